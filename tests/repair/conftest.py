@@ -2,8 +2,8 @@ import os
 import shutil
 
 import pytest
-from repair_index import publish
 from repair_lab import make_venv, run
+from support.indexes import publish
 
 _SETTINGS = ("PIP_", "UV_", "CONDA", "MAMBA", "CUDA", "VIRTUAL_ENV", "PYTHON")
 

@@ -2,9 +2,9 @@ import random
 import shutil
 
 import pytest
-from repair_index import publish_conda
 from repair_kills import count_points, kill_once, start
 from repair_lab import Answers, Patient, described, fingerprint, packages, run, variable
+from support.indexes import publish_conda
 
 from cudadoctor.model.environment import Installer
 from cudadoctor.model.journal import Move

@@ -2,8 +2,8 @@ import os
 import shutil
 
 import pytest
-from repair_index import publish
 from repair_lab import Answers, fingerprint, packages
+from support.indexes import publish
 
 from cudadoctor.model.frameworks import Framework
 from cudadoctor.model.journal import Move

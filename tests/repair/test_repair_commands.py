@@ -8,8 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from repair_index import publish
 from repair_lab import AWKWARD, fingerprint, make_venv, run
+from support.indexes import publish
 from uv import find_uv_bin
 
 DOCTOR = [sys.executable, "-c", "from cudadoctor.cli import main; main()"]

@@ -1,0 +1,67 @@
+"""Files that users stored with a release open whole."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from public_shapes import key_paths
+from support.environments import Environment, doctor
+
+from cudadoctor.snapshots import load_snapshot, snapshot_text
+
+V1 = Path(__file__).parent / "v1"
+REPAIR = json.loads((V1 / "repair.json").read_text())
+
+
+@pytest.fixture
+def repaired(tmp_path):
+    """The environment as the release's `fix` left it, times included."""
+    env = Environment(tmp_path / "env")
+    for script in env.prefix.glob("bin/[aA]ctivate*"):
+        script.unlink()
+    for name, text in REPAIR["after"].items():
+        (env.prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (env.prefix / name).write_text(text)
+    journal = json.loads(REPAIR["after"][".cudadoctor/journal/1/finished.json"])
+    for name, stamp in journal["left"].items():
+        if stamp:
+            os.utime(env.prefix / name, ns=(stamp[1], stamp[1]))
+    return env
+
+
+def test_a_snapshot_gives_the_findings_and_the_plan_that_it_gave():
+    verdict = json.loads((V1 / "snapshot-verdict.json").read_text())
+    source = ("--from", V1 / "snapshot.json", "--format", "json")
+    assert doctor("check", *source).json["findings"] == verdict["findings"]
+    assert doctor("fix", "--dry-run", *source).json["steps"] == verdict["steps"]
+    assert doctor("why", "nvjitlink", *source).json["searches"][0]["winner"]["via"] == "LD_LIBRARY_PATH"
+
+
+def test_a_snapshot_loses_no_key():
+    stored = json.loads((V1 / "snapshot.json").read_text())
+    rewritten = json.loads(snapshot_text(load_snapshot(str(V1 / "snapshot.json"))))
+    assert key_paths(stored) <= key_paths(rewritten)
+
+
+def test_a_journal_is_listed_and_taken_back(repaired):
+    [listed] = doctor("undo", "--list", "--env", repaired.prefix, "--format", "json").json["repairs"]
+    assert listed["moves"] == [{"manager": "pip", "name": "torch", "old": "2.10.0+cpu", "new": "2.10.0"}]
+    assert doctor("undo", "--yes", "--env", repaired.prefix).returncode == 0
+    names = {*REPAIR["before"], *REPAIR["after"]}
+    left = {name: (repaired.prefix / name).read_text() for name in names if (repaired.prefix / name).exists()}
+    assert left == REPAIR["before"]
+
+
+def test_saved_variables_still_apply(repaired):
+    command = (sys.executable, "-c", "import os; print(os.environ.get('CUDA_HOME'))")
+    assert doctor("run", "--env", repaired.prefix, "--", *command, CUDA_HOME="/gone").stdout == "None\n"
+    shutil.rmtree(repaired.prefix / ".cudadoctor")
+    assert doctor("run", "--env", repaired.prefix, "--", *command, CUDA_HOME="/gone").stdout == "/gone\n"
+
+
+def test_a_rule_file_loads_and_its_examples_hold():
+    result = doctor("rules", "test", V1 / "team-rule.yaml")
+    assert (result.returncode, result.stdout) == (0, "1 valid rule · 3 of 3 examples hold\n")
