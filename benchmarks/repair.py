@@ -16,9 +16,10 @@ from unittest.mock import patch
 
 from uv import find_uv_bin
 
-from cudadoctor import repair, workflow
 from cudadoctor.apply import system
 from cudadoctor.model.options import Options
+from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows import repair
 
 PACKAGES = ("torch==2.5.1", "numpy<2.5")
 RUNS = 3
@@ -55,7 +56,7 @@ def timed(function: Callable[..., Any], seconds: Counter[str], name: str) -> Cal
 def measure(prefix: Path) -> Counter[str]:
     seconds: Counter[str] = Counter()
     with (
-        patch.object(system, "run_holding", timed(system.run_holding, seconds, "installer")),
+        patch.object(system, "run_holding_lock", timed(system.run_holding_lock, seconds, "installer")),
         patch.object(workflow, "check", timed(workflow.check, seconds, "diagnoses")),
     ):
         outcome = timed(repair.fix, seconds, "fix")(Options(env=str(prefix), build=True), Agreeing())

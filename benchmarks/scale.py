@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.timing import DOCTOR, footprint, medians
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from support.environments import Environment
+from support.environments import Venv
 from support.frameworks import add_torch
 
 RUNS = 5
@@ -15,7 +15,7 @@ RUNS = 5
 
 def crowded(prefix, count):
     """Each package has 100 files, one of them a library, and five dependencies."""
-    env = Environment(prefix)
+    env = Venv(prefix)
     add_torch(env)
     library = env.library("sample.so")
     for number in range(count):

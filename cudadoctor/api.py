@@ -7,13 +7,13 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from cudadoctor import workflow
 from cudadoctor.discover import Progress
 from cudadoctor.model.findings import Diagnosis, Finding, Status
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Step
 from cudadoctor.report.diagnosis import diagnosis_lines
 from cudadoctor.report.terminal import Line, visible
+from cudadoctor.workflows import check as workflow
 
 Path = str | os.PathLike[str]
 

@@ -10,8 +10,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["cudadoctor"]):
-    from cudadoctor.catalog import load_knowledge
-    from cudadoctor.discover import elf, fatbin, loader, target
+    from cudadoctor.binaries import elf, fatbin
+    from cudadoctor.catalog import load_cuda_tables
+    from cudadoctor.discover.host import target
+    from cudadoctor.discover.loader import glibc
     from cudadoctor.errors import DoctorError
     from cudadoctor.expressions import compiler, templates
 
@@ -37,14 +39,14 @@ def read_expression(data):
 
 
 def read_trace(data):
-    loader.parse_trace(data.decode(errors="surrogateescape"))
+    glibc.parse_trace(data.decode(errors="surrogateescape"))
 
 
 def read_target(data):
     text = data.decode(errors="surrogateescape")
     for driver, gpus in ((text, ()), (None, [text])):
         with contextlib.suppress(DoctorError):
-            target.declared_driver(driver, gpus, load_knowledge())
+            target.declared_driver(driver, gpus, load_cuda_tables())
 
 
 ENTRY = struct.pack("<HHIQ8xHHI8xQ", 1, 0, 48, 0, 4, 8, 80, 0)

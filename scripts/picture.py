@@ -10,9 +10,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from cudadoctor import workflow
 from cudadoctor.model.options import Options
 from cudadoctor.report.diagnosis import diagnosis_lines
+from cudadoctor.workflows import check as workflow
 
 ROOT = Path(__file__).parent.parent
 SNAPSHOT = ROOT / "tests/stacks/snapshots/torch-path-wins.json.gz"

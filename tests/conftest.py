@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support.environments import Environment
+from support.binaries import shared_library
+from support.environments import Venv
 from support.frameworks import add_numba_cuda, add_torch
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -13,7 +14,7 @@ settings.load_profile("seeded")
 @pytest.fixture
 def env(tmp_path):
     """An empty venv."""
-    return Environment(tmp_path / "env")
+    return Venv(tmp_path / "env")
 
 
 @pytest.fixture
@@ -35,4 +36,12 @@ def stand_in_driver(tmp_path_factory):
     source = Path(__file__).parent / "support/driver.c"
     options = ["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libcuda.so.1"]
     subprocess.run(["gcc", *options, source, "-o", folder / "libcuda.so.1"], check=True)
+    return folder
+
+
+@pytest.fixture
+def old_toolkit(tmp_path):
+    """A folder for LD_LIBRARY_PATH whose nvJitLink lacks what the miniature torch needs."""
+    folder = tmp_path / "cuda-12.1/lib64"
+    shared_library(folder / "libnvJitLink.so.12", defines=["__nvJitLinkCreate_12_1"])
     return folder

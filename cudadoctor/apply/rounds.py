@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from cudadoctor.apply.failures import RepairError
-from cudadoctor.apply.profiles import profile_lines
-from cudadoctor.apply.refusals import refuse_unless_ours
+from cudadoctor.apply.activation.shell_profiles import profile_lines
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.guards import refuse_unless_ours
+from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.transaction import Transaction
-from cudadoctor.apply.verdict import Round, mends_error, shortfalls, untried
-from cudadoctor.apply.workspace import Workspace
+from cudadoctor.apply.verify import Round, mends_error, untried, verification_failures
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Plan, Step
@@ -59,7 +59,7 @@ class Repair:
             while True:
                 after, plan = self._apply(transaction, *rounds[-1])
                 further = untried(plan, rounds)
-                if not (reasons := shortfalls(rounds, after, plan)):
+                if not (reasons := verification_failures(rounds, after, plan)):
                     transaction.keep_so_far()
                     verified = self._outcome(transaction, rounds, after, further)
                 if len(rounds) == MOST_ROUNDS or not self._goes_on(further, after, workspace):

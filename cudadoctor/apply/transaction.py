@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from cudadoctor.apply import shelf
-from cudadoctor.apply.failures import RepairError
-from cudadoctor.apply.holding import least_moves, unplanned
-from cudadoctor.apply.installed import sites_of
-from cudadoctor.apply.journal import CONDA_HISTORY
-from cudadoctor.apply.packages import job_for, move_packages
-from cudadoctor.apply.restore import restore
-from cudadoctor.apply.variables import save_change, saved_list
-from cudadoctor.apply.verdict import mends_error
-from cudadoctor.apply.workspace import Workspace
+from cudadoctor.apply.activation.hooks import save_change, saved_list
+from cudadoctor.apply.installers.change import backend_for, move_packages
+from cudadoctor.apply.installers.constraints import resolve_minimal, unplanned
+from cudadoctor.apply.journal import store
+from cudadoctor.apply.journal.record import CONDA_HISTORY
+from cudadoctor.apply.journal.restore import restore
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.installed import sites_of
+from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.apply.verify import mends_error
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.environment import Environment
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.journal import Move, SavedRepair
+from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.plans import PackageChange, Plan, Step
 from cudadoctor.model.repairs import Listener
 
@@ -30,10 +30,10 @@ class Transaction:
         self._listener = listener
         self._image = image
         # Work goes into `_journal`. What is verified stays in `_kept`, and the rest gets a second journal.
-        self._kept = self._journal = shelf.start(workspace.prefix, sites_of(environment))
+        self._kept = self._journal = store.start(workspace.prefix, sites_of(environment))
 
     @property
-    def moves(self) -> tuple[Move, ...]:
+    def moves(self) -> tuple[VersionChange, ...]:
         return tuple(self._kept.manifest.moves)
 
     def apply(self, plan: Plan, diagnosis: Diagnosis) -> None:
@@ -53,21 +53,21 @@ class Transaction:
             save_change(step.variable, self._environment, self._journal, hooks=not self._image)
 
     def _change_packages(self, step: Step, change: PackageChange, diagnosis: Diagnosis) -> None:
-        job = job_for(change, self._environment, self._workspace, image=self._image)
+        backend = backend_for(change, self._environment, self._workspace, image=self._image)
         # Even a dry run of uv leaves its lock file.
         self._journal.protect(
             [self._workspace.prefix / (CONDA_HISTORY if change.manager == "conda" else ".lock")]
         )
         try:
-            moves = least_moves(job, diagnosis.facts)
-            if others := unplanned(job, moves):
+            moves = resolve_minimal(backend, diagnosis.facts)
+            if others := unplanned(backend, moves):
                 self._require_consent(step, others, diagnosis)
             if moves:
-                move_packages(job, moves, self._journal)
+                move_packages(backend, moves, self._journal)
         finally:
             self._journal.adopt_newcomers()
 
-    def _require_consent(self, step: Step, moves: tuple[Move, ...], diagnosis: Diagnosis) -> None:
+    def _require_consent(self, step: Step, moves: tuple[VersionChange, ...], diagnosis: Diagnosis) -> None:
         names = ", ".join(f"{move.name} {move.old} to {move.new or 'nothing'}" for move in moves)
         if not mends_error(step, diagnosis):
             raise RepairError(
@@ -79,7 +79,7 @@ class Transaction:
     def keep_so_far(self) -> None:
         if self._journal is not self._kept:
             self._kept.absorb(self._journal)
-        self._journal = shelf.start(self._workspace.prefix, sites_of(self._environment))
+        self._journal = store.start(self._workspace.prefix, sites_of(self._environment))
         self._journal.manifest.steps += self._kept.manifest.steps
 
     def drop_unverified(self) -> None:
@@ -99,8 +99,8 @@ class Transaction:
         if self._image:
             self._kept.discard()
             return None
-        shelf.prune(self._workspace.prefix)
-        return shelf.summary(self._kept)
+        store.prune(self._workspace.prefix)
+        return store.summary(self._kept)
 
     def _forget_variables(self) -> None:
         """They were saved only to be verified, and belong in the Dockerfile."""

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from cudadoctor.apply import shelf
-from cudadoctor.apply.restore import conflicts, restore
-from cudadoctor.apply.workspace import Workspace
+from cudadoctor.apply.journal import store
+from cudadoctor.apply.journal.restore import conflicts, restore
+from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.repairs import Listener, UndoOutcome
 
 
 def undo_latest(workspace: Workspace, listener: Listener) -> UndoOutcome:
-    shelf.prune(workspace.prefix)
-    journal = shelf.latest(workspace.prefix)
+    store.prune(workspace.prefix)
+    journal = store.latest(workspace.prefix)
     if journal is None:
         return UndoOutcome("nothing-to-undo")
-    repair = shelf.summary(journal)
+    repair = store.summary(journal)
     if reasons := conflicts(journal):
         return UndoOutcome("refused", repair, tuple(reasons), str(journal.folder))
     if not listener.approves_undo(repair):
@@ -22,7 +22,7 @@ def undo_latest(workspace: Workspace, listener: Listener) -> UndoOutcome:
     try:
         restore(journal)
         # A repair that was killed in a later round has two journals.
-        if not repair.finished and (first := shelf.latest(workspace.prefix)) and not first.finished:
+        if not repair.finished and (first := store.latest(workspace.prefix)) and not first.finished:
             if reasons := conflicts(first):
                 return UndoOutcome("refused", repair, tuple(reasons), str(first.folder))
             restore(first)
@@ -33,7 +33,7 @@ def undo_latest(workspace: Workspace, listener: Listener) -> UndoOutcome:
 
 def clear_unfinished(workspace: Workspace, listener: Listener) -> None:
     """A new repair must not build on a half-made one."""
-    journal = shelf.latest(workspace.prefix)
+    journal = store.latest(workspace.prefix)
     if journal is None or journal.finished:
         return
     outcome = undo_latest(workspace, listener)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import msgspec
 
-from cudadoctor.catalog.documents import BUILT_IN, read_built_in
-from cudadoctor.model.messages import Messages
+from cudadoctor.catalog.yaml_files import BUILT_IN, read_built_in
+from cudadoctor.model.explanations import Messages
 
 
 def load_messages() -> Messages:

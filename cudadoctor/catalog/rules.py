@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from cudadoctor.catalog import documents
+from cudadoctor.catalog import yaml_files
 from cudadoctor.catalog.validation import faults_of
 from cudadoctor.errors import DoctorError, RuleError
 from cudadoctor.model.rules import Family, Rule, Subject
@@ -37,8 +37,8 @@ def load_rules(paths: Sequence[str] = (), ignore: Sequence[str] = ()) -> tuple[R
 @cache
 def built_in_rules() -> tuple[Rule, ...]:
     """The tests validate these, so that a run need not."""
-    files = sorted(documents.BUILT_IN.glob("checks/*.yaml"))
-    return tuple(_rule(documents.read_built_in(file), file, built_in=True) for file in files)
+    files = sorted(yaml_files.BUILT_IN.glob("checks/*.yaml"))
+    return tuple(_rule(yaml_files.read_built_in(file), file, built_in=True) for file in files)
 
 
 def _files(path: Path) -> list[Path]:
@@ -56,19 +56,19 @@ def _rule(data: Any, path: Path, *, built_in: bool) -> Rule:
 
 
 def _user_rules(path: Path, earlier: list[Rule], faults: list[str]) -> Iterator[Rule]:
-    nodes = documents.read_nodes(path)
+    nodes = yaml_files.read_nodes(path)
     if not nodes:
         raise RuleError(f"{path}:1: this file holds no rule")
     for node in nodes:
         try:
-            rule = _rule(documents.content(node, path), path, built_in=False)
+            rule = _rule(yaml_files.content(node, path), path, built_in=False)
         except msgspec.ValidationError as error:
-            location = documents.location_in(str(error))
+            location = yaml_files.location_in(str(error))
             choices = _CHOICES.get(str(location[0])) if location else None
             hint = f"; it is one of {', '.join(choices)}" if choices else ""
-            faults.append(f"{path}:{documents.line_of(node, location)}: {error}{hint}")
+            faults.append(f"{path}:{yaml_files.line_of(node, location)}: {error}{hint}")
             continue
-        faults += [f"{path}:{documents.line_of(node, at)}: {why}" for at, why in faults_of(rule, earlier)]
+        faults += [f"{path}:{yaml_files.line_of(node, at)}: {why}" for at, why in faults_of(rule, earlier)]
         yield rule
 
 

@@ -11,7 +11,7 @@ from cudadoctor.expressions.compiler import ExpressionError, compile_expression,
 from cudadoctor.expressions.examples import example_scope
 from cudadoctor.expressions.templates import compile_template
 from cudadoctor.expressions.types import INT, Type, type_of
-from cudadoctor.model.frameworks import Framework
+from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.plans import GoalKind
 from cudadoctor.model.rules import Family, Fix, Rule, Subject
 

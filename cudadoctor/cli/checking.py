@@ -6,10 +6,11 @@ import os
 
 import msgspec
 
-from cudadoctor import api, workflow
+from cudadoctor import api
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
-from cudadoctor.report import documents, github, markdown, terminal
+from cudadoctor.report import github, json_output, markdown, terminal
+from cudadoctor.workflows import check as workflow
 
 FORMATS = ("text", "json", "markdown", "github")
 
@@ -19,7 +20,7 @@ def run_check(options: Options, format: str) -> int:
         report = api.examine(options, progress)
     diagnosis = report._diagnosis
     if format == "json":
-        terminal.write_json(documents.diagnosis_document(diagnosis))
+        terminal.write_json(json_output.diagnosis_document(diagnosis))
     elif format == "markdown":
         terminal.write(_markdown(diagnosis))
     elif format == "github":
@@ -33,9 +34,9 @@ def run_check(options: Options, format: str) -> int:
 
 def _markdown(diagnosis: Diagnosis) -> str:
     """It gets published, so it hides what a snapshot hides."""
-    from cudadoctor.snapshots.masking import Identity, Mask
+    from cudadoctor.snapshots.redaction import Identity, Redactor
 
     modules = {name for f in diagnosis.facts.frameworks for name in (f.name, f.module)}
-    content = Mask(Identity.here(), modules).applied(msgspec.to_builtins(diagnosis))
+    content = Redactor(Identity.here(), modules).applied(msgspec.to_builtins(diagnosis))
     masked = msgspec.convert(content, Diagnosis)
     return markdown.document(masked, workflow.remedies(masked))

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from cudadoctor import questions
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
-from cudadoctor.report.answers import answer_document
 from cudadoctor.report.diff import comparison_lines
+from cudadoctor.report.paths import answer_document
+from cudadoctor.workflows import questions
 
 
 @with_options(("strict", "rules", "ignore"))

@@ -11,16 +11,16 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor import workflow
 from cudadoctor.catalog import load_rules
 from cudadoctor.catalog.messages import load_messages
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.messages import Explanation
+from cudadoctor.model.explanations import Explanation
 from cudadoctor.model.options import Options
 from cudadoctor.report import explain as report
 from cudadoctor.report import terminal
 from cudadoctor.views.explain import confirmed_by, explain_log
+from cudadoctor.workflows import check as workflow
 
 _CHUNK = 1 << 20
 

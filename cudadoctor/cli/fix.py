@@ -7,16 +7,17 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor import repair, workflow
-from cudadoctor.apply.profiles import profile_lines
+from cudadoctor.apply.activation.shell_profiles import profile_lines
 from cudadoctor.apply.system import treat_termination_as_interrupt
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
-from cudadoctor.report import documents, script, terminal
-from cudadoctor.report.conversation import Conversation
+from cudadoctor.report import json_output, script, terminal
 from cudadoctor.report.plan import plan_lines
+from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
+from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows import repair
 
 _SCRIPTS = {"shell": script.shell_script, "dockerfile": script.dockerfile_steps}
 
@@ -37,7 +38,7 @@ def fix(
     if format in _SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     treat_termination_as_interrupt()
-    outcome = repair.fix(options, Conversation(yes, format), image=image)
+    outcome = repair.fix(options, Prompts(yes, format), image=image)
     if format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
@@ -50,7 +51,7 @@ def _show_plan(options: Options, format: str) -> int:
         diagnosis = workflow.check(options, progress)
     plan = workflow.plan(diagnosis)
     if format == "json":
-        terminal.write_json(documents.plan_document(plan))
+        terminal.write_json(json_output.plan_document(plan))
     elif format in _SCRIPTS:
         terminal.write(_SCRIPTS[format](plan, diagnosis.facts))
     else:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from cudadoctor import questions
 from cudadoctor.cli.options import with_options
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
-from cudadoctor.report.answers import answer_document, shortened
 from cudadoctor.report.diagnosis import heading_lines
 from cudadoctor.report.info import info_lines
+from cudadoctor.report.paths import answer_document, shortened
+from cudadoctor.workflows import questions
 
 
 @with_options()

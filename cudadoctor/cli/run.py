@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from cudadoctor import workflow
-from cudadoctor.apply.system import become
+from cudadoctor.apply.system import exec_command
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
+from cudadoctor.workflows import check as workflow
 
 # Everything after the command's name is the command's own.
 CONTEXT = {"allow_interspersed_args": False}
@@ -27,7 +27,7 @@ def run(options: Options, command: Annotated[list[str], typer.Argument(metavar="
     if patient.environment.unfinished_repair:
         terminal.complain("a repair of this environment is unfinished; `cudadoctor undo` restores it")
     try:
-        become(command, patient.variables)
+        exec_command(command, patient.variables)
     except OSError as error:
         terminal.complain(f"cannot run {command[0]}: {error.strerror}")
         raise typer.Exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE) from error

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from cudadoctor import questions
 from cudadoctor.cli.options import LIVE, with_options
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
 from cudadoctor.snapshots import snapshot_text
+from cudadoctor.workflows import questions
 
 
 @with_options(LIVE)

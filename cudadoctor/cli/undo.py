@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from cudadoctor import repair
 from cudadoctor.cli.options import with_options
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
-from cudadoctor.report.conversation import Conversation
+from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.undo import saved_repairs_document, saved_repairs_lines, undo_document, undo_lines
+from cudadoctor.workflows import repair
 
 
 @with_options(("env",))
@@ -26,7 +26,7 @@ def undo(
         repairs = repair.saved_repairs(options.env)
         document, lines, status = saved_repairs_document(repairs), saved_repairs_lines(repairs), 0
     else:
-        outcome = repair.undo(options.env, Conversation(yes, format))
+        outcome = repair.undo(options.env, Prompts(yes, format))
         document, lines, status = undo_document(outcome), undo_lines(outcome), outcome.exit_status()
     if format == "json":
         terminal.write_json(document)

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from cudadoctor import questions
 from cudadoctor.cli.options import with_options
 from cudadoctor.model.options import Options
-from cudadoctor.model.symbols import Symbol
+from cudadoctor.model.survey.symbols import Symbol
 from cudadoctor.report import terminal
-from cudadoctor.report.answers import answer_document, shortened
 from cudadoctor.report.diagnosis import heading_lines
-from cudadoctor.report.why import symbol_lines, whereabouts_lines
+from cudadoctor.report.paths import answer_document, shortened
+from cudadoctor.report.why import symbol_lines, why_lines
+from cudadoctor.workflows import questions
 
 
 @with_options()
@@ -30,5 +30,5 @@ def why(
     if format == "json":
         terminal.write_json(answer_document(answer, kind="symbol" if isinstance(answer, Symbol) else "file"))
     else:
-        lines = symbol_lines(answer, facts) if isinstance(answer, Symbol) else whereabouts_lines(answer)
+        lines = symbol_lines(answer, facts) if isinstance(answer, Symbol) else why_lines(answer)
         terminal.show([*heading_lines(facts), *shortened(lines, facts)])

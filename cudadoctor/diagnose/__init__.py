@@ -9,17 +9,17 @@ from cudadoctor.diagnose.folding import explains, fold
 from cudadoctor.diagnose.instances import instances_of
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.knowledge import Knowledge
 from cudadoctor.model.rules import Rule
+from cudadoctor.model.tables.cuda import CudaTables
 
 __all__ = ["diagnose", "example_outcome", "prepare"]
 
 
 def diagnose(
-    facts: Facts, rules: Sequence[Rule], knowledge: Knowledge, ignored: Sequence[Rule] = ()
+    facts: Facts, rules: Sequence[Rule], tables: CudaTables, ignored: Sequence[Rule] = ()
 ) -> Diagnosis:
     """A fault of an `ignored` rule is not reported, and neither is the live test that it makes fail."""
-    instances = list(instances_of(facts, knowledge))
+    instances = list(instances_of(facts, tables))
     checks, failures = evaluate(rules, instances)
     excused = evaluate(ignored, instances)[1]
     failures = [f for f in failures if not (f.test and any(explains(cause, f) for cause in excused))]

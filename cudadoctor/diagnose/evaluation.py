@@ -10,8 +10,8 @@ from cudadoctor.diagnose.instances import Instance
 from cudadoctor.expressions.compiler import Scope, compile_expression
 from cudadoctor.expressions.examples import example_scope
 from cudadoctor.expressions.logic import truth
+from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.findings import Check
-from cudadoctor.model.frameworks import Rung
 from cudadoctor.model.rules import Example, Rule
 from cudadoctor.model.values import Outcome, Severity, Unknown, milder
 
@@ -28,9 +28,9 @@ class Failure:
         return milder(self.rule.severity, self.instance.stakes)
 
     @property
-    def test(self) -> Rung | None:
+    def test(self) -> TestStep | None:
         test = self.instance.scope.get("test")
-        return test if isinstance(test, Rung) else None
+        return test if isinstance(test, TestStep) else None
 
 
 def evaluate(rules: Sequence[Rule], instances: Iterable[Instance]) -> tuple[tuple[Check, ...], list[Failure]]:

@@ -6,12 +6,12 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from cudadoctor.model.code import GpuCode, Image, architecture_number
-from cudadoctor.model.driver import Gpu
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.knowledge import Knowledge
-from cudadoctor.model.libraries import Copy
+from cudadoctor.model.facts.driver import Gpu
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.gpu_code import GpuCode, Image, architecture_number
+from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.subjects import Fit
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import release
 
 # torch has sm_89 code in 1 of 477 containers, so their union misleads; cuBLASLt has one container an
@@ -20,11 +20,11 @@ _SHARE = 0.25
 _JETSON_TAKES_DESKTOP_CUBINS = (13, 2)
 
 
-def fit(code: GpuCode, framework: Framework, gpu: Gpu, knowledge: Knowledge) -> Fit | None:
+def fit(code: GpuCode, framework: Framework, gpu: Gpu, tables: CudaTables) -> Fit | None:
     if not gpu.capability:
         return None
     number = architecture_number(gpu.capability)
-    isolated = [architecture_number(a.capability) for a in knowledge.architectures if a.jetson]
+    isolated = [architecture_number(a.capability) for a in tables.architectures if a.jetson]
     if release(framework.cuda) >= _JETSON_TAKES_DESKTOP_CUBINS:
         isolated = []
     usable = [
@@ -35,7 +35,7 @@ def fit(code: GpuCode, framework: Framework, gpu: Gpu, knowledge: Knowledge) -> 
     runs = sum(count for count, images in usable if images) >= enough
     native = sum(count for count, images in usable if any(not image.ptx for image in images)) >= enough
     isa = [image.ptx for _, images in usable for image in images if image.ptx]
-    title = knowledge.components[code.component].title if code.component in knowledge.components else None
+    title = tables.components[code.component].title if code.component in tables.components else None
     return Fit(
         path=code.path,
         title=title or os.path.basename(code.path),
@@ -55,12 +55,10 @@ def targets(codes: Iterable[GpuCode]) -> str | None:
     return " ".join(dict.fromkeys(image.label for image in common)) or None
 
 
-def compiler_range(compiler: Copy | None, knowledge: Knowledge) -> str | None:
+def compiler_range(compiler: LocatedFile | None, tables: CudaTables) -> str | None:
     version = compiler.version if compiler else None
     known = [
-        architecture_number(a.capability)
-        for a in knowledge.architectures
-        if version and a.is_known_to(version)
+        architecture_number(a.capability) for a in tables.architectures if version and a.is_known_to(version)
     ]
     return f"sm_{known[0]} to sm_{known[-1]}" if known else None
 

@@ -9,9 +9,9 @@ from cudadoctor.diagnose.evaluation import Failure
 from cudadoctor.diagnose.instances import KERNEL_TEST
 from cudadoctor.diagnose.wording import finding_of
 from cudadoctor.expressions.compiler import compile_pattern
+from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.findings import Finding
-from cudadoctor.model.frameworks import Framework, Rung
-from cudadoctor.model.libraries import Need
 from cudadoctor.model.values import SEVERITIES, Severity
 
 Key = tuple[str, str]  # a rule id and a subject
@@ -67,7 +67,7 @@ def explains(cause: Failure, effect: Failure) -> bool:
     )
 
 
-def _explains_test(cause: Failure, effect: Failure, test: Rung) -> bool:
+def _explains_test(cause: Failure, effect: Failure, test: TestStep) -> bool:
     mine, theirs = effect.instance, cause.instance
     if cause.rule is effect.rule:
         return mine.subject not in (theirs.subject, KERNEL_TEST)
@@ -82,7 +82,7 @@ def _explains_test(cause: Failure, effect: Failure, test: Rung) -> bool:
         return True
     text = f"{test.detail}\n{test.output}"
     need = theirs.scope.get("need")
-    if isinstance(need, Need) and need.kind != "tool" and need.name in test.detail:
+    if isinstance(need, NeededFile) and need.kind != "tool" and need.name in test.detail:
         return True
     return any(compile_pattern(symptom).search(text) for symptom in cause.rule.symptoms)
 

@@ -9,13 +9,13 @@ from cudadoctor.diagnose.fit import fit
 from cudadoctor.diagnose.relations import rival_of, splits_of
 from cudadoctor.diagnose.scopes import common_scope, framework_scope
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.knowledge import Knowledge
-from cudadoctor.model.libraries import Copy
-from cudadoctor.model.packages import Package
-from cudadoctor.model.roles import in_earnest
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.rules import Subject
 from cudadoctor.model.subjects import Compiler
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import Severity, milder, release
 
 EVERYTHING = "environment"
@@ -36,32 +36,32 @@ class Instance:
         return replace(self, kind=kind, scope=self.scope | scope, stakes=milder(self.stakes, stakes))
 
 
-def instances_of(facts: Facts, knowledge: Knowledge) -> Iterator[Instance]:
-    earnest = in_earnest(facts)
-    root = Instance("environment", EVERYTHING, common_scope(facts, earnest, knowledge))
+def instances_of(facts: Facts, tables: CudaTables) -> Iterator[Instance]:
+    gpu_users = gpu_frameworks(facts)
+    root = Instance("environment", EVERYTHING, common_scope(facts, gpu_users, tables))
     yield root
     yield from (replace(root.about("gpu", gpu=gpu), subject=f"GPU {gpu.index}") for gpu in facts.driver.gpus)
     for framework in facts.frameworks:
-        if framework.name in earnest or (facts.gpu_meant and framework.known):
-            stakes: Severity = "error" if framework.name in earnest else "info"
-            scope = root.scope | framework_scope(framework, facts, knowledge)
+        if framework.name in gpu_users or (facts.gpu_meant and framework.known):
+            stakes: Severity = "error" if framework.name in gpu_users else "info"
+            scope = root.scope | framework_scope(framework, facts, tables)
             parents = frozenset({EVERYTHING, KERNEL_TEST, framework.extends or EVERYTHING})
             base = Instance("framework", framework.name, scope, stakes, parents)
-            others = [f for f in facts.frameworks if f.name in earnest and f is not framework]
+            others = [f for f in facts.frameworks if f.name in gpu_users and f is not framework]
             yield base
-            yield from _parts(base, framework, others, knowledge)
-            yield from _against_gpus(base, framework, facts, knowledge)
-            yield from (base.about("test", test=rung, tested=framework.label) for rung in framework.rungs)
-    yield from _package_faults(root, facts, earnest)
+            yield from _parts(base, framework, others, tables)
+            yield from _against_gpus(base, framework, facts, tables)
+            yield from (base.about("test", test=step, tested=framework.label) for step in framework.rungs)
+    yield from _package_faults(root, facts, gpu_users)
     for ladder in facts.ladders:
         test = replace(root, subject=KERNEL_TEST, parents=root.parents | set(ladder.frameworks))
-        yield from (test.about("test", test=rung, tested="CUDA") for rung in ladder.rungs)
+        yield from (test.about("test", test=step, tested="CUDA") for step in ladder.rungs)
 
 
 def _parts(
-    base: Instance, framework: Framework, others: list[Framework], knowledge: Knowledge
+    base: Instance, framework: Framework, others: list[Framework], tables: CudaTables
 ) -> Iterator[Instance]:
-    def involving(instance: Instance, *copies: Copy | None, also: Package | None = None) -> Instance:
+    def involving(instance: Instance, *copies: LocatedFile | None, also: Package | None = None) -> Instance:
         owners = [also, *(copy.owner for copy in copies if copy)]
         return replace(instance, packages=frozenset([*framework.variants, *(o.name for o in owners if o)]))
 
@@ -75,7 +75,7 @@ def _parts(
         yield involving(
             base.about("unbound", unbound.stakes, unbound=unbound), unbound.provider, unbound.requester
         )
-    for split in splits_of(framework.needs, knowledge):
+    for split in splits_of(framework.needs, tables):
         yield involving(
             base.about("split", split.other.stakes, split=split), split.own.found, split.other.found
         )
@@ -84,24 +84,24 @@ def _parts(
 
 
 def _against_gpus(
-    base: Instance, framework: Framework, facts: Facts, knowledge: Knowledge
+    base: Instance, framework: Framework, facts: Facts, tables: CudaTables
 ) -> Iterator[Instance]:
     compiler = framework.need(framework.compiler) if framework.compiler else None
     for gpu in facts.driver.gpus:
         for code in framework.code:
-            if result := fit(code, framework, gpu, knowledge):
+            if result := fit(code, framework, gpu, tables):
                 yield base.about("code", gpu=gpu, code=result)
         if compiler and compiler.found and gpu.capability:
             yield base.about(
-                "compiler", gpu=gpu, compiler=Compiler(compiler, knowledge.architecture(gpu.capability))
+                "compiler", gpu=gpu, compiler=Compiler(compiler, tables.architecture(gpu.capability))
             )
 
 
-def _package_faults(root: Instance, facts: Facts, earnest: set[str]) -> Iterator[Instance]:
+def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterator[Instance]:
     """Their subject is the framework that suffers, so that its faults make one finding."""
 
     def suffered(instance: Instance, users: tuple[str, ...], *packages: Package) -> Instance:
-        subject = next((user for user in users if user in earnest), None)
+        subject = next((user for user in users if user in gpu_users), None)
         return replace(
             instance,
             subject=subject or packages[0].name,

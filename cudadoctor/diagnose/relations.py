@@ -6,14 +6,14 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.knowledge import Knowledge
-from cudadoctor.model.libraries import Need
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.subjects import Rival, Split
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import release
 
 
-def rival_of(need: Need, others: list[Framework]) -> Rival | None:
+def rival_of(need: NeededFile, others: list[Framework]) -> Rival | None:
     for other in others:
         for theirs in (their.found for their in other.needs if their.name == need.name):
             if theirs and need.found and theirs.size != need.found.size:
@@ -21,10 +21,10 @@ def rival_of(need: Need, others: list[Framework]) -> Rival | None:
     return None
 
 
-def splits_of(needs: Iterable[Need], knowledge: Knowledge) -> Iterator[Split]:
-    families: dict[tuple[str, str], list[Need]] = defaultdict(list)
+def splits_of(needs: Iterable[NeededFile], tables: CudaTables) -> Iterator[Split]:
+    families: dict[tuple[str, str], list[NeededFile]] = defaultdict(list)
     for need in needs:
-        component = knowledge.components.get(need.component or "")
+        component = tables.components.get(need.component or "")
         if component and component.family and need.found and need.fits:
             families[component.family, need.name.rpartition(".")[2]].append(need)
     for (title, _), members in families.items():
@@ -32,7 +32,7 @@ def splits_of(needs: Iterable[Need], knowledge: Knowledge) -> Iterator[Split]:
         yield from (Split(title, own, other, _same_release(own, other)) for other in others)
 
 
-def _same_release(own: Need, other: Need) -> bool:
+def _same_release(own: NeededFile, other: NeededFile) -> bool:
     assert own.found and other.found
     if os.path.dirname(own.found.path) == os.path.dirname(other.found.path):
         return True

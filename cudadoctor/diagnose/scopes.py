@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from cudadoctor.diagnose.fit import compiler_range, targets
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.knowledge import Knowledge
-from cudadoctor.model.rocm import gfx_fit
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.rocm import gfx_fit
 from cudadoctor.model.subjects import Run
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import major_of
 
 
-def common_scope(facts: Facts, earnest: set[str], knowledge: Knowledge) -> dict[str, object]:
-    users = [framework for framework in facts.frameworks if framework.name in earnest]
+def common_scope(facts: Facts, gpu_users: set[str], tables: CudaTables) -> dict[str, object]:
+    users = [framework for framework in facts.frameworks if framework.name in gpu_users]
     on_cuda = [framework for framework in users if framework.backend == "cuda"]
     on_rocm = facts.amd_only or any(framework.backend == "rocm" for framework in users)
-    driver_release = knowledge.cuda_release(facts.driver.cuda)
+    driver_release = tables.cuda_release(facts.driver.cuda)
     run = Run(
         build=facts.build,
         quick=facts.quick,
@@ -37,17 +37,17 @@ def common_scope(facts: Facts, earnest: set[str], knowledge: Knowledge) -> dict[
     }
 
 
-def framework_scope(framework: Framework, facts: Facts, knowledge: Knowledge) -> dict[str, object]:
+def framework_scope(framework: Framework, facts: Facts, tables: CudaTables) -> dict[str, object]:
     found = {n.component: n.found for n in reversed(framework.needs) if n.component and n.found}
-    releases = {name: knowledge.cuda_release(copy.version) for name, copy in found.items()}
-    first_release = knowledge.cuda_release(f"{major_of(framework.cuda)}.0")
+    releases = {name: tables.cuda_release(copy.version) for name, copy in found.items()}
+    first_release = tables.cuda_release(f"{major_of(framework.cuda)}.0")
     gfx = gfx_fit(framework.gfx, facts.driver.gpus) if facts.build else facts.host.rocm.fit(framework.gfx)
     return {
         "framework": framework,
         "parent": facts.framework(framework.extends),
         "oldest_driver": first_release.driver if first_release else None,
         "targets": targets(code for code in framework.code if not code.component),
-        "compiles_for": compiler_range(found.get(framework.compiler or ""), knowledge),
+        "compiles_for": compiler_range(found.get(framework.compiler or ""), tables),
         "gfx": gfx,
         "found": found,
         "release": releases,

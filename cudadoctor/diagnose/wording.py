@@ -9,9 +9,9 @@ from cudadoctor.diagnose.evaluation import Failure
 from cudadoctor.expressions.compiler import compile_expression
 from cudadoctor.expressions.logic import truth
 from cudadoctor.expressions.templates import compile_template
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Finding
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.packages import Package
 from cudadoctor.model.plans import Goal
 from cudadoctor.model.rules import Fix
 from cudadoctor.model.values import Severity

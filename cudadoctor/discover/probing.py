@@ -13,9 +13,9 @@ from typing import Any
 import msgspec
 
 from cudadoctor import probes
-from cudadoctor.children import Children, Finished
-from cudadoctor.discover.files import read_text
-from cudadoctor.model.frameworks import Rung
+from cudadoctor.files import read_text
+from cudadoctor.model.facts.frameworks import TestStep
+from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
 FOLDER = os.path.dirname(os.path.abspath(probes.__file__))
 _OUTPUT_KEPT = 3000
@@ -33,16 +33,16 @@ _CACHES = (
 @dataclass(frozen=True)
 class Answer:
     facts: dict[str, Any]
-    rungs: tuple[Rung, ...]  # a crash or a hang is the failure of the rung that it struck
+    rungs: tuple[TestStep, ...]  # a crash or a hang is the failure of the rung that it struck
     broke: str | None  # how it ended, if that was outside any rung
 
     @property
     def failure(self) -> str | None:
-        return next((rung.detail for rung in self.rungs if rung.outcome == "fail"), self.broke)
+        return next((step.detail for step in self.rungs if step.outcome == "fail"), self.broke)
 
 
 class Prober:
-    def __init__(self, children: Children, scratch: str) -> None:
+    def __init__(self, children: ProcessRunner, scratch: str) -> None:
         self.children = children
         self.scratch = scratch
         self._numbers = itertools.count()
@@ -66,17 +66,17 @@ class Prober:
         return _answer(read_text(stem) or "", finished, seconds)
 
 
-def _answer(lines: str, finished: Finished, seconds: int) -> Answer:
+def _answer(lines: str, finished: ProcessResult, seconds: int) -> Answer:
     facts: dict[str, Any] = {}
-    rungs: list[Rung] = []
+    rungs: list[TestStep] = []
     started = None
     output = finished.output[-_OUTPUT_KEPT:].strip()
     for message in map(json.loads, lines.split("\n")[:-1]):
         facts |= message.get("facts", {})
         started = message.get("started", started)
-        if rung := message.get("rung"):
+        if step := message.get("step"):
             rungs.append(
-                msgspec.convert(rung | {"output": output if rung["outcome"] == "fail" else ""}, Rung)
+                msgspec.convert(step | {"output": output if step["outcome"] == "fail" else ""}, TestStep)
             )
             started = None
     if facts.get("finished"):
@@ -84,6 +84,8 @@ def _answer(lines: str, finished: Finished, seconds: int) -> Answer:
     ending = f"did not return within {seconds} s" if finished.status is None else finished.abnormal_end
     if started:
         detail = f"{started['name']} {ending or 'ended the process'}"
-        return Answer(facts, (*rungs, Rung(outcome="fail", detail=detail, output=output, **started)), None)
+        return Answer(
+            facts, (*rungs, TestStep(outcome="fail", detail=detail, output=output, **started)), None
+        )
     last_line = output.rpartition("\n")[2]
     return Answer(facts, tuple(rungs), f"{ending or 'gave no answer'}: {last_line}".rstrip(": "))

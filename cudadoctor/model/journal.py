@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import msgspec
 
-from cudadoctor.model.packages import Manager
+from cudadoctor.model.facts.packages import Manager
+from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.model.values import Record
-from cudadoctor.model.variables import STATE_FOLDER
 
 SCHEMA = 1
 JOURNALS = f"{STATE_FOLDER}/journal"
@@ -18,7 +18,7 @@ UNFINISHED_REPAIRS = f"{JOURNALS}/*/{UNFINISHED}"
 Stamp = tuple[int, int]  # a file's size, and its modification time in nanoseconds
 
 
-class Move(Record, frozen=True):
+class VersionChange(Record, frozen=True):
     """One package's change. A conda package's version is followed by its build string."""
 
     manager: Manager
@@ -44,7 +44,7 @@ class Manifest(msgspec.Struct):
     sites: list[str]  # the folders that hold Python packages
     present: list[str]  # the file list (RECORD, or conda's JSON) of every package at the start
     steps: list[str] = []
-    moves: list[Move] = []
+    moves: list[VersionChange] = []
     files: dict[str, int | None] = {}  # the number of the saved file; None where there was no file
     folders: dict[str, Folder | None] = {}  # None where there was no folder
     left: dict[str, Stamp | None] = {}  # the files as the finished repair left them
@@ -59,6 +59,6 @@ class SavedRepair(Record, frozen=True):
     started: str
     finished: bool
     steps: tuple[str, ...]
-    moves: tuple[Move, ...]
+    moves: tuple[VersionChange, ...]
     size: int
     changes_variables: bool

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal
 
-from cudadoctor.model.packages import Manager
+from cudadoctor.model.facts.packages import Manager
+from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.values import Record
-from cudadoctor.model.variables import VariableChange
 
 Safety = Literal["safe", "unsafe", "manual"]
 GoalKind = Literal[

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Literal, Protocol
 
+from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.journal import Move, SavedRepair
+from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.values import Record
-from cudadoctor.model.variables import VariableChange
 
 
 class ProfileLine(Record, frozen=True):
@@ -25,7 +25,7 @@ class Listener(Protocol):
 
     def progress(self, text: str) -> None: ...
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool: ...
-    def approves_moves(self, step: Step, moves: tuple[Move, ...]) -> bool: ...
+    def approves_moves(self, step: Step, moves: tuple[VersionChange, ...]) -> bool: ...
     def approves_undo(self, repair: SavedRepair) -> bool: ...
 
 
@@ -34,7 +34,7 @@ class FixOutcome(Record, frozen=True):
     diagnosis: Diagnosis  # of the environment as it now stands
     applied: tuple[Step, ...] = ()  # after a roll-back, the steps that were tried
     remaining: tuple[Step, ...] = ()  # left to the user
-    moves: tuple[Move, ...] = ()
+    moves: tuple[VersionChange, ...] = ()
     reason: str | None = None  # why the repair, or else its last round, was taken back
     journal: SavedRepair | None = None
     profile_lines: tuple[ProfileLine, ...] = ()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from cudadoctor.model.packages import Manager
+from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.plans import GoalKind
 from cudadoctor.model.values import Entry, Outcome, Severity
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from cudadoctor.model.driver import Driver, Gpu
-from cudadoctor.model.environment import Environment
-from cudadoctor.model.frameworks import Framework, Rung
-from cudadoctor.model.host import Host
-from cudadoctor.model.knowledge import Architecture, CudaRelease
-from cudadoctor.model.libraries import Copy, Need, Unbound
-from cudadoctor.model.packages import Damage, Overlap, Requirement
-from cudadoctor.model.rocm import GfxFit
+from cudadoctor.model.facts.driver import Driver, Gpu
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile, UndefinedSymbols
+from cudadoctor.model.facts.packages import Damage, Overlap, Requirement
+from cudadoctor.model.facts.rocm import GfxFit
 from cudadoctor.model.rules import Subject
+from cudadoctor.model.tables.cuda import Architecture, CudaRelease
 from cudadoctor.model.values import Record, VersionText
 
 
@@ -30,15 +30,15 @@ class Rival(Record, frozen=True):
     """Another framework that loads a different file under the same name. The first import wins."""
 
     framework: Framework
-    copy: Copy
+    copy: LocatedFile
 
 
 class Split(Record, frozen=True):
     """Two files of one library family."""
 
     title: str
-    own: Need  # the one that is nearest to the environment's own
-    other: Need
+    own: NeededFile  # the one that is nearest to the environment's own
+    other: NeededFile
     same_release: bool
 
 
@@ -56,7 +56,7 @@ class Fit(Record, frozen=True):
 class Compiler(Record, frozen=True):
     """What compiles a framework's kernels for a GPU at run time."""
 
-    need: Need
+    need: NeededFile
     architecture: Architecture | None
 
 
@@ -75,7 +75,7 @@ _FRAMEWORK = _EVERYWHERE | {
     "targets": str,  # the architectures that its own binaries have code for
     "compiles_for": str,  # the architectures that its run-time compiler knows
     "gfx": GfxFit,
-    "found": dict[str, Copy],  # the copy that it gets, by component
+    "found": dict[str, LocatedFile],  # the copy that it gets, by component
     "release": dict[str, CudaRelease],  # the toolkit release of that copy
     "ptx": CudaRelease,  # the release whose PTX it hands to the driver, if it does
 }
@@ -83,13 +83,13 @@ NAMES: dict[Subject, dict[str, object]] = {
     "environment": _EVERYWHERE,
     "gpu": _EVERYWHERE | {"gpu": Gpu},
     "framework": _FRAMEWORK,
-    "need": _FRAMEWORK | {"need": Need, "rival": Rival},
+    "need": _FRAMEWORK | {"need": NeededFile, "rival": Rival},
     "split": _FRAMEWORK | {"split": Split},
-    "unbound": _FRAMEWORK | {"unbound": Unbound},
+    "unbound": _FRAMEWORK | {"unbound": UndefinedSymbols},
     "requirement": _FRAMEWORK | {"requirement": Requirement},
     "code": _FRAMEWORK | {"gpu": Gpu, "code": Fit},
     "compiler": _FRAMEWORK | {"gpu": Gpu, "compiler": Compiler},
     "damage": _EVERYWHERE | {"damage": Damage},
     "overlap": _EVERYWHERE | {"overlap": Overlap, "newer": Framework, "older": Framework},
-    "test": _EVERYWHERE | {"test": Rung, "tested": str},
+    "test": _EVERYWHERE | {"test": TestStep, "tested": str},
 }

@@ -7,22 +7,20 @@ import re
 from collections.abc import Iterator
 
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.knowledge import Component, Knowledge, Line
-from cudadoctor.model.packages import canonical
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.facts.variables import VariableChange, path_entries
+from cudadoctor.model.tables.cuda import Component, ComponentRelease, CudaTables
 from cudadoctor.model.values import major_of, minor_series, satisfies
-from cudadoctor.model.variables import VariableChange, path_entries
-from cudadoctor.plan.draft import Advice, Change, Install
-from cudadoctor.plan.lines import line_for
+from cudadoctor.plan.changes import Advice, Change, Install
+from cudadoctor.plan.cuda_major import cuda_major_for
 
 METAPACKAGE = "cuda-toolkit"
 _SERIES_SETTERS = ("nvrtc", "nvvm", "cudart")
 
 
-def provide(
-    component: Component, framework: Framework, facts: Facts, knowledge: Knowledge
-) -> Iterator[Change]:
-    major, profile = line_for(framework, facts, knowledge), knowledge.profile(framework.name)
+def provide(component: Component, framework: Framework, facts: Facts, tables: CudaTables) -> Iterator[Change]:
+    major, profile = cuda_major_for(framework, facts, tables), tables.profile(framework.name)
     need, line = framework.need(component.name), component.lines.get(major or 0)
     if (
         facts.environment.conda
@@ -33,7 +31,7 @@ def provide(
     elif profile and profile.libraries_from and major:
         yield Install(profile.libraries_from.format(major=major, version=framework.version), "pip")
     elif major and line and line.wheel and need and (need.sees_wheels or need.path_variable):
-        requirement = _pinned(line.wheel, framework) or _requirement(line, need.name, major, facts, knowledge)
+        requirement = _pinned(line.wheel, framework) or _requirement(line, need.name, major, facts, tables)
         # The wheel may be there at a version with other file names, as cuDNN 9 is where 8 is needed.
         present = facts.package(line.wheel, "pip") if requirement.startswith(line.wheel) else None
         yield Install(requirement, "pip", moves=(present,) if present else ())
@@ -45,13 +43,13 @@ def provide(
 
 
 def upgrade(
-    component: Component, specifier: str | None, framework: Framework, facts: Facts, knowledge: Knowledge
+    component: Component, specifier: str | None, framework: Framework, facts: Facts, tables: CudaTables
 ) -> Iterator[Change]:
     """A newer release within its major, unless another framework pins the installed one."""
     need = framework.need(component.name)
     owner = need and need.found and need.found.owner
     if not owner:
-        yield from provide(component, framework, facts, knowledge)
+        yield from provide(component, framework, facts, tables)
         return
     pins = {other: pin for other in facts.frameworks if (pin := _pinned(owner.name, other)) and "==" in pin}
     holder = next(
@@ -89,7 +87,7 @@ def _pinned(wheel: str, framework: Framework) -> str | None:
     return None
 
 
-def _requirement(line: Line, file_name: str, major: int, facts: Facts, knowledge: Knowledge) -> str:
+def _requirement(line: ComponentRelease, file_name: str, major: int, facts: Facts, tables: CudaTables) -> str:
     """The metapackage knows which versions of the components belong to one toolkit release."""
     installed = facts.package(METAPACKAGE, "pip")
     # It can be installed at one version only, and another framework may hold it at another major.
@@ -98,7 +96,7 @@ def _requirement(line: Line, file_name: str, major: int, facts: Facts, knowledge
         return f"{line.wheel}=={interface[1]}.*" if interface and not line.extra else line.wheel or ""
     if installed:
         return f"{METAPACKAGE}[{line.extra}]=={installed.version}"
-    siblings = (knowledge.components[name].lines[major].wheel for name in _SERIES_SETTERS)
+    siblings = (tables.components[name].lines[major].wheel for name in _SERIES_SETTERS)
     series = next(
         (minor_series(package.version) for name in siblings if (package := facts.package(name))), None
     )

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from cudadoctor.distributions.installers import command_for
+from cudadoctor.distributions.projects import project_command
 from cudadoctor.expressions.templates import listed
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.packages import Manager, Package
+from cudadoctor.model.facts.packages import Manager, Package
+from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.plans import PackageChange, Safety, Step
 from cudadoctor.model.values import major_of
-from cudadoctor.model.variables import VariableChange
-from cudadoctor.plan.commands import command_for
-from cudadoctor.plan.draft import Advice, Change, Draft, Install, Reinstall, Remove
-from cudadoctor.plan.projects import project_command
+from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove
 
 _VARIABLE_WORDS = {
     "set": "Set {name} to {value}",

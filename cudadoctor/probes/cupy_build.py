@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import cupy"):
+    with channel.step("import cupy"):
         import cupy
     for name, ask in questions(cupy, request["gpu"]).items():
-        with channel.side_branch(), channel.rung(name):
+        with channel.side_branch(), channel.step(name):
             value = ask()
             channel.say(**{name: None if value is None else str(value)})
 

@@ -20,7 +20,7 @@ NO_DEVICE = 100
 
 class Cuda:
     def __init__(self, library: str, channel: Channel) -> None:
-        with channel.rung("loading the driver"):
+        with channel.step("loading the driver"):
             self.library = ctypes.CDLL(library)
         self.channel = channel
 
@@ -28,7 +28,7 @@ class Cuda:
         """None where the driver lacks the call, as old ones do. That must cost one fact only."""
         if not hasattr(self.library, name):
             return None
-        with self.channel.rung(name.partition("_v2")[0], gpu):
+        with self.channel.step(name.partition("_v2")[0], gpu):
             return int(getattr(self.library, name)(*arguments))
 
     def error_name(self, code: int) -> str | None:
@@ -41,7 +41,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     cuda, version, count = Cuda(request["library"], channel), c_int(), c_int()
     if cuda.call("cuDriverGetVersion", byref(version)) == 0 and version.value:
         channel.say(cuda=f"{version.value // 1000}.{version.value % 1000 // 10}")
-    with channel.rung("cuInit"):
+    with channel.step("cuInit"):
         code = cuda.library.cuInit(0)
     if code == 0 and (counted := cuda.call("cuDeviceGetCount", byref(count))) is not None:
         code = counted or (0 if count.value else NO_DEVICE)  # as the CUDA runtime reports it

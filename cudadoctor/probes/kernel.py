@@ -67,13 +67,13 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         if not all(part in paths for part in parts):
             channel.skip(name, "no installed package has it to use")
             continue
-        with channel.side_branch(), channel.rung(name):
+        with channel.side_branch(), channel.step(name):
             if parts == ["nvrtc"]:
                 cubins = {a: compile_source(paths, a) for a in architectures}
             else:
                 ptx = link_libdevice(paths["nvvm"], paths["libdevice"], architectures[0])
     if "nvjitlink" in paths:
-        with channel.side_branch(), channel.rung("nvJitLink links"):
+        with channel.side_branch(), channel.step("nvJitLink links"):
             link(paths["nvjitlink"], ptx, architectures[0])
     else:
         channel.skip("nvJitLink links", "no installed package has it to use")
@@ -156,14 +156,14 @@ def launch(channel: Channel, index: int, image: bytes) -> None:
         return values[0] if values else None
 
     numbers = (c_float * THREADS)(*range(THREADS))
-    with channel.rung("the GPU opens", index):
+    with channel.step("the GPU opens", index):
         call("cuInit", 0)
         device = call("cuDeviceGet", index)
         call("cuCtxSetCurrent", call("cuDevicePrimaryCtxRetain", device))
-    with channel.rung("the module loads", index):
+    with channel.step("the module loads", index):
         module = call("cuModuleLoadData", image + b"\0")
         function = call("cuModuleGetFunction", module, b"twice_plus_one")
-    with channel.rung("the kernel runs", index):
+    with channel.step("the kernel runs", index):
         memory = call("cuMemAlloc", ctypes.sizeof(numbers))
         call("cuMemcpyHtoD", memory, ctypes.addressof(numbers), ctypes.sizeof(numbers))
         call("cuLaunchKernel", function, 1, 1, 1, THREADS, 1, 1, 0, 0, ((int(memory),), (c_void_p,)), 0)
@@ -172,6 +172,6 @@ def launch(channel: Channel, index: int, image: bytes) -> None:
         call("cuMemFree", memory)
         call("cuModuleUnload", module)
         call("cuDevicePrimaryCtxRelease", device)
-    with channel.rung("the numbers are right", index):
+    with channel.step("the numbers are right", index):
         expected = [2.0 * number + 1 for number in range(THREADS)]
         channel.expect(list(numbers) == expected, f"expected {expected[:3]}…, got {numbers[:3]}…")

@@ -14,13 +14,13 @@ COMPUTE_MODES = {2: "prohibited", 3: "exclusive"}
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("nvmlInit"):
+    with channel.step("nvmlInit"):
         try:
             pynvml.nvmlInit()
         except pynvml.NVMLError as error:
             channel.say(error=error.value)
             return
-    with channel.rung("listing the GPUs"):
+    with channel.step("listing the GPUs"):
         channel.say(version=ask(pynvml.nvmlSystemGetDriverVersion))
         channel.say(gpus=[describe(index) for index in range(ask(pynvml.nvmlDeviceGetCount) or 0)])
 

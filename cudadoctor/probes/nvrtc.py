@@ -10,15 +10,15 @@ if TYPE_CHECKING:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("loading NVRTC"):
+    with channel.step("loading NVRTC"):
         nvrtc = ctypes.CDLL(request["path"])
-    with channel.side_branch(), channel.rung("its architectures"):
+    with channel.side_branch(), channel.step("its architectures"):
         count = ctypes.c_int()
         channel.expect(nvrtc.nvrtcGetNumSupportedArchs(ctypes.byref(count)) == 0, "it gave no count")
         architectures = (ctypes.c_int * count.value)()
         channel.expect(nvrtc.nvrtcGetSupportedArchs(architectures) == 0, "it gave no list")
         channel.say(architectures=list(architectures))
-    with channel.rung("its calls"):
+    with channel.step("its calls"):
         from cuda import bindings
         from cuda.bindings import cynvrtc
 

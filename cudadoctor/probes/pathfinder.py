@@ -20,7 +20,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     from cuda import pathfinder
 
     for component, kind, name in request["wanted"]:
-        with channel.side_branch(), channel.rung(component):
+        with channel.side_branch(), channel.step(component):
             channel.say(**{component: find(pathfinder, kind, name)})
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import Any, Iterator, TextIO
 
 
-class RungFailed(BaseException):
+class StepFailed(BaseException):
     """Ends a probe. Not an Exception, so that no outer rung reports it again."""
 
 
@@ -29,13 +29,13 @@ class Channel:
         self._write({"facts": facts})
 
     def skip(self, name: str, why: str) -> None:
-        self._write({"rung": {"name": name, "outcome": "skip", "detail": why}})
+        self._write({"step": {"name": name, "outcome": "skip", "detail": why}})
 
     @contextlib.contextmanager
-    def rung(self, name: str, gpu: int | None = None) -> Iterator[None]:
+    def step(self, name: str, gpu: int | None = None) -> Iterator[None]:
         """A step that passes unless it raises; unittest's SkipTest skips it. `error.code` is a CUDA code."""
-        rung = {"name": name, "gpu": gpu}
-        self._write({"started": rung})
+        step = {"name": name, "gpu": gpu}
+        self._write({"started": step})
         try:
             yield
         except Exception as error:
@@ -44,14 +44,14 @@ class Channel:
                 return
             code = getattr(error, "code", None)
             failure = {"detail": _describe(error), "code": code if isinstance(code, int) else None}
-            self._write({"rung": {**rung, **failure, "outcome": "fail"}})
-            raise RungFailed from error
-        self._write({"rung": {**rung, "outcome": "pass"}})
+            self._write({"step": {**step, **failure, "outcome": "fail"}})
+            raise StepFailed from error
+        self._write({"step": {**step, "outcome": "pass"}})
 
     @contextlib.contextmanager
     def side_branch(self) -> Iterator[None]:
         """A rung that fails in here does not end the probe."""
-        with contextlib.suppress(RungFailed):
+        with contextlib.suppress(StepFailed):
             yield
 
     @staticmethod

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
     name, *form = request["call"].split()
-    with channel.rung(name):
+    with channel.step(name):
         function = getattr(ctypes.CDLL(request["path"], getattr(os, "RTLD_LAZY", 0)), name)
         numbers = ask(function, form)
         channel.expect(any(numbers), "no answer")

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
-from cudadoctor.model.roles import in_earnest
 from cudadoctor.model.values import minor_series
-from cudadoctor.report import ladder
+from cudadoctor.report import live_tests
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.terminal import Line, Span, width, wrapped
 
@@ -26,7 +26,9 @@ def diagnosis_lines(
     replayed: bool = False,
 ) -> Iterator[Line]:
     yield from heading_lines(diagnosis.facts)
-    bystanders = {framework.name for framework in diagnosis.facts.frameworks} - in_earnest(diagnosis.facts)
+    bystanders = {framework.name for framework in diagnosis.facts.frameworks} - gpu_frameworks(
+        diagnosis.facts
+    )
     for earlier, finding in zip((None, *diagnosis.roots), diagnosis.roots, strict=False):
         if not (earlier and earlier.severity == "info"):
             yield []
@@ -37,9 +39,9 @@ def diagnosis_lines(
     for remark in remarks(diagnosis):
         yield []
         yield from ([line] for line in wrapped(remark))
-    if badges := list(ladder.badges(diagnosis)):
+    if badges := list(live_tests.badges(diagnosis)):
         yield []
-        yield from _flowed([[ladder.MARKS[mark], f" {text}"] for mark, text in badges], "  ")
+        yield from _flowed([[live_tests.MARKS[mark], f" {text}"] for mark, text in badges], "  ")
     yield []
     yield [f"{tally(diagnosis)} · {seconds:.1f} s"]
     automatic = any(
@@ -75,7 +77,7 @@ def finding_lines(finding: Finding) -> Iterator[Line]:
     tag = f"[{finding.rule}]"
     lines = wrapped(f"{finding.message} {tag}", 2)
     for number, line in enumerate(lines):
-        start: Line = [ladder.MARKS[finding.severity], " "] if number == 0 else ["  "]
+        start: Line = [live_tests.MARKS[finding.severity], " "] if number == 0 else ["  "]
         style = "" if finding.severity == "info" else "bold"
         yield [*start, (line.removesuffix(tag), style), (tag if line.endswith(tag) else "", "dim")]
 
@@ -83,7 +85,7 @@ def finding_lines(finding: Finding) -> Iterator[Line]:
 def remarks(diagnosis: Diagnosis) -> Iterator[str]:
     facts = diagnosis.facts
     yield from (f"Incomplete: {gap}" for gap in diagnosis.gaps)
-    if not facts.build and not in_earnest(facts):
+    if not facts.build and not gpu_frameworks(facts):
         here = "A GPU is here, but no" if facts.gpu_meant else "There is no GPU here, and no"
         yield f"{here} installed package needs one."
         found = [f"{len(facts.packages)} packages", *(framework.label for framework in facts.frameworks)]
@@ -104,7 +106,7 @@ def tally(diagnosis: Diagnosis) -> str:
         outcomes["unknown"] and f"{outcomes['unknown']} unknown",
         "live tests skipped"
         if diagnosis.facts.quick
-        else (n := len(ladder.skipped(diagnosis.facts))) and f"{n} skipped",
+        else (n := len(live_tests.skipped(diagnosis.facts))) and f"{n} skipped",
     ]
     return " · ".join(str(part) for part in parts if part)
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from cudadoctor.model.messages import Cause, Explanation
+from cudadoctor.model.explanations import Cause, Explanation
 from cudadoctor.model.rules import Rule
-from cudadoctor.report.documents import SCHEMA
+from cudadoctor.report.json_output import SCHEMA
 from cudadoctor.report.terminal import Line, wrapped
 
 _MOST_IN_FULL = 4

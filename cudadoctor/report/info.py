@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from cudadoctor.model.answers import Inventory, Part, Winner
-from cudadoctor.model.driver import Gpu
-from cudadoctor.model.survey import Nvrtc
-from cudadoctor.report.answers import origin
+from cudadoctor.model.facts.driver import Gpu
+from cudadoctor.model.survey.answers import ComponentInfo, InfoResult, Winner
+from cudadoctor.model.survey.records import Nvrtc
+from cudadoctor.report.paths import origin
 from cudadoctor.report.terminal import Line, Span, wrapped
 
 Row = tuple[str, Span]
@@ -15,7 +15,7 @@ _COLUMN = 22
 _ABSENT = ("none", "dim")
 
 
-def info_lines(info: Inventory) -> Iterator[Line]:
+def info_lines(info: InfoResult) -> Iterator[Line]:
     sections = {
         "System": _system(info),
         "Driver and GPUs": _driver(info),
@@ -45,14 +45,14 @@ def _section(title: str, rows: Iterable[Row]) -> Iterator[Line]:
         yield ["  ", (f"{label} ".ljust(column) if column else "", "cyan"), text]
 
 
-def _system(info: Inventory) -> Iterator[Row]:
+def _system(info: InfoResult) -> Iterator[Row]:
     yield "OS", info.os
     yield "Python", info.python
     yield from ((name, version or _ABSENT) for name, version in info.python_packages.items())
     yield "platform", info.platform or _ABSENT
 
 
-def _driver(info: Inventory) -> Iterator[Row]:
+def _driver(info: InfoResult) -> Iterator[Row]:
     yield "driver version", info.driver_version or ("unknown", "dim")
     yield "driver's CUDA", info.driver_cuda or ("unknown", "dim")
     yield "driver library", info.driver_path or _ABSENT
@@ -74,7 +74,7 @@ def _gpu(gpu: Gpu) -> str:
     return ", ".join(part for part in parts if part)
 
 
-def _toolkits(info: Inventory) -> Iterator[Row]:
+def _toolkits(info: InfoResult) -> Iterator[Row]:
     yield "CUDA root", info.cuda_root or _ABSENT
     yield "nvcc", info.nvcc or _ABSENT
     yield "include folders", ", ".join(info.include_folders) or _ABSENT
@@ -86,7 +86,7 @@ def _toolkits(info: Inventory) -> Iterator[Row]:
         yield from (("ROCm library", copy.label) for copy in info.rocm_libraries)
 
 
-def _part(part: Part) -> Iterator[Row]:
+def _part(part: ComponentInfo) -> Iterator[Row]:
     lines = [line for winner in part.winners for line in _winner(winner)]
     if part.missed_by:
         lines.append((f"not found by {', '.join(part.missed_by)}", "bold red"))

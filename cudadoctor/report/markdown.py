@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
-from cudadoctor.report import ladder
+from cudadoctor.report import live_tests
 from cudadoctor.report.diagnosis import heading_parts, remarks, tally
 from cudadoctor.report.terminal import visible
 
@@ -22,7 +22,9 @@ def document(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -
     for finding in diagnosis.roots:
         blocks += _finding(finding, diagnosis, remedies.get(finding, ()))
     blocks += map(_text, remarks(diagnosis))
-    blocks.append(_text(" · ".join(f"{ladder.MARKS[m][0]} {text}" for m, text in ladder.badges(diagnosis))))
+    blocks.append(
+        _text(" · ".join(f"{live_tests.MARKS[m][0]} {text}" for m, text in live_tests.badges(diagnosis)))
+    )
     blocks += ["<details><summary>Environment</summary>", _fenced(_inventory(diagnosis.facts)), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -33,7 +35,7 @@ def explanation(finding: Finding, diagnosis: Diagnosis) -> list[str]:
 
 
 def _finding(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> Iterator[str]:
-    yield f"### {ladder.MARKS[finding.severity][0]} {finding.severity}: {_text(finding.rule)}"
+    yield f"### {live_tests.MARKS[finding.severity][0]} {finding.severity}: {_text(finding.rule)}"
     yield _text(finding.message)
     yield _fenced(explanation(finding, diagnosis))
     yield "\n".join(f"- Fix ({step.safety}): {_text(step.description)}" for step in steps)

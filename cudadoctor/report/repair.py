@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from cudadoctor.model.environment import Environment
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.diagnosis import finding_lines, remarks
-from cudadoctor.report.documents import plan_document
+from cudadoctor.report.json_output import plan_document
 from cudadoctor.report.plan import plan_lines, step_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.values import Outcome
-from cudadoctor.report.documents import SCHEMA
+from cudadoctor.report.json_output import SCHEMA
 from cudadoctor.report.terminal import Line
 
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.variables import VariableChange, with_changes
 from cudadoctor.model.plans import Plan, Step
-from cudadoctor.model.variables import VariableChange, with_changes
 
 # Set but empty, these hide every GPU.
 _MASKS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")

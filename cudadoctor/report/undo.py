@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
-from cudadoctor.model.journal import Move, SavedRepair
+from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.repairs import UndoOutcome
-from cudadoctor.report.documents import SCHEMA
+from cudadoctor.report.json_output import SCHEMA
 from cudadoctor.report.terminal import Line
 
 
@@ -17,7 +17,7 @@ def size_text(size: int) -> str:
     return f"{size / unit:.1f} {name}"
 
 
-def move_lines(moves: Iterable[Move]) -> Iterator[Line]:
+def move_lines(moves: Iterable[VersionChange]) -> Iterator[Line]:
     for move in moves:
         if move.old and move.new:
             change = f"{move.old} → {move.new}" if move.displaces else f"{move.new} reinstalled"

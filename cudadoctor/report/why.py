@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from cudadoctor.model.answers import Search, Stop, Whereabouts
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.libraries import Copy
-from cudadoctor.model.symbols import Counterpart, Exporter, Symbol, SymbolUser
-from cudadoctor.report.answers import origin
-from cudadoctor.report.ladder import MARKS
+from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.survey.answers import LookupResult, SearchedDir, WhyResult
+from cudadoctor.model.survey.symbols import Counterpart, Exporter, Symbol, SymbolUser
+from cudadoctor.report.live_tests import MARKS
+from cudadoctor.report.paths import origin
 from cudadoctor.report.terminal import Line
 
 _BINARIES_SHOWN = 3
 
 
-def whereabouts_lines(answer: Whereabouts) -> Iterator[Line]:
+def why_lines(answer: WhyResult) -> Iterator[Line]:
     count = len(answer.copies)
     yield []
     yield [(answer.title, "bold"), f": {count or 'no'} {'copies' if count > 1 else 'copy'} here"]
@@ -31,7 +31,7 @@ def whereabouts_lines(answer: Whereabouts) -> Iterator[Line]:
             yield ["  ", copy.path, (f"  {origin(copy)}", "dim")]
 
 
-def _search(search: Search) -> Iterator[Line]:
+def _search(search: LookupResult) -> Iterator[Line]:
     purpose = f", for {search.purpose}" if search.purpose else ""
     yield [(search.label, "bold"), f" needs {search.file}{purpose}" if search.needed else " would look in"]
     if search.needed_by:
@@ -47,7 +47,7 @@ def _search(search: Search) -> Iterator[Line]:
         yield ["  ", MARKS["fail" if search.needed else "skip"], f" {remark}"]
 
 
-def _verdict(copy: Copy, stop: Stop, search: Search) -> Line:
+def _verdict(copy: LocatedFile, stop: SearchedDir, search: LookupResult) -> Line:
     if copy.path != stop.winner and any(copy.path == other.winner for other in search.stops):
         return [("the winner again, through a link", "dim")]
     verdict = ("wins ", "bold green") if copy.path == stop.winner else ("loses", "yellow")

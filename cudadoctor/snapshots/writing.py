@@ -7,7 +7,7 @@ import json
 import msgspec
 
 from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
-from cudadoctor.snapshots.masking import Identity, Mask
+from cudadoctor.snapshots.redaction import Identity, Redactor
 
 
 def snapshot_text(snapshot: Snapshot, identity: Identity | None = None) -> str:
@@ -15,6 +15,6 @@ def snapshot_text(snapshot: Snapshot, identity: Identity | None = None) -> str:
     from importlib.metadata import version
 
     modules = {name for f in snapshot.facts.frameworks for name in (f.name, f.module)}
-    content = Mask(identity or Identity.here(), modules).applied(msgspec.to_builtins(snapshot))
+    content = Redactor(identity or Identity.here(), modules).applied(msgspec.to_builtins(snapshot))
     head = {"kind": KIND, "schema": SCHEMA, "cudadoctor": version("cudadoctor")}
     return json.dumps(head | content, indent=1) + "\n"

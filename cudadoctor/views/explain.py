@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from cudadoctor.model.explanations import Api, Cause, Explanation, Messages, NamedError
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.messages import Api, Cause, Explanation, Messages, NamedError
 from cudadoctor.model.rules import Rule
 from cudadoctor.views.explain_log import Pattern, blocks
 

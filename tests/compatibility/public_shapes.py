@@ -5,7 +5,7 @@ import subprocess
 
 import msgspec
 from support.binaries import shared_library
-from support.environments import Environment, clean_variables, doctor
+from support.environments import Venv, clean_variables, doctor
 from support.frameworks import add_cuda_wheels, add_cupy, add_torch
 from support.indexes import publish
 
@@ -63,7 +63,7 @@ def document_keys(folder, driver):
 
 
 def _questions(folder, driver):
-    env = Environment(folder / "questions")
+    env = Venv(folder / "questions")
     add_torch(env)
     add_cupy(env)
     add_cuda_wheels(env, without=("cusparse",))
@@ -90,7 +90,7 @@ def _questions(folder, driver):
 
 
 def _repairs(folder):
-    env = Environment(folder / "repairs")
+    env = Venv(folder / "repairs")
     for version, cuda in (("2.10.0+cpu", None), ("2.10.0", "12.8")):
         publish(folder / "index", "torch", version, {"torch/version.py": f"cuda = {cuda!r}\nhip = None\n"})
     variables = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from public_shapes import key_paths
-from support.environments import Environment, doctor
+from support.environments import Venv, doctor
 
 from cudadoctor.snapshots import load_snapshot, snapshot_text
 
@@ -19,7 +19,7 @@ REPAIR = json.loads((V1 / "repair.json").read_text())
 @pytest.fixture
 def repaired(tmp_path):
     """The environment as the release's `fix` left it, times included."""
-    env = Environment(tmp_path / "env")
+    env = Venv(tmp_path / "env")
     for script in env.prefix.glob("bin/[aA]ctivate*"):
         script.unlink()
     for name, text in REPAIR["after"].items():

@@ -10,10 +10,10 @@ from support.environments import clean_variables
 import cudadoctor
 from cudadoctor.catalog import load_rules
 from cudadoctor.expressions.compiler import compile_expression
+from cudadoctor.model.facts.variables import SavedVariables
 from cudadoctor.model.journal import Manifest
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.snapshot import Snapshot
-from cudadoctor.model.variables import SavedVariables
 
 FORMATS = {"snapshot": Snapshot, "journal": Manifest, "variables.json": SavedVariables, "rule file": Rule}
 

@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from repair_lab import make_venv, run
+from repair_harness import make_venv, run
 from support.indexes import publish
 
 _SETTINGS = ("PIP_", "UV_", "CONDA", "MAMBA", "CUDA", "VIRTUAL_ENV", "PYTHON")

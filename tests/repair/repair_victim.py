@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import msgspec
-from repair_lab import Patient
+from repair_harness import RepairTarget
 
-from cudadoctor.apply.posix import treat_termination_as_interrupt
-from cudadoctor.model.environment import Environment
+from cudadoctor.apply.system.posix import treat_termination_as_interrupt
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.plans import Step
 
 CHANGES = {"os.link", "os.remove", "os.rename", "os.rmdir", "subprocess.Popen"}
@@ -32,5 +32,5 @@ environment, steps = msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=tu
 signal.signal(signal.SIGINT, signal.default_int_handler)
 treat_termination_as_interrupt()
 sys.addaudithook(watch)
-outcome = Patient(environment).fix(*steps) if sys.argv[2] == "fix" else Patient(environment).undo()
+outcome = RepairTarget(environment).fix(*steps) if sys.argv[2] == "fix" else RepairTarget(environment).undo()
 print(outcome.state, count)

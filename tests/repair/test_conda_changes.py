@@ -2,12 +2,12 @@ import random
 import shutil
 
 import pytest
+from repair_harness import Answers, RepairTarget, described, fingerprint, packages, run, variable
 from repair_kills import count_points, kill_once, start
-from repair_lab import Answers, Patient, described, fingerprint, packages, run, variable
 from support.indexes import publish_conda
 
-from cudadoctor.model.environment import Installer
-from cudadoctor.model.journal import Move
+from cudadoctor.model.facts.environment import Installer
+from cudadoctor.model.journal import VersionChange
 
 pytestmark = pytest.mark.tools
 EVERY_CONDA = pytest.mark.parametrize("conda", ["micromamba", "mamba", "conda"], indirect=True)
@@ -65,7 +65,7 @@ def conda(request, tmp_path, channel, monkeypatch):
     )
     # As in an environment made from a lock file, nothing holds the versions but the repair itself.
     (prefix / "conda-meta/history").write_text("==> 2026-01-01 00:00:00 <==\n# cmd: create\n")
-    return Patient(described(prefix, "conda", conda=Installer(name, (program,)), channels=(channel,)))
+    return RepairTarget(described(prefix, "conda", conda=Installer(name, (program,)), channels=(channel,)))
 
 
 @EVERY_CONDA
@@ -100,7 +100,7 @@ def test_remove_and_reinstall(conda):
 def test_it_says_so_when_another_package_has_to_move(conda):
     answers = Answers()
     assert conda.fix(change("install", "compiler"), answers=answers).state == "repaired"
-    assert answers.asked_moves == [Move("conda", "numbers", "1.0 0", "2.0 0")]
+    assert answers.asked_moves == [VersionChange("conda", "numbers", "1.0 0", "2.0 0")]
 
 
 @EVERY_CONDA

@@ -6,10 +6,10 @@ import shutil
 import sys
 
 import pytest
-from repair_lab import AWKWARD, Patient, described, fingerprint, make_venv, run, variable
+from repair_harness import AWKWARD, RepairTarget, described, fingerprint, make_venv, run, variable
 
-from cudadoctor.apply.profiles import profile_lines
-from cudadoctor.model.variables import VariableChange, with_changes
+from cudadoctor.apply.activation.shell_profiles import profile_lines
+from cudadoctor.model.facts.variables import VariableChange, with_changes
 
 STEPS = (
     variable("drop", "LD_LIBRARY_PATH", f"/old/{AWKWARD}*"),
@@ -104,7 +104,7 @@ def test_conda_applies_the_changes_and_deactivate_reverses_them(request, tmp_pat
     prefix = tmp_path / "env"
     run("micromamba", "create", "--yes", "--offline", "--prefix", prefix)
     files = fingerprint(prefix)
-    patient = Patient(described(prefix, "conda"))
+    patient = RepairTarget(described(prefix, "conda"))
     assert patient.fix(*STEPS).state == "repaired"
     name = "powershell" if shell == "pwsh" else shell
     hook = f"{tools}/conda shell.{name} hook" if conda == "conda" else f"micromamba shell hook -s {name}"

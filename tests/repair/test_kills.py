@@ -2,8 +2,8 @@ import random
 import signal
 
 import pytest
+from repair_harness import fingerprint, packages, variable
 from repair_kills import count_points, kill_once, start
-from repair_lab import fingerprint, packages, variable
 
 from cudadoctor.model.journal import UNFINISHED_REPAIRS
 

@@ -2,12 +2,12 @@ import os
 import shutil
 
 import pytest
-from repair_lab import Answers, fingerprint, packages
+from repair_harness import Answers, fingerprint, packages
 from support.indexes import publish
 
-from cudadoctor.model.frameworks import Framework
-from cudadoctor.model.journal import Move
-from cudadoctor.model.packages import Package
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.journal import VersionChange
 
 
 def test_install_holds_what_is_there_and_undo_works_offline(patient, monkeypatch, tmp_path):
@@ -45,7 +45,7 @@ def test_a_cpu_build_is_swapped_for_the_same_version_from_another_index(patient,
 def test_a_cpu_build_is_swapped_for_the_plain_release(patient):
     patient.install("engine==1.0+cpu")
     outcome = patient.fix(packages("install", "engine==1.0", moves=("engine",)))
-    assert outcome.moves == (Move("pip", "engine", "1.0+cpu", "1.0"),), outcome.reason
+    assert outcome.moves == (VersionChange("pip", "engine", "1.0+cpu", "1.0"),), outcome.reason
     assert patient.build_of("engine") == "1.0"
 
 
@@ -96,7 +96,7 @@ def test_it_says_so_when_another_package_has_to_move(patient):
     patient.install("numbers-lib==1.0")
     answers = Answers()
     assert patient.fix(packages("install", "compiler==2.0"), answers=answers).state == "repaired"
-    assert answers.asked_moves == [Move("pip", "numbers-lib", "1.0", "2.0")]
+    assert answers.asked_moves == [VersionChange("pip", "numbers-lib", "1.0", "2.0")]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_a_package_that_pins_the_moving_one_follows_it(uv_patient):
     uv_patient.install("vision==1.0")
     answers = Answers()
     uv_patient.fix(packages("install", "engine==2.0", moves=("engine",)), answers=answers)
-    assert answers.asked_moves == [Move("pip", "vision", "1.0", "2.0")]
+    assert answers.asked_moves == [VersionChange("pip", "vision", "1.0", "2.0")]
     assert uv_patient.versions()["vision"] == "2.0"
 
 

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 from msgspec.structs import replace
-from repair_lab import PYTHON, Patient, described, fingerprint, make_venv, packages, run
+from repair_harness import PYTHON, RepairTarget, described, fingerprint, make_venv, packages, run
 from uv import find_uv_bin
 
-from cudadoctor.model.environment import Installer
+from cudadoctor.model.facts.environment import Installer
 
 pytestmark = pytest.mark.tools
 
@@ -26,7 +26,7 @@ def test_a_pip_with_no_dry_run(tmp_path, pips, monkeypatch):
     patient = make_venv(tmp_path / "env", "uv")
     patient.install("--find-links", pips, "pip==22.0.2", "numbers-lib==1.0")
     environment = patient.environment
-    patient = Patient(replace(environment, pip=Installer("pip", (environment.python, "-m", "pip"))))
+    patient = RepairTarget(replace(environment, pip=Installer("pip", (environment.python, "-m", "pip"))))
     monkeypatch.setenv("PIP_FIND_LINKS", str(pips))
     before = fingerprint(patient.prefix)
     outcome = patient.fix(packages("install", "compiler"))
@@ -49,7 +49,7 @@ def test_conda_and_pip_packages_in_one_repair(tmp_path):
         "six",
     )
     installers = {"conda": Installer("micromamba", ("micromamba",)), "pip": Installer("uv", (find_uv_bin(),))}
-    patient = Patient(described(prefix, "conda", channels=("conda-forge",), **installers))
+    patient = RepairTarget(described(prefix, "conda", channels=("conda-forge",), **installers))
     patient.install("blas")
     before = fingerprint(prefix)
     outcome = patient.fix(

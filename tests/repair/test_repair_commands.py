@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from repair_lab import AWKWARD, fingerprint, make_venv, run
+from repair_harness import AWKWARD, fingerprint, make_venv, run
 from support.indexes import publish
 from uv import find_uv_bin
 

@@ -5,17 +5,17 @@ import sys
 
 import pytest
 from msgspec.structs import replace
-from repair_lab import AWKWARD, described, packages, run, variable
+from repair_harness import AWKWARD, described, packages, run, variable
 
+from cudadoctor.distributions.installers import command_for
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.driver import Driver
-from cudadoctor.model.environment import Installer
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.host import Host
+from cudadoctor.model.facts.driver import Driver
+from cudadoctor.model.facts.environment import Installer
+from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.variables import with_changes
 from cudadoctor.model.plans import Plan, Step
-from cudadoctor.model.variables import with_changes
-from cudadoctor.plan.commands import command_for
 from cudadoctor.report.script import dockerfile_steps, env_lines, kernel_entry, shell_script
 
 VARIABLES = {"LD_LIBRARY_PATH": f"/old:/{AWKWARD}", "CUDA_VISIBLE_DEVICES": ""}

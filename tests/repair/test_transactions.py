@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 import pytest
-from repair_lab import Answers, Patient, fingerprint, packages, variable
+from repair_harness import Answers, RepairTarget, fingerprint, packages, variable
 
-from cudadoctor.apply import shelf
+from cudadoctor.apply.journal import store
 from cudadoctor.apply.rounds import MOST_ROUNDS
 from cudadoctor.errors import DoctorError
 
@@ -142,13 +142,13 @@ def test_an_index_password_is_used_and_kept_nowhere(patient, indexes):
 def test_refusals_offer_a_way_forward(uv_patient, state, way):
     before = fingerprint(uv_patient.prefix)
     with pytest.raises(DoctorError, match=way):
-        Patient(msgspec.structs.replace(uv_patient.environment, **state)).fix(*STEPS)
+        RepairTarget(msgspec.structs.replace(uv_patient.environment, **state)).fix(*STEPS)
     assert fingerprint(uv_patient.prefix) == before
 
 
 def test_the_user_can_lift_pep_668(uv_patient, monkeypatch):
     monkeypatch.setenv("PIP_BREAK_SYSTEM_PACKAGES", "1")
-    managed = Patient(msgspec.structs.replace(uv_patient.environment, externally_managed=True))
+    managed = RepairTarget(msgspec.structs.replace(uv_patient.environment, externally_managed=True))
     assert managed.fix(*STEPS).state == "repaired"
 
 
@@ -192,10 +192,10 @@ def test_undo_works_where_files_cannot_be_linked(uv_patient, monkeypatch):
 
 
 def test_old_journals_are_pruned(uv_patient):
-    for number in range(shelf.KEPT + 2):
+    for number in range(store.KEPT + 2):
         uv_patient.fix(variable("set", "N", str(number)))
-    numbers = [shelf.summary(journal).number for journal in shelf.journals(uv_patient.prefix)]
-    assert numbers == list(range(shelf.KEPT + 2, 2, -1))
+    numbers = [store.summary(journal).number for journal in store.journals(uv_patient.prefix)]
+    assert numbers == list(range(store.KEPT + 2, 2, -1))
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def doctor(*arguments, cwd="/", stdin="", wrapper=(), **variables):
     return Result(command, done.returncode, done.stdout, done.stderr)
 
 
-class Environment:
+class Venv:
     defaults = MappingProxyType({})  # variables for every command
 
     def __init__(self, prefix, python=None):

@@ -5,13 +5,13 @@ import os
 import pytest
 from pe_files import ARM64, dll
 
-from cudadoctor.catalog import load_knowledge
-from cudadoctor.discover import fatbin
-from cudadoctor.discover.patient import Patient
-from cudadoctor.discover.pe import exported_names, imported_names, read_pe
-from cudadoctor.discover.process import Process
-from cudadoctor.discover.windows_loader import WindowsLoader
-from cudadoctor.model.environment import Environment
+from cudadoctor.binaries import fatbin
+from cudadoctor.binaries.pe import exported_names, imported_names, read_pe
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.discover.environment.locate import Patient
+from cudadoctor.discover.loader.process import Process
+from cudadoctor.discover.loader.windows import WindowsLoader
+from cudadoctor.model.facts.environment import Environment
 
 CUBLAS = "cublas64_12.dll"
 
@@ -116,7 +116,7 @@ def test_a_missing_entry_point_is_named(site, loader):
 
 
 def test_the_tables_for_windows_agree_with_themselves():
-    knowledge = load_knowledge("win32")
+    knowledge = load_cuda_tables("win32")
     loads = [load for p in knowledge.profiles if p.name not in ("jax", "triton") for load in p.loads]
     assert not [name for load in loads for name in load.names if ".so" in name]
     assert {load.search for load in loads} <= knowledge.searches.keys()

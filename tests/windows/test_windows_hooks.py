@@ -1,8 +1,8 @@
 import pytest
 
-from cudadoctor.apply.failures import RepairError
-from cudadoctor.apply.windows_hooks import batch_scripts, runnable_by_powershell
-from cudadoctor.model.variables import VariableChange
+from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershell
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.model.facts.variables import VariableChange
 
 
 def test_a_second_repair_replaces_the_block(tmp_path):

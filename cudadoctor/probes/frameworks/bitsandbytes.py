@@ -14,10 +14,10 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
             "import bitsandbytes", "that starts the driver, and with no GPU it loads only its CPU library"
         )
         return
-    with channel.rung("import bitsandbytes"):
+    with channel.step("import bitsandbytes"):
         import torch
         from bitsandbytes import functional
-    with channel.rung("4-bit quantisation"):
+    with channel.step("4-bit quantisation"):
         ones = torch.ones(64, 64, device="cuda", dtype=torch.float16)
         result = functional.dequantize_4bit(*functional.quantize_4bit(ones))
         channel.expect(result.is_cuda, "it ran on the CPU")

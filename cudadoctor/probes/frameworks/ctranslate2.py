@@ -12,13 +12,13 @@ WIDTH = 8
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import ctranslate2"):
+    with channel.step("import ctranslate2"):
         import ctranslate2
     if not hasattr(ctranslate2, "Encoder"):
         channel.skip("a small model", "this release is older than 3.16")
         return
     device = "cuda" if request["gpu"] else "cpu"
-    with channel.rung(
+    with channel.step(
         f"a small model on the {'GPU' if request['gpu'] else 'CPU'}"
     ), tempfile.TemporaryDirectory() as folder:
         save_encoder(folder)

@@ -16,28 +16,28 @@ class Compiled(Exception):
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import cupy"):
+    with channel.step("import cupy"):
         import cupy
     if request["gpu"]:
         compute(cupy, channel)
     elif not cupy.cuda.runtime.is_hip:
-        with channel.side_branch(), channel.rung("compiling a kernel"):
+        with channel.side_branch(), channel.step("compiling a kernel"):
             compile_kernel(cupy, request["architecture"])
-        with channel.side_branch(), channel.rung("loading cuBLAS"):
+        with channel.side_branch(), channel.step("loading cuBLAS"):
             assert cupy.cuda.cublas
-        with channel.rung("loading cuFFT"):
+        with channel.step("loading cuFFT"):
             from cupy.cuda import cufft
 
             cufft.getVersion()
 
 
 def compute(cupy: Any, channel: Channel) -> None:
-    with channel.rung("an element-wise kernel"):
+    with channel.step("an element-wise kernel"):
         ones = cupy.ones((8, 8), dtype=cupy.float32)
         channel.expect(((ones + ones).get() == 2).all())
-    with channel.side_branch(), channel.rung("a matrix product"):
+    with channel.side_branch(), channel.step("a matrix product"):
         channel.expect(((ones @ ones).get() == 8).all())
-    with channel.rung("an FFT"):
+    with channel.step("an FFT"):
         channel.expect(abs(cupy.fft.fft(ones[0]).get()[0] - 8) < 1e-3)
 
 

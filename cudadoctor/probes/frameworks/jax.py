@@ -11,14 +11,14 @@ if TYPE_CHECKING:
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    with channel.rung("import jax"):
+    with channel.step("import jax"):
         import jax
     if not request["gpu"]:
         channel.skip("starting its CUDA plug-in", "that starts the driver")
     elif os.environ.get("JAX_PLATFORMS", "").strip() == "cpu":
         channel.skip("a matrix product", "JAX_PLATFORMS chooses the CPU")
     else:
-        with channel.rung("a matrix product"):
+        with channel.step("a matrix product"):
             ones = jax.device_put(jax.numpy.ones((8, 8)), jax.devices("cuda")[0])
             result = jax.numpy.sin(ones @ ones - 8)
             channel.expect(all(device.platform != "cpu" for device in result.devices()), "it ran on the CPU")

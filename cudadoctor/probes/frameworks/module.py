@@ -10,5 +10,5 @@ if TYPE_CHECKING:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung(f"import {request['module']}"):
+    with channel.step(f"import {request['module']}"):
         importlib.import_module(request["module"])

@@ -14,16 +14,16 @@ def sine(x: Any) -> None:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import numba.cuda"):
+    with channel.step("import numba.cuda"):
         import numpy
         from numba import config, cuda, float32
     if config.ENABLE_CUDASIM or config.DISABLE_CUDA:
         channel.skip("a kernel that calls libdevice", "Numba's CUDA target is switched off")
     elif request["gpu"]:
-        with channel.rung("a kernel that calls libdevice"):
+        with channel.step("a kernel that calls libdevice"):
             numbers = cuda.to_device(numpy.ones(1, dtype=numpy.float32))
             cuda.jit(sine)[1, 1](numbers)
             channel.expect(abs(numbers.copy_to_host()[0] - math.sin(1)) < 1e-5)
     else:
-        with channel.rung("compiling a kernel that calls libdevice"):
+        with channel.step("compiling a kernel that calls libdevice"):
             cuda.compile_ptx(sine, (float32[:],), cc=divmod(request["architecture"], 10))

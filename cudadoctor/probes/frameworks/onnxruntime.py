@@ -11,18 +11,18 @@ PROVIDER = "CUDAExecutionProvider"
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import onnxruntime"):
+    with channel.step("import onnxruntime"):
         import numpy
         import onnxruntime
         from onnxruntime.datasets import get_example
 
         if hasattr(onnxruntime, "preload_dlls"):
             onnxruntime.preload_dlls()
-    with channel.rung("listing the CUDA provider"):
+    with channel.step("listing the CUDA provider"):
         listed = PROVIDER in onnxruntime.get_available_providers()
         channel.expect(listed, f"{PROVIDER} is not in available provider names")
     if request["gpu"]:
-        with channel.rung("a model on the CUDA provider"):
+        with channel.step("a model on the CUDA provider"):
             session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=[PROVIDER])
             channel.expect(session.get_providers()[0] == PROVIDER, "it fell to the CPU")
             session.disable_fallback()

@@ -11,16 +11,16 @@ if TYPE_CHECKING:
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
-    with channel.rung("import tensorflow"):
+    with channel.step("import tensorflow"):
         import tensorflow as tf
     if not request["gpu"]:
         return
-    with channel.rung("listing the GPUs"):
+    with channel.step("listing the GPUs"):
         channel.expect(tf.config.list_physical_devices("GPU"), "TensorFlow sees no GPU")
     tf.config.set_soft_device_placement(False)
-    with channel.rung("a convolution"), tf.device("/GPU:0"):
+    with channel.step("a convolution"), tf.device("/GPU:0"):
         result = tf.nn.conv2d(tf.ones((1, 8, 8, 1)), tf.ones((3, 3, 1, 1)), 1, "VALID")
         channel.expect("GPU" in result.device, "it ran on the CPU")
         channel.expect(float(tf.reduce_sum(result)) == 324)
-    with channel.rung("a kernel that calls libdevice"), tf.device("/GPU:0"):
+    with channel.step("a kernel that calls libdevice"), tf.device("/GPU:0"):
         channel.expect(abs(float(tf.function(tf.sin, jit_compile=True)(tf.zeros(())))) < 1e-3)

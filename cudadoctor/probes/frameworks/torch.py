@@ -9,14 +9,14 @@ if TYPE_CHECKING:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import torch"):
+    with channel.step("import torch"):
         import torch
-    with channel.rung("loading cuDNN"):
+    with channel.step("loading cuDNN"):
         torch.backends.cudnn.version()
     if request["gpu"]:
-        with channel.rung("a matrix product"):
+        with channel.step("a matrix product"):
             ones = torch.ones(8, 8, device="cuda")
             channel.expect((ones @ ones).sum().item() == 512)
-        with channel.rung("a convolution"):
+        with channel.step("a convolution"):
             image = ones.reshape(1, 1, 8, 8)
             channel.expect(torch.nn.functional.conv2d(image, image[..., :3, :3]).sum().item() == 324)

@@ -9,9 +9,9 @@ if TYPE_CHECKING:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    with channel.rung("import torchvision"):
+    with channel.step("import torchvision"):
         import torch
         import torchvision
-    with channel.rung("non-maximum suppression"):
+    with channel.step("non-maximum suppression"):
         boxes = torch.tensor([[0.0, 0.0, 2.0, 2.0]] * 2, device="cuda" if request["gpu"] else "cpu")
         channel.expect(len(torchvision.ops.nms(boxes, boxes[:, 2], 0.5)) == 1)

@@ -17,18 +17,18 @@ def add_one(x):  # type: ignore[no-untyped-def]  # Triton gives annotations a me
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
     global tl
-    with channel.rung("import triton"):
+    with channel.step("import triton"):
         import triton
         import triton.language as tl
     if request["gpu"] and importlib.util.find_spec("torch"):
-        with channel.rung("a kernel"):
+        with channel.step("a kernel"):
             import torch
 
             number = torch.ones(1, device="cuda")
             triton.jit(add_one)[(1,)](number)
             channel.expect(number.item() == 2)
     elif not triton.__version__.startswith("2."):
-        with channel.rung("compiling a kernel"):
+        with channel.step("compiling a kernel"):
             from triton.backends.compiler import GPUTarget
 
             signature = {0 if triton.__version__.startswith(("3.0", "3.1.")) else "x": "*fp32"}

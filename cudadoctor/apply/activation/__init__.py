@@ -1,0 +1,1 @@
+"""Variable changes, kept in the environment's activation scripts."""

@@ -1,0 +1,91 @@
+"""Variable changes in the activation scripts of cmd, and what PowerShell needs of its own on Windows."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.model.facts.variables import VariableChange
+
+_BEGIN, _END = "@rem cudadoctor: repaired variables, until `cudadoctor undo`", "@rem cudadoctor: end"
+_BLOCK = re.compile(rf"^{re.escape(_BEGIN)}\r\n.*?^{re.escape(_END)}\r\n", re.MULTILINE | re.DOTALL)
+_SIGNATURE = re.compile(r"^# SIG # Begin signature block.*?^# SIG # End.*?$\n?", re.MULTILINE | re.DOTALL)
+_BOM = "\ufeff"
+_SPARE = "_CUDADOCTOR_SPARE"
+
+
+def batch_scripts(
+    prefix: Path, owner: str, changes: Sequence[VariableChange], *, conda: bool
+) -> Iterator[tuple[Path, str]]:
+    slots = {f"_CUDADOCTOR_{owner}_{number}": change for number, change in enumerate(changes)}
+    reverting = [line for slot in reversed(slots) for line in _reverting(slot, slots[slot])]
+    changing = [line for slot, change in slots.items() for line in _changing(slot, change)]
+    # A shell that is active already may be activated again.
+    on, off = _block([*reverting, *changing]), _block(reverting)
+    if conda:
+        yield prefix / "etc/conda/activate.d/zz-cudadoctor.bat", on
+        yield prefix / "etc/conda/deactivate.d/zz-cudadoctor.bat", off
+        return
+    for path in prefix.glob("Scripts/activate.bat"):
+        yield path, _without_block(path).removesuffix("\r\n") + "\r\n" + on
+    for path in prefix.glob("Scripts/deactivate.bat"):
+        yield path, off + _without_block(path)
+
+
+def runnable_by_powershell(script: str) -> str:
+    """An edit voids python.org's signature, and no code may follow one. Without a BOM, text is not UTF-8."""
+    script = _SIGNATURE.sub("", script)
+    return script if script.isascii() else _BOM + script.removeprefix(_BOM)
+
+
+def _changing(slot: str, change: VariableChange) -> list[str]:
+    name = change.name
+    if change.action in ("set", "unset"):
+        return [f'set "{slot}=1"', f'set "{slot}_OLD=%{name}%"', f'set "{name}={_escaped(change.value)}"']
+    edits = [*_dropping(change), *([_prepending(change)] if change.action == "prepend" else [])]
+    return [f'set "{slot}=1"', *edits]
+
+
+def _reverting(slot: str, change: VariableChange) -> list[str]:
+    """A path is edited back, not restored: conda has changed it by then."""
+    if change.action in ("set", "unset"):
+        lines = [f'set "{change.name}=%{slot}_OLD%"', f'set "{slot}_OLD="']
+    else:
+        lines = [*_dropping(change), *([_prepending(change)] if change.action == "drop" else [])]
+    # cmd expands a line even where its condition fails, and cannot edit a variable that is not set.
+    return [f'set "{_SPARE}=;;"', *(f"if defined {slot} {line}" for line in lines), f'set "{slot}="']
+
+
+def _dropping(change: VariableChange) -> list[str]:
+    if re.search("[=%]", change.value):
+        raise RepairError(f"cmd cannot take {change.value} out of {change.name}")
+    return [
+        f'set "{_SPARE}=;%{change.name}%;"',
+        f'set "{_SPARE}=%{_SPARE}:;{_escaped(change.value)};=;%"',
+        f'set "{change.name}=%{_SPARE}:~1,-1%"',
+    ]
+
+
+def _prepending(change: VariableChange) -> str:
+    return f'set "{change.name}={_escaped(change.value)};%{change.name}%"'
+
+
+def _escaped(value: str) -> str:
+    if re.search('["\r\n]', value):
+        raise RepairError(f"cmd cannot hold the value {value!r}")
+    return value.replace("%", "%%")
+
+
+def _block(lines: list[str]) -> str:
+    if not "".join(lines).isascii():
+        remember = """for /f "tokens=2 delims=:." %%a in ('chcp') do @set "_CUDADOCTOR_PAGE=%%a\""""
+        restore = ["chcp %_CUDADOCTOR_PAGE% >nul", 'set "_CUDADOCTOR_PAGE="']
+        lines = [remember, "chcp 65001 >nul", *lines, *restore]
+    return "\r\n".join([_BEGIN, *(f"@{line}" for line in (*lines, f'set "{_SPARE}="')), _END, ""])
+
+
+def _without_block(path: Path) -> str:
+    return _BLOCK.sub("", os.fsdecode(path.read_bytes()))

@@ -1,0 +1,1 @@
+"""Package changes, with one backend for each installer."""

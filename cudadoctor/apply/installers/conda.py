@@ -1,0 +1,97 @@
+"""Package changes through conda, mamba and micromamba."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.installed import Installed, paths_under, sites_of
+from cudadoctor.distributions.conda_words import conda_words
+from cudadoctor.model.journal import VersionChange
+
+# conda would update itself and OpenSSL on the way, and might solve again on newer data than we saw.
+_STEADY = {"CONDA_AUTO_UPDATE_CONDA": "false", "CONDA_AGGRESSIVE_UPDATE_PACKAGES": ""}
+_SAME_DATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "86400"}
+
+
+class CondaBackend(InstallerBackend):
+    _words: tuple[str, ...] = ()
+
+    def resolve(self, held: Sequence[Installed], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
+        frozen = len(held) == len(self.installed)
+        cuda = self.versions.get("cuda-version", "").partition(" ")[0]
+        self._words = conda_words(self.change, self.environment, frozen=frozen, cuda_version=cuda)
+        actions = self._run(*self._words, "--dry-run").get("actions", {})
+        new: dict[str, str | None] = {entry["name"]: None for entry in actions.get("UNLINK", [])}
+        new |= {e["name"]: f"{e['version']} {e['build_string']}" for e in actions.get("LINK", [])}
+        return tuple(self.move(name, version) for name, version in new.items())
+
+    def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
+        names = [f"{move.name}-{move.new.replace(' ', '-')}" for move in moves if move.new]
+        if not names:
+            return set()
+        self._run(*self._words, "--download-only", **_SAME_DATA)
+        info = self._run("info")
+        caches = info.get("pkgs_dirs") or info["package cache"]
+        folders = [folder for cache in caches for folder in _extracted(cache) if folder.name in names]
+        if missing := set(names) - {folder.name for folder in folders}:
+            raise RepairError(f"{', '.join(sorted(missing))} did not reach the package cache")
+        return {path for folder in folders for path in self._destinations(folder)}
+
+    def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
+        self._run(*self._words, **_SAME_DATA)
+
+    def _destinations(self, package: Path) -> Iterator[str]:
+        names = [entry["_path"] for entry in _document(package / "info/paths.json").get("paths", [])]
+        noarch = _document(package / "info/link.json").get("noarch", {})
+        if noarch.get("type") == "python":
+            names = list(map(self._placed, names))
+            names += [f"bin/{point.partition('=')[0].strip()}" for point in noarch.get("entry_points", [])]
+        return paths_under(self.workspace.prefix, [*names, f"conda-meta/{package.name}.json"])
+
+    def _placed(self, name: str) -> str:
+        """Where a file of a package for any Python goes."""
+        top, _, rest = name.partition("/")
+        site = os.path.relpath(sites_of(self.environment)[0], self.workspace.prefix)
+        return {"site-packages": f"{site}/{rest}", "python-scripts": f"bin/{rest}"}.get(top, name)
+
+    def _run(self, *words: str, **extra: str) -> dict[str, Any]:
+        variables = _STEADY | extra
+        if self.change.cuda_override:
+            variables["CONDA_OVERRIDE_CUDA"] = self.change.cuda_override
+        if not self.keeps_cache:
+            variables["CONDA_PKGS_DIRS"] = str(self.workspace.scratch("conda-cache"))
+        command = [*self.launcher, *words, "--json"]
+        output, _ = self.workspace.run(Path(self.launcher[0]).name, command, variables, _complaint)
+        return _answer(output)
+
+
+def _extracted(cache: str) -> Iterator[Path]:
+    """The unpacked packages. Newer mambas file them under their channel's address."""
+    for folder, folders, _ in os.walk(cache):
+        if "info" in folders and os.path.exists(f"{folder}/info/index.json"):
+            folders.clear()
+            yield Path(folder)
+
+
+def _document(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+
+def _answer(output: str) -> dict[str, Any]:
+    """The JSON document, which a package's link script may surround with its own words."""
+    try:
+        return dict(json.JSONDecoder().raw_decode(output, output.index("{"))[0])
+    except ValueError:
+        return {}
+
+
+def _complaint(output: str) -> str:
+    answer = _answer(output)
+    logged = [e["message"] for e in answer.get("log_history", []) if e["level"] in ("error", "critical")]
+    return answer.get("message") or "\n".join(logged or answer.get("solver_problems", [])) or output

@@ -1,0 +1,65 @@
+"""Where the files of a wheel land when pip installs it."""
+
+from __future__ import annotations
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from importlib.metadata import PathDistribution
+from pathlib import Path
+
+from cudadoctor.apply.system.installed import normal_version, paths_under
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.values import minor_series
+
+_DATA = re.compile(r"[^/]+\.data/(\w+)/(.+)")
+_LAUNCHER = ".exe" if os.name == "nt" else ""
+_ADDED_BY_PIP = ("RECORD", "INSTALLER", "REQUESTED")
+
+
+def identity(wheel: Path) -> tuple[str, str]:
+    name, version, *_ = wheel.name.split("-")
+    return canonical(name), normal_version(version)
+
+
+def destinations(wheel: Path, site: Path, environment: Environment) -> set[str]:
+    folders = _scheme(site, environment, identity(wheel)[0])
+    with zipfile.ZipFile(wheel) as archive:
+        return {path for kind, name in _members(archive) for path in paths_under(folders[kind], [name])}
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    for name in archive.namelist():
+        if name.endswith("/"):
+            continue
+        data = _DATA.fullmatch(name)
+        yield (data[1], data[2]) if data else ("purelib", name)
+        if re.fullmatch(r"[^/]+\.dist-info/METADATA", name):
+            yield from _generated(archive, name.removesuffix("METADATA"))
+
+
+def _generated(archive: zipfile.ZipFile, metadata: str) -> Iterator[tuple[str, str]]:
+    yield from (("purelib", metadata + name) for name in _ADDED_BY_PIP)
+    points = PathDistribution(zipfile.Path(archive, metadata)).entry_points
+    yield from (
+        ("scripts", p.name + _LAUNCHER) for p in points if p.group in ("console_scripts", "gui_scripts")
+    )
+
+
+def _scheme(site: Path, environment: Environment, name: str) -> dict[str, Path]:
+    # Not the prefix: Debian's own Python has the prefix /usr, and installs under /usr/local.
+    on_windows = environment.platform == "win32"
+    base = site.parents[1 if on_windows else 2]
+    include = base / "include" / ("site" if environment.kind == "venv" else "") / site.parent.name
+    if on_windows:
+        python = f"site/python{minor_series(environment.python_version)}"
+        include = base / "Include" / (python if environment.kind == "venv" else "")
+    return {
+        "purelib": site,
+        "platlib": site,
+        "data": base,
+        "scripts": base / ("Scripts" if on_windows else "bin"),
+        "headers": include / name,
+    }

@@ -1,0 +1,1 @@
+"""What a repair saves before it changes a file, and how that is put back."""

@@ -1,0 +1,141 @@
+"""Record the state of every path before a repair touches it."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import msgspec
+
+from cudadoctor.apply.system.files import is_folder, is_same, link_or_copy, remove, replace_content, stamp
+from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.journal import FINISHED, UNFINISHED, Folder, Manifest
+
+# conda appends to it in place, which would reach a hard link.
+CONDA_HISTORY = os.path.join("conda-meta", "history")
+
+
+@dataclass
+class Journal:
+    prefix: Path
+    folder: Path
+    manifest: Manifest
+
+    @cached_property
+    def _root(self) -> str:
+        return os.path.join(self.prefix, "")
+
+    def key(self, path: str | Path) -> str:
+        return os.fspath(path).removeprefix(self._root)
+
+    def path(self, key: str) -> str:
+        return os.path.join(self._root, key).rstrip(os.sep)
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / FINISHED).exists()
+
+    def protect(self, paths: Iterable[str | Path]) -> None:
+        """Once this returns, the paths may change: their first state is on disk."""
+        (self.folder / "files").mkdir(parents=True, exist_ok=True)
+        # A file reached through a linked folder must not be recorded under two names.
+        real = lru_cache(maxsize=None)(os.path.realpath)
+        for folder, name in map(os.path.split, paths):
+            key = self.key(os.path.join(real(folder), name))
+            if key not in self.manifest.files:
+                self._list(os.path.dirname(key))
+                self.manifest.files[key] = self._save(self.path(key), copy=key == CONDA_HISTORY)
+        self._write()
+
+    def _list(self, key: str) -> None:
+        if key in self.manifest.folders or key == STATE_FOLDER:
+            return
+        path = self.path(key)
+        exists = os.path.isdir(path)
+        listing = Folder(stat.S_IMODE(os.stat(path).st_mode), tuple(os.listdir(path))) if exists else None
+        self.manifest.folders[key] = listing
+        if not (exists and os.path.isabs(key)):
+            self._list(os.path.dirname(key))
+
+    def _save(self, path: str | None, *, copy: bool = False) -> int | None:
+        if path is None or (found := stamp(path)) is None:
+            return None
+        number = len(self.manifest.files)
+        (shutil.copy2 if copy else link_or_copy)(path, self._slot(number))
+        self.manifest.size += found[0]
+        return number
+
+    def _slot(self, number: int) -> str:
+        return f"{self.folder}{os.sep}files{os.sep}{number}"
+
+    def saved_copy(self, path: str) -> str | None:
+        number = self.manifest.files.get(self.key(path))
+        return None if number is None else self._slot(number)
+
+    def put_back(self, path: str) -> None:
+        """The saved copy stays, so that an interrupted restore can start again."""
+        saved = self.saved_copy(path)
+        if saved and not is_same(saved, path):
+            remove(path)
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            link_or_copy(saved, path)
+
+    def newcomers(self) -> Iterator[str]:
+        """What has appeared in the listed folders, and is in the journal under no name."""
+        for key, before in list(self.manifest.folders.items()):
+            names = os.listdir(self.path(key)) if is_folder(self.path(key)) else []
+            for name in set(names).difference(before.names if before else ()):
+                entry = os.path.join(key, name)
+                if not (
+                    entry in self.manifest.files or entry in self.manifest.folders or entry == STATE_FOLDER
+                ):
+                    yield entry
+
+    def adopt_newcomers(self) -> None:
+        """Take for the repair's own what no package announced, such as the work of a link script."""
+        while entries := list(self.newcomers()):
+            self.manifest.folders |= {entry: None for entry in entries if is_folder(self.path(entry))}
+            self.manifest.files |= {entry: None for entry in entries if not is_folder(self.path(entry))}
+
+    def absorb(self, later: Journal) -> None:
+        """Take over a later journal. Where both know a path, ours has its first state."""
+        for key in [key for key in later.manifest.files if key not in self.manifest.files]:
+            self.manifest.files[key] = self._save(later.saved_copy(key))
+        self.manifest.folders = later.manifest.folders | self.manifest.folders
+        self.manifest.moves += later.manifest.moves
+        self.manifest.steps = later.manifest.steps
+        self._write()
+        later.discard()
+
+    def finish(self) -> None:
+        self.manifest.left = {key: stamp(self.path(key)) for key in self.manifest.files}
+        if saved := self.saved_copy(CONDA_HISTORY):
+            added = (self.prefix / CONDA_HISTORY).read_bytes()[os.path.getsize(saved) :]
+            self.manifest.history = os.fsdecode(added)
+        self._write()
+        (self.folder / UNFINISHED).replace(self.folder / FINISHED)
+
+    def reopen(self) -> None:
+        with suppress(FileNotFoundError):
+            (self.folder / FINISHED).replace(self.folder / UNFINISHED)
+
+    def discard(self) -> None:
+        """The manifest goes first: without it, the saved files are mere debris."""
+        for name in (UNFINISHED, FINISHED):
+            (self.folder / name).unlink(missing_ok=True)
+        # An interrupt from here on must not start a restore from files that are half gone.
+        self.manifest.files, self.manifest.folders = {}, {}
+        shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):
+            self.folder.parent.rmdir()
+
+    def _write(self) -> None:
+        # The standard encoder, because it keeps file names that are not UTF-8.
+        replace_content(self.folder / UNFINISHED, json.dumps(msgspec.to_builtins(self.manifest)).encode())

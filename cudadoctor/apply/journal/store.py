@@ -1,0 +1,81 @@
+"""The journals of one environment: start, read, summarise and prune them."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from cudadoctor.apply.journal.record import Journal
+from cudadoctor.apply.system.installed import installed_packages
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.variables import SAVED_VARIABLES, STATE_FOLDER
+from cudadoctor.model.journal import FINISHED, JOURNALS, SCHEMA, UNFINISHED, Manifest, SavedRepair
+
+KEPT = 5
+
+
+def start(prefix: Path, sites: list[str]) -> Journal:
+    """Nothing is written until the first path is protected."""
+    number = max((int(folder.name) for folder in _folders(prefix)), default=0) + 1
+    started = datetime.now().astimezone().isoformat(timespec="seconds")
+    journal = Journal(prefix, prefix / JOURNALS / str(number), Manifest(SCHEMA, started, [], []))
+    journal.manifest.sites = list(map(journal.key, sites))
+    journal.manifest.present = [journal.key(p.record) for p in installed_packages(prefix, sites)]
+    return journal
+
+
+def journals(prefix: Path) -> list[Journal]:
+    """The newest first."""
+    return [_read(prefix, path) for path in map(_manifest_in, _folders(prefix)) if path]
+
+
+def latest(prefix: Path) -> Journal | None:
+    return next((_read(prefix, path) for path in map(_manifest_in, _folders(prefix)) if path), None)
+
+
+def summary(journal: Journal) -> SavedRepair:
+    manifest = journal.manifest
+    return SavedRepair(
+        number=int(journal.folder.name),
+        started=manifest.started,
+        finished=journal.finished,
+        steps=tuple(manifest.steps),
+        moves=tuple(manifest.moves),
+        size=manifest.size,
+        changes_variables=os.path.join(STATE_FOLDER, SAVED_VARIABLES) in manifest.files,
+    )
+
+
+def prune(prefix: Path) -> None:
+    """Drop the oldest journals, and what a killed command left of one that it was starting or dropping."""
+    whole = [folder for folder in _folders(prefix) if _manifest_in(folder)]
+    for folder in set(_folders(prefix)) - set(whole[:KEPT]):
+        (folder / FINISHED).unlink(missing_ok=True)
+        shutil.rmtree(folder)
+    if not whole:
+        shutil.rmtree(prefix / JOURNALS, ignore_errors=True)
+
+
+def _folders(prefix: Path) -> list[Path]:
+    folders = [folder for folder in (prefix / JOURNALS).glob("*") if folder.name.isdecimal()]
+    return sorted(folders, key=lambda folder: -int(folder.name))
+
+
+def _manifest_in(folder: Path) -> Path | None:
+    return next((path for path in (folder / UNFINISHED, folder / FINISHED) if path.exists()), None)
+
+
+def _read(prefix: Path, path: Path) -> Journal:
+    try:
+        document = msgspec.convert(json.loads(path.read_bytes()), dict)
+        if document.get("schema") != SCHEMA:
+            raise DoctorError(f"{path} was written by another version of cudadoctor; undo it with that one.")
+        return Journal(prefix, path.parent, msgspec.convert(document, Manifest))
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        advice = f"Delete {path.parent} to give up undoing that repair."
+        raise DoctorError(f"cannot read the journal {path}: {error}. {advice}") from error

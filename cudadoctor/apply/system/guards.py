@@ -1,0 +1,36 @@
+"""Environments that are not ours to change."""
+
+from __future__ import annotations
+
+import os
+
+from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.plans import Plan
+
+_OVERRIDES = ("PIP_BREAK_SYSTEM_PACKAGES", "UV_BREAK_SYSTEM_PACKAGES")
+
+
+def may_break_system_packages() -> bool:
+    """The user's own word, given to either installer."""
+    return any(
+        os.environ.get(name, "").lower() in ("1", "true", "t", "yes", "y", "on") for name in _OVERRIDES
+    )
+
+
+def refuse_unless_ours(plan: Plan, environment: Environment, workspace: Workspace | None) -> Workspace:
+    if workspace is None or not environment.writable:
+        raise DoctorError(
+            f"{environment.prefix} is read-only for this user, so nothing was changed. "
+            "`cudadoctor fix --dry-run --format shell` prints the repair for its owner to run, and its "
+            "variable changes work in your own shell. Or make an environment of your own and repair that."
+        )
+    changes_wheels = any(step.packages and step.packages.manager == "pip" for step in plan.automatic)
+    if changes_wheels and environment.externally_managed and not may_break_system_packages():
+        raise DoctorError(
+            f"{environment.python} is managed by the system's package manager (PEP 668), so nothing was "
+            "changed. Work in a virtual environment (`python3 -m venv .venv`), or set "
+            "PIP_BREAK_SYSTEM_PACKAGES=1 if this Python is yours to change, as in an image."
+        )
+    return workspace

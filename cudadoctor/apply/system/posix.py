@@ -1,0 +1,77 @@
+"""All that repairs need of the operating system: a lock, process groups and signals."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NoReturn
+
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[int]:
+    """The lock's descriptor. A child that inherits it holds the lock until it ends, which filelock lacks."""
+    descriptor = _acquire(path, on_wait)
+    try:
+        yield descriptor
+    finally:
+        with suppress(OSError):
+            path.unlink()
+            path.parent.rmdir()
+        os.close(descriptor)
+
+
+def _acquire(path: Path, on_wait: Callable[[], None]) -> int:
+    # A holder removes the file as it leaves, so a lock counts only while its file is still in place.
+    while True:
+        path.parent.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError), path.open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                return os.dup(file.fileno())
+
+
+def run_holding_lock(
+    lock: int, command: Sequence[str], variables: Mapping[str, str], output: IO[bytes], errors: IO[bytes]
+) -> int:
+    """Whatever ends the wait, none of the command's processes is left to race a roll-back."""
+    process = subprocess.Popen(
+        command,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=errors,
+        pass_fds=[lock],
+        start_new_session=True,
+    )
+    try:
+        return process.wait()
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def treat_termination_as_interrupt() -> None:
+    """A cancelled job or a closed terminal then rolls back as Ctrl-C does. `nohup` is respected."""
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
+def exec_command(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
+    """Replace this process, so that signals and the exit status need no passing on."""
+    # Python ignores these two, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvpe(command[0], list(command), variables)

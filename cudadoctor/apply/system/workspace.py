@@ -1,0 +1,78 @@
+"""The sole use of an environment: its lock, and a scratch folder on its file system."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from cudadoctor.apply import system
+from cudadoctor.apply.system.failures import InstallerError
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.credentials import without_credentials
+from cudadoctor.model.facts.variables import STATE_FOLDER
+
+_QUOTED_LINES = 15
+
+
+@dataclass(frozen=True)
+class Workspace:
+    prefix: Path
+    lock: int
+
+    def scratch(self, name: str) -> Path:
+        folder = self.prefix / STATE_FOLDER / "scratch" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def new_scratch(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch("steps")))
+
+    def clear(self) -> None:
+        shutil.rmtree(self.prefix / STATE_FOLDER / "scratch", ignore_errors=True)
+
+    def run(
+        self,
+        name: str,
+        command: Sequence[str],
+        variables: Mapping[str, str | None],
+        explain: Callable[[str], str] = str,
+    ) -> tuple[str, str]:
+        """An installer's standard output and error. None unsets a variable; `explain` reads a failure."""
+        # Nameless files: a pipe would break under an installer that outlives us, and a log may hold secrets.
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            status = system.run_holding_lock(self.lock, command, self._variables(variables), out, err)
+            out.seek(0)
+            err.seek(0)
+            output, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
+        if status:
+            lines = [line for line in f"{explain(output)}\n{errors}".splitlines() if line.strip()]
+            said = without_credentials("\n".join(lines[-_QUOTED_LINES:]))
+            raise InstallerError(f"{name} failed with status {status}:\n{said}")
+        return output, errors
+
+    def _variables(self, changes: Mapping[str, str | None]) -> dict[str, str]:
+        # With its temporary files in our scratch folder, a killed installer leaves nothing elsewhere.
+        ours = {"TMPDIR": str(self.scratch("tmp")), "PYTHONDONTWRITEBYTECODE": "1"}
+        return {name: value for name, value in {**os.environ, **ours, **changes}.items() if value is not None}
+
+
+@contextmanager
+def lock_environment(prefix: str, progress: Callable[[str], None]) -> Iterator[Workspace]:
+    def on_wait() -> None:
+        progress("Waiting for another repair of this environment, or its installer, to end")
+
+    root = Path(prefix).resolve()
+    with ExitStack() as stack:
+        try:
+            lock = stack.enter_context(system.locked(root / STATE_FOLDER / "lock", on_wait))
+        except OSError as error:
+            raise DoctorError(f"cannot lock {root}: {error.strerror}. Nothing was changed.") from error
+        workspace = Workspace(root, lock)
+        workspace.clear()
+        stack.callback(workspace.clear)
+        yield workspace

@@ -1,0 +1,1 @@
+"""The Python environment under examination: its interpreter, variables, installers and packages."""

@@ -1,0 +1,102 @@
+"""Choose the interpreter to examine."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+
+from cudadoctor.errors import DoctorError
+from cudadoctor.files import read_text
+
+_INTERPRETERS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
+_TOOL_MARKERS = ("pipx_metadata.json", "uv-receipt.toml", ".doctor-only")
+_UVX_CACHE = re.compile(r"[/\\](archive|environments)-v\d+[/\\]")
+
+
+def choose_python(env: str | None, variables: Mapping[str, str]) -> tuple[str, str]:
+    """The interpreter, and what chose it."""
+    if env:
+        return _named(os.path.expanduser(env), variables), "--env"
+    if prefix := variables.get("VIRTUAL_ENV"):
+        return _in_prefix(prefix, "VIRTUAL_ENV"), "VIRTUAL_ENV"
+    if (prefix := variables.get("CONDA_PREFIX")) and not _is_base(prefix, variables):
+        return _in_prefix(prefix, "CONDA_PREFIX"), "CONDA_PREFIX"
+    candidates = list(_unnamed(variables))
+    if not candidates:
+        raise DoctorError("found no Python on PATH; name an environment with --env")
+    return next((c for c in candidates if not _is_tool_environment(c[0])), candidates[0])
+
+
+def prefix_without_running(env: str | None, variables: Mapping[str, str]) -> str:
+    """The chosen environment's prefix, judged by its layout, for when its Python cannot start."""
+    named = os.path.expanduser(env or variables.get("VIRTUAL_ENV") or "")
+    if os.path.isdir(named):
+        return os.path.abspath(named)
+    folder = os.path.dirname(choose_python(env, variables)[0])
+    return os.path.dirname(folder) if os.path.basename(folder) in ("bin", "Scripts") else folder
+
+
+def _unnamed(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    if python := _interpreter_of(".venv"):
+        yield python, "./.venv"
+    for name in ("python", "python3"):
+        for folder in variables.get("PATH", "").split(os.pathsep):
+            if python := shutil.which(name, path=folder):
+                yield os.path.abspath(python), "PATH"
+                if not _is_tool_environment(python):
+                    return
+
+
+def _named(env: str, variables: Mapping[str, str]) -> str:
+    if os.path.isfile(env):
+        return os.path.abspath(env)
+    named = (p for p in _conda_prefixes(env, variables) if os.path.isdir(os.path.join(p, "conda-meta")))
+    if python := _interpreter_of(env) or next(filter(None, map(_interpreter_of, named)), None):
+        return python
+    if os.path.isdir(env):
+        return _in_prefix(env, "--env")
+    if os.path.basename(env).startswith("python") and (
+        python := shutil.which(env, path=variables.get("PATH"))
+    ):
+        return os.path.abspath(python)
+    raise DoctorError(f"no such environment: {env} is no folder, interpreter or conda environment's name")
+
+
+def _conda_prefixes(name: str, variables: Mapping[str, str]) -> Iterator[str]:
+    roots = [
+        variables.get("MAMBA_ROOT_PREFIX"),
+        os.path.dirname(os.path.dirname(variables.get("CONDA_EXE", ""))),
+    ]
+    for root in filter(None, roots):
+        yield root if name == "base" else os.path.join(root, "envs", name)
+    for setting in ("CONDA_ENVS_DIRS", "CONDA_ENVS_PATH"):
+        yield from (os.path.join(d, name) for d in variables.get(setting, "").split(os.pathsep) if d)
+    registered = (read_text(os.path.expanduser("~/.conda/environments.txt")) or "").splitlines()
+    yield from (prefix for prefix in registered if os.path.basename(prefix) == name)
+
+
+def _in_prefix(prefix: str, named_by: str) -> str:
+    if python := _interpreter_of(prefix):
+        return python
+    link = os.path.join(prefix, _INTERPRETERS[0])
+    if os.path.islink(link):
+        raise DoctorError(f"the interpreter of {prefix} is a link to {os.path.realpath(link)}, which is gone")
+    raise DoctorError(f"{named_by} names {prefix}, which holds no Python interpreter")
+
+
+def _interpreter_of(prefix: str) -> str | None:
+    paths = (os.path.abspath(os.path.join(prefix, name)) for name in _INTERPRETERS)
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _is_base(prefix: str, variables: Mapping[str, str]) -> bool:
+    return variables.get("CONDA_DEFAULT_ENV") == "base" or os.path.isdir(os.path.join(prefix, "condabin"))
+
+
+def _is_tool_environment(python: str) -> bool:
+    prefix = os.path.dirname(os.path.dirname(python))
+    return bool(_UVX_CACHE.search(python)) or any(
+        os.path.exists(os.path.join(prefix, m)) for m in _TOOL_MARKERS
+    )

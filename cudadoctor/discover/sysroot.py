@@ -1,0 +1,25 @@
+"""The system's own files: /proc, /sys, /dev and their like. Where there are none, every answer is empty."""
+
+from __future__ import annotations
+
+import os
+
+from cudadoctor.files import matching, read_text
+
+ROOT = os.sep  # tests stage a machine in a folder
+
+
+def located(path: str) -> str:
+    return os.path.join(ROOT, path.lstrip("/"))
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(located(path))
+
+
+def text(path: str) -> str:
+    return (read_text(located(path)) or "").strip()
+
+
+def paths(pattern: str) -> list[str]:
+    return ["/" + os.path.relpath(path, ROOT) for path in matching(ROOT, pattern.lstrip("/"))]

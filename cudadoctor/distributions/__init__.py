@@ -1,0 +1,1 @@
+"""Python and conda packages: their records, their requirements, and the installers' commands."""

@@ -1,0 +1,49 @@
+"""Everything that discovery found. Diagnosis and planning read nothing else, so a snapshot replays."""
+
+from __future__ import annotations
+
+from cudadoctor.model.facts.driver import Driver
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.libraries import Toolkit
+from cudadoctor.model.facts.packages import Damage, Manager, Overlap, Package
+from cudadoctor.model.values import Record
+
+
+class KernelTest(Record, frozen=True):
+    """The compile-and-run test, with the compilers of these frameworks."""
+
+    frameworks: tuple[str, ...]
+    rungs: tuple[TestStep, ...]
+
+
+class Facts(Record, frozen=True):
+    environment: Environment
+    host: Host
+    driver: Driver
+    build: bool = False  # the GPU is elsewhere
+    quick: bool = False
+    variables: dict[str, str] = {}  # noqa: RUF012 - msgspec copies an empty default
+    packages: tuple[Package, ...] = ()
+    toolkits: tuple[Toolkit, ...] = ()
+    frameworks: tuple[Framework, ...] = ()
+    damage: tuple[Damage, ...] = ()
+    overlaps: tuple[Overlap, ...] = ()
+    ladders: tuple[KernelTest, ...] = ()
+    gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had
+
+    @property
+    def gpu_meant(self) -> bool:
+        nvml = self.driver.nvml
+        return bool(self.build or self.driver.gpus or self.host.has_gpu or (nvml and nvml.gpus))
+
+    @property
+    def amd_only(self) -> bool:
+        return self.driver.amd_only if self.build else self.host.amd_only
+
+    def framework(self, name: str | None) -> Framework | None:
+        return next((framework for framework in self.frameworks if framework.name == name), None)
+
+    def package(self, name: str | None, manager: Manager | None = None) -> Package | None:
+        return next((p for p in self.packages if p.name == name and manager in (None, p.manager)), None)

@@ -1,0 +1,196 @@
+"""The driver and the GPUs: this host's, or those of the declared target."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.facts.visible_devices import VisibleDevices
+from cudadoctor.model.values import Record, VersionText, release
+
+LibraryKind = Literal["real", "stub", "compat", "wsl", "broken"]
+
+OUT_OF_MEMORY, STUB, UNAVAILABLE, NO_DEVICE, INVALID_DEVICE = 2, 34, 46, 100, 101
+_NVML_ERRORS = {
+    4: "insufficient permissions",
+    9: "driver not loaded",
+    15: "GPU is lost",
+    16: "GPU requires a reset",
+    17: "GPU access blocked by the operating system",
+    18: "driver/library version mismatch",
+    999: "unknown error",
+}
+# nvidia-smi reports a GPU that fell off the bus as "Unable to determine the device handle: Unknown Error".
+_NVML_LOST = (15, 16, 999)
+_DATA_CENTRE = re.compile(r"^(?!.*(RTX|GTX|Quadro|T400\b|GB10\b)).*\b(Tesla|G?[ABHLTV]\d{1,3}[A-Z]?)\b", re.I)
+
+
+class Gpu(Record, frozen=True):
+    index: int
+    name: str
+    capability: VersionText | None = None  # 8.9
+    gfx: str | None = None  # an AMD GPU's target, such as gfx90a
+    memory_mib: int | None = None
+    pci_id: str | None = None
+    fault: str | None = None  # why it could not be described or opened
+    error: int | None = None  # that failure's code: CUDA's, or in NVML's list NVML's
+    # Only NVML tells these.
+    uuid: str | None = None
+    compute_mode: Literal["exclusive", "prohibited"] | None = None
+    mig: tuple[str, ...] | None = None  # where MIG is on, the UUIDs of its instances
+
+    @property
+    def architecture(self) -> str | None:
+        return self.gfx or (self.capability and "sm_" + "".join(map(str, release(self.capability))))
+
+    @property
+    def label(self) -> str:
+        known = self.architecture and self.architecture != self.name
+        return f"{self.name} ({self.architecture})" if known else self.name
+
+    @property
+    def title(self) -> str:
+        return f"GPU {self.index}"
+
+
+class DriverLibrary(Record, frozen=True):
+    """A file with one of the driver's names."""
+
+    name: str
+    copy: LocatedFile
+    kind: LibraryKind
+
+
+class Nvml(Record, frozen=True):
+    """The management library's view, which no mask narrows."""
+
+    error: int | None = None
+    failure: str | None = None  # a hang or a crash
+    version: VersionText | None = None
+    gpus: tuple[Gpu, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return len(self.gpus)
+
+    @property
+    def works(self) -> bool:
+        """It reached the kernel module."""
+        return not (self.error or self.failure)
+
+    @property
+    def label(self) -> str:
+        if not self.works:
+            return self.failure or _nvml_error(self.error)
+        return f"sees {self.count or 'no'} GPU{'s' * (self.count > 1)}"
+
+    @property
+    def lost(self) -> tuple[str, ...]:
+        lost = [f"{gpu.title}, {_nvml_error(gpu.error)}" for gpu in self.gpus if gpu.error in _NVML_LOST]
+        return (_nvml_error(self.error),) if self.error in (15, 16) else tuple(lost)
+
+    @property
+    def without_instances(self) -> tuple[str, ...]:
+        return tuple(gpu.title for gpu in self.gpus if gpu.mig == ())
+
+    @property
+    def restricted(self) -> tuple[str, ...]:
+        return tuple(f"{gpu.title} is {gpu.compute_mode}" for gpu in self.gpus if gpu.compute_mode)
+
+    @property
+    def prohibited(self) -> bool:
+        return bool(self.gpus) and all(gpu.compute_mode == "prohibited" for gpu in self.gpus)
+
+
+class Driver(Record, frozen=True):
+    """Under --build, `version`, `cuda` and `gpus` are the target's, and nothing is started."""
+
+    library: DriverLibrary | None = None  # libcuda.so.1
+    unversioned: DriverLibrary | None = None  # libcuda.so, which some packages try first
+    host_library: DriverLibrary | None = None  # a libcuda.so.1 that loses or is never reached, WSL's first
+    doubt: str | None = None  # why the loader could not be asked
+    version: VersionText | None = None  # 550.54.14
+    cuda: VersionText | None = None  # 12.4
+    gpus: tuple[Gpu, ...] = ()
+    started: bool = False  # cuInit succeeded
+    init_error: int | None = None
+    init_error_name: str | None = None
+    failure: str | None = None  # a hang, a crash or the loader's refusal
+    nvml: Nvml | None = None
+    mask: VisibleDevices | None = None  # where CUDA_VISIBLE_DEVICES is set
+
+    @property
+    def label(self) -> str:
+        cuda = f"CUDA {self.cuda}" if self.cuda else "unknown"
+        return f"{self.version} ({cuda})" if self.version else cuda
+
+    @property
+    def missing(self) -> bool:
+        return not (self.library or self.doubt)
+
+    @property
+    def refusal(self) -> str | None:
+        """What cuInit answered."""
+        name = f" ({self.init_error_name})" if self.init_error_name else ""
+        return f"error {self.init_error}{name}" if self.init_error else None
+
+    @property
+    def trouble(self) -> str | None:
+        return (
+            "the loader finds no libcuda.so.1"
+            if self.missing
+            else self.refusal and f"cuInit gives {self.refusal}"
+        )
+
+    @property
+    def masked(self) -> bool:
+        """CUDA_VISIBLE_DEVICES is why there is no GPU."""
+        if not self.mask or self.init_error not in (NO_DEVICE, INVALID_DEVICE):
+            return False
+        suspect = self.mask.unverified and self.nvml and self.nvml.gpus and not self.nvml.without_instances
+        return bool(
+            not self.mask.visible or suspect or (self.init_error == INVALID_DEVICE and self.mask.fault)
+        )
+
+    @property
+    def finds_no_gpu(self) -> bool:
+        """It loads and finds none, through no fault of the mask."""
+        return self.init_error == NO_DEVICE and not self.masked
+
+    @property
+    def usable(self) -> tuple[Gpu, ...]:
+        return tuple(gpu for gpu in self.gpus if not gpu.fault)
+
+    @property
+    def unusable(self) -> tuple[str, ...]:
+        return _faults([gpu for gpu in self.gpus if gpu.error not in (OUT_OF_MEMORY, UNAVAILABLE)])
+
+    @property
+    def taken(self) -> tuple[str, ...]:
+        return _faults([gpu for gpu in self.gpus if gpu.error == UNAVAILABLE])
+
+    @property
+    def full(self) -> tuple[str, ...]:
+        return _faults([gpu for gpu in self.gpus if gpu.error == OUT_OF_MEMORY])
+
+    @property
+    def has_amd(self) -> bool:
+        return any(gpu.gfx for gpu in self.gpus)
+
+    @property
+    def amd_only(self) -> bool:
+        return bool(self.gpus) and all(gpu.gfx for gpu in self.gpus)
+
+    @property
+    def data_centre(self) -> bool:
+        """Every GPU takes a forward-compatibility library."""
+        return bool(self.gpus) and all(_DATA_CENTRE.search(gpu.name) for gpu in self.gpus)
+
+
+def _faults(gpus: list[Gpu]) -> tuple[str, ...]:
+    return tuple(f"{gpu.title} ({gpu.fault})" for gpu in gpus if gpu.fault)
+
+
+def _nvml_error(code: int | None) -> str:
+    return f"error {code}" + (f" ({_NVML_ERRORS[code]})" if code in _NVML_ERRORS else "")

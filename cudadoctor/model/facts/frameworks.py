@@ -1,0 +1,98 @@
+"""Installed packages that use a GPU, or could."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from cudadoctor.model.facts.gpu_code import GpuCode
+from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSymbols
+from cudadoctor.model.facts.packages import Package, Requirement
+from cudadoctor.model.values import Outcome, Record, VersionText
+
+Backend = Literal["cuda", "rocm", "cpu", "unknown"]
+# gpu: installed for the GPU. either: one build serves CPU users too. incidental: mostly a dependency.
+Role = Literal["gpu", "either", "incidental"]
+
+_BUSY_CODES = (2, 46)
+_BUSY_WORDS = re.compile(
+    r"out.?of.?memory|busy or unavailable|MemoryAllocation|ALLOC_FAILED|RESOURCE_EXHAUSTED", re.I
+)
+_EXCERPT_LINES = 6
+
+
+class TestStep(Record, frozen=True):
+    """One step of a live test."""
+
+    name: str
+    outcome: Outcome
+    detail: str = ""  # the error, or why it was skipped
+    code: int | None = None  # the CUDA error code
+    gpu: int | None = None
+    output: str = ""  # the end of what the process printed, after a failure
+
+    @property
+    def busy(self) -> bool:
+        """It failed only because the GPU is full or another process holds it."""
+        return self.code in _BUSY_CODES or bool(_BUSY_WORDS.search(self.detail))
+
+    @property
+    def summary(self) -> str:
+        return self.detail.partition("\n")[0]
+
+    @property
+    def excerpt(self) -> str:
+        """The error's first lines. Where there are few, as after a crash, also the last that were printed."""
+        lines = self.detail.splitlines()[:_EXCERPT_LINES]
+        return "\n".join(lines + (self.output.splitlines()[-_EXCERPT_LINES:] if len(lines) < 2 else []))
+
+
+class ChosenBinary(Record, frozen=True):
+    """The binary that a package with one for each CUDA release will ask for."""
+
+    file: str
+    exists: bool
+    available: tuple[VersionText, ...]
+    forced_by: str | None = None  # a variable
+
+
+class Framework(Record, frozen=True):
+    name: str
+    package: Package
+    module: str
+    backend: Backend
+    role: Role = "gpu"
+    known: bool = True  # it has a file in rules/frameworks
+    cuda: VersionText | None = None  # what it is built for: 12.4, or only 12
+    rocm: VersionText | None = None
+    build_evidence: str | None = None  # the record that gave the backend
+    extends: str | None = None  # the framework that this add-on is built against
+    variants: tuple[str, ...] = ()  # every installed package that supplies the module
+    displaces: Package | None = None  # the environment's own copy, where one from outside is imported
+    imported_through: SearchDir | None = None  # and the entry of sys.path that lets it
+    choice: ChosenBinary | None = None
+    needs: tuple[NeededFile, ...] = ()
+    unbound: tuple[UndefinedSymbols, ...] = ()
+    compiler: str | None = None  # the component that compiles its kernels for the GPU at run time
+    ptx_from: str | None = None  # the component whose PTX goes to the driver uncompiled
+    opens_unversioned_driver: bool = False  # it tries libcuda.so before libcuda.so.1
+    binaries: tuple[str, ...] = ()  # its own files that it cannot do without
+    code: tuple[GpuCode, ...] = ()
+    gfx: tuple[str, ...] = ()  # the AMD GPUs that its binaries have code for; empty where unknown
+    requirements: tuple[Requirement, ...] = ()
+    rungs: tuple[TestStep, ...] = ()
+
+    @property
+    def version(self) -> VersionText:
+        return self.package.version
+
+    @property
+    def label(self) -> str:
+        return f"{self.package.name if self.name not in self.package.name else self.name} {self.version}"
+
+    @property
+    def failed(self) -> bool:
+        return any(step.outcome == "fail" and not step.busy for step in self.rungs)
+
+    def need(self, component: str) -> NeededFile | None:
+        return next((need for need in self.needs if need.component == component), None)

@@ -1,0 +1,167 @@
+"""Files that GPU packages need: libraries, headers, bitcode and tools."""
+
+from __future__ import annotations
+
+import os
+from typing import Literal
+
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.values import Record, Severity, Unknown, VersionText, release
+
+Kind = Literal["library", "bitcode", "headers", "tool"]
+USER_SITE = "the user site"
+
+
+class LocatedFile(Record, frozen=True):
+    """One file on disk."""
+
+    path: str
+    size: int = 0
+    owner: Package | None = None
+    version: VersionText | None = None
+    cuda_major: int | None = None
+    root: str | None = None  # the toolkit that holds it, in a layout that CUDA_HOME could name
+    via: str | None = None  # the search step that finds it: RPATH, LD_LIBRARY_PATH, site-packages, ...
+    variable: str | None = None  # the variable that steers the search here
+    entry: str | None = None  # that variable's entry, as it is written
+    # The entry also supplies a library that nothing else does, so dropping it would do harm.
+    entry_shared: bool = False
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+    @property
+    def label(self) -> str:
+        """The path, and who put it there."""
+        who = self.owner.label if self.owner else self.version and f"version {self.version}"
+        lookup = self.variable or (None if self.owner else self.via)
+        how = lookup and f"through {lookup}"
+        notes = ", ".join(note for note in (who, how) if note)
+        return f"{self.path} ({notes})" if notes else self.path
+
+
+class SearchDir(Record, frozen=True):
+    """A folder in a search order."""
+
+    via: str
+    folder: str
+    variable: str | None = None
+    entry: str | None = None
+
+
+class DeadEnd(Record, frozen=True):
+    """A variable that ends a search at a folder without the file."""
+
+    variable: str
+    value: str
+    exists: bool  # the folder that it names
+
+
+class NeededFile(Record, frozen=True):
+    """A file that a framework links or opens, and the copy that it will get."""
+
+    name: str  # the file's name, such as libcufft.so.11
+    title: str  # cuFFT
+    kind: Kind = "library"
+    component: str | None = None  # in rules/cuda/components.yaml
+    compiles: bool = False  # part of a compiler that runs at run time
+    stakes: Severity = "error"  # how bad it is to go without
+    purpose: str | None = None
+    needed_by: str | None = None  # the binary that links or opens it
+    cuda_major: int | None = None  # the CUDA major that it must belong to, where that matters
+    minimum: VersionText | None = None
+    searched: tuple[SearchDir, ...] = ()
+    found: LocatedFile | None = None
+    doubt: str | None = None  # why the search has no answer
+    load_error: str | None = None  # the loader's refusal of the file that it found
+    installed: LocatedFile | None = None  # a fitting copy that a package of the environment owns
+    elsewhere: LocatedFile | None = None  # a fitting copy outside the environment
+    others: tuple[LocatedFile, ...] = ()  # every copy that does not win, of any major
+    recorded_by: Package | None = None  # a package that lists the file, though it is not there
+    dead_end: DeadEnd | None = None
+    path_variable: str | None = None  # a variable through which a folder can be added to the search
+    root_variable: str | None = None  # a variable that can point the search at a toolkit
+    sees_wheels: bool = True  # a wheel, once installed, would be found
+
+    @property
+    def resolved(self) -> bool | Unknown:
+        return Unknown(self.doubt) if self.doubt else self.found is not None
+
+    @property
+    def unreachable(self) -> LocatedFile | None:
+        """A copy that would do, though the search misses it; one outside, only where no wheel can help."""
+        if self.found or self.doubt or self.recorded_by:
+            return None
+        return self.installed or (None if self.sees_wheels else self.elsewhere)
+
+    @property
+    def fits(self) -> bool:
+        """What was found is not known to be for another CUDA major."""
+        major = self.found and self.found.cuda_major
+        return not (major and self.cuda_major) or major == self.cuda_major
+
+    @property
+    def same_name(self) -> bool:
+        """The file that was found can stand in for the one that is needed, as far as the loader cares."""
+        return bool(self.found and os.path.basename(self.found.path).startswith(self.name))
+
+    @property
+    def displaced(self) -> bool:
+        """The environment has its own copy, and different content wins."""
+        return bool(self.found and self.installed and self.found.size != self.installed.size)
+
+    @property
+    def displaced_by_older(self) -> bool | Unknown:
+        if not (self.found and self.installed and self.displaced):
+            return False
+        winner, own = release(self.found.version), release(self.installed.version)
+        if not (winner and own):
+            return Unknown(f"the version of {self.found.path} could not be read")
+        shared = min(len(winner), len(own))
+        return winner[:shared] < own[:shared]
+
+    @property
+    def looked_in(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(place.variable or place.via for place in self.searched))
+
+    @property
+    def other_majors(self) -> tuple[str, ...]:
+        return tuple(
+            f"{copy.label} is for CUDA {copy.cuda_major}"
+            for copy in self.others
+            if self.cuda_major and copy.cuda_major not in (None, self.cuda_major)
+        )[:2]
+
+
+class UndefinedSymbols(Record, frozen=True):
+    """Symbols or symbol versions that a binary needs, and the library that will load lacks."""
+
+    requester: LocatedFile
+    symbols: tuple[str, ...]
+    # Who should supply them: a CUDA library, the framework that an add-on extends, or the system.
+    supplier: Literal["cuda", "framework", "system", "unknown"]
+    provider: LocatedFile | None = None
+    component: str | None = None
+    better: LocatedFile | None = None  # another copy of the provider, which has them
+    stakes: Severity = "error"
+
+    @property
+    def library(self) -> str | None:
+        return self.provider.name if self.provider else None
+
+    @property
+    def examples(self) -> str:
+        rest = len(self.symbols) - 1
+        return self.symbols[0] + (f" and {rest} more" if rest else "")
+
+
+class Toolkit(Record, frozen=True):
+    root: str
+    origin: str  # wheels, conda, CUDA_HOME, CUDA_PATH, PATH, system or Debian
+    version: VersionText | None = None
+    nvcc: str | None = None

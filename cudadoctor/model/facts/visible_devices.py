@@ -1,0 +1,71 @@
+"""CUDA_VISIBLE_DEVICES, read as the driver reads it.
+
+Sources: the CUDA Programming Guide's table of environment variables, and torch's `_parse_visible_devices`,
+which records what the driver does with repeats and with text after a number.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cudadoctor.model.values import Record
+
+_INDEX = re.compile(r"\s*([+-]?\d{1,18})", re.ASCII)  # as strtoul: 1gpu2 is 1
+_NAMED = ("GPU-", "MIG-")
+
+
+class VisibleDevices(Record, frozen=True):
+    visible: tuple[str, ...] = ()  # the entries that count
+    fault: str | None = None  # why the list ends early
+    dropped: tuple[str, ...] = ()  # good entries after the bad one
+    unverified: bool = False  # it names a UUID, and the GPUs' own are not known
+
+
+class Devices(NamedTuple):
+    """What a mask can name. None where that is not known."""
+
+    total: int | None = None
+    uuids: Sequence[str] | None = None  # of the GPUs and their MIG instances
+
+
+def parse_visible_devices(text: str, devices: Devices) -> VisibleDevices:
+    if not text.strip():
+        return VisibleDevices(fault="it is empty, which is not the same as unset")
+    entries = text.split(",")
+    named = entries[0].startswith(_NAMED)
+    judged = [(_uuid if named else _index)(entry, devices) for entry in entries]
+    cut = next((at for at, (_, fault) in enumerate(judged) if fault), len(entries))
+    chosen = [device for device, _ in judged[:cut]]
+    if len(set(chosen)) < len(chosen):
+        return VisibleDevices(fault="it names one GPU twice, which voids the whole list")
+    later = zip(entries[cut:], judged[cut:], strict=True)
+    return VisibleDevices(
+        visible=tuple(entries[:cut]),
+        fault=f'"{entries[cut]}" {judged[cut][1]}' if cut < len(entries) else None,
+        dropped=tuple(entry for entry, (device, fault) in later if not fault and device not in chosen),
+        unverified=named and (devices.uuids is None or "/" in text),
+    )
+
+
+def _index(entry: str, devices: Devices) -> tuple[str, str | None]:
+    """The device that the entry stands for, and what is wrong with it."""
+    match = _INDEX.match(entry)
+    if not match or (number := int(match[1])) < 0:
+        return entry, "is not the index of a GPU"
+    if devices.total is not None and number >= devices.total:
+        return entry, f"is beyond the last index, {devices.total - 1}"
+    return str(number), None
+
+
+def _uuid(entry: str, devices: Devices) -> tuple[str, str | None]:
+    if not entry.startswith(_NAMED):
+        return entry, "is no UUID, in a list of UUIDs"
+    # Before R470 an instance was MIG-GPU-<uuid>/<GPU instance>/<compute instance>, which NVML does not list.
+    if devices.uuids is None or "/" in entry:
+        return entry, None
+    hits = [uuid for uuid in devices.uuids if uuid.lower().startswith(entry.lower())]
+    if len(hits) == 1:
+        return hits[0], None
+    return entry, "fits several GPUs" if hits else "is the UUID of no GPU here"

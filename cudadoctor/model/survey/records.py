@@ -1,0 +1,93 @@
+"""The inventory beyond what diagnosis needs: every copy of every part of CUDA, used or not."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
+from cudadoctor.model.values import Record, VersionText
+
+PATHFINDER, LOADER, SHELL = "cuda-pathfinder", "the loader", "the shell"
+
+
+class Lookup(Record, frozen=True):
+    """One party's search for a file."""
+
+    who: str  # a framework's name, PATHFINDER, LOADER or SHELL
+    need: NeededFile
+    needed: bool = True  # otherwise it is only where that party would look
+
+
+class ComponentCopies(Record, frozen=True):
+    """The copies of one component, or of one other library."""
+
+    name: str
+    title: str
+    stem: str | None = None  # of its main file, where it has others: libcudnn
+    copies: tuple[LocatedFile, ...] = ()
+    routes: tuple[Lookup, ...] = ()  # besides those that the frameworks' needs give
+    aliases: dict[str, str] = {}  # noqa: RUF012 - links, and the copy that each is another name of
+    holdings: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - the copies in each searched folder
+    reported: dict[str, VersionText] = {}  # noqa: RUF012 - what the copies in use give as their version
+    errors: dict[str, str] = {}  # noqa: RUF012 - or why they would not load
+
+    def all_lookups(self, facts: Facts) -> Iterator[Lookup]:
+        for framework in facts.frameworks:
+            needs = (need for need in framework.needs if self.name in (need.component, need.name))
+            yield from (Lookup(framework.name, need) for need in needs)
+        yield from self.routes
+
+    def main_lookups(self, facts: Facts) -> list[Lookup]:
+        return [
+            lookup for lookup in self.all_lookups(facts) if self.stem in (None, stem_of(lookup.need.name))
+        ]
+
+    def in_use(self, facts: Facts) -> dict[str, list[str]]:
+        """The copies that win, and for whom. Where no framework gets one: the first that another finds."""
+        found = [(lookup, lookup.need.found) for lookup in self.main_lookups(facts) if lookup.need.found]
+        users: dict[str, list[str]] = {}
+        for lookup, copy in [pair for pair in found if pair[0].needed] or found[:1]:
+            users.setdefault(self.identity(copy.path), []).append(lookup.who)
+        return users
+
+    def identity(self, path: str) -> str:
+        return self.aliases.get(path, path)
+
+
+class Nvrtc(Record, frozen=True):
+    """What one NVRTC in use can do."""
+
+    path: str
+    architectures: tuple[int, ...] = ()
+    lacks: tuple[str, ...] = ()  # the calls that cuda-bindings knows and it does not export
+    bindings: VersionText | None = None
+    error: str | None = None
+
+
+class CupyDetail(Record, frozen=True):
+    """Something that only CuPy can tell."""
+
+    name: str
+    value: str | None = None
+    error: str | None = None
+
+
+class Survey(Record, frozen=True):
+    stocks: tuple[ComponentCopies, ...] = ()
+    nvrtcs: tuple[Nvrtc, ...] = ()
+    cupy: tuple[CupyDetail, ...] = ()
+    hip_libraries: tuple[LocatedFile, ...] = ()
+    distribution: str | None = None  # Debian GNU/Linux 12 (bookworm)
+
+    def component_copies(self, name: str) -> ComponentCopies | None:
+        return next(
+            (component_copies for component_copies in self.stocks if component_copies.name == name), None
+        )
+
+
+def stem_of(path: str) -> str:
+    """libcudnn_ops for /lib/libcudnn_ops.so.9."""
+    name = os.path.basename(path)
+    return name.partition(".so" if ".so" in name else ".")[0]

@@ -1,0 +1,107 @@
+"""What a file of `rules/frameworks` says about a package. docs/frameworks.md explains each field."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from cudadoctor.model.facts.frameworks import Backend, Role
+from cudadoctor.model.facts.packages import Manager
+from cudadoctor.model.values import Entry, Severity, VersionText
+
+
+class BuildMarker(Entry, frozen=True):
+    """Evidence of a build's backend. A pattern's first group is the CUDA or ROCm version."""
+
+    backend: Backend
+    file: str | None = None  # a glob under site-packages
+    pattern: str | None = None  # looked for in that file, or else matched with the installed packages' names
+    version: VersionText | None = None  # where the pattern has no group
+    versions: str = ""
+    role: Role | None = None
+
+
+class Load(Entry, frozen=True):
+    """Something that the package loads or looks for. They are listed in the order of loading."""
+
+    files: tuple[str, ...] = ()  # its own binaries: globs, with {major} for its CUDA major
+    components: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # where the component's usual name does not hold; a|b are alternatives
+    search: str = "loader"
+    opened_by: str | None = None  # the binary whose RPATH and RUNPATH apply
+    # A preload that finds nothing is no fault. `rescue` happens only if the next files would not load.
+    preload: Literal["always", "rescue"] | None = None
+    optional: bool = False  # going without is fine; a wrong copy, or a variable that leads nowhere, is not
+    stakes: Severity = "error"
+    purpose: str = "the import"
+    any_major: bool = False  # a copy from another CUDA major serves as well
+    versions: str = ""
+    manager: Manager | None = None
+    only_with: dict[str, str] = {}  # noqa: RUF012 - the versions of earlier components that make it necessary
+
+
+class BinaryPerCuda(Entry, frozen=True):
+    """The package ships one binary for each CUDA release, and picks by its framework's."""
+
+    file: str  # with {digits}, such as 124 for CUDA 12.4
+    variable: str  # forces the digits
+    nearest: str  # the package's versions that fall back on another minor of the same major
+
+
+class KnownFault(Entry, frozen=True):
+    """A dependency's version that the metadata allows and the code does not."""
+
+    versions: str
+    package: str
+    needs: str
+    reason: str
+    stakes: Severity = "error"
+
+
+class Build(Entry, frozen=True):
+    """A GPU build that can be installed."""
+
+    cuda: VersionText
+    install: tuple[str, ...]  # with {version}
+    available: str = ""  # the versions of the package that have this build
+    versions: tuple[VersionText, ...] = ()  # the ones to move to, where the installed one has not
+    manager: Manager = "pip"
+    index: str | None = None
+    architectures: tuple[int, ...] = ()  # its cubins; empty where it compiles at run time or is not known
+    machines: tuple[str, ...] = ()
+    platforms: tuple[str, ...] = ()
+
+
+class FrameworkSpec(Entry, frozen=True):
+    name: str
+    source: str
+    module: str
+    packages: tuple[str, ...]  # patterns for pip's names
+    conda: tuple[str, ...] = ()
+    unless: str | None = None  # a package that takes over from this one
+    role: Role = "gpu"
+    extends: str | None = None
+    imports: str | None = None  # a framework that it imports first, where that is installed
+    imports_unless: str | None = None  # text in its __init__.py that shows that it no longer does
+    extended_through: str | None = None  # matches the libraries that its add-ons link
+    symbols: str | None = None  # matches the names that it exports to them
+    probe: str | None = None  # its script in probes/frameworks; without one, it is only imported
+    files: tuple[str, ...] = ()  # what it cannot do without, in the releases that record it
+    build: tuple[BuildMarker, ...] = ()
+    cuda_from: tuple[str, ...] = ()  # components whose version decides, where no build does
+    loads: tuple[Load, ...] = ()
+    variant: BinaryPerCuda | None = None
+    # The oldest version of a component that will do; `declared` takes it from the package's metadata.
+    minimums: dict[str, str] = {}  # noqa: RUF012
+    code: tuple[str, ...] = ()  # binaries that hold its kernels
+    compiler: str | None = None
+    ptx_from: str | None = None
+    ptx_when: str | None = None  # a variable that turns `ptx_from` on
+    opens_unversioned_driver: bool = False
+    tight: dict[str, Severity] = {}  # noqa: RUF012 - the dependencies whose declared bounds matter
+    in_step: dict[str, str] = {}  # noqa: RUF012 - companions that must have the version of another package
+    known_faults: tuple[KnownFault, ...] = ()
+    companions: tuple[str, ...] = ()  # patterns for packages that are part of it, such as plug-ins
+    builds: tuple[Build, ...] = ()
+    pythons: dict[str, str] = {}  # noqa: RUF012 - its versions, and the Pythons that they run on
+    pairs: dict[str, str] = {}  # noqa: RUF012 - an add-on's version for each series of its framework
+    libraries_from: str | None = None  # a pip requirement to install in place of single CUDA wheels

@@ -1,0 +1,47 @@
+"""Changes as they are collected from many goals, before they become steps."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from cudadoctor.model.facts.packages import Manager, Package
+from cudadoctor.model.facts.variables import VariableChange
+
+
+@dataclass(frozen=True)
+class Remove:
+    package: Package
+
+
+@dataclass(frozen=True)
+class Reinstall:
+    package: Package
+    index: str | None = None
+
+
+@dataclass(frozen=True)
+class Install:
+    requirement: str
+    manager: Manager
+    index: str | None = None
+    moves: tuple[Package, ...] = ()  # the installed packages that it may replace
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+
+
+Change = Remove | Reinstall | Install | VariableChange | Advice
+
+
+@dataclass
+class Draft:
+    reasons: dict[Change, list[str]] = field(default_factory=lambda: defaultdict(list))  # the rule ids
+
+    def add(self, change: Change, rule: str) -> None:
+        self.reasons[change].append(rule)
+
+    def rules(self, changes: list[Change]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(rule for change in changes for rule in self.reasons[change]))

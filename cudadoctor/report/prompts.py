@@ -1,0 +1,56 @@
+"""A repair's progress and its questions, on the terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.journal import SavedRepair, VersionChange
+from cudadoctor.model.plans import Plan, Step
+from cudadoctor.report import terminal
+from cudadoctor.report.diagnosis import finding_lines
+from cudadoctor.report.plan import plan_lines, step_lines
+from cudadoctor.report.terminal import Line
+from cudadoctor.report.undo import move_lines, saved_repair_lines
+
+
+@dataclass
+class Prompts:
+    yes: bool
+    format: str
+    _plans: int = 0
+
+    def progress(self, text: str) -> None:
+        terminal.show([[(text, "dim")]], sys.stderr)
+
+    def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool:
+        self._plans += 1
+        lines = plan_lines(diagnosis, plan) if self._plans == 1 else _further_plan(diagnosis, plan)
+        return self._ask([*lines, []], "Apply this plan?")
+
+    def approves_moves(self, step: Step, moves: tuple[VersionChange, ...]) -> bool:
+        return self._ask([["This step needs other packages to move:"], *move_lines(moves)], "Move them?")
+
+    def approves_undo(self, repair: SavedRepair) -> bool:
+        which = "this repair" if repair.finished else "this interrupted repair"
+        return self._ask(saved_repair_lines(repair), f"Take {which} back?")
+
+    def _ask(self, lines: Iterable[Line], question: str) -> bool:
+        terminal.show(lines, sys.stdout if self.format == "text" else sys.stderr)
+        if self.yes:
+            return True
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise DoctorError("there is no terminal to ask on, so nothing was changed; add --yes to go ahead")
+        terminal.write(f"{question} [y/N] ", sys.stderr)
+        return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
+
+
+def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
+    yield from ([], ["That uncovered more:"])
+    for finding in (*diagnosis.errors, *diagnosis.warnings):
+        yield from finding_lines(finding)
+    for number, step in enumerate(plan.automatic, 1):
+        yield from step_lines(number, step)

@@ -1,0 +1,113 @@
+"""Hide who and where, but keep every path distinct and consistent, so that the findings stay the same."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import os
+import platform
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from cudadoctor.model.credentials import without_credentials
+
+HIDDEN = "****"
+_SECRET_NAME = (
+    r"TOKEN(?!IZ|S)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|(?:^|[_-])(?:KEY|AUTH|PASS|PWD|PAT)(?![A-Z])"
+)
+_SECRET_VARIABLE = re.compile(rf"{_SECRET_NAME}|^TF_VAR_", re.I)  # Terraform shares TensorFlow's prefix
+_ADDRESS_VARIABLE = re.compile(
+    r"_(ADDR|ADDRESS|HOST|HOSTNAME|HOSTID|COMM_ID|USER|USERNAME|EMAIL)$|^TF_CONFIG$"
+)
+_ASSIGNED_SECRET = re.compile(rf"((?:{_SECRET_NAME})\w{{0,40}}=|\bBearer )[^\s'\",;]+", re.I)
+_SHORTEST_SECRET = 8
+_PATH_START, _NAME_END = r"(?<![\w.\]-])", r"(?![^/\\\s:;,'\"`)\]])"
+_ANY_HOME = r"(?:(?:/var|/mnt/[a-z])?/(?:home|Users)/|[A-Za-z]:[\\/]+Users[\\/]+)[^/\\\s:;,'\"`)\]]+"
+_FREE_TEXT = ("detail", "output", "failure", "error", "errors", "load_error", "gaps", "entry", "value")
+# Accounts and machines with these names identify no one, and the words mean something else in a path.
+_COMMON_NAME = re.compile(
+    r"""(?ix) .{0,2} | \d+ | root|user|admin|app|ubuntu|debian|linux|localhost|docker|host|home|
+    nvidia|cuda\d*|cudnn|nccl|nvvm|rocm|gpu|jetson|tegra|wsl|compat|stubs|python\d*|(mini|ana)?conda\d?|(micro)?mamba|
+    v?envs?|lib(64)?|bin|usr|opt|local|dev|include|site|packages"""
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    users: tuple[str, ...] = ()
+    homes: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+
+    @classmethod
+    def here(cls) -> Identity:
+        users = [os.environ.get(name, "") for name in ("USER", "USERNAME", "SUDO_USER")]
+        with contextlib.suppress(KeyError, OSError):  # a container's user need have no name
+            users.append(getpass.getuser())
+        homes = [os.path.expanduser(f"~{user}") for user in ("", *users)]
+        homes = [os.path.normpath(home) for home in homes if os.path.isabs(home)]
+        return cls(
+            tuple(users),
+            (*homes, *map(os.path.realpath, homes)),
+            (platform.node(), platform.node().partition(".")[0]),
+            tuple(value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)),
+        )
+
+
+class Redactor:
+    def __init__(self, identity: Identity, meaningful: Iterable[str] = ()) -> None:
+        """A user who shares a `meaningful` name, such as jax, is hidden only in the home folder."""
+        named = dict.fromkeys(identity.hosts, "HOST") | dict.fromkeys(identity.users, "USER")
+        self._names = {
+            name: alias
+            for name, alias in named.items()
+            if not _COMMON_NAME.fullmatch(name) and name not in set(meaningful)
+        }
+        self._name = re.compile(rf"(?<![A-Za-z0-9])(?:{_any_of(self._names)})(?![A-Za-z0-9])")
+        # A container's home can be / or /tmp, which is no one's.
+        own = [h for h in identity.homes if len(re.findall(r"[/\\][^/\\]", h)) > 1 or h[1:] in identity.users]
+        self._home = re.compile(rf"{_PATH_START}(?:{_any_of(own)}|{_ANY_HOME}){_NAME_END}")
+        self._homes = dict.fromkeys(own[:1], 1)
+        secrets = (s for s in identity.secrets if len(s) >= _SHORTEST_SECRET and not os.path.isabs(s))
+        self._secret = re.compile(_any_of(secrets))
+        self._text = cache(self._masked)
+
+    def applied(self, value: Any, free_text: bool = False) -> Any:
+        """Names are hidden in paths and in free text only: elsewhere a word is a package's or our own."""
+        if isinstance(value, str):
+            return self._text(value) if free_text or "/" in value or "\\" in value else value
+        if isinstance(value, dict):
+            return {self.applied(key): self._field(key, item, free_text) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.applied(item, free_text) for item in value]
+        return value
+
+    def _field(self, key: str, value: Any, free_text: bool) -> Any:
+        if key == "variables":
+            return {name: self._variable(name, text) for name, text in value.items()}
+        return self.applied(value, free_text or key in _FREE_TEXT)
+
+    def _variable(self, name: str, value: str) -> str:
+        return HIDDEN if value and _ADDRESS_VARIABLE.search(name) else self._text(without_secret(name, value))
+
+    def _masked(self, text: str) -> str:
+        text = _ASSIGNED_SECRET.sub(rf"\1{HIDDEN}", self._secret.sub(HIDDEN, without_credentials(text)))
+        return self._name.sub(lambda match: self._names[match[0]], self._home.sub(self._home_alias, text))
+
+    def _home_alias(self, match: re.Match[str]) -> str:
+        number = self._homes.setdefault(match[0], len(self._homes) + 1)
+        alias = f"USER{number if number > 1 else ''}"
+        return f"/home/{alias}" if match[0].startswith("/") else f"C:\\Users\\{alias}"
+
+
+def without_secret(name: str, value: str) -> str:
+    """A variable's value. NVIDIA_API_KEY has the prefix of those that steer CUDA."""
+    return HIDDEN if value and _SECRET_VARIABLE.search(name) else without_credentials(value)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    """A pattern for the longest of them; for none, one that never matches."""
+    return "|".join(map(re.escape, sorted(set(texts), key=len, reverse=True))) or "(?!)"

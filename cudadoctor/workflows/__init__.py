@@ -1,0 +1,1 @@
+"""Each command's steps, in order. Nothing here prints or exits."""

@@ -1,0 +1,64 @@
+"""Repair an environment, and take a repair back. Nothing here prints or exits: a Listener is told."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cudadoctor.apply.journal import store
+from cudadoctor.apply.rounds import Repair
+from cudadoctor.apply.system.workspace import lock_environment
+from cudadoctor.apply.undo import clear_unfinished, undo_latest
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS, SavedRepair
+from cudadoctor.model.options import Options
+from cudadoctor.model.repairs import FixOutcome, Listener, UndoOutcome
+from cudadoctor.workflows import check as workflow
+
+# These two would find the very repair that is being verified.
+_ABOUT_REPAIRS = ("repair-pending", "repair-unfinished")
+
+
+def fix(options: Options, listener: Listener, *, image: bool = False) -> FixOutcome:
+    """Diagnose, plan, ask, apply and verify. With `image`, leave no journal, cache or activation hook."""
+    if options.snapshot:
+        raise DoctorError("a snapshot cannot be repaired; add --dry-run to see the plan")
+    options = replace(options, build=options.build or image, ignore=(*options.ignore, *_ABOUT_REPAIRS))
+    repair = Repair(lambda: workflow.check(options), workflow.plan, listener, image)
+    prefix = _prefix(options.env)
+    if not os.access(prefix, os.W_OK):
+        if any(prefix.glob(UNFINISHED_REPAIRS)):
+            raise DoctorError(f"a repair of {prefix} is unfinished; its owner must run `cudadoctor undo`")
+        return repair.run(None)
+    # Locked before the diagnosis, or another repair could leave our plan out of date.
+    with lock_environment(str(prefix), listener.progress) as workspace:
+        clear_unfinished(workspace, listener)
+        return repair.run(workspace)
+
+
+def undo(env: str | None, listener: Listener) -> UndoOutcome:
+    """Take back the last repair that changed something, with all its rounds."""
+    prefix = _prefix(env)
+    if not (prefix / STATE_FOLDER).is_dir():
+        return UndoOutcome("nothing-to-undo")
+    with lock_environment(str(prefix), listener.progress) as workspace:
+        return undo_latest(workspace, listener)
+
+
+def saved_repairs(env: str | None) -> list[SavedRepair]:
+    """What `undo` can take back, the newest first."""
+    return [store.summary(journal) for journal in store.journals(_prefix(env))]
+
+
+def _prefix(env: str | None) -> Path:
+    try:
+        return Path(workflow.locate(env).environment.prefix)
+    except DoctorError:
+        # An interrupted installer may have left a Python that cannot start.
+        prefix = Path(workflow.prefix_of(env))
+        if not (prefix / JOURNALS).is_dir():
+            raise
+        return prefix

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+from staged_machine import Machine
+from support.binaries import shared_library
+from support.environments import SCRUBBED, Venv
+from support.frameworks import add_torch
+
+from cudadoctor.discover import sysroot
+
+SURROUNDINGS = ("SLURM", "KUBERNETES", "APPTAINER", "SINGULARITY", "container", "ROC", "HIP", "HSA", "LOADED")
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory, stand_in_driver):
+    source = (Path(__file__).parent / "nvml.c").read_text()
+    nvml = shared_library(tmp_path_factory.mktemp("nvml") / "libnvidia-ml.so.1", source=source)
+    return {"cuda": stand_in_driver / "libcuda.so.1", "nvml": nvml}
+
+
+@pytest.fixture(scope="session")
+def cuda_torch(tmp_path_factory):
+    env = Venv(tmp_path_factory.mktemp("cuda") / "env")
+    add_torch(env)
+    return env
+
+
+@pytest.fixture(scope="session")
+def cpu_torch(tmp_path_factory):
+    env = Venv(tmp_path_factory.mktemp("cpu") / "env")
+    add_torch(env, cuda=None)
+    return env
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch, cuda_torch, stand_ins):
+    """An empty machine, whatever this one is."""
+    root = tmp_path.resolve() / "machine"
+    root.mkdir()
+    monkeypatch.setattr(sysroot, "ROOT", str(root))
+    for name in [name for name in os.environ if name.startswith((*SCRUBBED, *SURROUNDINGS))]:
+        monkeypatch.delenv(name)
+    return Machine(root, cuda_torch, stand_ins, monkeypatch)

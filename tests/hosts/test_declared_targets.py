@@ -1,0 +1,36 @@
+import pytest
+
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.discover.host.target import parse_driver, parse_gpu
+from cudadoctor.errors import DoctorError
+
+
+@pytest.mark.parametrize(
+    ("text", "architecture"),
+    [
+        ("Tesla V100-SXM2-16GB", "sm_70"),
+        ("rtx2080ti", "sm_75"),
+        ("RTX A6000", "sm_86"),
+        ("RTX 6000 Ada", "sm_89"),
+        ("Quadro RTX 6000", "sm_75"),
+        ("Jetson Orin Nano", "sm_87"),
+        ("Jetson Nano", "sm_53"),
+        ("GH200", "sm_90"),
+        ("12.0", "sm_120"),
+        ("gfx90a:sramecc+:xnack-", "gfx90a"),
+    ],
+)
+def test_gpus_as_people_write_them(text, architecture):
+    assert parse_gpu(text, 0, load_cuda_tables()).architecture == architecture
+
+
+@pytest.mark.parametrize(
+    ("text", "cuda"), [("R535", "12.2"), ("561.17", "12.6"), ("cuda12.4", "12.4"), ("990.10", None)]
+)
+def test_drivers_as_people_write_them(text, cuda):
+    assert parse_driver(text, load_cuda_tables())[1] == cuda
+
+
+def test_an_unknown_gpu_is_refused_with_both_spellings():
+    with pytest.raises(DoctorError, match=r"sm_89.*gfx90a"):
+        parse_gpu("MI300X", 0, load_cuda_tables())

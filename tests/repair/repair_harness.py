@@ -1,0 +1,147 @@
+"""Real environments, and repairs of them that follow a plan written by the test."""
+
+import hashlib
+import os
+import stat
+import subprocess
+import sys
+import venv
+from dataclasses import dataclass, field
+from importlib.metadata import distribution
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from cudadoctor.apply.rounds import Repair
+from cudadoctor.apply.system.installed import installed_packages
+from cudadoctor.apply.system.workspace import lock_environment
+from cudadoctor.apply.undo import clear_unfinished, undo_latest
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.driver import Driver
+from cudadoctor.model.facts.environment import Environment, Installer
+from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.findings import Check, Diagnosis, Finding
+from cudadoctor.model.plans import PackageChange, Plan, Step
+
+AWKWARD = "a b'c\"d $HOME `id` é\\ ‘x’"
+PYTHON = "{}.{}".format(*sys.version_info)
+
+
+@dataclass
+class Answers:
+    plan: bool = True
+    moves: bool = True
+    said: list = field(default_factory=list)
+    asked_moves: list = field(default_factory=list)
+
+    def progress(self, text):
+        self.said.append(text)
+
+    def approves_plan(self, plan, diagnosis):
+        return self.plan
+
+    def approves_moves(self, step, moves):
+        self.asked_moves += moves
+        return self.moves
+
+    def approves_undo(self, repair):
+        return True
+
+
+@dataclass
+class RepairTarget:
+    environment: Environment
+
+    @property
+    def prefix(self):
+        return Path(self.environment.prefix)
+
+    @property
+    def site(self):
+        return Path(self.environment.site_packages[0])
+
+    def install(self, *words):
+        self.use_installer("install", *words)
+
+    def use_installer(self, *words):
+        installer = self.environment.pip
+        target = ["--python", self.environment.python] if installer.name == "uv" else []
+        run(*installer.command, *(["pip"] if target else []), *words, *target)
+
+    def versions(self):
+        packages = installed_packages(self.prefix, self.environment.site_packages)
+        return {package.name: package.version for package in packages if package.name != "pip"}
+
+    def build_of(self, module):
+        return run(self.environment.python, "-c", f"import {module}; print({module}.BUILD)").strip()
+
+    def diagnosis(self, *rules, passed=(), severity="error", **facts):
+        findings = tuple(Finding(rule, "wrong-build", severity, "subject", f"{rule} found") for rule in rules)
+        checks = tuple(Check(rule, "subject", "pass") for rule in passed)
+        return Diagnosis(Facts(self.environment, Host("Linux"), Driver(), **facts), findings, checks)
+
+    def fix(self, *steps, diagnoses=None, answers=None, image=False):
+        """By default each round mends one of the steps' faults, and uncovers the next."""
+        answers = answers or Answers()
+        faults = dict.fromkeys(step.resolves[0] for step in steps)
+        seen = iter(diagnoses or [*map(self.diagnosis, faults), self.diagnosis()])
+
+        def plan(diagnosis):
+            return Plan(tuple(s for s in steps if any(f.rule in s.resolves for f in diagnosis.findings)))
+
+        with lock_environment(self.environment.prefix, answers.progress) as workspace:
+            clear_unfinished(workspace, answers)
+            return Repair(lambda: next(seen), plan, answers, image).run(workspace)
+
+    def undo(self):
+        with lock_environment(self.environment.prefix, print) as workspace:
+            return undo_latest(workspace, Answers())
+
+
+def make_venv(prefix, installer):
+    if installer == "uv":
+        run(find_uv_bin(), "venv", "--python", sys.executable, prefix)
+    else:
+        venv.create(prefix, symlinks=True)
+    python, site = str(prefix / "bin/python"), prefix / f"lib/python{PYTHON}/site-packages"
+    if installer == "pip":
+        # Linked, since ensurepip takes seconds.
+        pip = distribution("pip")
+        for name in ("pip", f"pip-{pip.version}.dist-info"):
+            (site / name).symlink_to(pip.locate_file(name))
+    command = (find_uv_bin(),) if installer == "uv" else (python, "-m", "pip")
+    return RepairTarget(described(prefix, "venv", pip=Installer(installer, command)))
+
+
+def described(prefix, kind, **more):
+    site = str(prefix / f"lib/python{PYTHON}/site-packages")
+    python = str(prefix / "bin/python")
+    return Environment(str(prefix), python, PYTHON, kind, "--env", sys.platform, "x86_64", (site,), **more)
+
+
+def packages(action, *requirements, manager="pip", resolves="fault", **more):
+    change = PackageChange(manager, action, requirements, **more)
+    return Step(f"{action} {' '.join(requirements)}", "unsafe", (resolves,), packages=change)
+
+
+def variable(action, name, value="", resolves="fault"):
+    return Step(f"{action} {name}", "safe", (resolves,), variable=VariableChange(action, name, value))
+
+
+def run(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def fingerprint(prefix):
+    """Every folder, link and file with its mode and all its bytes: bytecode and our own state too."""
+    paths = [Path(at, name) for at, folders, files in os.walk(prefix) for name in (*folders, *files)]
+    return {str(path.relative_to(prefix)): _content(path) for path in paths}
+
+
+def _content(path):
+    if path.is_symlink():
+        return os.readlink(path)
+    return stat.filemode(path.stat().st_mode), path.is_file() and hashlib.sha1(path.read_bytes()).hexdigest()
