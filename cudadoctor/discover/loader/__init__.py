@@ -1,1 +1,1 @@
-"""Which file the platform's dynamic loader would load. base.py has the protocol, and each platform a module."""
+"""Which file the dynamic loader would load. base.py has the protocol, and each platform has a module."""
