@@ -1,7 +1,8 @@
 import pytest
 from support.binaries import shared_library
 from support.environments import doctor
-from support.questions import RECORDED, ask, search_of
+from support.questions import ask, search_of
+from support.snapshots import stored_file
 
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.catalog.survey_tables import load_survey_tables
@@ -90,8 +91,8 @@ def test_a_tool(env, tmp_path):
     assert (winner["path"], winner["version"]) == (str(nvcc), "11.8.89")
 
 
-def test_from_a_snapshot_and_for_one_part_of_cudnn():
-    file = RECORDED / "torch-healthy.json"
+def test_from_a_snapshot_and_for_one_part_of_cudnn(tmp_path):
+    file = stored_file("torch-healthy", tmp_path)
     for name, wanted in (("cudnn", "libcudnn.so.9"), ("libcudnn_ops.so.9", "libcudnn_ops.so.9")):
         answer = doctor("why", name, "--from", file, "--format", "json").json
         assert [s["file"] for s in answer["searches"] if s["who"] == "torch"] == [wanted]

@@ -1,6 +1,5 @@
 """Real wheels, healthy and broken: `make test-stacks`. STACK_SNAPSHOTS=1 rewrites the snapshots."""
 
-import gzip
 import os
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 import tomli
 from support.environments import clean_variables, doctor
+from support.snapshots import store
 
 pytestmark = pytest.mark.stacks
 HERE = Path(__file__).parent
@@ -57,8 +57,7 @@ def keep_snapshot(name, prefix, variables):
     }
     for place, stand_in in places.items():
         text = text.replace(str(place), stand_in)
-    (HERE / "snapshots").mkdir(exist_ok=True)
-    (HERE / "snapshots" / f"{name}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    store(name, text)
 
 
 @pytest.mark.parametrize("name", BOOK["recipes"])

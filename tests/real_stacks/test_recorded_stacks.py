@@ -1,10 +1,10 @@
 """The rules on snapshots of the recipes' real environments, in milliseconds."""
 
-import gzip
 from pathlib import Path
 
 import pytest
 import tomli
+from support.snapshots import stored_file
 
 from cudadoctor.model.options import Options
 from cudadoctor.workflows import check as workflow
@@ -14,9 +14,7 @@ RECIPES = tomli.loads((HERE / "recipes.toml").read_text())["recipes"]
 
 
 def replay(name, tmp_path, **options):
-    path = tmp_path / "snapshot.json"
-    path.write_bytes(gzip.decompress((HERE / "snapshots" / f"{name}.json.gz").read_bytes()))
-    return workflow.check(Options(snapshot=str(path), **options))
+    return workflow.check(Options(snapshot=str(stored_file(name, tmp_path)), **options))
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -1,14 +1,19 @@
 import json
 
+import pytest
 from support.environments import Venv, doctor
 from support.frameworks import add_torch
-from support.questions import RECORDED, save_snapshot
+from support.questions import save_snapshot
+from support.snapshots import stored_file, stored_text
 
-GOOD, BAD = RECORDED / "torch-healthy.json", RECORDED / "torch-old-library-on-path.json"
+
+@pytest.fixture(scope="module")
+def healthy(tmp_path_factory):
+    return stored_file("torch-healthy", tmp_path_factory.mktemp("stored"))
 
 
 def node(folder, name, driver="570.86.10", kernel="6.8", **variables):
-    document = json.loads(GOOD.read_text())
+    document = json.loads(stored_text("torch-healthy"))
     document["facts"]["driver"]["version"] = driver
     document["facts"]["host"]["description"] = f"Linux {kernel}"
     document["facts"]["variables"] |= {
@@ -19,15 +24,16 @@ def node(folder, name, driver="570.86.10", kernel="6.8", **variables):
     (folder / f"{name}.json").write_text(json.dumps(document))
 
 
-def test_what_can_break_cuda_comes_first():
-    result = doctor("diff", GOOD, BAD, "--format", "json")
+def test_what_can_break_cuda_comes_first(healthy, tmp_path):
+    broken = stored_file("torch-old-library-on-path", tmp_path)
+    result = doctor("diff", healthy, broken, "--format", "json")
     good, bad = result.json["groups"]
     assert (result.returncode, good["status"], good["differences"], bad["status"]) == (0, "ok", [], "error")
     grave = [(d["topic"], d["name"]) for d in bad["differences"] if d["matters"]]
     assert grave[0][0] == "finding"
     assert {("library", "torch: nvJitLink"), ("variable", "LD_LIBRARY_PATH")} <= set(grave)
     assert all(d["matters"] for d in bad["differences"][: len(grave)])
-    assert doctor("diff", GOOD, BAD, "--strict").returncode == 1
+    assert doctor("diff", healthy, broken, "--strict").returncode == 1
 
 
 def test_equal_environments_in_other_folders_are_equal(torch_env, tmp_path):
@@ -58,13 +64,13 @@ def test_the_odd_ones_out(tmp_path):
     assert "15 snapshots in 4 groups" in text and "570.86.10 → 535.104.05" in text
 
 
-def test_a_dead_node_does_not_hide_the_rest(tmp_path):
+def test_a_dead_node_does_not_hide_the_rest(healthy, tmp_path):
     (tmp_path / "dead.json").touch()
-    many, two = doctor("diff", GOOD, GOOD, tmp_path), doctor("diff", GOOD, tmp_path)
+    many, two = doctor("diff", healthy, healthy, tmp_path), doctor("diff", healthy, tmp_path)
     assert (many.returncode, two.returncode, two.stdout) == (2, 2, "")
     assert "equal" in many.stdout and "dead.json: the file is empty" in many.stderr
 
 
-def test_one_snapshot_is_too_few():
-    result = doctor("diff", GOOD)
+def test_one_snapshot_is_too_few(healthy):
+    result = doctor("diff", healthy)
     assert result.returncode == 2 and "two snapshots or more" in result.stderr

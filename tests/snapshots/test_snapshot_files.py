@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.environments import doctor
-from support.questions import RECORDED
+from support.snapshots import stored_file, stored_text
 
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
@@ -15,8 +15,8 @@ from cudadoctor.snapshots.redaction import Identity
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows import questions
 
-FILE = RECORDED / "numba-without-compiler.json"
-TEXT = FILE.read_text()
+NAME = "numba-without-compiler"
+TEXT = stored_text(NAME)
 
 
 def load(folder, content):
@@ -42,11 +42,11 @@ def changed(**fields):
     ids=["BOM", "PowerShell", "big-endian", "reformatted", "in a job's log", "unknown field"],
 )
 def test_it_reads_the_same_however_it_was_saved(content, tmp_path):
-    assert load(tmp_path, content) == load_snapshot(str(FILE))
+    assert load(tmp_path, content) == load(tmp_path, TEXT)
 
 
 def test_writing_then_reading_loses_nothing(tmp_path):
-    snapshot = load_snapshot(str(FILE))
+    snapshot = load(tmp_path, TEXT)
     assert load(tmp_path, snapshot_text(snapshot, Identity(homes=("/home/USER",)))) == snapshot
 
 
@@ -107,8 +107,9 @@ def test_an_edited_snapshot_is_judged_or_refused(tmp_path_factory, number, value
     holder[key] = value
     path = tmp_path_factory.getbasetemp() / "edited.json"
     path.write_text(json.dumps(document))
+    original = stored_file(NAME, path.parent)
     options = Options(snapshot=str(path))
     with contextlib.suppress(DoctorError):
         assert workflow.plan(workflow.check(options)) is not None
         assert questions.info(options, print) and questions.why("nvvm", options, print)
-        assert questions.diff([str(FILE), str(path)], Options()).groups
+        assert questions.diff([str(original), str(path)], Options()).groups

@@ -4,7 +4,8 @@ import os
 import pytest
 from support.binaries import shared_library
 from support.environments import doctor
-from support.questions import RECORDED, ask, save_snapshot
+from support.questions import ask, save_snapshot
+from support.snapshots import stored_file, stored_text
 
 from cudadoctor.model.options import Options
 from cudadoctor.workflows import check as workflow
@@ -26,8 +27,8 @@ def verdict(result):
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_rules_judge_real_environments(name):
-    diagnosis = workflow.check(Options(snapshot=str(RECORDED / f"{name}.json")))
+def test_rules_judge_real_environments(name, tmp_path):
+    diagnosis = workflow.check(Options(snapshot=str(stored_file(name, tmp_path))))
     families = [finding.family for finding in (*diagnosis.errors, *diagnosis.warnings)]
     assert families[:1] == ([REAL[name]] if REAL[name] else [])
     assert bool(workflow.plan(diagnosis).steps) == bool(REAL[name])
@@ -45,7 +46,7 @@ def test_a_replay_needs_no_environment(torch_env, old_toolkit, tmp_path):
 
 
 def test_nothing_in_a_snapshot_is_run(tmp_path):
-    document = json.loads((RECORDED / "cupy-without-libraries.json").read_text())
+    document = json.loads(stored_text("cupy-without-libraries"))
     program = tmp_path / "program"
     program.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
     program.chmod(0o755)
@@ -81,7 +82,7 @@ def test_paths_that_are_no_text_survive(torch_env, tmp_path):
     for words in (
         ["why", "nvjitlink", "--from"],
         ["info", "--from"],
-        ["diff", RECORDED / "torch-healthy.json"],
+        ["diff", stored_file("torch-healthy", tmp_path)],
     ):
         assert "caf\\udce9" in doctor(*words, file).stdout
 

@@ -1,10 +1,6 @@
 """Shorthands for asking the command line."""
 
-from pathlib import Path
-
 from support.environments import doctor
-
-RECORDED = Path(__file__).parents[1] / "snapshots/recorded"
 
 
 def ask(env, *words, **variables):
