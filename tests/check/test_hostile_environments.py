@@ -79,7 +79,8 @@ def test_system_site_packages(torch_env, tmp_path):
 def test_bytes_that_are_no_text(torch_env, tmp_path, locale):
     folder = tmp_path / os.fsdecode(b"caf\xe9 \xff")
     shutil.copytree(shared_library(tmp_path / "old/libnvJitLink.so.12").parent, folder)
-    assert torch_env.quick(LD_LIBRARY_PATH=folder, **locale).rules[0] == "library-shadowed"
+    result = torch_env.quick("--ignore", "compiler-mismatch", LD_LIBRARY_PATH=folder, **locale)
+    assert result.rules == ["library-shadowed"]
     text = doctor("--env", torch_env.prefix, "--build", LD_LIBRARY_PATH=folder, **locale)
     assert (text.returncode, text.stderr) == (1, "")
 
@@ -108,6 +109,6 @@ def test_an_unreadable_package_folder_makes_the_report_incomplete(env):
 def test_an_import_that_crashes_is_evidence(env):
     add_torch(env)
     env.write("torch/__init__.py", "import os; print('last words', flush=True); os.abort()" + " " * 300)
-    result = env.check("--build")
-    assert result.rules[0] == "live-test-failed"
+    result = env.check("--build", "--ignore", "compiler-mismatch")
+    assert result.rules == ["live-test-failed"]
     assert "import torch crashed (Aborted)" in result.words and "last words" in result.words

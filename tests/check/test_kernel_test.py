@@ -78,7 +78,7 @@ def test_the_ptx_text_is_valid_for_old_and_new_gpus(numba_env, tmp_path):
 def test_every_error_return_fails_its_rung(env, stand_in_driver, call, rung):
     result = env.check(LD_LIBRARY_PATH=stand_in_driver, FAKE_FAIL=f"{call}=719")
     assert [step for (step, _), outcome in steps(result).items() if outcome == "fail"] == [rung]
-    assert result.returncode == 1
+    assert (result.returncode, result.rules) == (1, ["live-test-failed"])
     assert f"{call} returned CUDA_ERROR_LAUNCH_FAILED (719)" in result.words
 
 
@@ -104,7 +104,7 @@ def test_a_full_or_busy_gpu_is_not_a_broken_one(env, stand_in_driver, failure, r
 
 def test_a_crash_is_a_finding(env, stand_in_driver):
     result = env.check(LD_LIBRARY_PATH=stand_in_driver, FAKE_CRASH="cuLaunchKernel")
-    assert result.returncode == 1
+    assert (result.returncode, result.rules) == (1, ["live-test-failed"])
     assert "the kernel runs crashed (Segmentation fault)" in result.words
 
 
@@ -119,7 +119,7 @@ def test_a_corrupt_libdevice_fails_its_rung(numba_env):
     numba_env.write(libdevice, "x" * size)
     result = numba_env.check("--build")
     assert steps(result)["NVVM links libdevice", None] == "fail"
-    assert result.returncode == 1
+    assert (result.returncode, result.rules) == (1, ["live-test-failed"])
 
 
 def probes_with(marker):

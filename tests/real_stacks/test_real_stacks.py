@@ -68,9 +68,9 @@ def test_recipe(name, prefix):
     result = doctor("check", *options, "--format", "json", wrapper=PRIVATE, **variables)
     if os.environ.get("STACK_SNAPSHOTS"):
         keep_snapshot(name, prefix, variables)
-    assert result.rules[:1] == ([recipe["rule"]] if "rule" in recipe else []), result.roots
-    assert result.returncode == ("rule" in recipe and "severity" not in recipe), result.roots
-    if "rule" in recipe and recipe.get("repair", True):
+    assert result.rules == recipe.get("rules", []), result.roots
+    assert result.returncode == ("rules" in recipe and "severity" not in recipe), result.roots
+    if "rules" in recipe and recipe.get("repair", True):
         assert prove(recipe, prefix, variables).returncode == 1
         repair = doctor("fix", "--yes", *options, wrapper=PRIVATE, **variables)
         assert repair.returncode == 0, repair.stdout + repair.stderr

@@ -18,9 +18,9 @@ def replay(name, tmp_path, **options):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_the_first_cause_and_an_automatic_repair(name, tmp_path):
-    diagnosis, rule = replay(name, tmp_path), RECIPES[name].get("rule")
-    assert [finding.rule for finding in (*diagnosis.errors, *diagnosis.warnings)][:1] == [rule] * bool(rule)
+def test_every_cause_and_an_automatic_repair(name, tmp_path):
+    diagnosis, rules = replay(name, tmp_path), RECIPES[name].get("rules", [])
+    assert [finding.rule for finding in (*diagnosis.errors, *diagnosis.warnings)] == rules
     assert bool(workflow.plan(diagnosis).automatic) == bool(diagnosis.errors)
 
 

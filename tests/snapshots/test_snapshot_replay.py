@@ -11,14 +11,14 @@ from cudadoctor.model.options import Options
 from cudadoctor.workflows import check as workflow
 
 QUICK = ("--build", "--quick")
-# Real environments, and the family of each one's first root cause.
+# Real environments, and each one's root causes.
 REAL = {
-    "torch-healthy": None,
-    "torch-old-library-on-path": "library-shadowed",
-    "torch-overwritten-nccl": "package-conflict",
-    "cupy-conda-healthy": None,
-    "cupy-without-libraries": "compiler-missing",
-    "numba-without-compiler": "compiler-missing",
+    "torch-healthy": [],
+    "torch-old-library-on-path": ["library-shadowed"],
+    "torch-overwritten-nccl": ["overwritten-package"],
+    "cupy-conda-healthy": [],
+    "cupy-without-libraries": ["compiler-missing"],
+    "numba-without-compiler": ["compiler-missing"],
 }
 
 
@@ -29,8 +29,7 @@ def verdict(result):
 @pytest.mark.parametrize("name", REAL)
 def test_rules_judge_real_environments(name, tmp_path):
     diagnosis = workflow.check(Options(snapshot=str(stored_file(name, tmp_path))))
-    families = [finding.family for finding in (*diagnosis.errors, *diagnosis.warnings)]
-    assert families[:1] == ([REAL[name]] if REAL[name] else [])
+    assert [finding.rule for finding in (*diagnosis.errors, *diagnosis.warnings)] == REAL[name]
     assert bool(workflow.plan(diagnosis).steps) == bool(REAL[name])
 
 
