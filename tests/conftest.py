@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support.binaries import shared_library
+from support.binaries import nvcc, shared_library
 from support.environments import Venv
 from support.frameworks import add_numba_cuda, add_torch
 
@@ -37,6 +37,17 @@ def stand_in_driver(tmp_path_factory):
     options = ["-shared", "-fPIC", "-Wl,-Bsymbolic,-soname,libcuda.so.1"]
     subprocess.run(["gcc", *options, source, "-o", folder / "libcuda.so.1"], check=True)
     return folder
+
+
+@pytest.fixture
+def toolkit(tmp_path):
+    return nvcc(tmp_path / "cuda-12.9", "12.9")
+
+
+@pytest.fixture
+def no_host_toolkit(monkeypatch, toolkit):
+    """CUDA_HOME names a CUDA 12 toolkit, so that the host's own plays no part."""
+    monkeypatch.setattr(Venv, "defaults", {"CUDA_HOME": toolkit})
 
 
 @pytest.fixture

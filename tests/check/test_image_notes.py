@@ -29,3 +29,16 @@ def test_a_package_that_compiles_at_run_time_gets_its_compilers_range(numba_env)
 def test_there_is_none_beside_a_driver(torch_env, stand_in_driver):
     findings = torch_env.check("--quick", LD_LIBRARY_PATH=stand_in_driver).json["findings"]
     assert not [finding for finding in findings if finding["rule"].startswith("image-")]
+
+
+def test_a_driver_inside_an_image_gets_a_note(torch_env, stand_in_driver, no_host_toolkit):
+    result = torch_env.quick(LD_LIBRARY_PATH=stand_in_driver)
+    assert result.rules == []
+    assert "real libcuda.so.1" in result.note("driver-in-image")
+
+
+def test_a_slimmed_package_that_nothing_needs_gets_a_note(torch_env, no_host_toolkit):
+    torch_env.nvidia_wheel("nvidia-cufft-cu12", "11.2.1.3", "nvidia/cufft/lib/libcufft.so.11").unlink()
+    result = torch_env.quick()
+    assert result.rules == []
+    assert "nvidia-cufft-cu12 11.2.1.3 lacks files" in result.note("incomplete-package")

@@ -19,7 +19,8 @@ def test_faults_that_share_a_repair_are_one_finding_and_one_command(env):
     for name in ("libcublas.so.13", "libcufft.so.12", "libcusolver.so.12"):
         if name in subprocess.getoutput("/sbin/ldconfig -p"):
             pytest.skip("this host's own CUDA libraries would be found")
-    assert env.quick().roots[0]["message"] == "cupy 14.3.0 cannot find cuBLAS, cuFFT and cuSOLVER."
+    messages = [finding["message"] for finding in env.quick().roots]
+    assert messages == ["cupy 14.3.0 cannot find cuBLAS, cuFFT and cuSOLVER."]
     assert env.plan().descriptions == ["Install cuda-toolkit[cublas,cufft,cusolver]==12.4.*"]
 
 
@@ -134,7 +135,8 @@ def test_a_linker_older_than_nvvm(env):
 def test_a_known_fault_that_the_metadata_allows(numba_env):
     (numba_env.site / "numpy-2.4.6.dist-info").rename(numba_env.prefix / "gone")
     numba_env.record("numpy", "2.5.5", [])
-    assert "row_stack" in numba_env.quick().words
+    result = numba_env.quick()
+    assert result.rules == ["dependency-mismatch"] and "row_stack" in result.words
     assert numba_env.plan().descriptions == ["Install numpy<2.5"]
 
 
@@ -150,7 +152,7 @@ def add_built_in_numba(env):
 
 def test_a_stale_variable_ends_built_in_numbas_search(env):
     add_built_in_numba(env)
-    assert env.quick(CUDA_HOME="/gone").rules[0] == "variable-leads-nowhere"
+    assert env.quick(CUDA_HOME="/gone").rules == ["variable-leads-nowhere"]
 
 
 def test_numba_as_anothers_dependency_raises_no_alarm(env):
@@ -158,3 +160,22 @@ def test_numba_as_anothers_dependency_raises_no_alarm(env):
     env.record("librosa", "0.11", [], ["numba>=0.51"])
     assert env.quick(CUDA_HOME="/gone").rules == []
     assert (env.check().returncode, env.check().json["findings"]) == (0, [])
+
+
+@pytest.mark.parametrize(("value", "rules"), [("1", ["numba-cuda-disabled"]), ("0", [])])
+def test_a_variable_turns_numbas_cuda_target_off(numba_env, value, rules):
+    result = numba_env.quick(NUMBA_DISABLE_CUDA=value)
+    assert (result.returncode, result.rules) == (0, rules)
+    assert not rules or "NUMBA_DISABLE_CUDA=1" in result.words
+
+
+def test_a_dependency_that_was_never_installed(env):
+    add_cupy(env)
+    add_cuda_wheels(env)
+    metadata = env.site / "cupy_cuda12x-14.3.0.dist-info/METADATA"
+    metadata.write_text(metadata.read_text().replace("\n\n", "\nRequires-Dist: cuda-pathfinder>=1.3\n\n"))
+    result = env.quick()
+    assert result.rules == ["dependency-missing"]
+    assert "needs cuda-pathfinder, which is not installed" in result.words
+    env.record("cuda-pathfinder", "1.10.2", [])
+    assert env.quick().rules == []

@@ -3,32 +3,15 @@
 import subprocess
 
 import pytest
-from support.binaries import shared_library
+from support.binaries import nvcc, shared_library
 from support.environments import Venv
 from support.frameworks import add_torch, add_torch_addon
+
+pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 
 
 def old_linker(folder):
     return shared_library(folder / "libnvJitLink.so.12", defines=["__nvJitLinkCreate_12_1"])
-
-
-def nvcc(root, version):
-    path = root / "bin/nvcc"
-    path.parent.mkdir(parents=True)
-    path.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {version}, V{version}.131'\n")
-    path.chmod(0o755)
-    return root
-
-
-@pytest.fixture
-def toolkit(tmp_path):
-    """A CUDA 12 toolkit, so that the host's own plays no part."""
-    return nvcc(tmp_path / "cuda-12.9", "12.9")
-
-
-@pytest.fixture(autouse=True)
-def no_host_toolkit(monkeypatch, toolkit):
-    monkeypatch.setattr(Venv, "defaults", {"CUDA_HOME": toolkit})
 
 
 def test_a_healthy_torch_is_silent_and_its_import_agrees(torch_env):
@@ -64,7 +47,8 @@ def test_an_entry_that_serves_something_else_stays(torch_env, tmp_path):
 
 def test_a_users_preload_wins_over_rpath(torch_env, tmp_path):
     old = shared_library(tmp_path / "libnccl.so.2")
-    assert "LD_PRELOAD" in torch_env.quick(LD_PRELOAD=old).words
+    result = torch_env.quick(LD_PRELOAD=old)
+    assert result.rules == ["library-shadowed"] and "LD_PRELOAD" in result.words
     assert torch_env.plan(LD_PRELOAD=old).descriptions == [f"Drop {old} from LD_PRELOAD"]
 
 
@@ -231,7 +215,8 @@ def test_a_vendors_build_is_never_replaced(env):
 def test_an_addon_is_found_by_what_it_links(torch_env):
     add_torch_addon(torch_env, "my_kernels", gpu_code=[["sm_80"]])
     assert torch_env.quick("--gpu", "A100").rules == []
-    assert torch_env.quick("--gpu", "H100").roots[0]["subject"] == "my-kernels"
+    roots = torch_env.quick("--gpu", "H100").roots
+    assert [(f["rule"], f["subject"]) for f in roots] == [("gpu-unsupported", "my-kernels")]
 
 
 def test_an_addon_of_another_torch_moves_and_torch_stays(torch_env):

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from support.binaries import shared_library
+from support.environments import TRIGGERED
 from support.frameworks import add_torch
 
 from cudadoctor.model.options import Options
@@ -22,6 +23,7 @@ class Verdict:
         self.roots = [finding for finding in diagnosis.roots if finding.severity != "info"]
         self.rules = [finding.rule for finding in self.roots]
         self.notes = [finding.rule for finding in diagnosis.roots if finding.severity == "info"]
+        self.failed_checks = {check.rule for check in diagnosis.checks if check.outcome == "fail"}
         self.steps = workflow.plan(diagnosis).steps
         self.automatic = [step.description for step in self.steps if step.safety != "manual"]
         self.advice = "\n".join(step.description for step in self.steps)
@@ -109,7 +111,9 @@ class Machine:
             # The real machine's /usr/local/cuda is not staged, so its nvcc is left out.
             prefix = str((env or self.env).prefix)
             options = Options(env=prefix, quick=True, gpu=gpu, ignore=("compiler-mismatch",))
-            return Verdict(workflow.check(options))
+            verdict = Verdict(workflow.check(options))
+        TRIGGERED.update(verdict.failed_checks)
+        return verdict
 
 
 def offload_bundle(targets):

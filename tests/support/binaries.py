@@ -1,4 +1,4 @@
-"""Small real ELF files, built with the C compiler."""
+"""Small real ELF files, built with the C compiler, and programs that only say their version."""
 
 import struct
 import subprocess
@@ -26,6 +26,23 @@ def shared_library(
         command += ["-Xlinker", tags, "-Xlinker", f"-rpath={rpath or runpath}"]
     subprocess.run(command, input="\n".join(code), text=True, check=True)
     return path
+
+
+def program(path, says):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\necho '{says}'\n")
+    path.chmod(0o755)
+    return path
+
+
+def cuda_tool(path, version):
+    return program(path, f"Cuda compilation tools, release {version}, V{version}.131")
+
+
+def nvcc(root, version):
+    """Returns the toolkit's root."""
+    cuda_tool(root / "bin/nvcc", version)
+    return root
 
 
 def fatbin(images):

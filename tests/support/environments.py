@@ -29,6 +29,7 @@ SCRUBBED = (
     "COLUMNS",
 )
 EXTENSION = sysconfig.get_config_var("EXT_SUFFIX")
+TRIGGERED = set()  # the rules that found a fault in a live check; rule_coverage.py wants them all
 
 
 class Result(subprocess.CompletedProcess):
@@ -44,6 +45,20 @@ class Result(subprocess.CompletedProcess):
     @property
     def rules(self):
         return [finding["rule"] for finding in self.roots]
+
+    def note(self, rule):
+        """The message of a finding that is only information, or None."""
+        notes = [f for f in self.json["findings"] if f["severity"] == "info" and f["rule"] == rule]
+        return notes[0]["message"] if notes else None
+
+    @property
+    def failed_checks(self):
+        """The rules that found a fault, also those whose finding joined another."""
+        try:
+            checks = self.json.get("checks", ())
+        except json.JSONDecodeError:  # a refusal, or another format
+            return set()
+        return {check["rule"] for check in checks if check["outcome"] == "fail"}
 
     @property
     def words(self):
@@ -94,9 +109,10 @@ class Venv:
         self.python = self.prefix / "bin/python"
 
     def check(self, *arguments, **variables):
-        return doctor(
-            "check", "--env", self.prefix, "--format", "json", *arguments, **self.defaults | variables
-        )
+        words = ("--env", self.prefix, "--format", "json")
+        result = doctor("check", *words, *arguments, **self.defaults | variables)
+        TRIGGERED.update(result.failed_checks)
+        return result
 
     def quick(self, *arguments, **variables):
         return self.check("--build", "--quick", *arguments, **variables)

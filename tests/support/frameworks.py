@@ -1,5 +1,6 @@
 """Miniatures of the frameworks: the real file names, links and search tags, with no code to speak of."""
 
+from support.binaries import cuda_tool, shared_library
 from support.environments import EXTENSION
 
 TORCH_CODE = [["sm_70", "sm_75", "sm_80", "sm_86", "sm_90"]] * 9 + [["sm_89"], ["sm_100a"]]
@@ -11,6 +12,15 @@ CUPY_LIBRARIES = {
     "cusparse": ("nvidia-cusparse", "cusparse", {12: 12, 13: 12}),
     "cusolver": ("nvidia-cusolver", "cusolver", {12: 11, 13: 12}),
 }
+XLA_LIBRARIES = {
+    "cuda_runtime": ["libcudart.so.12"],
+    "cublas": ["libcublas.so.12", "libcublasLt.so.12"],
+    "cufft": ["libcufft.so.11"],
+    "cusolver": ["libcusolver.so.11"],
+    "cusparse": ["libcusparse.so.12"],
+    "cuda_cupti": ["libcupti.so.12"],
+}
+CUDNN_PARTS = ("graph", "ops", "cnn", "heuristic", "engines_precompiled", "engines_runtime_compiled", "adv")
 COMPILER_WHEELS = ("nvidia-cuda-nvcc-cu12", "nvidia-cuda-nvrtc-cu12", "nvidia-nvjitlink-cu12")
 # Loads what the real module loads, so that the live test sees the loader's own verdict.
 TORCH_SOURCE = """
@@ -110,3 +120,51 @@ def add_numba_cuda(env, wheels=COMPILER_WHEELS):
     env.nvidia_wheel("nvidia-cuda-runtime-cu12", "12.9.79", "nvidia/cuda_runtime/lib/libcudart.so.12")
     for wheel in wheels:
         env.real_wheel(wheel)
+
+
+def cudnn_files(folder, version, code=()):
+    """Releases differ in size, and their file names carry the version, as in NVIDIA's archives."""
+    padding = [f"cudnn{n}" for n in range(20 * int(version.split(".")[1]))]
+    files = []
+    for stem in ("libcudnn", *(f"libcudnn_{part}" for part in CUDNN_PARTS)):
+        link = folder / f"{stem}.so.9"
+        real = shared_library(
+            folder / f"{stem}.so.{version}", soname=link.name, defines=padding, gpu_code=code
+        )
+        link.unlink(missing_ok=True)
+        link.symlink_to(real.name)
+        files += [link, real]
+    return files
+
+
+def add_cudnn(env, version, code=()):
+    env.record("nvidia-cudnn-cu12", version, cudnn_files(env.site / "nvidia/cudnn/lib", version, code))
+
+
+def add_xla_wheels(env):
+    """What `jax[cuda12]` and `tensorflow[and-cuda]` bring, but for cuDNN."""
+    for folder, names in XLA_LIBRARIES.items():
+        files = [env.library(f"nvidia/{folder}/lib/{name}") for name in names]
+        env.record(f"nvidia-{folder.replace('_', '-')}-cu12", "12.9.1", files)
+    libdevice = env.write("nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "BC")
+    assembler = cuda_tool(env.site / "nvidia/cuda_nvcc/bin/ptxas", "12.9")
+    env.record("nvidia-cuda-nvcc-cu12", "12.9.131", [libdevice, assembler])
+
+
+def add_jax(env):
+    """It needs cuDNN 9.8, and loads the wheels by their paths."""
+    env.record("jax", "0.12.1", [env.write("jax/__init__.py")], ["jaxlib==0.12.1"])
+    env.record("jaxlib", "0.12.1", [env.library("jaxlib/libjax_common.so")])
+    plugin = env.library("jax_cuda12_plugin/_versions.so")
+    env.record("jax-cuda12-plugin", "0.12.1", [plugin], ["nvidia-cudnn-cu12>=9.8; extra == 'with-cuda'"])
+
+
+def add_tensorflow(env):
+    """It needs cuDNN 9.8, and finds the wheels through RUNPATH, which LD_LIBRARY_PATH beats."""
+    runpath = ":".join(f"$ORIGIN/../nvidia/{folder}/lib" for folder in (*XLA_LIBRARIES, "cudnn"))
+    files = [
+        env.write("tensorflow/__init__.py"),
+        env.write("tensorflow/python/platform/build_info.py", "[('cuda_version', '12.5.1')]"),
+        env.library("tensorflow/libtensorflow_framework.so.2", runpath=runpath),
+    ]
+    env.record("tensorflow", "2.22.0", files, ["nvidia-cudnn-cu12>=9.8; extra == 'and-cuda'"])
