@@ -7,6 +7,8 @@ from support.binaries import nvcc, shared_library
 from support.environments import Venv
 from support.frameworks import add_numba_cuda, add_torch
 
+pytest_plugins = ["support.rule_coverage"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
