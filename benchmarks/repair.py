@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from uv import find_uv_bin
 
-from cudadoctor.apply import system
+from cudadoctor.apply.system import workspace
 from cudadoctor.model.options import Options
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows import repair
@@ -56,7 +56,7 @@ def timed(function: Callable[..., Any], seconds: Counter[str], name: str) -> Cal
 def measure(prefix: Path) -> Counter[str]:
     seconds: Counter[str] = Counter()
     with (
-        patch.object(system, "run_holding_lock", timed(system.run_holding_lock, seconds, "installer")),
+        patch.object(workspace, "run_holding_lock", timed(workspace.run_holding_lock, seconds, "installer")),
         patch.object(workflow, "check", timed(workflow.check, seconds, "diagnoses")),
     ):
         outcome = timed(repair.fix, seconds, "fix")(Options(env=str(prefix), build=True), Agreeing())

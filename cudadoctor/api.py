@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from cudadoctor.discover import Progress
+from cudadoctor.discover.examination import Progress
 from cudadoctor.model.findings import Diagnosis, Finding, Status
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Step

@@ -11,22 +11,31 @@ import atheris
 
 with atheris.instrument_imports(include=["cudadoctor"]):
     from cudadoctor.binaries import elf, fatbin
+    from cudadoctor.binaries.shared_object import Malformed
     from cudadoctor.catalog import load_cuda_tables
     from cudadoctor.discover.host import target
-    from cudadoctor.discover.loader import glibc
+    from cudadoctor.discover.loader import glibc_trace
     from cudadoctor.errors import DoctorError
     from cudadoctor.expressions import compiler, templates
+    from cudadoctor.model.facts.driver import Driver
+    from cudadoctor.model.subjects import types
 
-SCOPE = {"driver": {"cuda": "12.4", "gpus": ()}, "variables": {"CC": "gcc"}, "packages": {"numpy": "2.1"}}
+TABLES = load_cuda_tables("linux")
+SCOPE = {
+    types.TABLES: TABLES,
+    "driver": Driver(cuda="12.4"),
+    "variables": {"CC": "gcc"},
+    "packages": {"numpy": "2.1"},
+}
 
 
 def read_elf(data):
-    with contextlib.suppress(elf.Malformed):
+    with contextlib.suppress(Malformed):
         elf.parse_elf(io.BytesIO(data))
 
 
 def read_fatbin(data):
-    with contextlib.suppress(elf.Malformed):
+    with contextlib.suppress(Malformed):
         fatbin.parse_fatbins(io.BytesIO(data), 0, len(data) + 64)
 
 
@@ -39,14 +48,14 @@ def read_expression(data):
 
 
 def read_trace(data):
-    glibc.parse_trace(data.decode(errors="surrogateescape"))
+    glibc_trace.parse_trace(data.decode(errors="surrogateescape"))
 
 
 def read_target(data):
     text = data.decode(errors="surrogateescape")
     for driver, gpus in ((text, ()), (None, [text])):
         with contextlib.suppress(DoctorError):
-            target.declared_driver(driver, gpus, load_cuda_tables())
+            target.declared_driver(driver, gpus, TABLES)
 
 
 ENTRY = struct.pack("<HHIQ8xHHI8xQ", 1, 0, 48, 0, 4, 8, 80, 0)

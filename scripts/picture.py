@@ -15,7 +15,7 @@ from cudadoctor.report.diagnosis import diagnosis_lines
 from cudadoctor.workflows import check as workflow
 
 ROOT = Path(__file__).parent.parent
-SNAPSHOT = ROOT / "tests/stacks/snapshots/torch-path-wins.json.gz"
+SNAPSHOT = ROOT / "tests/real_stacks/snapshots/torch-path-wins.json.gz"
 
 if __name__ == "__main__":
     os.environ["COLUMNS"] = "96"

@@ -9,7 +9,7 @@ from cudadoctor.apply.journal import store
 from cudadoctor.apply.journal.record import CONDA_HISTORY
 from cudadoctor.apply.journal.restore import restore
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.installed import sites_of
+from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.verify import mends_error
 from cudadoctor.errors import DoctorError

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import struct
-from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
+from cudadoctor.binaries.shared_object import Malformed, SharedObject, read_at
 from cudadoctor.files import open_regular
 
 _MAGIC = b"\x7fELF\x02\x01"
@@ -14,34 +14,17 @@ _HEADER = struct.Struct("<16xHH12xQQ6xHHHHH")
 _SEGMENT = struct.Struct("<I4xQQ8xQ16x")
 _SECTION = struct.Struct("<I20xQQ24x")
 _DYNAMIC = struct.Struct("<qQ")
-_SYMBOL = struct.Struct("<IBxH16x")
 _PT_LOAD, _PT_DYNAMIC = 1, 2
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 1, 5, 14, 15, 29
-_MAX_TABLE = 64 << 20
 _MAX_STRING = 1 << 16
 _MAX_TAGS = 4096
 
 
-class Malformed(ValueError):
-    """The bytes are not what the format promises."""
-
-
-@dataclass(frozen=True)
-class SharedObject:
-    machine: int
-    complete: bool  # every loaded segment lies inside the file
-    soname: str | None = None
-    needed: tuple[str, ...] = ()
-    rpath: tuple[str, ...] = ()
-    runpath: tuple[str, ...] = ()
-    sections: dict[str, tuple[int, int]] = field(default_factory=dict)  # offset and size
-
-
-def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
-    if size > _MAX_TABLE or not 0 <= offset < 1 << 40:
-        raise Malformed("a table is out of bounds")
-    file.seek(offset)
-    return file.read(size)
+class _Segment(NamedTuple):
+    kind: int
+    offset: int
+    address: int
+    size: int
 
 
 def read_elf(path: str) -> SharedObject | None:
@@ -57,36 +40,25 @@ def parse_elf(file: BinaryIO) -> SharedObject:
     head = read_at(file, 0, _HEADER.size)
     if len(head) < _HEADER.size or not head.startswith(_MAGIC):
         raise Malformed("not a 64-bit little-endian ELF file")
-    _, machine, segments_at, sections_at, _, segment_count, _, section_count, names_index = _HEADER.unpack(
-        head
-    )
-    segments = _table(file, _SEGMENT, segments_at, segment_count)
-    size = file.seek(0, os.SEEK_END)
-    if len(segments) < segment_count or any(s[1] + s[3] > size for s in segments if s[0] == _PT_LOAD):
+    fields = _HEADER.unpack(head)
+    _, machine, segments_at, sections_at, _, segment_count, _, section_count, names_index = fields
+
+    segments = [_Segment(*row) for row in _table(file, _SEGMENT, segments_at, segment_count)]
+    file_size = file.seek(0, os.SEEK_END)
+    ends = [segment.offset + segment.size for segment in segments if segment.kind == _PT_LOAD]
+    if len(segments) < segment_count or max(ends, default=0) > file_size:
         return SharedObject(machine, complete=False)
+
     tags = _string_tags(file, segments)
     return SharedObject(
         machine,
         complete=True,
-        soname=next(iter(tags[_DT_SONAME]), None),
+        soname=tags[_DT_SONAME][0] if tags[_DT_SONAME] else None,
         needed=tuple(tags[_DT_NEEDED]),
-        rpath=tuple(entry for text in tags[_DT_RPATH] for entry in text.split(":")),
-        runpath=tuple(entry for text in tags[_DT_RUNPATH] for entry in text.split(":")),
+        rpath=_path_list(tags[_DT_RPATH]),
+        runpath=_path_list(tags[_DT_RUNPATH]),
         sections=_sections(file, sections_at, section_count, names_index),
     )
-
-
-def dynamic_symbols(path: str, *, defined: bool) -> frozenset[str]:
-    """The names that a file exports, or else those that it imports. Empty where it cannot be read."""
-    try:
-        with open_regular(path) as file:
-            sections = parse_elf(file).sections
-            offset, size = sections.get(".dynsym", (0, 0))
-            names = read_at(file, *sections.get(".dynstr", (0, 0)))
-            symbols = _table(file, _SYMBOL, offset, size // _SYMBOL.size)
-    except (OSError, Malformed):
-        return frozenset()
-    return frozenset(_text(names, at) for at, _, section in symbols if at and bool(section) == defined)
 
 
 def _table(file: BinaryIO, row: struct.Struct, offset: int, count: int) -> list[tuple[int, ...]]:
@@ -94,26 +66,41 @@ def _table(file: BinaryIO, row: struct.Struct, offset: int, count: int) -> list[
     return list(row.iter_unpack(data[: len(data) - len(data) % row.size]))
 
 
-def _text(table: bytes, offset: int) -> str:
+def string_at(table: bytes, offset: int) -> str:
     end = table.find(b"\0", offset, offset + _MAX_STRING)
     return table[offset : max(end, offset)].decode(errors="surrogateescape")
 
 
-def _string_tags(file: BinaryIO, segments: list[tuple[int, ...]]) -> dict[int, list[str]]:
+def _path_list(texts: list[str]) -> tuple[str, ...]:
+    return tuple(":".join(texts).split(":")) if texts else ()
+
+
+def _string_tags(file: BinaryIO, segments: list[_Segment]) -> dict[int, list[str]]:
     tags: dict[int, list[str]] = {_DT_NEEDED: [], _DT_SONAME: [], _DT_RPATH: [], _DT_RUNPATH: []}
-    _, offset, _, size = next((s for s in segments if s[0] == _PT_DYNAMIC), (0, 0, 0, 0))
-    entries = _table(file, _DYNAMIC, offset, min(size // _DYNAMIC.size, _MAX_TAGS))
-    address = next((value for tag, value in entries if tag == _DT_STRTAB), -1)
-    holders = [s for s in segments if s[0] == _PT_LOAD and s[2] <= address < s[2] + s[3]]
-    for tag, value in entries if holders else ():
+    dynamic = next((segment for segment in segments if segment.kind == _PT_DYNAMIC), None)
+    if dynamic is None:
+        return tags
+    entries = _table(file, _DYNAMIC, dynamic.offset, min(dynamic.size // _DYNAMIC.size, _MAX_TAGS))
+    strings_address = next((value for tag, value in entries if tag == _DT_STRTAB), -1)
+    strings_at = _file_offset(strings_address, segments)
+    if strings_at is None:
+        return tags
+    for tag, value in entries:
         if tag == 0:
             break
         if tag in tags:
-            start = holders[0][1] + address - holders[0][2] + value
-            tags[tag].append(
-                _text(read_at(file, start, 256), 0) or _text(read_at(file, start, _MAX_STRING), 0)
-            )
+            start = strings_at + value
+            # Nearly every string is short, so a short read comes first.
+            text = string_at(read_at(file, start, 256), 0) or string_at(read_at(file, start, _MAX_STRING), 0)
+            tags[tag].append(text)
     return tags
+
+
+def _file_offset(address: int, segments: list[_Segment]) -> int | None:
+    for segment in segments:
+        if segment.kind == _PT_LOAD and segment.address <= address < segment.address + segment.size:
+            return segment.offset + address - segment.address
+    return None
 
 
 def _sections(file: BinaryIO, offset: int, count: int, names_index: int) -> dict[str, tuple[int, int]]:
@@ -121,4 +108,4 @@ def _sections(file: BinaryIO, offset: int, count: int, names_index: int) -> dict
     if names_index >= len(rows):
         return {}
     names = read_at(file, *rows[names_index][1:])
-    return {_text(names, name): (start, size) for name, start, size in rows}
+    return {string_at(names, name): (start, size) for name, start, size in rows}

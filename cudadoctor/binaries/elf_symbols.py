@@ -1,13 +1,14 @@
-"""Look up one name among an ELF file's dynamic symbols, with its symbol versions."""
+"""An ELF file's dynamic symbols: all that it exports, or one name with its symbol versions."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import struct
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
-from cudadoctor.binaries.elf import Malformed, parse_elf, read_at
+from cudadoctor.binaries.elf import parse_elf, string_at
+from cudadoctor.binaries.shared_object import Malformed, Mention, read_at
 from cudadoctor.files import open_regular
 
 _SYMBOL = struct.Struct("<IBxH16x")  # name, binding and type, section
@@ -19,38 +20,59 @@ _INDEX_BITS = 0x7FFF
 _MOST_VERSIONS = 4096
 
 
-class Mention(NamedTuple):
-    """The symbol versions under which a file has the name; an empty text stands for none."""
-
-    exports: tuple[str, ...] = ()
-    imports: tuple[str, ...] = ()
+def exported_symbols(path: str) -> frozenset[str]:
+    """Empty where the file cannot be read."""
+    try:
+        with _section_reader(path) as section:
+            strings, symbols = section(".dynstr"), _symbols(section)
+    except (OSError, Malformed):
+        return frozenset()
+    return frozenset(string_at(strings, at) for at, _, defined_in in symbols if at and defined_in)
 
 
 def mention_of(name: str, path: str) -> Mention:
     """A symbol version, such as GLIBCXX_3.4.30, counts as a name too."""
     try:
-        with open_regular(path) as file:
-            sections = parse_elf(file).sections
-            return _mention(os.fsencode(name), lambda section: read_at(file, *sections.get(section, (0, 0))))
+        with _section_reader(path) as section:
+            return _mention(name, section)
     except (OSError, Malformed, struct.error):
         return Mention()
 
 
-def _mention(name: bytes, section: Callable[[str], bytes]) -> Mention:
-    strings, wanted = section(".dynstr"), name + b"\0"
+@contextlib.contextmanager
+def _section_reader(path: str) -> Iterator[Callable[[str], bytes]]:
+    with open_regular(path) as file:
+        sections = parse_elf(file).sections
+        yield lambda name: read_at(file, *sections.get(name, (0, 0)))
+
+
+def _symbols(section: Callable[[str], bytes]) -> Iterator[tuple[int, ...]]:
+    table = section(".dynsym")
+    return _SYMBOL.iter_unpack(table[: len(table) - len(table) % _SYMBOL.size])
+
+
+def _mention(name: str, section: Callable[[str], bytes]) -> Mention:
+    strings, wanted = section(".dynstr"), os.fsencode(name) + b"\0"
     if wanted not in strings:
         return Mention()
     required = dict(_required_versions(section(".gnu.version_r")))
     versions = required | dict(_defined_versions(section(".gnu.version_d")))
     indexes = section(".gnu.version")
+
     exports: list[str] = []
     imports = ["" for at in required.values() if strings.startswith(wanted, at)]
-    for number, (at, info, home) in enumerate(_SYMBOL.iter_unpack(section(".dynsym"))):
-        if strings.startswith(wanted, at) and (home or info >> 4 != _WEAK):
-            index = int.from_bytes(indexes[2 * number : 2 * number + 2], "little") & _INDEX_BITS
-            start = versions.get(index, 0) if index > 1 else 0
-            version = strings[start : strings.find(b"\0", start)]
-            (exports if home else imports).append("" if version == name else os.fsdecode(version))
+    for number, (at, info, defined_in) in enumerate(_symbols(section)):
+        is_weak_import = not defined_in and info >> 4 == _WEAK
+        if is_weak_import or not strings.startswith(wanted, at):
+            continue
+        index = int.from_bytes(indexes[2 * number : 2 * number + 2], "little") & _INDEX_BITS
+        version = string_at(strings, versions.get(index, 0)) if index > 1 else ""
+        if version == name:
+            version = ""
+        if defined_in:
+            exports.append(version)
+        else:
+            imports.append(version)
     return Mention(tuple(exports), tuple(imports))
 
 
@@ -61,12 +83,15 @@ def _defined_versions(table: bytes) -> Iterator[tuple[int, int]]:
 
 def _required_versions(table: bytes) -> Iterator[tuple[int, int]]:
     for offset, (_, first, _) in _chain(table, _REQUIREMENT, 0):
-        yield from ((index, name) for _, (index, name, _) in _chain(table, _REQUIRED_VERSION, offset + first))
+        for _, (index, name, _) in _chain(table, _REQUIRED_VERSION, offset + first):
+            yield index, name
 
 
 def _chain(table: bytes, row: struct.Struct, offset: int) -> Iterator[tuple[int, tuple[int, ...]]]:
     """Rows whose last field leads to the next."""
-    for _ in range(_MOST_VERSIONS if table else 0):
+    if not table:
+        return
+    for _ in range(_MOST_VERSIONS):
         fields = row.unpack_from(table, offset)
         yield offset, fields
         if not fields[-1]:

@@ -1,4 +1,8 @@
-"""List the GPU code in a binary from its fatbin headers alone."""
+"""List the GPU code in a binary from its fatbin headers alone.
+
+The section holds containers, about one for each source file. A container holds entries: a cubin or a PTX
+text for one architecture. Only the headers are read, since the code itself runs to gigabytes.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +11,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from cudadoctor.binaries.elf import Malformed, SharedObject, read_at, read_elf
+from cudadoctor.binaries.elf import read_elf
+from cudadoctor.binaries.shared_object import Malformed, SharedObject, read_at
 from cudadoctor.files import open_regular
-from cudadoctor.model.facts.gpu_code import Containers, Image
+from cudadoctor.model.facts.gpu_code import Containers, GpuCode, Image
 
 SECTION = ".nv_fatbin"
 _MAGIC = 0xBA55ED50
@@ -21,22 +26,25 @@ _ALIGNMENT = 8
 _MAX_PADDING = 1 << 16
 
 
-def read_gpu_code(path: str, read: Callable[[str], SharedObject | None] = read_elf) -> tuple[Containers, ...]:
-    """Empty where the file holds none, or cannot be read."""
+def read_gpu_code(path: str, read: Callable[[str], SharedObject | None] = read_elf) -> GpuCode:
+    """It has no containers where the file holds no GPU code, and a `doubt` where that cannot be told."""
     binary = read(path)
+    if not (binary and binary.complete):
+        return GpuCode(path, (), doubt=f"{path} cannot be read as a library")
     try:
         with open_regular(path) as file:
-            return parse_fatbins(file, *binary.sections.get(SECTION, (0, 0))) if binary else ()
-    except (OSError, Malformed):
-        return ()
+            return GpuCode(path, parse_fatbins(file, *binary.sections.get(SECTION, (0, 0))))
+    except (OSError, Malformed) as error:
+        return GpuCode(path, (), doubt=f"the GPU code in {path} cannot be read: {error}")
 
 
 def parse_fatbins(file: BinaryIO, start: int, size: int) -> tuple[Containers, ...]:
     counts = Counter(frozenset(_entries(file, *span)) for span in _containers(file, start, start + size))
-    groups = [
-        Containers(count, tuple(sorted(Image(*e) for e in entries))) for entries, count in counts.items()
-    ]
-    return tuple(group for group in groups if group.images)
+    groups = []
+    for entries, count in counts.items():
+        if entries:
+            groups.append(Containers(count, tuple(sorted(Image(*entry) for entry in entries))))
+    return tuple(groups)
 
 
 def _containers(file: BinaryIO, offset: int, end: int) -> Iterator[tuple[int, int]]:

@@ -12,7 +12,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import BinaryIO
 
-from cudadoctor.binaries.elf import Malformed, parse_elf, read_at
+from cudadoctor.binaries.elf import parse_elf
+from cudadoctor.binaries.shared_object import Malformed, read_at
 from cudadoctor.files import open_regular
 
 SECTION = ".hip_fatbin"
@@ -31,14 +32,17 @@ _TARGET = re.compile(r"amdhsa-[a-z]*-(gfx[\d-]+generic|gfx[0-9a-f]{3,4}|amdgcnsp
 
 def gfx_targets(paths: Iterable[str]) -> tuple[str, ...]:
     """Empty where the files hold none, or cannot be read: half a list would raise a false alarm."""
-    return tuple(dict.fromkeys(target for path in paths for target in _read(path)))
+    targets = []
+    for path in paths:
+        targets += _read(path)
+    return tuple(dict.fromkeys(targets))
 
 
 def _read(path: str) -> list[str]:
     try:
         with open_regular(path) as file:
-            bundles = islice(_bundles(file, *parse_elf(file).sections.get(SECTION, (0, 0))), _SAMPLE)
-            return [match[1] for names in bundles for name in names if (match := _TARGET.search(name))]
+            bundles = _bundles(file, *parse_elf(file).sections.get(SECTION, (0, 0)))
+            return _TARGET.findall(" ".join(" ".join(names) for names in islice(bundles, _SAMPLE)))
     except (OSError, Malformed, struct.error, zlib.error):
         return []
 
@@ -78,7 +82,9 @@ def _unpacked(data: bytes) -> tuple[bytes, int]:
     if not header or method not in (_ZLIB, _ZSTD):
         raise Malformed("a bundle is compressed in an unknown way")
     packed = data[header.size : length]
-    return zlib.decompressobj().decompress(packed, _TABLE) if method == _ZLIB else _unzstd(packed), length
+    if method == _ZLIB:
+        return zlib.decompressobj().decompress(packed, _TABLE), length
+    return _unzstd(packed), length
 
 
 def _unzstd(packed: bytes) -> bytes:

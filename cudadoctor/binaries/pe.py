@@ -12,7 +12,7 @@ from typing import Any
 
 import pefile
 
-from cudadoctor.binaries.elf import SharedObject
+from cudadoctor.binaries.shared_object import Mention, SharedObject
 from cudadoctor.files import open_regular
 
 _EXPORTS, _IMPORTS = 0, 1
@@ -23,7 +23,7 @@ _UNREADABLE = (OSError, ValueError, struct.error, pefile.PEFormatError)
 
 
 def read_pe(path: str) -> SharedObject | None:
-    """In the terms of an ELF file: a DLL is known by its file's name. None where it is no PE file."""
+    """A DLL is known by its file's name, which stands in for a SONAME. None where it is no PE file."""
     try:
         with _opened(path) as pe:
             return _describe(pe, path)
@@ -33,12 +33,11 @@ def read_pe(path: str) -> SharedObject | None:
 
 def imported_names(path: str) -> dict[str, list[str]]:
     """By the DLL that must supply them. Delayed imports are left out: a DLL loads without them."""
+    names = {}
     with contextlib.suppress(*_UNREADABLE), _opened(path) as pe:
-        return {
-            _text(entry.dll): [_text(symbol.name) for symbol in entry.imports if symbol.name]
-            for entry in _imports(pe, import_dllnames_only=False)
-        }
-    return {}
+        for entry in _imports(pe, import_dllnames_only=False):
+            names[_text(entry.dll)] = [_text(symbol.name) for symbol in entry.imports if symbol.name]
+    return names
 
 
 def exported_names(path: str) -> frozenset[str]:
@@ -52,6 +51,14 @@ def exported_names(path: str) -> frozenset[str]:
                 names = (pe.get_string_at_rva(at, pefile.MAX_IMPORT_NAME_LENGTH) for at in addresses)
                 return frozenset(map(_text, filter(None, names)))
     return frozenset()
+
+
+def mention_in_dll(name: str, path: str) -> Mention:
+    """A DLL has no symbol versions."""
+    if name in exported_names(path):
+        return Mention(exports=("",))
+    is_imported = any(name in names for names in imported_names(path).values())
+    return Mention(imports=("",)) if is_imported else Mention()
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache
 from typing import Any
 
@@ -15,17 +14,31 @@ _TABLES = ("releases", "architectures", "components", "searches", "ecosystem")
 
 
 @cache
-def load_cuda_tables(platform: str = sys.platform) -> CudaTables:
+def load_cuda_tables(platform: str) -> CudaTables:
+    """`platform` is the examined environment's sys.platform, which for a snapshot need not be ours."""
     tables = {}
     for name in _TABLES:
         tables.update(read_built_in(BUILT_IN / "cuda" / f"{name}.yaml"))
+    tables["host"] = read_built_in(BUILT_IN / "cuda" / "hosts.yaml")
     tables["components"] = {component["name"]: component for component in tables["components"]}
-    tables["profiles"] = [read_built_in(path) for path in sorted(BUILT_IN.glob("frameworks/*.yaml"))]
-    for entry in (*tables["components"].values(), *tables["searches"].values(), *tables["profiles"]):
+    tables["frameworks"] = [read_built_in(path) for path in sorted(BUILT_IN.glob("frameworks/*.yaml"))]
+
+    entries = [*tables["components"].values(), *tables["searches"].values(), *tables["frameworks"]]
+    for entry in (*entries, tables["host"]["driver"]):
         on_windows = entry.pop("windows", {})
         if platform == "win32":
             _lay_over(entry, on_windows)
+    for framework in tables["frameworks"]:
+        _extend_patterns(tables, framework)
     return msgspec.convert(tables, CudaTables, strict=False, str_keys=True)
+
+
+def _extend_patterns(tables: dict[str, Any], framework: dict[str, Any]) -> None:
+    for key in ("variables", "wheels_only"):
+        if key in framework:
+            tables[key] += f"|{framework[key]}"
+    if framework.get("preloads_libraries") == "true":
+        tables["preload_signs"] += rf"|import {framework['module']}\b"
 
 
 def _lay_over(entry: dict[str, Any], changes: dict[str, Any]) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
@@ -11,21 +12,26 @@ from typing import Any, get_args
 import msgspec
 
 from cudadoctor.catalog import yaml_files
-from cudadoctor.catalog.validation import faults_of
+from cudadoctor.catalog.cuda_tables import load_cuda_tables
+from cudadoctor.catalog.validation import faults_of, unrecorded_variables
 from cudadoctor.errors import DoctorError, RuleError
 from cudadoctor.model.rules import Family, Rule, Subject
 
 _CHOICES = {"family": get_args(Family), "for_each": get_args(Subject)}
 
 
-def load_rules(paths: Sequence[str] = (), ignore: Sequence[str] = ()) -> tuple[Rule, ...]:
-    """Every fault of every file in `paths` is reported at once."""
+def load_rules(
+    paths: Sequence[str] = (), ignore: Sequence[str] = (), *, strict: bool = False
+) -> tuple[Rule, ...]:
+    """Every fault of every file is reported at once. `strict` also refuses a rule that can never decide."""
+    files = []
+    for given in paths:
+        files += [file.resolve() for file in _files(Path(given))]
     rules = list(built_in_rules())
     faults: list[str] = []
-    for path in dict.fromkeys(file.resolve() for given in paths for file in _files(Path(given))):
+    for path in dict.fromkeys(files):
         try:
-            for rule in _user_rules(path, rules, faults):
-                rules.append(rule)
+            _add_user_rules(path, rules, faults, strict=strict)
         except RuleError as error:
             faults.append(str(error))
     if faults:
@@ -55,7 +61,7 @@ def _rule(data: Any, path: Path, *, built_in: bool) -> Rule:
     return msgspec.structs.replace(rule, path=str(path), built_in=built_in)
 
 
-def _user_rules(path: Path, earlier: list[Rule], faults: list[str]) -> Iterator[Rule]:
+def _add_user_rules(path: Path, rules: list[Rule], faults: list[str], *, strict: bool) -> None:
     nodes = yaml_files.read_nodes(path)
     if not nodes:
         raise RuleError(f"{path}:1: this file holds no rule")
@@ -68,8 +74,11 @@ def _user_rules(path: Path, earlier: list[Rule], faults: list[str]) -> Iterator[
             hint = f"; it is one of {', '.join(choices)}" if choices else ""
             faults.append(f"{path}:{yaml_files.line_of(node, location)}: {error}{hint}")
             continue
-        faults += [f"{path}:{yaml_files.line_of(node, at)}: {why}" for at, why in faults_of(rule, earlier)]
-        yield rule
+        found = list(faults_of(rule, rules))
+        if strict and not found:
+            found = list(unrecorded_variables(rule, load_cuda_tables(sys.platform)))
+        faults += [f"{path}:{yaml_files.line_of(node, at)}: {why}" for at, why in found]
+        rules.append(rule)
 
 
 def _known(name: str, rules: Sequence[Rule]) -> str:

@@ -7,13 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import get_args
 
-from cudadoctor.expressions.compiler import ExpressionError, compile_expression, compile_pattern
+from cudadoctor.expressions.compiler import (
+    ExpressionError,
+    compile_expression,
+    compile_pattern,
+    variables_named_in,
+)
 from cudadoctor.expressions.examples import example_scope
 from cudadoctor.expressions.templates import compile_template
-from cudadoctor.expressions.types import INT, Type, type_of
-from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.plans import GoalKind
-from cudadoctor.model.rules import Family, Fix, Rule, Subject
+from cudadoctor.model.rules import FIX_TEMPLATES, Family, Rule, Subject
+from cudadoctor.model.subjects.framework_names import FRAMEWORK
+from cudadoctor.model.subjects.types import INT, Type
+from cudadoctor.model.tables.cuda import CudaTables
 
 Location = tuple[str | int, ...]
 
@@ -31,8 +37,7 @@ _REQUIRED: dict[GoalKind, tuple[str, ...]] = {
     "prefer_own": ("of", "value"),
     "manual": ("text",),
 }
-_EXPRESSIONS = {"when": None, "of": type_of(Framework), "cuda_major": INT, "max_cuda_major": INT}
-_TEMPLATES = ("component", "package", "specifier", "variable", "value", "text")
+_EXPRESSIONS = {"when": None, "of": FRAMEWORK, "cuda_major": INT, "max_cuda_major": INT}
 
 
 def faults_of(rule: Rule, others: Sequence[Rule]) -> Iterator[tuple[Location, str]]:
@@ -43,7 +48,9 @@ def faults_of(rule: Rule, others: Sequence[Rule]) -> Iterator[tuple[Location, st
             yield ("id",), f"{rule.id} is already a rule, in {other.path}"
     known = {other.id for other in others} | set(get_args(Family))
     for field, names in (("caused_by", rule.caused_by), ("joins", rule.joins)):
-        yield from (((field,), f"{name} is no rule or family") for name in names if name not in known)
+        for name in names:
+            if name not in known:
+                yield (field,), f"{name} is no rule or family"
     for index, fix in enumerate(rule.fix):
         for field in _REQUIRED[fix.goal]:
             if getattr(fix, field) is None:
@@ -55,28 +62,46 @@ def faults_of(rule: Rule, others: Sequence[Rule]) -> Iterator[tuple[Location, st
             yield location, str(error)
 
 
+def unrecorded_variables(rule: Rule, tables: CudaTables) -> Iterator[tuple[Location, str]]:
+    """Of a valid rule. Such a rule still loads, but its outcome is always unknown."""
+    expressions = [(location, text) for location, text, _ in _expressions(rule)]
+    for location, text in _templates(rule):
+        expressions += [(location, one) for one in compile_template(text, rule.for_each).placeholders]
+    for location, text in expressions:
+        for name in dict.fromkeys(variables_named_in(text)):
+            if not tables.is_recorded_variable(name):
+                yield location, f"{name} is always unknown: only the variables that steer CUDA are recorded"
+
+
 def _checks(rule: Rule) -> Iterator[tuple[Location, Callable[[], object]]]:
     subject = rule.for_each
-    yield ("when",), partial(compile_expression, rule.when, subject)
-    yield ("expect",), partial(compile_expression, rule.expect, subject)
-    yield ("message",), partial(compile_template, rule.message, subject)
-    for index, line in enumerate(rule.evidence):
-        yield ("evidence", index), partial(compile_template, line, subject)
+    for location, text, wanted in _expressions(rule):
+        yield location, partial(_require_type, text, subject, wanted)
+    for location, text in _templates(rule):
+        yield location, partial(compile_template, text, subject)
     for index, symptom in enumerate(rule.symptoms):
         yield ("symptoms", index), partial(compile_pattern, symptom)
     for index, example in enumerate(rule.examples):
         yield ("examples", index), partial(example_scope, example, subject)
+
+
+def _expressions(rule: Rule) -> Iterator[tuple[Location, str, Type | None]]:
+    yield ("when",), rule.when, None
+    yield ("expect",), rule.expect, None
     for index, fix in enumerate(rule.fix):
-        yield from ((("fix", index, field), check) for field, check in _fix_checks(fix, subject))
+        for field, wanted in _EXPRESSIONS.items():
+            if getattr(fix, field) is not None:
+                yield ("fix", index, field), getattr(fix, field), wanted
 
 
-def _fix_checks(fix: Fix, subject: Subject) -> Iterator[tuple[str, Callable[[], object]]]:
-    for field, wanted in _EXPRESSIONS.items():
-        if (text := getattr(fix, field)) is not None:
-            yield field, partial(_require_type, text, subject, wanted)
-    for field in _TEMPLATES:
-        if (text := getattr(fix, field)) is not None:
-            yield field, partial(compile_template, text, subject)
+def _templates(rule: Rule) -> Iterator[tuple[Location, str]]:
+    yield ("message",), rule.message
+    for index, line in enumerate(rule.evidence):
+        yield ("evidence", index), line
+    for index, fix in enumerate(rule.fix):
+        for field in FIX_TEMPLATES:
+            if getattr(fix, field) is not None:
+                yield ("fix", index, field), getattr(fix, field)
 
 
 def _require_type(text: str, subject: Subject, wanted: Type | None) -> None:

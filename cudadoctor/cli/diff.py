@@ -12,7 +12,7 @@ from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
 from cudadoctor.report.diff import comparison_lines
 from cudadoctor.report.paths import answer_document
-from cudadoctor.workflows import questions
+from cudadoctor.workflows import diff as workflow
 
 
 @with_options(("strict", "rules", "ignore"))
@@ -22,7 +22,7 @@ def diff(
     snapshots: Annotated[list[str], typer.Argument(help="Snapshot files, or folders of them.")],
 ) -> None:
     """Show what differs between snapshots; with many, which machines are the odd ones out."""
-    comparison = questions.diff(snapshots, options)
+    comparison = workflow.diff(snapshots, options)
     if format == "json":
         terminal.write_json(answer_document(comparison))
     else:

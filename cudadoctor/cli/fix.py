@@ -7,8 +7,6 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor.apply.activation.shell_profiles import profile_lines
-from cudadoctor.apply.system import treat_termination_as_interrupt
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
@@ -37,7 +35,7 @@ def fix(
         raise typer.Exit(_show_plan(replace(options, build=options.build or image), format))
     if format in _SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
-    treat_termination_as_interrupt()
+    repair.roll_back_on_termination()
     outcome = repair.fix(options, Prompts(yes, format), image=image)
     if format == "json":
         terminal.write_json(outcome_document(outcome))
@@ -55,7 +53,6 @@ def _show_plan(options: Options, format: str) -> int:
     elif format in _SCRIPTS:
         terminal.write(_SCRIPTS[format](plan, diagnosis.facts))
     else:
-        # A snapshot's profiles are on another machine.
-        changes = [step.variable for step in plan.steps if step.variable and not options.snapshot]
-        terminal.show([*plan_lines(diagnosis, plan), *profile_notes(profile_lines(changes))])
+        overridden = repair.overridden_profile_lines(plan, options)
+        terminal.show([*plan_lines(diagnosis, plan), *profile_notes(overridden)])
     return 0 if diagnosis.errors or not diagnosis.gaps else 3

@@ -8,14 +8,14 @@ from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import heading_lines
 from cudadoctor.report.info import info_lines
 from cudadoctor.report.paths import answer_document, shortened
-from cudadoctor.workflows import questions
+from cudadoctor.workflows import info as workflow
 
 
 @with_options()
 def info(options: Options, format: str) -> None:
     """List the host, GPUs, toolkits, libraries and packages, each with its version, path and origin."""
     with terminal.progress() as progress:
-        facts, inventory = questions.info(options, progress)
+        facts, inventory = workflow.info(options, progress)
     if format == "json":
         terminal.write_json(answer_document(inventory))
     else:

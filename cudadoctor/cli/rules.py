@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Annotated
 
 import typer
 
 from cudadoctor.catalog import load_rules
+from cudadoctor.catalog.cuda_tables import load_cuda_tables
 from cudadoctor.cli.options import with_options
 from cudadoctor.diagnose import example_outcome
 from cudadoctor.model.options import Options
@@ -36,9 +38,13 @@ def test_rules(
     ] = None,
 ) -> None:
     """Validate rule files and run their examples."""
-    loaded = [rule for rule in load_rules(paths or options.rules) if not (paths and rule.built_in)]
+    loaded = [
+        rule for rule in load_rules(paths or options.rules, strict=True) if not (paths and rule.built_in)
+    ]
     results = [
-        rules.Trial(rule, number, example.outcome, example_outcome(rule, example))
+        rules.Trial(
+            rule, number, example.outcome, example_outcome(rule, example, load_cuda_tables(sys.platform))
+        )
         for rule in loaded
         for number, example in enumerate(rule.examples, 1)
     ]

@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from cudadoctor.apply.system import exec_command
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
-from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows import run as workflow
 
 # Everything after the command's name is the command's own.
 CONTEXT = {"allow_interspersed_args": False}
@@ -23,11 +22,8 @@ def run(options: Options, command: Annotated[list[str], typer.Argument(metavar="
     """Run a command with the environment's repaired variables, without activation."""
     if not command[0]:
         raise DoctorError("the command's name is empty")
-    patient = workflow.locate(options.env)
-    if patient.environment.unfinished_repair:
-        terminal.complain("a repair of this environment is unfinished; `cudadoctor undo` restores it")
     try:
-        exec_command(command, patient.variables)
+        workflow.run(options.env, command, terminal.complain)
     except OSError as error:
         terminal.complain(f"cannot run {command[0]}: {error.strerror}")
         raise typer.Exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE) from error

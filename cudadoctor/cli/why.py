@@ -13,7 +13,7 @@ from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import heading_lines
 from cudadoctor.report.paths import answer_document, shortened
 from cudadoctor.report.why import symbol_lines, why_lines
-from cudadoctor.workflows import questions
+from cudadoctor.workflows import why as workflow
 
 
 @with_options()
@@ -26,7 +26,7 @@ def why(
 ) -> None:
     """For a library, tool or symbol: who needs it, where each looks, which copy wins, who put it there."""
     with terminal.progress() as progress:
-        facts, answer = questions.why(name, options, progress)
+        facts, answer = workflow.why(name, options, progress)
     if format == "json":
         terminal.write_json(answer_document(answer, kind="symbol" if isinstance(answer, Symbol) else "file"))
     else:

@@ -1,4 +1,8 @@
-"""From facts to findings. Pure: it reads no file and starts no process."""
+"""From facts to findings. Pure: it reads no file and starts no process.
+
+instances.py joins the facts into the things that rules are stated over. evaluation.py judges each rule on
+each of them. folding.py puts consequences under their cause, and wording.py makes the findings.
+"""
 
 from __future__ import annotations
 
@@ -21,8 +25,9 @@ def diagnose(
     """A fault of an `ignored` rule is not reported, and neither is the live test that it makes fail."""
     instances = list(instances_of(facts, tables))
     checks, failures = evaluate(rules, instances)
-    excused = evaluate(ignored, instances)[1]
-    failures = [f for f in failures if not (f.test and any(explains(cause, f) for cause in excused))]
+    _, excused = evaluate(ignored, instances)
+    for cause in excused:
+        failures = [failure for failure in failures if not (failure.test and explains(cause, failure))]
     gaps = facts.gaps
     if facts.build and not facts.frameworks:
         gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right environment?",)

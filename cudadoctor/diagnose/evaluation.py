@@ -13,6 +13,8 @@ from cudadoctor.expressions.logic import truth
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.findings import Check
 from cudadoctor.model.rules import Example, Rule
+from cudadoctor.model.subjects.types import TABLES
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import Outcome, Severity, Unknown, milder
 
 _PRECEDENCE: tuple[Outcome, ...] = ("skip", "pass", "unknown", "fail")
@@ -57,8 +59,9 @@ def prepare(rules: Sequence[Rule]) -> None:
         compile_expression(rule.when, rule.for_each)
 
 
-def example_outcome(rule: Rule, example: Example) -> Outcome:
-    return _judge(rule, example_scope(example, rule.for_each))[0]
+def example_outcome(rule: Rule, example: Example, tables: CudaTables) -> Outcome:
+    outcome, _ = _judge(rule, example_scope(example, rule.for_each) | {TABLES: tables})
+    return outcome
 
 
 def _judge(rule: Rule, scope: Scope) -> tuple[Outcome, str | None]:

@@ -1,4 +1,16 @@
-"""One cause, one finding: put consequences under their cause, and merge faults that share a repair."""
+"""One cause, one finding: put consequences under their cause, and merge faults that share a repair.
+
+A failure is a consequence of another where both are about the same subject, or the cause is about its
+framework or the whole environment, and one of these holds:
+
+- its rule names the cause, or the cause's family, in `caused_by`;
+- it is a failed live test, whose text matches the cause's `symptoms` or names the cause's file.
+
+Only root causes are repaired. So a user's rule never becomes the cause of a built-in rule's finding, except
+of a failed live test that its own `symptoms` match.
+
+To fold a new pair of rules, add `caused_by` or `joins` to their YAML. Nothing here names a rule.
+"""
 
 from __future__ import annotations
 
@@ -18,37 +30,29 @@ Key = tuple[str, str]  # a rule id and a subject
 
 
 def fold(failures: Sequence[Failure]) -> tuple[Finding, ...]:
-    roots = _roots(failures)
-    groups = _joined([failure for failure in failures if roots[failure] is failure])
-    group_of = {failure: key for key, members in groups.items() for failure in members}
-    effects: dict[tuple[Key, Key], list[Failure]] = defaultdict(list)
+    root_of = _roots(failures)
+    groups = _joined([failure for failure in failures if root_of[failure] is failure])
+    group_of: dict[Failure, Key] = {}
+    for key, members in groups.items():
+        group_of |= dict.fromkeys(members, key)
+
+    effects: dict[tuple[Key, Key], list[Failure]] = defaultdict(list)  # by their cause's key and their own
+    explained: dict[Key, list[Failure]] = defaultdict(list)
     for failure in failures:
-        if roots[failure] is not failure:
-            effects[group_of[roots[failure]], (failure.rule.id, failure.instance.subject)].append(failure)
+        cause = group_of[root_of[failure]]
+        explained[cause].append(failure)
+        if root_of[failure] is not failure:
+            effects[cause, _key(failure)].append(failure)
+
     # A cause is as bad as the worst thing that it causes.
-    severities = {key: _worst([f for f in failures if group_of[roots[f]] == key]) for key in groups}
+    severity = {key: _worst(explained[key]) for key in groups}
     ranked = sorted(
-        groups, key=lambda key: (SEVERITIES.index(severities[key]), _is_unexplained(groups[key][0]))
+        groups, key=lambda key: (SEVERITIES.index(severity[key]), _is_unexplained(groups[key][0]))
     )
-    causes = [finding_of(groups[key], severities[key]) for key in ranked]
+    causes = [finding_of(groups[key], severity[key]) for key in ranked]
     consequences = [finding_of(members, _worst(members), cause) for (cause, _), members in effects.items()]
-    return (*causes, *sorted(consequences, key=lambda finding: SEVERITIES.index(finding.severity)))
-
-
-def _roots(failures: Sequence[Failure]) -> dict[Failure, Failure]:
-    by_severity = sorted(failures, key=lambda failure: SEVERITIES.index(failure.severity))
-    causes: dict[Failure, Failure] = {}
-
-    def root(failure: Failure) -> Failure:
-        while failure in causes:
-            failure = causes[failure]
-        return failure
-
-    for effect in failures:
-        # A cause that already hangs under this effect would close a circle.
-        if cause := next((c for c in by_severity if root(c) is not effect and explains(c, effect)), None):
-            causes[effect] = cause
-    return {failure: root(failure) for failure in failures}
+    consequences.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    return (*causes, *consequences)
 
 
 def explains(cause: Failure, effect: Failure) -> bool:
@@ -57,47 +61,72 @@ def explains(cause: Failure, effect: Failure) -> bool:
         return False
     if effect.test and _is_unexplained(effect):
         return _explains_test(cause, effect, effect.test)
-    if cause.severity == "info":
+    if cause.severity == "info" or (effect.rule.built_in and not cause.rule.built_in):
         return False
     if cause.rule is effect.rule:
         return theirs.subject != mine.subject  # an add-on shares its framework's fault
-    named = cause.rule.id in effect.rule.caused_by or cause.rule.family in effect.rule.caused_by
-    return named and (
-        mine.packages is None or theirs.packages is None or bool(mine.packages & theirs.packages)
-    )
+    if cause.rule.id not in effect.rule.caused_by and cause.rule.family not in effect.rule.caused_by:
+        return False
+    return mine.packages is None or theirs.packages is None or bool(mine.packages & theirs.packages)
+
+
+def _roots(failures: Sequence[Failure]) -> dict[Failure, Failure]:
+    candidates = sorted(failures, key=lambda one: (not one.rule.built_in, SEVERITIES.index(one.severity)))
+    cause_of: dict[Failure, Failure] = {}
+
+    def root(failure: Failure) -> Failure:
+        while failure in cause_of:
+            failure = cause_of[failure]
+        return failure
+
+    for effect in failures:
+        for cause in candidates:
+            # A cause that already hangs under this effect would close a circle.
+            if root(cause) is not effect and explains(cause, effect):
+                cause_of[effect] = cause
+                break
+    return {failure: root(failure) for failure in failures}
 
 
 def _explains_test(cause: Failure, effect: Failure, test: TestStep) -> bool:
-    mine, theirs = effect.instance, cause.instance
     if cause.rule is effect.rule:
-        return mine.subject not in (theirs.subject, KERNEL_TEST)
-    # A package that has lost its own files can fail in any way at all.
-    framework = mine.scope.get("framework")
-    own = set(framework.variants) if isinstance(framework, Framework) else set()
-    if (
-        theirs.kind in ("damage", "overlap")
-        and cause.severity == "error"
-        and own & (theirs.packages or set())
-    ):
+        return effect.instance.subject not in (cause.instance.subject, KERNEL_TEST)
+    if cause.rule.built_in and (_ruins_own_files(cause, effect) or _is_about_named_file(cause, test)):
         return True
     text = f"{test.detail}\n{test.output}"
-    need = theirs.scope.get("need")
-    if isinstance(need, NeededFile) and need.kind != "tool" and need.name in test.detail:
-        return True
     return any(compile_pattern(symptom).search(text) for symptom in cause.rule.symptoms)
+
+
+def _ruins_own_files(cause: Failure, effect: Failure) -> bool:
+    """A package that has lost its own files can fail in any way at all."""
+    framework = effect.instance.scope.get("framework")
+    if not isinstance(framework, Framework) or cause.instance.kind not in ("damage", "overlap"):
+        return False
+    return cause.severity == "error" and not set(framework.variants).isdisjoint(cause.instance.packages or ())
+
+
+def _is_about_named_file(cause: Failure, test: TestStep) -> bool:
+    need = cause.instance.scope.get("need")
+    return isinstance(need, NeededFile) and need.kind != "tool" and need.name in test.detail
 
 
 def _joined(roots: Sequence[Failure]) -> dict[Key, list[Failure]]:
     groups: dict[Key, list[Failure]] = defaultdict(list)
     for failure in roots:
-        groups[failure.rule.id, failure.instance.subject].append(failure)
+        groups[_key(failure)].append(failure)
     # Of two rules that join each other, the one that failed first words the finding.
     for key, members in reversed(list(groups.items())):
-        for host in ((rule, key[1]) for rule in members[0].rule.joins if rule != key[0]):
-            if host in groups and _worst(groups[host] + members) == _worst(groups[host]):
-                groups[host] += groups.pop(key)
+        rule_id, subject = key
+        for other_id in members[0].rule.joins:
+            host = groups.get((other_id, subject))
+            if other_id != rule_id and host and _worst(host + members) == _worst(host):
+                host += groups.pop(key)
                 break
     return groups
+
+
+def _key(failure: Failure) -> Key:
+    return failure.rule.id, failure.instance.subject
 
 
 def _worst(failures: Sequence[Failure]) -> Severity:

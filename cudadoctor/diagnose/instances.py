@@ -1,11 +1,17 @@
-"""Join the facts into the things that rules are stated over."""
+"""Join the facts into the things that rules are stated over.
+
+An instance is one thing that a rule with that `for_each` is judged on, such as one need of one framework.
+It carries the values of the rule's names, and what folding must know to tell causes from consequences.
+
+A new kind needs a value in `Subject` (model/rules.py), its names in model/subjects, and its instances here.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from cudadoctor.diagnose.fit import fit
+from cudadoctor.diagnose.gpu_code import fit
 from cudadoctor.diagnose.relations import rival_of, splits_of
 from cudadoctor.diagnose.scopes import common_scope, framework_scope
 from cudadoctor.model.facts import Facts
@@ -14,7 +20,7 @@ from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.rules import Subject
-from cudadoctor.model.subjects import Compiler
+from cudadoctor.model.subjects.joined import Compiler
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import Severity, milder, release
 
@@ -40,22 +46,34 @@ def instances_of(facts: Facts, tables: CudaTables) -> Iterator[Instance]:
     gpu_users = gpu_frameworks(facts)
     root = Instance("environment", EVERYTHING, common_scope(facts, gpu_users, tables))
     yield root
-    yield from (replace(root.about("gpu", gpu=gpu), subject=f"GPU {gpu.index}") for gpu in facts.driver.gpus)
+    for gpu in facts.driver.gpus:
+        yield replace(root.about("gpu", gpu=gpu), subject=gpu.title)
     for framework in facts.frameworks:
         if framework.name in gpu_users or (facts.gpu_meant and framework.known):
-            stakes: Severity = "error" if framework.name in gpu_users else "info"
-            scope = root.scope | framework_scope(framework, facts, tables)
-            parents = frozenset({EVERYTHING, KERNEL_TEST, framework.extends or EVERYTHING})
-            base = Instance("framework", framework.name, scope, stakes, parents)
-            others = [f for f in facts.frameworks if f.name in gpu_users and f is not framework]
-            yield base
-            yield from _parts(base, framework, others, tables)
-            yield from _against_gpus(base, framework, facts, tables)
-            yield from (base.about("test", test=step, tested=framework.label) for step in framework.rungs)
+            yield from _of_framework(framework, root, facts, gpu_users, tables)
     yield from _package_faults(root, facts, gpu_users)
-    for ladder in facts.ladders:
-        test = replace(root, subject=KERNEL_TEST, parents=root.parents | set(ladder.frameworks))
-        yield from (test.about("test", test=step, tested="CUDA") for step in ladder.rungs)
+    for kernel_test in facts.kernel_tests:
+        base = replace(root, subject=KERNEL_TEST, parents=root.parents | set(kernel_test.frameworks))
+        for step in kernel_test.steps:
+            yield base.about("test", test=step, tested="CUDA")
+
+
+def _of_framework(
+    framework: Framework, root: Instance, facts: Facts, gpu_users: set[str], tables: CudaTables
+) -> Iterator[Instance]:
+    base = Instance(
+        kind="framework",
+        subject=framework.name,
+        scope=root.scope | framework_scope(framework, facts, tables),
+        stakes="error" if framework.name in gpu_users else "info",
+        parents=frozenset({EVERYTHING, KERNEL_TEST, framework.extends or EVERYTHING}),
+    )
+    yield base
+    others = [other for other in facts.frameworks if other.name in gpu_users and other is not framework]
+    yield from _parts(base, framework, others, tables)
+    yield from _against_gpus(base, framework, facts, tables)
+    for step in framework.steps:
+        yield base.about("test", test=step, tested=framework.label)
 
 
 def _parts(
@@ -63,24 +81,44 @@ def _parts(
 ) -> Iterator[Instance]:
     def involving(instance: Instance, *copies: LocatedFile | None, also: Package | None = None) -> Instance:
         owners = [also, *(copy.owner for copy in copies if copy)]
-        return replace(instance, packages=frozenset([*framework.variants, *(o.name for o in owners if o)]))
+        names = [owner.name for owner in owners if owner]
+        return replace(instance, packages=frozenset([*framework.variants, *names]))
 
-    paths = {need.found.path: need.found for need in framework.needs if need.found}
+    found_at = {need.found.path: need.found for need in framework.needs if need.found}
     for need in framework.needs:
         instance = base.about("need", need.stakes, need=need, rival=rival_of(need, others))
-        yield involving(
-            instance, need.found, need.installed, paths.get(need.needed_by or ""), also=need.recorded_by
-        )
+        requester = found_at.get(need.needed_by or "")
+        yield involving(instance, need.found, need.installed, requester, also=need.recorded_by)
     for unbound in framework.unbound:
-        yield involving(
-            base.about("unbound", unbound.stakes, unbound=unbound), unbound.provider, unbound.requester
-        )
+        instance = base.about("unbound", unbound.stakes, unbound=unbound)
+        yield involving(instance, unbound.provider, unbound.requester)
     for split in splits_of(framework.needs, tables):
-        yield involving(
-            base.about("split", split.other.stakes, split=split), split.own.found, split.other.found
-        )
+        instance = base.about("split", split.other.stakes, split=split)
+        yield involving(instance, split.own.found, split.other.found)
     for requirement in framework.requirements:
         yield base.about("requirement", requirement.stakes or "error", requirement=requirement)
+
+
+def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterator[Instance]:
+    """Their subject is the framework that suffers, so that its faults make one finding."""
+
+    def attributed(instance: Instance, users: tuple[str, ...], *packages: Package) -> Instance:
+        sufferers = [user for user in users if user in gpu_users]
+        return replace(
+            instance,
+            subject=sufferers[0] if sufferers else packages[0].name,
+            stakes="error" if sufferers else "info",
+            packages=frozenset(package.name for package in packages),
+        )
+
+    for damage in facts.damage:
+        yield attributed(root.about("damage", damage=damage), damage.needed_by, damage.package)
+    for overlap in facts.overlaps:
+        names = (*overlap.needed_by[:1], *overlap.intruder_needed_by[:1])
+        rivals = sorted(filter(None, map(facts.framework, names)), key=lambda rival: release(rival.cuda))
+        older, newer = rivals if len(rivals) == 2 else (None, None)
+        instance = root.about("overlap", overlap=overlap, older=older, newer=newer)
+        yield attributed(instance, overlap.needed_by, overlap.wanted, overlap.intruder)
 
 
 def _against_gpus(
@@ -95,28 +133,3 @@ def _against_gpus(
             yield base.about(
                 "compiler", gpu=gpu, compiler=Compiler(compiler, tables.architecture(gpu.capability))
             )
-
-
-def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterator[Instance]:
-    """Their subject is the framework that suffers, so that its faults make one finding."""
-
-    def suffered(instance: Instance, users: tuple[str, ...], *packages: Package) -> Instance:
-        subject = next((user for user in users if user in gpu_users), None)
-        return replace(
-            instance,
-            subject=subject or packages[0].name,
-            stakes="error" if subject else "info",
-            packages=frozenset(package.name for package in packages),
-        )
-
-    for damage in facts.damage:
-        yield suffered(root.about("damage", damage=damage), damage.needed_by, damage.package)
-    for overlap in facts.overlaps:
-        rivals = [
-            f
-            for name in (*overlap.needed_by[:1], *overlap.intruder_needed_by[:1])
-            if (f := facts.framework(name))
-        ]
-        older, newer = sorted(rivals, key=lambda f: release(f.cuda)) if len(rivals) == 2 else (None, None)
-        instance = root.about("overlap", overlap=overlap, older=older, newer=newer)
-        yield suffered(instance, overlap.needed_by, overlap.wanted, overlap.intruder)

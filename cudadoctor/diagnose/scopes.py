@@ -1,12 +1,12 @@
-"""The values behind the names that model/subjects.py gives to rules."""
+"""The values behind the names that model/subjects/scopes.py declares."""
 
 from __future__ import annotations
 
-from cudadoctor.diagnose.fit import compiler_range, targets
+from cudadoctor.diagnose.gpu_code import compiler_range, gfx_fit, targets
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.rocm import gfx_fit
-from cudadoctor.model.subjects import Run
+from cudadoctor.model.subjects.joined import Run
+from cudadoctor.model.subjects.types import TABLES
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import major_of
 
@@ -24,10 +24,11 @@ def common_scope(facts: Facts, gpu_users: set[str], tables: CudaTables) -> dict[
         gpu_users=tuple(framework.name for framework in users if framework.backend != "cpu"),
         cuda_users=tuple(framework.name for framework in on_cuda if not framework.extends),
         unversioned_driver_users=tuple(f.name for f in on_cuda if f.opens_unversioned_driver),
-        cuda_majors=tuple(major for f in on_cuda if (major := major_of(f.cuda))),
+        cuda_majors=tuple(filter(None, (major_of(framework.cuda) for framework in on_cuda))),
         driver_ptx=driver_release.ptx if driver_release else None,
     )
     return {
+        TABLES: tables,
         "environment": facts.environment,
         "host": facts.host,
         "driver": facts.driver,
@@ -41,10 +42,14 @@ def framework_scope(framework: Framework, facts: Facts, tables: CudaTables) -> d
     found = {n.component: n.found for n in reversed(framework.needs) if n.component and n.found}
     releases = {name: tables.cuda_release(copy.version) for name, copy in found.items()}
     first_release = tables.cuda_release(f"{major_of(framework.cuda)}.0")
-    gfx = gfx_fit(framework.gfx, facts.driver.gpus) if facts.build else facts.host.rocm.fit(framework.gfx)
+    if facts.build:
+        gfx = gfx_fit(framework.gfx, facts.driver.gpus, None, tables.host.amd)
+    else:
+        gfx = gfx_fit(framework.gfx, facts.host.rocm.gpus, facts.host.rocm.override, tables.host.amd)
     return {
         "framework": framework,
         "parent": facts.framework(framework.extends),
+        "spec": tables.framework(framework.name),
         "oldest_driver": first_release.driver if first_release else None,
         "targets": targets(code for code in framework.code if not code.component),
         "compiles_for": compiler_range(found.get(framework.compiler or ""), tables),

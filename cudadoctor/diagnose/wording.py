@@ -13,7 +13,7 @@ from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Goal
-from cudadoctor.model.rules import Fix
+from cudadoctor.model.rules import FIX_EXPRESSIONS, FIX_TEMPLATES, Fix
 from cudadoctor.model.values import Severity
 
 _MOST_EVIDENCE = 24
@@ -25,7 +25,12 @@ def finding_of(
     """The first failure's rule words the finding; the others add their subjects, evidence and goals."""
     rule = failures[0].rule
     scopes = [failure.instance.scope for failure in failures if failure.rule.for_each == rule.for_each]
-    evidence = list(dict.fromkeys(line for failure in failures for line in _evidence(failure)))
+    lines: list[str] = []
+    goals: list[Goal] = []
+    for failure in failures:
+        lines += _evidence(failure)
+        goals += _goals(failure)
+    evidence = list(dict.fromkeys(lines))
     if len(evidence) > _MOST_EVIDENCE:
         evidence[_MOST_EVIDENCE - 1 :] = [f"and {len(evidence) - _MOST_EVIDENCE + 1} more lines"]
     return Finding(
@@ -37,21 +42,23 @@ def finding_of(
         evidence=tuple(evidence),
         caused_by=cause and cause[0],
         cause_subject=cause and cause[1],
-        goals=tuple(dict.fromkeys(goal for failure in failures for goal in _goals(failure))),
+        goals=tuple(dict.fromkeys(goals)),
     )
 
 
 def _evidence(failure: Failure) -> Iterator[str]:
     """A line with a missing value is left out."""
     scope = failure.instance.scope
-    for template in (compile_template(line, failure.rule.for_each) for line in failure.rule.evidence):
+    for line in failure.rule.evidence:
+        template = compile_template(line, failure.rule.for_each)
         if template.is_complete(scope) and "" not in template.values(scope):
             yield from filter(str.strip, template.render([scope]).splitlines())
 
 
 def _goals(failure: Failure) -> Iterator[Goal]:
     for fix in failure.rule.fix:
-        if (fields := _fields(fix, failure)) is None:
+        fields = _fields(fix, failure)
+        if fields is None:
             continue
         if failure.rule.built_in or fix.goal == "manual":
             yield Goal(fix.goal, **fields)
@@ -67,18 +74,21 @@ def _fields(fix: Fix, failure: Failure) -> dict[str, Any] | None:
     if fix.when and truth(compile_expression(fix.when, subject).evaluate(scope)) is not True:
         return None
     fields: dict[str, Any] = {"manager": fix.manager}
-    for name in ("of", "cuda_major", "max_cuda_major"):
-        if (text := getattr(fix, name)) is not None:
-            value = compile_expression(text, subject).evaluate(scope)
-            if not isinstance(value, Framework | int):
-                return None
-            fields[name] = value.name if isinstance(value, Framework) else value
-    for name in ("component", "package", "specifier", "variable", "value", "text"):
-        if (text := getattr(fix, name)) is not None:
-            template = compile_template(text, subject)
-            if not template.is_complete(scope):
-                return None
-            fields[name] = template.render([scope])
-            if name == "package" and isinstance(package := next(iter(template.values(scope)), None), Package):
-                fields |= {"package": package.name, "manager": package.manager}
+    for name in FIX_EXPRESSIONS:
+        if getattr(fix, name) is None:
+            continue
+        value = compile_expression(getattr(fix, name), subject).evaluate(scope)
+        if not isinstance(value, Framework | int):
+            return None
+        fields[name] = value.name if isinstance(value, Framework) else value
+    for name in FIX_TEMPLATES:
+        if getattr(fix, name) is None:
+            continue
+        template = compile_template(getattr(fix, name), subject)
+        if not template.is_complete(scope):
+            return None
+        fields[name] = template.render([scope])
+        values = template.values(scope)
+        if name == "package" and values and isinstance(values[0], Package):
+            fields |= {"package": values[0].name, "manager": values[0].manager}
     return fields

@@ -1,7 +1,6 @@
-"""Gather the facts, from outside the patient."""
+"""Gather the facts, from outside the patient. gather.py has the order of the work.
 
-from cudadoctor.discover.context import Progress
-from cudadoctor.discover.environment.locate import Patient
-from cudadoctor.discover.gather import gather, locate
-
-__all__ = ["Patient", "Progress", "gather", "locate"]
+A function that takes only records and a `DiscoveryContext` reads files and nothing more. One that can start
+a process takes a `Prober` or `ProcessRunner`, or something that holds one: a `Loader`, a `VersionQuery`, a
+`SimulatedProcess`, a `LoadSimulation` or an `Examination`.
+"""

@@ -1,32 +1,46 @@
-"""One examination, with the slow parts side by side."""
+"""One examination, with the slow parts side by side.
+
+1. Find the environment and its variables.
+2. Ask the driver, in the background.
+3. Read the installed packages, and pick out the frameworks.
+4. Simulate each framework's loading, and run the live tests, all in the background.
+5. Look for damaged and overwritten files, which needs to know what the frameworks load.
+
+A new kind of fact gets a field in model/facts, a module that finds it, and a call here.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 from msgspec.structs import replace
 
-from cudadoctor.discover.context import DiscoveryContext, Progress
+from cudadoctor.binaries.reader import BinaryReader, binary_reader
+from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.environment.installed import InstalledPackages
-from cudadoctor.discover.environment.locate import Patient, find_patient
+from cudadoctor.discover.environment.locate import find_patient
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.discover.examination import Examination, Progress
+from cudadoctor.discover.frameworks.chosen_binary import with_chosen_binaries
 from cudadoctor.discover.frameworks.damage import find_damage
-from cudadoctor.discover.frameworks.describe import examine
-from cudadoctor.discover.frameworks.known import InstalledFramework, known_candidates
+from cudadoctor.discover.frameworks.describe import describe_framework
+from cudadoctor.discover.frameworks.known import InstalledFramework, known_frameworks
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.frameworks.overlaps import find_overlaps
-from cudadoctor.discover.frameworks.unlisted import linking_candidates
-from cudadoctor.discover.frameworks.variants import with_variants
-from cudadoctor.discover.host.driver import query_driver, with_libraries
+from cudadoctor.discover.frameworks.unlisted import unlisted_frameworks
+from cudadoctor.discover.host.driver import query_driver
+from cudadoctor.discover.host.driver_files import with_libraries
 from cudadoctor.discover.host.machine import find_host
 from cudadoctor.discover.host.target import declared_driver
 from cudadoctor.discover.libraries.copies import Copies
 from cudadoctor.discover.libraries.toolkits import find_toolkits
+from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.live.runner import LiveTests
+from cudadoctor.discover.loader.base import Loader
 from cudadoctor.discover.loader.glibc import GlibcLoader
 from cudadoctor.discover.probing import Prober
 from cudadoctor.errors import DoctorError
@@ -45,52 +59,68 @@ def locate(env: str | None) -> Patient:
 
 
 def gather(options: Options, tables: CudaTables, progress: Progress) -> Facts:
-    with discovery_session(options, tables, progress) as (facts, _):
-        return facts
+    with discovery_session(options, tables, progress) as examination:
+        return examination.facts
 
 
 @contextlib.contextmanager
 def discovery_session(
-    options: Options, tables: CudaTables, progress: Progress
-) -> Iterator[tuple[Facts, DiscoveryContext]]:
-    """The facts, and the lab that found them, for further questions."""
+    options: Options, tables: CudaTables, progress: Progress, *, live_tests: bool = True
+) -> Iterator[Examination]:
+    """Whatever a further question starts ends with the context."""
     target = declared_driver(options.driver, options.gpu, tables)
     build = bool(options.build or options.driver or options.gpu)
+    live_tests = live_tests and not options.quick
     with _workplace() as (prober, pool):
         progress("reading the environment")
         patient = find_patient(options.env, prober, os.environ)
-        loader = _loader_for(patient, prober)
+        binaries = binary_reader(patient.environment.platform)
+        loader = _loader_for(patient, binaries, prober)
         if build:
-            driver = pool.submit(with_libraries, target, loader)
+            driver = pool.submit(with_libraries, target, tables.host.driver, loader)
         else:
-            driver = pool.submit(query_driver, patient, loader, prober, pool)
-        inventory, toolkits = InstalledPackages(patient.environment, tables), find_toolkits(patient)
-        copies = Copies(patient, inventory, toolkits, loader, prober)
-        context = DiscoveryContext(tables, patient, prober, loader, inventory, copies)
-        known = with_variants(list(known_candidates(context)), context)
-        candidates = [*known, *linking_candidates(known, context)]
-        examined = _examine_all(candidates, context, pool)
+            driver = pool.submit(query_driver, patient, tables.host.driver, loader, prober)
+
+        packages = InstalledPackages(patient.environment, tables)
+        toolkits = find_toolkits(patient, tables.toolkits)
+        path_folders = [place.folder for place in loader.places(None) if place.variable]
+        copies = Copies(tables, packages, binaries, toolkits, path_folders)
+        context = DiscoveryContext(tables, patient, binaries, packages, copies)
+        versions = VersionQuery(
+            patient, copies, prober, quick=options.quick, driver_started=lambda: driver.result().started
+        )
+        known = with_chosen_binaries(known_frameworks(context), patient)
+        installed = [*known, *unlisted_frameworks(known, context)]
+        simulations = _simulate_all(installed, context, loader, versions, pool)
+        described = [pool.submit(_describe, simulation, context) for simulation in simulations]
+
         progress("asking the driver")
         facts = Facts(
             environment=patient.environment,
-            host=find_host(patient.variables, patient.environment.site_packages),
+            host=find_host(patient.variables, patient.environment.site_packages, tables.host),
             driver=driver.result(),
             build=build,
-            quick=options.quick,
-            variables={k: v for k, v in patient.variables.items() if re.match(tables.variables, k)},
-            packages=tuple(installed.package for installed in inventory.installed),
+            quick=not live_tests,
+            variables={k: v for k, v in patient.variables.items() if tables.is_recorded_variable(k)},
+            packages=tuple(distribution.package for distribution in packages.all),
             toolkits=toolkits,
-            frameworks=tuple(candidate.framework for candidate in candidates),
-            gaps=tuple(_unreadable(patient)),
+            frameworks=tuple(one.framework for one in installed),
+            gaps=(*patient.gaps, *_unreadable_folders(patient)),
         )
-        tests = None if options.quick else LiveTests(candidates, facts, context, pool)
+        tests = LiveTests(installed, facts, context, prober, loader, pool) if live_tests else None
         progress("asking the loader")
-        facts = replace(facts, frameworks=tuple(future.result() for future in examined))
-        facts = tests.finish(facts, progress) if tests else facts
-        damage = tuple(find_damage(candidates, facts.frameworks, context))
-        overlaps = tuple(find_overlaps(candidates, facts.frameworks, context))
-        gaps = (*facts.gaps, *filter(None, [loader.hazard]))
-        yield replace(facts, damage=damage, overlaps=overlaps, gaps=gaps), context
+        facts = replace(facts, frameworks=tuple(future.result() for future in described))
+        if tests:
+            facts = tests.finish(facts, progress)
+
+        facts = replace(
+            facts,
+            damage=tuple(find_damage(installed, facts.frameworks, context)),
+            overlaps=tuple(find_overlaps(installed, facts.frameworks, context)),
+            gaps=(*facts.gaps, loader.hazard) if loader.hazard else facts.gaps,
+        )
+        finished = tuple(simulation.result() for simulation in simulations)
+        yield Examination(facts, context, finished, prober, loader, versions)
 
 
 @contextlib.contextmanager
@@ -100,37 +130,43 @@ def _workplace() -> Iterator[tuple[Prober, Executor]]:
     except OSError as error:
         raise DoctorError(f"cannot make a scratch folder; set TMPDIR to a writable one: {error}") from None
     # The children end first, so that an interrupt need not wait for the threads that watch them.
-    with scratch, ThreadPoolExecutor(_THREADS) as pool, ProcessRunner() as children:
-        yield Prober(children, scratch.name), pool
+    with scratch, ThreadPoolExecutor(_THREADS) as pool, ProcessRunner() as runner:
+        yield Prober(runner, scratch.name), pool
 
 
-def _loader_for(patient: Patient, prober: Prober) -> GlibcLoader:
+def _loader_for(patient: Patient, binaries: BinaryReader, prober: Prober) -> Loader:
     if patient.environment.platform != "win32":
-        return GlibcLoader(patient, prober)
+        return GlibcLoader(patient, binaries, prober)
     from cudadoctor.discover.loader.windows import WindowsLoader
 
-    return WindowsLoader(patient, prober)
+    return WindowsLoader(patient, binaries)
 
 
-def _unreadable(patient: Patient) -> Iterator[str]:
+def _unreadable_folders(patient: Patient) -> Iterator[str]:
     environment = patient.environment
     for folder in (*environment.site_packages, os.path.join(environment.prefix, "conda-meta")):
         if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
             yield f"the packages in {folder} could not be listed"
 
 
-def _examine_all(
-    candidates: Sequence[InstalledFramework], context: DiscoveryContext, pool: Executor
-) -> list[Future[Framework]]:
+def _simulate_all(
+    installed: Sequence[InstalledFramework],
+    context: DiscoveryContext,
+    loader: Loader,
+    versions: VersionQuery,
+    pool: Executor,
+) -> list[Future[LoadSimulation]]:
     """An add-on starts from its framework's process. Frameworks are queued first, so none waits in vain."""
-    walks: dict[str, Future[LoadSimulation]] = {}
+    simulations: dict[str, Future[LoadSimulation]] = {}
 
-    def walk(candidate: InstalledFramework) -> LoadSimulation:
-        parent = walks.get(candidate.starts_from or "")
-        return LoadSimulation(candidate, context, parent.result() if parent else None).run()
+    def simulate(one: InstalledFramework) -> LoadSimulation:
+        parent = simulations.get(one.starts_from or "")
+        return LoadSimulation(one, context, loader, versions, parent.result() if parent else None).run()
 
-    for candidate in sorted(candidates, key=lambda c: bool(c.starts_from)):
-        walks[candidate.framework.name] = pool.submit(walk, candidate)
-    return [
-        pool.submit(lambda name: examine(walks[name].result(), context), c.framework.name) for c in candidates
-    ]
+    for one in sorted(installed, key=lambda one: bool(one.starts_from)):
+        simulations[one.framework.name] = pool.submit(simulate, one)
+    return [simulations[one.framework.name] for one in installed]
+
+
+def _describe(simulation: Future[LoadSimulation], context: DiscoveryContext) -> Framework:
+    return describe_framework(simulation.result(), context)

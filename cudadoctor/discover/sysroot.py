@@ -1,4 +1,4 @@
-"""The system's own files: /proc, /sys, /dev and their like. Where there are none, every answer is empty."""
+"""The system's own files, such as /proc, /dev and /usr/local/cuda. Where one is absent, it reads as empty."""
 
 from __future__ import annotations
 

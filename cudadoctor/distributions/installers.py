@@ -1,53 +1,131 @@
-"""A package change as the command line of the installer that owns the environment."""
+"""The installers that cudadoctor knows: how each is recognised, and its command for a package change.
+
+To add one, give it a row in INSTALLERS, and a module in `apply/installers/` that defines `BACKEND`.
+The plan shows the command that a user would type. For conda, the repair runs these very words. For pip and
+uv it runs several commands to the same end, so as to resolve and download before it changes anything.
+"""
 
 from __future__ import annotations
 
-from cudadoctor.distributions.conda_words import conda_words
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.facts.environment import Environment, Installer
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager
 from cudadoctor.model.plans import PackageChange
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InstallerSpec:
+    name: str  # also its program's
+    manager: Manager  # the kind of package that it installs
+    backend: str  # its module in apply/installers
+    # Its arguments, given the change, the environment, and the version of conda's `cuda-version` package.
+    words: Callable[[PackageChange, Environment, str | None], Words]
+    module: str | None = None  # where an environment holds this module, `python -m` starts it
+    python_option: str | None = None  # aims the program on PATH at an environment that lacks the module
+    venv_key: str | None = None  # in the pyvenv.cfg of the environments that it makes
+    no_cache: str | None = None  # the setting that keeps its downloads out of an image
 
 
 def command_for(
     change: PackageChange, environment: Environment, cuda_version: str | None = None
-) -> tuple[str, ...] | None:
-    """None where the environment has no such installer. `cuda_version` is that of conda's own package."""
-    installer = environment.conda if change.manager == "conda" else environment.pip
+) -> Words | None:
+    """None where the environment has no installer for these packages that is known here."""
+    installer = installer_for(change.manager, environment)
     if installer is None:
         return None
-    if change.manager == "conda":
-        words = conda_words(change, environment, frozen=not change.moves, cuda_version=cuda_version)
-    elif installer.name == "uv":
-        words = (*_uv_words(change, environment.python), *change.requirements)
-    else:
-        words = (*_pip_words(change), *change.requirements)
+    words = INSTALLERS[installer.name].words(change, environment, cuda_version)
     return (*installer.command, *map(without_credentials, words))
 
 
-def _uv_words(change: PackageChange, python: str) -> tuple[str, ...]:
-    words = {
-        "remove": ("uninstall",),
-        "reinstall": ("install", "--no-deps", "--reinstall"),
-        "install": ("install", *(f"--reinstall-package={name}" for name in _unnamed_builds(change))),
-    }[change.action]
-    return ("pip", *words, "--python", python, *(("--index", change.index) if change.index else ()))
+def installer_for(manager: Manager, environment: Environment) -> Installer | None:
+    installer = environment.conda if manager == "conda" else environment.pip
+    # A snapshot from a later release may name one that this release lacks.
+    return installer if installer and installer.name in INSTALLERS else None
 
 
-def _pip_words(change: PackageChange) -> tuple[str, ...]:
-    words = {
-        "remove": ("uninstall", "--yes"),
-        "reinstall": ("install", "--no-deps", "--force-reinstall"),
-        "install": ("install", "--force-reinstall") if _unnamed_builds(change) else ("install",),
-    }[change.action]
-    return (*words, *(("--index-url", change.index) if change.index else ()))
+def installers_of(manager: Manager) -> list[InstallerSpec]:
+    return [spec for spec in INSTALLERS.values() if spec.manager == manager]
+
+
+def conda_words(
+    change: PackageChange, environment: Environment, cuda_version: str | None, *, frozen: bool | None = None
+) -> Words:
+    """`frozen` holds the installed packages as they are. By default it is on where the change moves none."""
+    target = ["--yes", "--prefix", environment.prefix]
+    if change.action == "remove":
+        return ("remove", "--force", *target, *change.requirements)
+    for channel in environment.channels:
+        target += ["--channel", channel]
+    if change.action == "reinstall":
+        return ("install", "--force-reinstall", "--no-deps", *target, *change.requirements)
+
+    if frozen is None:
+        frozen = not change.moves
+    specs = list(change.requirements)
+    named = {*change.moves, *map(written_name, specs)}
+    if cuda_version and CONDA_CUDA_PIN not in named:
+        specs.append(f"{CONDA_CUDA_PIN}={cuda_version}")  # left out of the request, it drifts to the newest
+    options = ["--freeze-installed"] if frozen else []
+    return ("install", *options, *target, *specs)
+
+
+def _uv_words(change: PackageChange, environment: Environment, _cuda_version: str | None) -> Words:
+    if change.action == "remove":
+        words = ["uninstall"]
+    elif change.action == "reinstall":
+        words = ["install", "--no-deps", "--reinstall"]
+    else:
+        words = ["install", *(f"--reinstall-package={name}" for name in _unnamed_builds(change))]
+    words += ["--python", environment.python]
+    if change.index:
+        words += ["--index", change.index]
+    return ("pip", *words, *change.requirements)
+
+
+def _pip_words(change: PackageChange, _environment: Environment, _cuda_version: str | None) -> Words:
+    if change.action == "remove":
+        words = ["uninstall", "--yes"]
+    elif change.action == "reinstall":
+        words = ["install", "--no-deps", "--force-reinstall"]
+    elif _unnamed_builds(change):
+        words = ["install", "--force-reinstall"]
+    else:
+        words = ["install"]
+    if change.index:
+        words += ["--index-url", change.index]
+    return (*words, *change.requirements)
 
 
 def _unnamed_builds(change: PackageChange) -> list[str]:
     """Where only the index tells the wanted build from the installed one, an installer would do nothing."""
-    if change.action != "install" or not change.index:
+    if not change.index:
         return []
-    from packaging.requirements import Requirement
+    wanted = map(Dependency, change.requirements)
+    return [one.name for one in wanted if one.name in change.moves and "+" not in one.specifier]
 
-    unmarked = (r for r in map(Requirement, change.requirements) if "+" not in str(r.specifier))
-    return [r.name for r in unmarked if canonical(r.name) in change.moves]
+
+# Where nothing shows which one made an environment, the first that is on PATH is taken.
+INSTALLERS = {
+    spec.name: spec
+    for spec in (
+        InstallerSpec("uv", "pip", "uv", _uv_words, venv_key="uv", no_cache="UV_NO_CACHE=1"),
+        InstallerSpec(
+            "pip",
+            "pip",
+            "pip",
+            _pip_words,
+            module="pip",
+            python_option="--python",
+            no_cache="PIP_NO_CACHE_DIR=1",
+        ),
+        InstallerSpec("micromamba", "conda", "conda", conda_words),
+        InstallerSpec("mamba", "conda", "conda", conda_words),
+        InstallerSpec("conda", "conda", "conda", conda_words),
+    )
+}

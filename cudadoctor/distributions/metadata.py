@@ -1,31 +1,45 @@
-"""Read pip's and conda's records of what is installed."""
+"""The one reader of what is installed: pip's dist-info folders and conda's conda-meta files.
+
+`read_distributions` gives both kinds. Most conda packages for Python carry a dist-info folder of their own.
+It is then the conda package's `twin`, and counts as a pip package only once pip has written over it.
+Discovery and repairs both ask here, so they agree on who owns a package.
+
+Nothing here raises on a damaged record: a killed installer leaves those, and `undo` must still work.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
+from packaging.version import InvalidVersion, Version
 
+from cudadoctor.distributions.installers import installers_of
 from cudadoctor.files import names_in, read_text, size_of
-from cudadoctor.model.facts.packages import Package, canonical
+from cudadoctor.model.facts.packages import Manager, Package, canonical
 
 # The files that CUDA faults come down to. Indexing every file of every package would take seconds.
 _NOTABLE_END = r"(?:\.so[.\d]*|\.(?:bc|dll|pyd|pth)|/(?:ptxas[\w-]*|nvcc)(?:\.exe)?|/cuda_runtime\.h)"
 _NOTABLE_PATH = re.compile(_NOTABLE_END + "$")
 _NOTABLE_ROW = re.compile(_NOTABLE_END + r'"?,[^,\n]*,\d*\r?$', re.MULTILINE)
 _HEADER = re.compile(r"^(Name|Version|Requires-Dist): *(.*?)\r?$", re.MULTILINE)
-# Local labels of builds that an index serves. Any other marks a vendor's or the user's own build.
-_PUBLIC_LABEL = re.compile(r"(cpu|cu\d+|rocm[\d.]+|xpu)")
+_LONGEST_ROW = 8192
+_DIST_INFO_FILES = ("-info/INSTALLER", "-info/METADATA", "-info/PKG-INFO")
 
 
 class Recorded(NamedTuple):
     size: int | None
     digest: str  # pip's sha256=… or conda's hexadecimal; empty where there is none
+
+
+_UNRECORDED = Recorded(None, "")
 
 
 @dataclass(eq=False)
@@ -36,6 +50,46 @@ class Distribution:
     files: dict[str, Recorded] = field(default_factory=dict)  # the notable ones, by absolute path
     dist_infos: dict[str, int | None] = field(default_factory=dict)  # conda: each one's INSTALLER's size
     twin: Distribution | None = None  # conda: the dist-info inside it, which has the Python requirements
+    inside_conda_package: bool = False  # pip: it is such a twin
+
+    @property
+    def name(self) -> str:
+        return self.package.name
+
+    @property
+    def manager(self) -> Manager:
+        return self.package.manager
+
+    @property
+    def exact_version(self) -> str:
+        """As installers report it: in normal form for pip, and followed by the build string for conda."""
+        if self.manager == "conda":
+            return f"{self.package.version} {self.package.build}"
+        return normal_version(self.package.version)
+
+    @property
+    def file_list(self) -> str:
+        """The path of the list of its files."""
+        return os.path.join(self.record, "RECORD") if self.manager == "pip" else self.record
+
+    @cached_property
+    def installer(self) -> str:
+        """The content of a dist-info's INSTALLER file."""
+        return read_text(os.path.join(self.record, "INSTALLER")) or ""
+
+    @property
+    def came_from_conda(self) -> bool:
+        """A slimmed image may have lost conda's record, and then only the dist-info tells."""
+        return self.manager == "conda" or self.inside_conda_package or self.installer.strip() == "conda"
+
+    def all_files(self) -> dict[str, Recorded]:
+        """By absolute path. Empty where the list is gone or cannot be read."""
+        if self.manager == "pip":
+            return _record_rows(self.package.location, (read_text(self.file_list) or "").split("\n"))
+        record = _read_conda_record(self.record)
+        if record is None:
+            return {}
+        return _conda_files(self.package.location, record, record.files) | {self.record: _UNRECORDED}
 
     def share_on_disk(self) -> float:
         intact = sum(size_of(path) == recorded.size for path, recorded in self.files.items())
@@ -62,92 +116,109 @@ class _CondaRecord(msgspec.Struct):
     paths_data: _CondaPaths | None = None
 
 
-def pip_packages(folder: str, wheels_only: str) -> Iterator[Distribution]:
-    for name in names_in(folder):
-        # pip renames a package to ~name while it replaces it, and leaves that behind if it is killed.
-        if name.endswith((".dist-info", ".egg-info")) and not name.startswith("~"):
-            yield _pip_package(folder, name, wheels_only)
+def read_distributions(prefix: str, folders: Iterable[str]) -> list[Distribution]:
+    """The pip packages in these folders, in order, then the conda packages of the prefix."""
+    meta = os.path.join(prefix, "conda-meta")
+    conda = [_conda_distribution(prefix, name) for name in names_in(meta) if name.endswith(".json")]
+    holders: dict[str, Distribution] = {}
+    for distribution in conda:
+        holders |= dict.fromkeys(distribution.dist_infos, distribution)
+
+    pip = []
+    for folder in folders:
+        pip += pip_distributions(folder)
+    for distribution in pip:
+        holder = holders.get(distribution.record)
+        if holder and not _was_overwritten(distribution, holder):
+            holder.twin = distribution
+            distribution.inside_conda_package = True
+    return [*pip, *conda]
 
 
-def conda_packages(prefix: str) -> Iterator[Distribution]:
-    for name in names_in(os.path.join(prefix, "conda-meta")):
-        if name.endswith(".json"):
-            yield _conda_package(prefix, name)
+def pip_distributions(folder: str) -> list[Distribution]:
+    # Installers put a package aside under ~name or .name while they replace it, and a kill leaves that.
+    names = [name for name in names_in(folder) if not name.startswith(("~", "."))]
+    return [pip_distribution(folder, name) for name in names if name.endswith((".dist-info", ".egg-info"))]
 
 
-def all_recorded_files(installed: Distribution) -> dict[str, Recorded]:
-    """Every file of a pip package's RECORD."""
-    lines = (read_text(os.path.join(installed.record, "RECORD")) or "").splitlines()
-    return dict(_record_rows(installed.package.location, lines))
-
-
-def _pip_package(folder: str, name: str, wheels_only: str) -> Distribution:
-    record = os.path.join(folder, name)
-    metadata = (
-        read_text(os.path.join(record, "METADATA")) or read_text(os.path.join(record, "PKG-INFO")) or ""
-    )
-    headers = _HEADER.findall(re.split(r"\n\r?\n", metadata, maxsplit=1)[0])
+def pip_distribution(folder: str, folder_name: str) -> Distribution:
+    record = os.path.join(folder, folder_name)
+    metadata = read_text(os.path.join(record, "METADATA")) or read_text(os.path.join(record, "PKG-INFO"))
+    head = re.split(r"\n\r?\n", metadata or "", maxsplit=1)[0]
+    headers = _HEADER.findall(head)
     fields = dict(reversed(headers))
-    folder_name, _, folder_version = name.rpartition(".")[0].partition("-")
-    version = fields.get("Version") or folder_version.partition("-")[0]
-    name = canonical(fields.get("Name") or folder_name)
-    package = Package(name, version, "pip", folder, "", _irreplaceable(record, name, version, wheels_only))
-    text = read_text(os.path.join(record, "RECORD")) or ""
-    rows = [
-        text[text.rfind("\n", 0, match.start()) + 1 : match.end()] for match in _NOTABLE_ROW.finditer(text)
-    ]
     requires = tuple(value for key, value in headers if key == "Requires-Dist")
-    return Distribution(package, requires, record, dict(_record_rows(folder, rows)))
+
+    name, _, rest = folder_name.rpartition(".")[0].partition("-")
+    version = fields.get("Version") or rest.partition("-")[0]
+    package = Package(canonical(fields.get("Name") or name), version, "pip", folder)
+
+    text = read_text(os.path.join(record, "RECORD")) or ""
+    rows = []
+    for match in _NOTABLE_ROW.finditer(text):
+        row_start = text.rfind("\n", 0, match.start()) + 1
+        rows.append(text[row_start : match.end()])
+    return Distribution(package, requires, record, _record_rows(folder, rows))
 
 
-def _record_rows(folder: str, lines: list[str]) -> Iterator[tuple[str, Recorded]]:
-    for row in csv.reader(
-        line.strip() for line in lines if len(line) < 8192 and not re.search("[\0\r].", line)
-    ):
-        if len(row) == 3:
-            size = int(row[2]) if row[2].isdecimal() and len(row[2]) < 20 else None
-            yield os.path.normpath(os.path.join(folder, row[0])), Recorded(size, row[1])
-
-
-def _irreplaceable(record: str, name: str, version: str, wheels_only: str) -> str | None:
-    if record.endswith(".egg-info"):
-        return "built from source"
-    if origin := read_text(os.path.join(record, "direct_url.json")):
-        if re.search(r'"editable": *true', origin):
-            return "an editable install"
-        return "installed from a file or URL" if '"archive_info"' in origin else "built from source"
-    label = version.partition("+")[2]
-    if label and not _PUBLIC_LABEL.fullmatch(label):
-        return "a vendor's own build"
-    # An index takes no plain linux wheel, though some makers rename theirs and leave the tag inside.
-    if not label and re.search(r"(?m)^Tag: .*-linux_", read_text(os.path.join(record, "WHEEL")) or ""):
-        return None if re.match(wheels_only, name) else "built from source"
-    return None
-
-
-def _conda_package(prefix: str, file_name: str) -> Distribution:
-    path = os.path.join(prefix, "conda-meta", file_name)
+def normal_version(text: str) -> str:
     try:
-        record = msgspec.json.decode(read_text(path) or "", type=_CondaRecord)
+        return str(Version(text))
+    except InvalidVersion:
+        return text
+
+
+def _was_overwritten(dist_info: Distribution, holder: Distribution) -> bool:
+    """conda packages are often built with pip, so an INSTALLER that names it may be conda's own file."""
+    is_as_recorded = len(dist_info.installer) == holder.dist_infos[dist_info.record]
+    names = [spec.name for spec in installers_of("pip")]
+    return dist_info.installer.strip() in names and not is_as_recorded
+
+
+def _record_rows(folder: str, lines: Iterable[str]) -> dict[str, Recorded]:
+    readable = (line for line in lines if len(line) < _LONGEST_ROW and not re.search("\0|\r.", line))
+    files = {}
+    with contextlib.suppress(csv.Error):
+        for row in csv.reader(readable):
+            if len(row) == 3:
+                name, digest, size = row[0], row[1], row[2].strip()
+                number = int(size) if size.isdecimal() and len(size) < 20 else None
+                files[os.path.normpath(os.path.join(folder, name))] = Recorded(number, digest)
+    return files
+
+
+def _read_conda_record(path: str) -> _CondaRecord | None:
+    try:
+        return msgspec.json.decode(read_text(path) or "", type=_CondaRecord)
     except (msgspec.DecodeError, ValueError):
-        name, version, build = (*file_name.removesuffix(".json").rsplit("-", 2), "", "")[:3]
+        return None
+
+
+def _conda_distribution(prefix: str, record_name: str) -> Distribution:
+    path = os.path.join(prefix, "conda-meta", record_name)
+    record = _read_conda_record(path)
+    if record is None:
+        name, version, build = (*record_name.removesuffix(".json").rsplit("-", 2), "", "")[:3]
         record = _CondaRecord(name, version, build)
-    installed = Distribution(
-        Package(record.name, record.version, "conda", prefix, record.build), record.depends, path
-    )
-    # conda rewrites the files that hold a prefix, so their recorded content says nothing.
-    paths = record.paths_data.paths if record.paths_data else []
-    content = {p.path: Recorded(p.size_in_bytes, p.sha256 or "") for p in paths if not p.prefix_placeholder}
-    for file in record.files:
-        recorded = content.get(file, Recorded(None, ""))
-        if file.endswith("-info/INSTALLER"):
-            installed.dist_infos[os.path.normpath(os.path.join(prefix, os.path.dirname(file)))] = (
-                recorded.size
-            )
-        elif file.endswith(("-info/METADATA", "-info/PKG-INFO")):
-            installed.dist_infos.setdefault(
-                os.path.normpath(os.path.join(prefix, os.path.dirname(file))), None
-            )
-        elif _NOTABLE_PATH.search(file, max(0, len(file) - 32)):
-            installed.files[os.path.normpath(os.path.join(prefix, file))] = recorded
-    return installed
+    package = Package(record.name, record.version, "conda", prefix, record.build)
+
+    notable = [file for file in record.files if _NOTABLE_PATH.search(file, max(0, len(file) - 32))]
+    marks = [file for file in record.files if file.endswith(_DIST_INFO_FILES)]
+    dist_infos: dict[str, int | None] = {}
+    for file, recorded in _conda_files(prefix, record, marks).items():
+        folder, name = os.path.split(file)
+        if name == "INSTALLER":
+            dist_infos[folder] = recorded.size
+        else:
+            dist_infos.setdefault(folder, None)
+    return Distribution(package, record.depends, path, _conda_files(prefix, record, notable), dist_infos)
+
+
+def _conda_files(prefix: str, record: _CondaRecord, names: Iterable[str]) -> dict[str, Recorded]:
+    files = dict.fromkeys(names, _UNRECORDED)
+    entries = record.paths_data.paths if record.paths_data and files else []
+    for entry in entries:
+        # conda rewrites the files that hold a prefix, so their recorded content says nothing.
+        if entry.path in files and not entry.prefix_placeholder:
+            files[entry.path] = Recorded(entry.size_in_bytes, entry.sha256 or "")
+    return {os.path.normpath(os.path.join(prefix, name)): recorded for name, recorded in files.items()}

@@ -1,17 +1,25 @@
-"""Check an expression's names and types, and turn it into a function of the facts."""
+"""Check an expression's names and types, and turn it into a function of the facts.
+
+Python's `ast` parses the text. `_compile` then accepts only the few kinds of node that the language has, and
+gives for each a type and a function. Nothing is passed to `eval`. The names come from model/subjects, and
+logic.py has the three-valued operations.
+
+A new function needs a case in `_call`, its operation in logic.py, and a line in docs/rules.md.
+"""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from cudadoctor.expressions import logic
-from cudadoctor.expressions.types import BOOL, INT, TEXT, VERSION, Type, member_type, members, type_of
+from cudadoctor.expressions.members import member_type, read_member
 from cudadoctor.model.rules import Subject
-from cudadoctor.model.subjects import NAMES
+from cudadoctor.model.subjects.scopes import NAMES
+from cudadoctor.model.subjects.types import BOOL, INT, TABLES, TEXT, VERSION, VERSION_MEMBERS, Name, Type
 from cudadoctor.model.values import release
 
 MAX_LENGTH = 1000
@@ -32,6 +40,19 @@ class Expression:
 
 @cache
 def compile_expression(text: str, subject: Subject) -> Expression:
+    return _compile(_parse(text), NAMES[subject])
+
+
+def variables_named_in(text: str) -> Iterator[str]:
+    for node in ast.walk(_parse(text)):
+        match node:
+            case ast.Attribute(value=ast.Name(id="variables"), attr=name):
+                yield name
+            case ast.Subscript(value=ast.Name(id="variables"), slice=ast.Constant(value=str() as name)):
+                yield name
+
+
+def _parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"an expression may have {MAX_LENGTH} characters at most")
     try:
@@ -41,7 +62,7 @@ def compile_expression(text: str, subject: Subject) -> Expression:
         raise ExpressionError(f"`{text}` is not an expression") from None
     if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_NODES:
         raise ExpressionError(f"an expression may have {MAX_NODES} terms at most")
-    return _compile(tree, NAMES[subject])
+    return tree
 
 
 def compile_pattern(text: str) -> re.Pattern[str]:
@@ -51,7 +72,7 @@ def compile_pattern(text: str) -> re.Pattern[str]:
         raise ExpressionError(f"`{text}` is not a regular expression: {error}") from None
 
 
-def _compile(node: ast.expr, names: Scope) -> Expression:
+def _compile(node: ast.expr, names: Mapping[str, Name]) -> Expression:
     match node:
         case ast.Constant(value=bool() | int() | str() as constant):
             return Expression({bool: BOOL, int: INT, str: TEXT}[type(constant)], lambda _: constant)
@@ -60,7 +81,7 @@ def _compile(node: ast.expr, names: Scope) -> Expression:
         case ast.Name(id=name):
             if name not in names:
                 raise _unknown_name(name, names)
-            return Expression(type_of(names[name]), lambda scope: scope.get(name))
+            return Expression(names[name].type, lambda scope: scope.get(name))
         case (
             ast.Attribute(value=owner, attr=name)
             | ast.Subscript(value=owner, slice=ast.Constant(value=str() as name))
@@ -72,9 +93,8 @@ def _compile(node: ast.expr, names: Scope) -> Expression:
             inner = _compile(operand, names)
             return Expression(BOOL, lambda scope: logic.negate(inner.evaluate(scope)))
         case ast.BoolOp(op=connective, values=values):
-            parts, decisive = [_compile(value, names) for value in values], isinstance(connective, ast.Or)
-            return Expression(
-                BOOL, lambda s: logic.connect((p.evaluate(s) for p in parts), decisive=decisive)
+            return _connected(
+                [_compile(value, names) for value in values], is_or=isinstance(connective, ast.Or)
             )
         case ast.Compare(ops=[operation], comparators=[right]) if not isinstance(
             operation, ast.Is | ast.IsNot
@@ -90,11 +110,25 @@ def _unknown_name(name: str, known: Mapping[str, object]) -> ExpressionError:
 
 
 def _member(owner: Expression, name: str) -> Expression:
+    if owner.type == VERSION:
+        if name not in VERSION_MEMBERS:
+            raise _unknown_name(name, VERSION_MEMBERS)
+        return Expression(
+            VERSION_MEMBERS[name], lambda scope: logic.version_member(owner.evaluate(scope), name)
+        )
     found = member_type(owner.type, name)
     if found is None:
-        raise _unknown_name(name, members(owner.type))
-    read = logic.version_member if owner.type == VERSION else logic.member
-    return Expression(found, lambda scope: read(owner.evaluate(scope), name))
+        raise _unknown_name(name, owner.type.members)
+    return Expression(
+        found, lambda scope: read_member(owner.evaluate(scope), owner.type, name, scope.get(TABLES))
+    )
+
+
+def _connected(parts: list[Expression], *, is_or: bool) -> Expression:
+    def evaluate(scope: Scope) -> object:
+        return logic.connect((part.evaluate(scope) for part in parts), decisive=is_or)
+
+    return Expression(BOOL, evaluate)
 
 
 def _list(items: list[Expression]) -> Expression:
@@ -108,7 +142,7 @@ def _comparison(node: ast.Compare, operation: type, left: Expression, right: Exp
     if operation in (ast.In, ast.NotIn):
         fits = right.type.kind == "list" and right.type.item == left.type != VERSION
     elif VERSION in sides:
-        literals = [n.value for n in (node.left, *node.comparators) if isinstance(n, ast.Constant)]
+        literals = [side.value for side in (node.left, *node.comparators) if isinstance(side, ast.Constant)]
         fits = sides <= {VERSION, TEXT} and all(release(str(literal)) for literal in literals)
         left, right = _as_version(left), _as_version(right)
     else:
@@ -122,7 +156,7 @@ def _as_version(text: Expression) -> Expression:
     return Expression(text.type, lambda scope: logic.version_key(text.evaluate(scope)))
 
 
-def _call(function: str, arguments: list[ast.expr], names: Scope) -> Expression:
+def _call(function: str, arguments: list[ast.expr], names: Mapping[str, Name]) -> Expression:
     first = _compile(arguments[0], names) if arguments else Expression(BOOL, bool)
     match function, arguments:
         case "present", [_]:

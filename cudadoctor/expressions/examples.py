@@ -1,38 +1,54 @@
-"""The facts of a rule's example. What it does not give is absent."""
+"""The facts of a rule's example. members.py says what becomes of those that it does not give."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from cudadoctor.expressions.compiler import ExpressionError, Scope
-from cudadoctor.expressions.types import BOOL, INT, Type, member_type, type_of
+from cudadoctor.expressions.compiler import ExpressionError
+from cudadoctor.expressions.members import ExampleRecord, member_type
 from cudadoctor.model.rules import Example, Subject
-from cudadoctor.model.subjects import NAMES
+from cudadoctor.model.subjects.scopes import NAMES, OPTIONAL_RECORDS
+from cudadoctor.model.subjects.types import BOOL, INT, Type
 from cudadoctor.model.values import Unknown
 
 
-def example_scope(example: Example, subject: Subject) -> Scope:
+def example_scope(example: Example, subject: Subject) -> dict[str, Any]:
     scope: dict[str, Any] = {}
+    for name, declared in NAMES[subject].items():
+        if declared.type.kind in ("record", "map") and name not in OPTIONAL_RECORDS:
+            scope[name] = _empty(declared.type)
     for path, text in example.given.items():
-        *owners, last = path.split(".")
-        value = _value(text, _type_at(path, subject), path)
-        level = scope
-        for name in owners:
-            level = level.setdefault(name, {})
-            if not isinstance(level, dict):
-                raise ExpressionError(f"`{path}` is a part of a value that the example also gives")
-        level[last] = value
+        _give(scope, path, text, subject)
     return scope
 
 
-def _type_at(path: str, subject: Subject) -> Type:
-    first, *rest = path.split(".")
-    found = type_of(NAMES[subject][first]) if first in NAMES[subject] else None
-    for name in rest:
-        found = member_type(found, name) if found and found.kind in ("record", "map") else None
-    if found is None:
-        raise ExpressionError(f"`{path}` is not a fact that an example can give")
-    return found
+def _give(scope: dict[str, Any], path: str, text: str | list[str], subject: Subject) -> None:
+    *owners, last = path.split(".")
+    *owner_types, last_type = _types_along(path, subject)
+    level = scope
+    for name, owner_type in zip(owners, owner_types, strict=True):
+        owner = level.setdefault(name, _empty(owner_type))
+        if isinstance(owner, Unknown):
+            raise ExpressionError(f"`{path}` is a part of a value that the example also gives")
+        level = owner.given if isinstance(owner, ExampleRecord) else owner
+    level[last] = _value(text, last_type, path)
+
+
+def _empty(kind: Type) -> ExampleRecord | dict[str, object]:
+    return ExampleRecord(kind) if kind.kind == "record" else {}
+
+
+def _types_along(path: str, subject: Subject) -> list[Type]:
+    types: list[Type] = []
+    for name in path.split("."):
+        if types:
+            found = member_type(types[-1], name)
+        else:
+            found = NAMES[subject][name].type if name in NAMES[subject] else None
+        if found is None:
+            raise ExpressionError(f"`{path}` is not a fact that an example can give")
+        types.append(found)
+    return types
 
 
 def _value(text: str | list[str], wanted: Type, path: str) -> object:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from cudadoctor.model.values import Unknown, minor_series, release
@@ -35,12 +35,6 @@ def connect(values: Iterable[object], *, decisive: bool) -> bool | Unknown:
         if isinstance(value, Unknown):
             result = value
     return result
-
-
-def member(owner: Any, name: str) -> object:
-    if owner is None or isinstance(owner, Unknown):
-        return owner
-    return owner.get(name) if isinstance(owner, Mapping) else getattr(owner, name)
 
 
 def version_member(version: Any, name: str) -> object:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from cudadoctor.expressions.compiler import Expression, ExpressionError, Scope, compile_expression
-from cudadoctor.expressions.types import members
+from cudadoctor.expressions.members import read_member
 from cudadoctor.model.rules import Subject
+from cudadoctor.model.subjects.types import TABLES, Type
 from cudadoctor.model.values import Unknown
 
 _MOST_LISTED = 8
@@ -18,6 +19,7 @@ _MOST_LISTED = 8
 @dataclass(frozen=True)
 class Template:
     parts: tuple[str | Expression, ...]
+    placeholders: tuple[str, ...]  # as they are written
 
     def values(self, scope: Scope) -> list[object]:
         return [part.evaluate(scope) for part in self.parts if isinstance(part, Expression)]
@@ -27,10 +29,16 @@ class Template:
 
     def render(self, scopes: Sequence[Scope]) -> str:
         """With several scopes, each placeholder lists its different values."""
-        return "".join(
-            part if isinstance(part, str) else listed(_words(part.evaluate(scope) for scope in scopes))
-            for part in self.parts
-        )
+        pieces = []
+        for part in self.parts:
+            if isinstance(part, str):
+                pieces.append(part)
+                continue
+            words: list[str] = []
+            for scope in scopes:
+                words += _words(part, scope)
+            pieces.append(listed(words or ["unknown"]))
+        return "".join(pieces)
 
 
 @cache
@@ -40,13 +48,33 @@ def compile_template(text: str, subject: Subject) -> Template:
     except ValueError as error:
         raise ExpressionError(f"{error}; write {{{{ and }}}} for the braces themselves") from None
     parts: list[str | Expression] = []
-    for literal, field, format_spec, conversion in pieces:
+    placeholders = []
+    for literal, placeholder, format_spec, conversion in pieces:
         if format_spec or conversion:
-            raise ExpressionError(f"the placeholder {{{field}…}} may hold only a name")
-        parts.append(literal)
-        if field is not None:
-            parts.append(_printable(field, compile_expression(field, subject)))
-    return Template(tuple(part for part in parts if part))
+            raise ExpressionError(f"the placeholder {{{placeholder}…}} may hold only a name")
+        if literal:
+            parts.append(literal)
+        if placeholder is not None:
+            expression = compile_expression(placeholder, subject)
+            shown = _item_type(expression.type)
+            if shown.kind == "map" or (shown.kind == "record" and "label" not in shown.members):
+                raise ExpressionError(f"{{{placeholder}}} cannot be shown as text; name one of its parts")
+            parts.append(expression)
+            placeholders.append(placeholder)
+    return Template(tuple(parts), tuple(placeholders))
+
+
+def _item_type(kind: Type) -> Type:
+    return kind.item if kind.kind == "list" and kind.item else kind
+
+
+def _words(expression: Expression, scope: Scope) -> Iterator[str]:
+    value, kind = expression.evaluate(scope), _item_type(expression.type)
+    items = value if isinstance(value, tuple) else (value,)
+    for item in items:
+        if item is None or isinstance(item, Unknown):
+            continue
+        yield str(read_member(item, kind, "label", scope.get(TABLES)) if kind.kind == "record" else item)
 
 
 def listed(words: Iterable[str]) -> str:
@@ -54,17 +82,5 @@ def listed(words: Iterable[str]) -> str:
     unique = list(dict.fromkeys(words))
     if len(unique) > _MOST_LISTED:
         unique[_MOST_LISTED - 1 :] = [f"{len(unique) - _MOST_LISTED + 1} more"]
-    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
-
-
-def _printable(field: str, expression: Expression) -> Expression:
-    shown = expression.type.item if expression.type.kind == "list" else expression.type
-    if not shown or shown.kind == "map" or (shown.kind == "record" and "label" not in members(shown)):
-        raise ExpressionError(f"{{{field}}} cannot be shown as text; name one of its parts")
-    return expression
-
-
-def _words(values: Iterable[object]) -> list[str]:
-    items = [item for value in values for item in (value if isinstance(value, tuple) else (value,))]
-    known = [item for item in items if item is not None and not isinstance(item, Unknown)]
-    return [str(getattr(item, "label", item)) for item in known] or ["unknown"]
+    all_but_last = ", ".join(unique[:-1])
+    return " and ".join(filter(None, (all_but_last, *unique[-1:])))

@@ -44,8 +44,12 @@ Subject = Literal[
 ]
 
 
+FIX_EXPRESSIONS = ("of", "cuda_major", "max_cuda_major")
+FIX_TEMPLATES = ("component", "package", "specifier", "variable", "value", "text")
+
+
 class Fix(Entry, frozen=True):
-    """A goal before evaluation: `when`, `of` and the majors are expressions, the rest are templates."""
+    """A goal before evaluation. `when` is an expression too."""
 
     goal: GoalKind
     when: str | None = None

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-VERSION_MARK = msgspec.Meta(description="a version")
-# Stored as text so that it survives JSON; rules compare it as a version.
-VersionText = Annotated[str, VERSION_MARK]
+VersionText = str  # kept as text so that it survives JSON, and never compared as text
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -61,11 +59,11 @@ def minor_series(text: str | None) -> str | None:
 
 
 def satisfies(text: str | None, specifiers: str) -> bool:
+    if not specifiers:
+        return True
     version = parse_version(text)
     try:
-        return not specifiers or bool(
-            version and SpecifierSet(specifiers).contains(version, prereleases=True)
-        )
+        return version is not None and SpecifierSet(specifiers).contains(version, prereleases=True)
     except InvalidSpecifier:
         return True  # as pip, which ignores a bound that it cannot read
 

@@ -44,4 +44,7 @@ class Draft:
         self.reasons[change].append(rule)
 
     def rules(self, changes: list[Change]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(rule for change in changes for rule in self.reasons[change]))
+        rules = []
+        for change in changes:
+            rules += self.reasons[change]
+        return tuple(dict.fromkeys(rules))

@@ -2,44 +2,30 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 
+from cudadoctor.distributions.requirements import declared_on, written_name
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, canonical
 from cudadoctor.model.facts.variables import VariableChange, path_entries
+from cudadoctor.model.paths import path_under
 from cudadoctor.model.tables.cuda import Component, ComponentRelease, CudaTables
 from cudadoctor.model.values import major_of, minor_series, satisfies
 from cudadoctor.plan.changes import Advice, Change, Install
 from cudadoctor.plan.cuda_major import cuda_major_for
 
-METAPACKAGE = "cuda-toolkit"
-_SERIES_SETTERS = ("nvrtc", "nvvm", "cudart")
-
 
 def provide(component: Component, framework: Framework, facts: Facts, tables: CudaTables) -> Iterator[Change]:
-    major, profile = cuda_major_for(framework, facts, tables), tables.profile(framework.name)
-    need, line = framework.need(component.name), component.lines.get(major or 0)
-    if (
-        facts.environment.conda
-        and component.conda
-        and (framework.package.manager == "conda" or not component.lines)
-    ):
-        yield from _from_conda(component, major, facts)
-    elif profile and profile.libraries_from and major:
-        yield Install(profile.libraries_from.format(major=major, version=framework.version), "pip")
-    elif major and line and line.wheel and need and (need.sees_wheels or need.path_variable):
-        requirement = _pinned(line.wheel, framework) or _requirement(line, need.name, major, facts, tables)
-        # The wheel may be there at a version with other file names, as cuDNN 9 is where 8 is needed.
-        present = facts.package(line.wheel, "pip") if requirement.startswith(line.wheel) else None
-        yield Install(requirement, "pip", moves=(present,) if present else ())
-        if line.folder and need.path_variable and not need.sees_wheels:
-            folder = os.path.join(facts.environment.site_packages[0], os.path.normpath(line.folder))
-            # A Dockerfile's ENV may name the folder before the repair fills it.
-            if folder not in path_entries(need.path_variable, facts.variables.get(need.path_variable)):
-                yield VariableChange("prepend", need.path_variable, folder)
+    major, spec = cuda_major_for(framework, facts, tables), tables.framework(framework.name)
+    belongs_to_conda = framework.package.manager == "conda" or not component.releases
+    if facts.environment.conda and component.conda and belongs_to_conda:
+        yield from _from_conda(component, component.conda, major, facts, tables)
+    elif spec and spec.libraries_from and major:
+        yield Install(spec.libraries_from.format(major=major, version=framework.version), "pip")
+    elif major in component.releases:
+        yield from _from_wheel(component, major, framework, facts, tables)
 
 
 def upgrade(
@@ -47,57 +33,94 @@ def upgrade(
 ) -> Iterator[Change]:
     """A newer release within its major, unless another framework pins the installed one."""
     need = framework.need(component.name)
-    owner = need and need.found and need.found.owner
-    if not owner:
+    owner = need.found.owner if need and need.found else None
+    if owner is None:
         yield from provide(component, framework, facts, tables)
         return
-    pins = {other: pin for other in facts.frameworks if (pin := _pinned(owner.name, other)) and "==" in pin}
-    holder = next(
-        (f for f, pin in pins.items() if satisfies(owner.version, pin.removeprefix(owner.name))), None
-    )
-    if holder and holder is not framework:
+    newer = f"{specifier or '>' + owner.version},<{(major_of(owner.version) or 0) + 1}"
+    pins = [(other, _declared_bounds(owner.name, other, facts)) for other in facts.frameworks]
+    pins = [(other, bounds) for other, bounds in pins if "==" in bounds]
+    holders = [other for other, bounds in pins if satisfies(owner.version, bounds)]
+    if holders and holders[0] is not framework:
         yield Advice(
-            f"{holder.label} pins {owner.label}, and {framework.label} needs a newer one, so they "
-            f"cannot share an environment. Give each its own, or upgrade {holder.name}."
+            f"{holders[0].label} pins {owner.label}, and {framework.label} needs a newer one, so they "
+            f"cannot share an environment. Give each its own, or upgrade {holders[0].name}."
         )
         return
-    newer = f"{owner.name}{specifier or '>' + owner.version},<{(major_of(owner.version) or 0) + 1}"
-    yield Install(newer if holder else next(iter(pins.values()), newer), owner.manager, moves=(owner,))
+    # A pin that the installed version breaks is the version to go back to.
+    bounds = pins[0][1] if pins and not holders else newer
+    yield Install(owner.name + bounds, owner.manager, moves=(owner,))
 
 
-def _from_conda(component: Component, major: int | None, facts: Facts) -> Iterator[Change]:
-    """Unpinned, conda moves the whole environment to the newest CUDA."""
-    pin = facts.package("cuda-version", "conda")
-    if major == 11 and component.lines and component.lines[11].extra:
-        yield Install("cudatoolkit=11", "conda")
-    elif component.conda:
-        yield Install(component.conda, "conda")
-        if component.lines and major:
-            yield Install(
-                f"cuda-version={pin.version if pin and major_of(pin.version) == major else major}", "conda"
-            )
+def _from_conda(
+    component: Component, package: str, major: int | None, facts: Facts, tables: CudaTables
+) -> Iterator[Change]:
+    if (
+        major in tables.packages.conda_toolkits
+        and major in component.releases
+        and component.releases[major].extra
+    ):
+        yield Install(f"{tables.packages.conda_toolkits[major]}={major}", "conda")
+        return
+    yield Install(package, "conda")
+    if component.releases and major:
+        # Unpinned, conda moves the whole environment to the newest CUDA.
+        pin = facts.package(CONDA_CUDA_PIN, "conda")
+        version = pin.version if pin and major_of(pin.version) == major else major
+        yield Install(f"{CONDA_CUDA_PIN}={version}", "conda")
 
 
-def _pinned(wheel: str, framework: Framework) -> str | None:
-    """The framework's own requirement, where it states one."""
-    for text in framework.package.requires:
-        requirement = re.sub(r"[\s()]", "", text.partition(";")[0])
-        if canonical(re.split(r"[^\w.-]", requirement)[0]) == wheel and len(requirement) > len(wheel):
-            return wheel + requirement[len(wheel) :]
-    return None
-
-
-def _requirement(line: ComponentRelease, file_name: str, major: int, facts: Facts, tables: CudaTables) -> str:
-    """The metapackage knows which versions of the components belong to one toolkit release."""
-    installed = facts.package(METAPACKAGE, "pip")
-    # It can be installed at one version only, and another framework may hold it at another major.
-    if not line.extra or (installed and major_of(installed.version) != major):
-        interface = re.search(r"(?:\.so\.|64_)([1-9]\d*)(?:\.dll)?$", file_name)
-        return f"{line.wheel}=={interface[1]}.*" if interface and not line.extra else line.wheel or ""
-    if installed:
-        return f"{METAPACKAGE}[{line.extra}]=={installed.version}"
-    siblings = (tables.components[name].lines[major].wheel for name in _SERIES_SETTERS)
-    series = next(
-        (minor_series(package.version) for name in siblings if (package := facts.package(name))), None
+def _from_wheel(
+    component: Component, major: int, framework: Framework, facts: Facts, tables: CudaTables
+) -> Iterator[Change]:
+    need, wanted = framework.need(component.name), component.releases[major]
+    if not (wanted.wheel and need and (need.sees_wheels or need.path_variable)):
+        return
+    declared = _declared_bounds(wanted.wheel, framework, facts)
+    requirement = (
+        wanted.wheel + declared if declared else _requirement(wanted, need.name, major, facts, tables)
     )
-    return f"{METAPACKAGE}[{line.extra}]=={series if series and major > 11 else major}.*"
+    # The wheel may be there at a version with other file names, as cuDNN 9 is where 8 is needed.
+    present = facts.package(wanted.wheel, "pip") if written_name(requirement) == wanted.wheel else None
+    yield Install(requirement, "pip", moves=(present,) if present else ())
+
+    if wanted.folder and need.path_variable and not need.sees_wheels:
+        environment, variable = facts.environment, need.path_variable
+        folder = path_under(environment.site_packages[0], wanted.folder)
+        # A Dockerfile's ENV may name the folder before the repair fills it.
+        if folder not in path_entries(variable, facts.variables.get(variable), environment.platform):
+            yield VariableChange("prepend", variable, folder)
+
+
+def _declared_bounds(package: str, framework: Framework, facts: Facts) -> str:
+    """What the framework itself asks of the package on this platform. Empty where it states no bounds."""
+    for dependency in declared_on(framework.package.requires, [canonical(package)], facts.environment):
+        if dependency.specifier:
+            return dependency.specifier
+    return ""
+
+
+def _requirement(
+    wanted: ComponentRelease, file_name: str, major: int, facts: Facts, tables: CudaTables
+) -> str:
+    """The metapackage knows which versions of the components belong to one toolkit release."""
+    if not wanted.extra:
+        interface = re.search(r"(?:\.so\.|64_)([1-9]\d*)(?:\.dll)?$", file_name)
+        return f"{wanted.wheel}=={interface[1]}.*" if interface else wanted.wheel or ""
+    metapackage = tables.packages.metapackage
+    installed = facts.package(metapackage, "pip")
+    if installed is None:
+        return f"{metapackage}[{wanted.extra}]=={_installed_series(major, facts, tables) or major}.*"
+    if major_of(installed.version) == major:
+        return f"{metapackage}[{wanted.extra}]=={installed.version}"
+    # It can be installed at one version only, and another framework may hold it at that other major.
+    return wanted.wheel or ""
+
+
+def _installed_series(major: int, facts: Facts, tables: CudaTables) -> str | None:
+    if major < tables.packages.release_known_from:
+        return None
+    for name in tables.packages.release_from:
+        if package := facts.package(tables.components[name].releases[major].wheel):
+            return minor_series(package.version)
+    return None

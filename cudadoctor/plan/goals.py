@@ -1,7 +1,12 @@
-"""Turn each goal into changes. A framework's CUDA line is chosen once, for all of its goals."""
+"""Turn each goal into changes. A framework's build is chosen once, for all of its goals.
+
+A new kind of goal needs a value in `GoalKind` (model/plans.py), its required fields in
+catalog/validation.py, and a branch in `_changes`.
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -24,52 +29,67 @@ _VARIABLE_ACTIONS: dict[str, Literal["set", "unset", "drop", "prepend"]] = {
 
 
 def draft_of(findings: Sequence[Finding], facts: Facts, tables: CudaTables) -> Draft:
-    goals = [goal for finding in findings for goal in finding.goals]
-    swaps = {
-        name: list(
-            swap_build(framework, [g for g in goals if g.goal == "use_build" and g.of == name], facts, tables)
-        )
-        for name in dict.fromkeys(goal.of for goal in goals if goal.goal == "use_build")
-        if (framework := facts.framework(name))
-    }
-    swapped = {
-        name for name, changes in swaps.items() if any(isinstance(change, Install) for change in changes)
-    }
+    swaps: dict[str | None, list[Change]] = {}
+    for name, goals in build_goals(findings).items():
+        if framework := facts.framework(name):
+            swaps[name] = list(swap_build(framework, goals, facts, tables))
     draft = Draft()
     for finding in findings:
-        changes: list[Change] = []
-        for goal in finding.goals:
-            framework = facts.framework(goal.of)
-            if goal.goal == "use_build":
-                # An add-on moves with its framework, and a new build brings its own libraries.
-                owner = framework.extends if framework and framework.extends in swapped else goal.of
-                changes += swaps.get(owner, ())
-            elif goal.goal != "manual" and goal.of not in swapped:
-                changes += _changes(goal, facts, tables)
-        changes = [change for change in changes if not _holds_already(change, facts)]
-        if all(isinstance(change, Advice) for change in changes):
-            changes += [Advice(goal.text) for goal in finding.goals if goal.text]
-        for change in changes:
+        for change in _changes_for(finding, swaps, facts, tables):
             draft.add(change, finding.rule)
     return draft
 
 
+def build_goals(findings: Sequence[Finding]) -> dict[str | None, list[Goal]]:
+    """The `use_build` goals, by the framework's name."""
+    goals = defaultdict(list)
+    for finding in findings:
+        for goal in finding.goals:
+            if goal.goal == "use_build":
+                goals[goal.of].append(goal)
+    return goals
+
+
+def _changes_for(
+    finding: Finding, swaps: dict[str | None, list[Change]], facts: Facts, tables: CudaTables
+) -> list[Change]:
+    def is_swapped(name: str | None) -> bool:
+        return any(isinstance(change, Install) for change in swaps.get(name, ()))
+
+    changes: list[Change] = []
+    for goal in finding.goals:
+        framework = facts.framework(goal.of)
+        if goal.goal == "use_build":
+            # An add-on moves with its framework.
+            owner = framework.extends if framework and is_swapped(framework.extends) else goal.of
+            changes += swaps.get(owner, ())
+        elif goal.goal != "manual" and not is_swapped(goal.of):  # a new build brings its own libraries
+            changes += _changes(goal, facts, tables)
+    changes = [change for change in changes if not _holds_already(change, facts)]
+    if all(isinstance(change, Advice) for change in changes):
+        changes += [Advice(goal.text) for goal in finding.goals if goal.text]
+    return changes
+
+
 def _holds_already(change: Change, facts: Facts) -> bool:
-    return isinstance(change, VariableChange) and with_changes(facts.variables, [change]) == facts.variables
+    if not isinstance(change, VariableChange):
+        return False
+    return with_changes(facts.variables, [change], facts.environment.platform) == facts.variables
 
 
 def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
     package, framework = facts.package(goal.package, goal.manager), facts.framework(goal.of)
+    component = tables.components.get(goal.component or "")
     if goal.goal in _VARIABLE_ACTIONS and goal.variable:
         yield VariableChange(_VARIABLE_ACTIONS[goal.goal], goal.variable, goal.value or "")
-    elif goal.goal == "provide" and framework and goal.component in tables.components:
-        yield from provide(tables.components[goal.component or ""], framework, facts, tables)
-    elif goal.goal == "upgrade" and framework and goal.component in tables.components:
-        yield from upgrade(tables.components[goal.component or ""], goal.specifier, framework, facts, tables)
+    elif goal.goal == "provide" and framework and component:
+        yield from provide(component, framework, facts, tables)
+    elif goal.goal == "upgrade" and framework and component:
+        yield from upgrade(component, goal.specifier, framework, facts, tables)
     elif goal.goal == "prefer_own" and framework:
-        yield from (
-            change for need in framework.needs if need.name == goal.value for change in prefer_own(need)
-        )
+        for need in framework.needs:
+            if need.name == goal.value:
+                yield from prefer_own(need)
     elif goal.goal == "constrain" and goal.package:
         manager = package.manager if package else goal.manager or "pip"
         yield Install(goal.package + (goal.specifier or ""), manager, moves=(package,) if package else ())

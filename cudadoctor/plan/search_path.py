@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cudadoctor.model.facts.libraries import USER_SITE, NeededFile
+from cudadoctor.model.facts import via
+from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.variables import VariableChange
 
 
@@ -13,7 +14,7 @@ def prefer_own(need: NeededFile) -> Iterator[VariableChange]:
     if not (found and own):
         return
     on_path = found.variable is not None and found.variable == need.path_variable
-    if found.via == USER_SITE:
+    if found.via == via.USER_SITE:
         yield VariableChange("set", "PYTHONNOUSERSITE", "1")
     elif found.variable in ("LD_PRELOAD", "PYTHONPATH") or (on_path and not found.entry_shared):
         yield VariableChange("drop", found.variable or "", found.entry or "")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from cudadoctor.distributions.installers import command_for
 from cudadoctor.distributions.projects import project_command
+from cudadoctor.distributions.requirements import with_extras_merged
 from cudadoctor.expressions.templates import listed
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.packages import Manager, Package
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.plans import PackageChange, Safety, Step
 from cudadoctor.model.values import major_of
@@ -29,7 +30,10 @@ _VARIABLE_WORDS = {
 def steps_of(draft: Draft, facts: Facts) -> list[Step]:
     steps = [_package_step(changes, draft, facts) for changes in _runs(draft)]
     # Half of a repair, such as a removal without its reinstall, is worse than none.
-    blocked = {rule for step in steps if step.safety == "manual" for rule in step.resolves}
+    blocked: set[str] = set()
+    for step in steps:
+        if step.safety == "manual":
+            blocked.update(step.resolves)
     steps = [as_advice(step) if blocked & set(step.resolves) else step for step in steps]
     for change in draft.reasons:
         if isinstance(change, VariableChange):
@@ -63,14 +67,16 @@ def _package_step(changes: list[Change], draft: Draft, facts: Facts) -> Step:
     safety: Safety = "unsafe" if change.action == "remove" or change.moves else "safe"
     description = f"{change.action.capitalize()} {listed(change.requirements)}"
     description += f" from {change.index}" if change.index else ""
-    pin = facts.package("cuda-version", "conda")
+    pin = facts.package(CONDA_CUDA_PIN, "conda")
     command = command_for(change, facts.environment, pin.version if pin else None)
     step = Step(description, safety, draft.rules(changes), command, change)
     project = facts.environment.project
-    if lost := next((package for package in touched if package.irreplaceable), None):
-        why = f"{lost.name} is {lost.irreplaceable}, and could not be had again"
-    elif outside := next((p for p in touched if not _is_inside(p, facts)), None):
-        why = f"{outside.name} lies outside the environment, in {outside.location}"
+    irreplaceable = [package for package in touched if package.irreplaceable]
+    outside = [package for package in touched if not _is_inside(package, facts)]
+    if irreplaceable:
+        why = f"{irreplaceable[0].name} is {irreplaceable[0].irreplaceable}, and could not be had again"
+    elif outside:
+        why = f"{outside[0].name} lies outside the environment, in {outside[0].location}"
         step = replace(step, command=None)
     elif project and change.action != "reinstall":
         why = f"{project.tool} manages this environment, so run it in {project.folder}"
@@ -87,38 +93,30 @@ def _is_inside(package: Package, facts: Facts) -> bool:
 
 
 def _merged(changes: list[Change], facts: Facts) -> tuple[PackageChange, list[Package]]:
-    """The change, and the installed packages that it would replace."""
+    """The change, and the installed packages that it would replace. All of `changes` are of one kind."""
     installs = [change for change in changes if isinstance(change, Install)]
     if installs:
-        manager, moves = (
-            installs[0].manager,
-            list(dict.fromkeys(p for change in installs for p in change.moves)),
-        )
-        requirements = tuple(_with_extras_merged([change.requirement for change in installs]))
-        override = _cuda_for_conda(requirements, facts) if manager == "conda" else None
-        names = tuple(package.name for package in moves)
-        return PackageChange(manager, "install", requirements, names, installs[0].index, override), moves
+        return _merged_installs(installs, facts)
     packages = [change.package for change in changes if isinstance(change, Remove | Reinstall)]
-    manager = packages[0].manager
-    if isinstance(first := changes[0], Reinstall):
-        pins = (
-            f"{p.name}={p.version}={p.build}" if manager == "conda" else f"{p.name}=={p.version}"
-            for p in packages
-        )
-        override = _cuda_for_conda((), facts) if manager == "conda" else None
+    first, manager = changes[0], packages[0].manager
+    if not isinstance(first, Reinstall):
+        return PackageChange(manager, "remove", tuple(package.name for package in packages)), packages
+    if manager == "conda":
+        pins = tuple(f"{package.name}={package.version}={package.build}" for package in packages)
         return PackageChange(
-            manager, "reinstall", tuple(pins), index=first.index, cuda_override=override
+            manager, "reinstall", pins, (), first.index, _cuda_for_conda((), facts)
         ), packages
-    return PackageChange(manager, "remove", tuple(package.name for package in packages)), packages
+    pins = tuple(f"{package.name}=={package.version}" for package in packages)
+    return PackageChange(manager, "reinstall", pins, index=first.index), packages
 
 
-def _with_extras_merged(requirements: list[str]) -> Iterator[str]:
-    extras: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for requirement in requirements:
-        name, extra, rest = (*re.split(r"\[|\]", requirement), "", "")[:3]
-        extras[name, rest] |= {extra} - {""}
-    for (name, rest), names in extras.items():
-        yield f"{name}[{','.join(sorted(names))}]{rest}" if names else name
+def _merged_installs(installs: list[Install], facts: Facts) -> tuple[PackageChange, list[Package]]:
+    manager, index = installs[0].manager, installs[0].index
+    moves = list(dict.fromkeys(itertools.chain.from_iterable(install.moves for install in installs)))
+    requirements = with_extras_merged(install.requirement for install in installs)
+    override = _cuda_for_conda(requirements, facts) if manager == "conda" else None
+    names = tuple(package.name for package in moves)
+    return PackageChange(manager, "install", requirements, names, index, override), moves
 
 
 def _cuda_for_conda(requirements: tuple[str, ...], facts: Facts) -> str | None:
@@ -126,6 +124,6 @@ def _cuda_for_conda(requirements: tuple[str, ...], facts: Facts) -> str | None:
     if not facts.build:
         return None
     asked = re.search(r"cuda(?:-version=)?(\d\d)", " ".join(requirements))
-    pin = facts.package("cuda-version", "conda")
+    pin = facts.package(CONDA_CUDA_PIN, "conda")
     major = asked[1] if asked else pin and major_of(pin.version)
     return facts.driver.cuda or (f"{major}.9" if major else None)

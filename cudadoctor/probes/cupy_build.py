@@ -16,19 +16,22 @@ if TYPE_CHECKING:
 def probe(request: dict[str, Any], channel: Channel) -> None:
     with channel.step("import cupy"):
         import cupy
+    details = {}
     for name, ask in questions(cupy, request["gpu"]).items():
         with channel.side_branch(), channel.step(name):
             value = ask()
-            channel.say(**{name: None if value is None else str(value)})
+            details[name] = None if value is None else str(value)
+            channel.say(details=details)
 
 
 def questions(cupy: Any, gpu: bool) -> dict[str, Callable[[], object]]:
     environment, on_hip = cupy._environment, cupy.cuda.runtime.is_hip
+    if on_hip:
+        toolkit = {"ROCm root": environment.get_rocm_path, "hipcc": environment.get_hipcc_path}
+    else:
+        toolkit = {"CUDA root": cupy.cuda.get_cuda_path, "nvcc": environment.get_nvcc_path}
     asked: dict[str, Callable[[], object]] = {
-        "ROCm root" if on_hip else "CUDA root": environment.get_rocm_path
-        if on_hip
-        else cupy.cuda.get_cuda_path,
-        "hipcc" if on_hip else "nvcc": environment.get_hipcc_path if on_hip else environment.get_nvcc_path,
+        **toolkit,
         "extra include folders": lambda: None if on_hip else ", ".join(includes(cupy)) or None,
         "CUDA build": cupy.cuda.driver.get_build_version,
         "Cython build": lambda: cupy._util.cython_build_ver,

@@ -1,6 +1,6 @@
 """The first driver query. It uses ctypes: cuda-bindings hides a stub's error 34 and refuses 11.x drivers.
 
-Each call is a rung of its own, so that a hang or a crash names the call and the GPU that it struck.
+Each call is a step of its own, so that a hang or a crash names the call and the GPU that it struck.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ class Cuda:
     def __init__(self, library: str, channel: Channel) -> None:
         with channel.step("loading the driver"):
             self.library = ctypes.CDLL(library)
+        channel.say(loaded=True)
         self.channel = channel
 
     def call(self, name: str, *arguments: object, gpu: int | None = None) -> int | None:
@@ -43,16 +44,23 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         channel.say(cuda=f"{version.value // 1000}.{version.value % 1000 // 10}")
     with channel.step("cuInit"):
         code = cuda.library.cuInit(0)
-    if code == 0 and (counted := cuda.call("cuDeviceGetCount", byref(count))) is not None:
-        code = counted or (0 if count.value else NO_DEVICE)  # as the CUDA runtime reports it
+    counted = cuda.call("cuDeviceGetCount", byref(count)) if code == 0 else None
+    if counted:
+        code = counted
+    elif counted == 0 and count.value == 0:
+        code = NO_DEVICE  # as the CUDA runtime reports it
     channel.say(code=code, count=count.value)
     if code:
         channel.say(code_name=cuda.error_name(code))
         return
+    gpus, done = [], []
     for index in request.get("gpus") or range(count.value):
         device, gpu = describe(cuda, index)
-        channel.say(**{f"gpu{index}": gpu})
-        channel.say(**{f"gpu{index}": {**gpu, **open_context(cuda, device, index)}, f"done{index}": True})
+        gpus.append(gpu)
+        channel.say(gpus=gpus)  # at once, since opening it may hang
+        gpu.update(open_context(cuda, device, index))
+        done.append(index)
+        channel.say(gpus=gpus, done=done)
 
 
 def describe(cuda: Cuda, index: int) -> tuple[c_int, dict[str, Any]]:

@@ -19,9 +19,11 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     sys.modules["cuda"].__path__ = [request["folder"]]
     from cuda import pathfinder
 
+    found = {}
     for component, kind, name in request["wanted"]:
         with channel.side_branch(), channel.step(component):
-            channel.say(**{component: find(pathfinder, kind, name)})
+            found[component] = find(pathfinder, kind, name)
+            channel.say(found=found)
 
 
 def find(pathfinder: Any, kind: str, name: str) -> tuple[str, str | None] | None:
@@ -32,10 +34,9 @@ def find(pathfinder: Any, kind: str, name: str) -> tuple[str, str | None] | None
     if kind == "headers":
         found = pathfinder.locate_nvidia_header_directory(name)
         return (os.path.join(found.abs_path, "cuda_runtime.h"), found.found_via) if found else None
+    locate = pathfinder.load_nvidia_dynamic_lib if kind == "library" else pathfinder.locate_bitcode_lib
     try:
-        found = (pathfinder.load_nvidia_dynamic_lib if kind == "library" else pathfinder.locate_bitcode_lib)(
-            name
-        )
+        found = locate(name)
     except RuntimeError as error:
         if type(error).__name__.endswith("NotFoundError"):
             return None

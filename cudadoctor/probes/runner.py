@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class StepFailed(BaseException):
-    """Ends a probe. Not an Exception, so that no outer rung reports it again."""
+    """Ends a probe. Not an Exception, so that no outer step reports it again."""
 
 
 class Channel:
@@ -26,15 +26,22 @@ class Channel:
         self._file = file
 
     def say(self, **facts: object) -> None:
-        self._write({"facts": facts})
+        """A later value of the same name replaces the earlier one."""
+        self._write({"reply": facts})
+
+    def finish(self) -> None:
+        self._write({"reply": {"mapped": self.mapped_files()}, "finished": True})
 
     def skip(self, name: str, why: str) -> None:
         self._write({"step": {"name": name, "outcome": "skip", "detail": why}})
 
     @contextlib.contextmanager
-    def step(self, name: str, gpu: int | None = None) -> Iterator[None]:
-        """A step that passes unless it raises; unittest's SkipTest skips it. `error.code` is a CUDA code."""
-        step = {"name": name, "gpu": gpu}
+    def step(self, name: str, gpu: int | None = None, *, on_gpu: bool = False) -> Iterator[None]:
+        """It passes unless it raises; unittest's SkipTest skips it. `error.code` is a CUDA code.
+
+        Only a step that names its `gpu`, or is `on_gpu`, can be excused by a full or busy GPU.
+        """
+        step = {"name": name, "gpu": gpu, "on_gpu": on_gpu or gpu is not None}
         self._write({"started": step})
         try:
             yield
@@ -50,7 +57,7 @@ class Channel:
 
     @contextlib.contextmanager
     def side_branch(self) -> Iterator[None]:
-        """A rung that fails in here does not end the probe."""
+        """A step that fails in here does not end the probe."""
         with contextlib.suppress(StepFailed):
             yield
 
@@ -112,7 +119,7 @@ def main(probe: str, request_path: str, answers_path: str) -> None:
         channel = Channel(answers)
         with channel.side_branch():
             namespace["probe"](request, channel)
-        channel.say(mapped=channel.mapped_files(), finished=True)
+        channel.finish()
     sys.stdout.flush()
     os._exit(0)  # GPU libraries are slow, and sometimes crash, as they shut down
 

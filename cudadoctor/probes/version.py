@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 def probe(request: dict[str, Any], channel: Channel) -> None:
     name, *form = request["call"].split()
     with channel.step(name):
-        function = getattr(ctypes.CDLL(request["path"], getattr(os, "RTLD_LAZY", 0)), name)
-        numbers = ask(function, form)
-        channel.expect(any(numbers), "no answer")
-        channel.say(version=".".join(map(str, numbers)))
+        library = ctypes.CDLL(request["path"], getattr(os, "RTLD_LAZY", 0))
+        # A release that predates the call, or gives it no answer, is not broken.
+        numbers = ask(getattr(library, name), form) if hasattr(library, name) else []
+        if any(numbers):
+            channel.say(version=".".join(map(str, numbers)))
 
 
 def ask(function: Any, form: list[str]) -> list[int]:

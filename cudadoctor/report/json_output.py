@@ -18,8 +18,8 @@ def diagnosis_document(diagnosis: Diagnosis) -> dict[str, object]:
     facts = diagnosis.facts
     tests = [
         *_tests("driver", driver_steps(facts)),
-        *(test for ladder in facts.ladders for test in _tests("kernel test", ladder.rungs)),
-        *(test for framework in facts.frameworks for test in _tests(framework.name, framework.rungs)),
+        *(test for ladder in facts.kernel_tests for test in _tests("kernel test", ladder.steps)),
+        *(test for framework in facts.frameworks for test in _tests(framework.name, framework.steps)),
     ]
     return {
         "schema": SCHEMA,
@@ -46,8 +46,8 @@ def _step(step: Step) -> dict[str, object]:
     return fields | {"variable": step.variable and msgspec.structs.asdict(step.variable)}
 
 
-def _tests(subject: str, rungs: Iterable[TestStep]) -> list[dict[str, object]]:
+def _tests(subject: str, steps: Iterable[TestStep]) -> list[dict[str, object]]:
     return [
         {"subject": subject, "step": r.name, "gpu": r.gpu, "outcome": r.outcome, "detail": r.detail}
-        for r in rungs
+        for r in steps
     ]

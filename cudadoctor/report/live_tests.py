@@ -27,7 +27,7 @@ def driver_steps(facts: Facts) -> list[TestStep]:
         return [TestStep("the driver", "skip", "the GPU is elsewhere" if facts.build else "no GPU is in use")]
     if not driver.library and (facts.amd_only or driver.doubt):
         return [TestStep("the driver", "skip", driver.doubt or "the GPU is AMD's")]
-    if not driver.library or (driver.failure or "").startswith(("loading", "OSError")):
+    if not driver.library or driver.load_failed:
         return [TestStep("the driver loads", "fail", driver.failure or "its library is not found")]
     detail = driver.failure or (f"error {driver.init_error}" if driver.init_error else "")
     return [
@@ -39,22 +39,22 @@ def driver_steps(facts: Facts) -> list[TestStep]:
 def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
     facts = diagnosis.facts
     yield from ((step.outcome, step.name) for step in driver_steps(facts) if step.outcome != "skip")
-    rungs = [step for ladder in facts.ladders for step in ladder.rungs if step.outcome != "skip"]
-    yield from dict.fromkeys((step.outcome, step.name) for step in rungs if step.gpu is None)
-    for gpu in dict.fromkeys(step.gpu for step in rungs if step.gpu is not None):
-        yield _gpu_badge(gpu, [step for step in rungs if step.gpu == gpu])
+    steps = [step for ladder in facts.kernel_tests for step in ladder.steps if step.outcome != "skip"]
+    yield from dict.fromkeys((step.outcome, step.name) for step in steps if step.gpu is None)
+    for gpu in dict.fromkeys(step.gpu for step in steps if step.gpu is not None):
+        yield _gpu_badge(gpu, [step for step in steps if step.gpu == gpu])
     gpu_users = gpu_frameworks(facts)
     yield from (_framework_badge(f, diagnosis) for f in facts.frameworks if f.name in gpu_users)
 
 
 def skipped(facts: Facts) -> list[TestStep]:
-    rungs = driver_steps(facts) + [step for ladder in facts.ladders for step in ladder.rungs]
-    rungs += [step for framework in facts.frameworks for step in framework.rungs]
-    return [step for step in rungs if step.outcome == "skip"]
+    steps = driver_steps(facts) + [step for ladder in facts.kernel_tests for step in ladder.steps]
+    steps += [step for framework in facts.frameworks for step in framework.steps]
+    return [step for step in steps if step.outcome == "skip"]
 
 
-def _gpu_badge(gpu: int | None, rungs: Sequence[TestStep]) -> Badge:
-    failed = next((step for step in rungs if step.outcome == "fail"), None)
+def _gpu_badge(gpu: int | None, steps: Sequence[TestStep]) -> Badge:
+    failed = next((step for step in steps if step.outcome == "fail"), None)
     if failed and failed.busy:
         return "warning", f"GPU {gpu} is busy"
     return ("fail", f"{failed.name} on GPU {gpu}") if failed else ("pass", f"kernel ran on GPU {gpu}")

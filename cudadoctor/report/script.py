@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
+from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.errors import DoctorError
+from cudadoctor.json_text import to_json
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.variables import VariableChange, with_changes
@@ -16,7 +17,6 @@ from cudadoctor.model.plans import Plan, Step
 
 # Set but empty, these hide every GPU.
 _MASKS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
-_NO_CACHE = {"uv": "UV_NO_CACHE=1", "pip": "PIP_NO_CACHE_DIR=1"}
 
 
 def shell_script(plan: Plan, facts: Facts) -> str:
@@ -27,7 +27,7 @@ def shell_script(plan: Plan, facts: Facts) -> str:
     ]
     if any(step.variable for step in plan.automatic):
         lines.append("# It changes variables: run it with `.` in the shell that needs them.")
-    for step, variables in _with_variables(plan, facts.variables):
+    for step, variables in _with_variables(plan, facts):
         command = _export(step.variable, variables) if step.variable else shlex.join(_command(step))
         lines += [*_comment(step.description), f"{command} &&"]
     return "\n".join([*lines, "true", *_manual_steps(plan), ""])
@@ -35,7 +35,7 @@ def shell_script(plan: Plan, facts: Facts) -> str:
 
 def dockerfile_steps(plan: Plan, facts: Facts) -> str:
     lines: list[str] = []
-    for step, variables in _with_variables(plan, facts.variables):
+    for step, variables in _with_variables(plan, facts):
         lines += _comment(step.description)
         lines += [_env_line(step.variable, variables)] if step.variable else _run_lines(step, facts)
     return "\n".join([*(lines or ["# No automatic repair is needed or possible."]), *_manual_steps(plan), ""])
@@ -55,13 +55,15 @@ def kernel_entry(changes: Sequence[VariableChange], variables: Mapping[str, str]
         entry["argv"] = ["env", *unset, python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     if values := {name: variables[name].replace("$", "$$") for name in names if name in variables}:
         entry["env"] = values
-    return json.dumps(entry, ensure_ascii=False)[1:-1]
+    return to_json(entry, ascii_only=False)[1:-1]
 
 
-def _with_variables(plan: Plan, variables: Mapping[str, str]) -> Iterator[tuple[Step, Mapping[str, str]]]:
+def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[str, str]]]:
     """Each automatic step, with the variables as it leaves them."""
+    variables = facts.variables
     for step in plan.automatic:
-        variables = with_changes(variables, filter(None, [step.variable]))
+        if step.variable:
+            variables = with_changes(variables, [step.variable], facts.environment.platform)
         yield step, variables
 
 
@@ -80,10 +82,10 @@ def _export(change: VariableChange, variables: Mapping[str, str]) -> str:
 
 def _run_lines(step: Step, facts: Facts) -> list[str]:
     """The exec form, in which no shell reads the words."""
-    pip = facts.environment.pip
-    uses_pip = pip and step.packages and step.packages.manager == "pip"
-    command = _command(step, _NO_CACHE[pip.name]) if pip and uses_pip else _command(step)
-    return [f"RUN {json.dumps(command, ensure_ascii=False)}"]
+    installer = installer_for(step.packages.manager, facts.environment) if step.packages else None
+    no_cache = INSTALLERS[installer.name].no_cache if installer else None
+    command = _command(step, no_cache) if no_cache else _command(step)
+    return [f"RUN {to_json(command, ascii_only=False)}"]
 
 
 def _env_line(change: VariableChange, variables: Mapping[str, str]) -> str:

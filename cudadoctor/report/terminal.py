@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import json
 import os
 import re
 import shutil
@@ -12,6 +11,8 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
+
+from cudadoctor.json_text import to_json
 
 Span = str | tuple[str, str]  # text, or text and a rich style
 Line = Sequence[Span]
@@ -68,7 +69,7 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def write_json(document: object) -> None:
-    write(json.dumps(document, indent=2) + "\n")
+    write(to_json(document, indent=2) + "\n")
 
 
 def complain(message: str) -> None:

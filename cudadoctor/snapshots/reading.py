@@ -10,18 +10,14 @@ from typing import Any
 import msgspec
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.facts import Facts
 from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
+from cudadoctor.snapshots.migrations import migrated
 
 MAX_BYTES = 32 << 20
 _MAKE_ONE = "make one with `cudadoctor snapshot > FILE`"
 # A job's log has the scheduler's or the shell's own lines around the document.
 _START = re.compile(rf'\{{\s*"kind":\s*"{KIND}"')
 _LONG_NUMBER = re.compile(r"\d(?<!\d\d)\d{4000}")  # int() refuses a version such as this
-
-
-def read_snapshot(path: str) -> Facts:
-    return load_snapshot(path).facts
 
 
 def load_snapshot(path: str) -> Snapshot:
@@ -37,7 +33,7 @@ def load_snapshot(path: str) -> Snapshot:
         raise DoctorError(f"{path}: the snapshot is damaged: it names no site-packages")
     if _LONG_NUMBER.search(text):
         raise DoctorError(f"{path}: the snapshot is damaged: it holds a number that is too long")
-    return snapshot
+    return migrated(snapshot)
 
 
 def _text(path: str) -> str:

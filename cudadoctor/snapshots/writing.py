@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
-
 import msgspec
 
+from cudadoctor.json_text import to_json
 from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
 from cudadoctor.snapshots.redaction import Identity, Redactor
 
@@ -17,4 +16,4 @@ def snapshot_text(snapshot: Snapshot, identity: Identity | None = None) -> str:
     modules = {name for f in snapshot.facts.frameworks for name in (f.name, f.module)}
     content = Redactor(identity or Identity.here(), modules).applied(msgspec.to_builtins(snapshot))
     head = {"kind": KIND, "schema": SCHEMA, "cudadoctor": version("cudadoctor")}
-    return json.dumps(head | content, indent=1) + "\n"
+    return to_json(head | content, indent=1) + "\n"

@@ -1,19 +1,19 @@
-"""Child processes with a time limit. Whatever one starts ends with it."""
+"""Run a child process to its end or its time limit. Whatever it starts ends with it."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import IO
+
+from cudadoctor.subprocesses.tree import ProcessTree
 
 MAX_OUTPUT = 4 << 20
-_SECONDS_TO_DIE = 1
 _WINDOWS_EXCEPTIONS = 0xC0000000
 
 
@@ -37,7 +37,7 @@ class ProcessRunner:
     """Leaving the context kills the children that still run, in any thread, and allows no more."""
 
     def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[ProcessTree] = set()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -48,7 +48,7 @@ class ProcessRunner:
         with self._lock:
             self._closed = True
             for child in self._running:
-                _kill_group(child)
+                child.kill()
 
     def run(
         self, command: Sequence[str], variables: Mapping[str, str], seconds: float, cwd: str | None = None
@@ -59,36 +59,25 @@ class ProcessRunner:
             with self._lock:
                 if self._closed:
                     raise InterruptedError("the examination was stopped")
-                child = subprocess.Popen(
-                    command,
-                    env=variables,
-                    cwd=cwd,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
+                child = ProcessTree(command, variables, output, output, cwd=cwd)
                 self._running.add(child)
-            status = self._wait(child, seconds)
-            output.seek(max(0, output.seek(0, os.SEEK_END) - MAX_OUTPUT))
+            status = child.wait(seconds)
+            child.kill()
+            with self._lock:
+                self._running.discard(child)
+            size = output.seek(0, os.SEEK_END)
+            output.seek(max(0, size - MAX_OUTPUT))
             return ProcessResult(status, output.read().decode(sys.getfilesystemencoding(), "surrogateescape"))
 
-    def _wait(self, child: subprocess.Popen[bytes], seconds: float) -> int | None:
-        # Popen.wait polls when given a limit, and a process stuck in the driver can outlast SIGKILL.
-        waiter = threading.Thread(target=child.wait, daemon=True)
-        waiter.start()
-        waiter.join(seconds)
-        status = child.returncode
-        with self._lock:
-            _kill_group(child)
-            self._running.discard(child)
-        waiter.join(_SECONDS_TO_DIE)
-        return status
 
-
-def _kill_group(child: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            child.kill()
-        else:
-            os.killpg(child.pid, signal.SIGKILL)
+def run_holding_lock(
+    lock: int, command: Sequence[str], variables: Mapping[str, str], output: IO[bytes], errors: IO[bytes]
+) -> int:
+    """Run an installer, with no time limit. It inherits the lock, and so keeps it if we are killed."""
+    child = ProcessTree(command, variables, output, errors, inherited=[lock])
+    try:
+        return child.wait_for_end()
+    finally:
+        # Whatever ended the wait, none of its processes may be left to race a roll-back.
+        child.kill()
+        child.wait_for_end()

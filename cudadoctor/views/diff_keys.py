@@ -11,7 +11,8 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.survey.records import Survey, stem_of
+from cudadoctor.model.paths import stem_of
+from cudadoctor.model.survey.records import Survey
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series
 
@@ -94,7 +95,7 @@ def _driver(facts: Facts) -> Iterator[Row]:
     yield "driver", "libcuda.so.1", driver.library and f"{driver.library.copy.path} ({driver.library.kind})"
     yield "driver", "cuInit", driver.failure or driver.refusal
     yield "driver", "NVML", driver.nvml and driver.nvml.error and f"error {driver.nvml.error}"
-    for step in (step for ladder in facts.ladders for step in ladder.rungs if step.outcome == "fail"):
+    for step in (step for ladder in facts.kernel_tests for step in ladder.steps if step.outcome == "fail"):
         yield "live test", step.name, f"fails: {step.summary}"
 
 
@@ -136,7 +137,7 @@ def _framework(framework: Framework) -> Iterator[Row]:
             f"{framework.name}: {_title(need.title, need.name)}",
             _copy(need.found) if need.found else "not found",
         )
-    for step in (step for step in framework.rungs if step.outcome == "fail"):
+    for step in (step for step in framework.steps if step.outcome == "fail"):
         yield "live test", f"{framework.name}: {step.name}", f"fails: {step.summary}"
 
 
@@ -162,7 +163,7 @@ def _packages(facts: Facts, tables: CudaTables) -> Iterator[Row]:
     related = {r.name for f in facts.frameworks for r in f.requirements if r.stakes}
     related |= {name for framework in facts.frameworks for name in framework.variants}
     for package in sorted(facts.packages, key=lambda package: (package.name, package.version)):
-        matters = package.name in related or re.match(tables.infrastructure, package.name)
+        matters = package.name in related or tables.is_infrastructure(package.name)
         if package.name not in frameworks or package.build:
             yield (
                 "CUDA package" if matters else "package",
@@ -174,7 +175,7 @@ def _packages(facts: Facts, tables: CudaTables) -> Iterator[Row]:
 def _copies(facts: Facts, survey: Survey) -> Iterator[Row]:
     """Packages' copies show as their packages."""
     yield from (("toolkit", t.root, t.version or "present") for t in facts.toolkits if t.origin != "wheels")
-    for component_copies in survey.stocks:
+    for component_copies in survey.components:
         used = {
             lookup.need.found.path
             for lookup in component_copies.all_lookups(facts)

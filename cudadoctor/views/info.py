@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Literal
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.paths import stem_of
 from cudadoctor.model.snapshot import Snapshot
 from cudadoctor.model.survey.answers import ComponentInfo, FrameworkInfo, InfoResult, Winner
-from cudadoctor.model.survey.records import ComponentCopies, Survey, stem_of
+from cudadoctor.model.survey.records import ComponentCopies, Survey
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.survey import SurveyTables
 
@@ -18,7 +18,9 @@ from cudadoctor.model.tables.survey import SurveyTables
 def info_result(snapshot: Snapshot, tables: CudaTables, survey_tables: SurveyTables) -> InfoResult:
     facts, survey, driver = snapshot.facts, snapshot.survey, snapshot.facts.driver
     order = {name: number for number, name in enumerate(survey_tables.components)}
-    stocks = sorted(survey.stocks, key=lambda component_copies: order.get(component_copies.name, len(order)))
+    stocks = sorted(
+        survey.components, key=lambda component_copies: order.get(component_copies.name, len(order))
+    )
     parts = {component_copies.name: _part(component_copies, facts) for component_copies in stocks}
     in_use = {name: [winner.copy for winner in part.winners] for name, part in parts.items()}
     libc = facts.host.libc and f"glibc {facts.host.libc}"
@@ -47,7 +49,7 @@ def info_result(snapshot: Snapshot, tables: CudaTables, survey_tables: SurveyTab
         libraries=tuple(parts.values()),
         nvrtc=survey.nvrtcs,
         cupy=survey.cupy,
-        packages=tuple(p for p in facts.packages if re.match(tables.infrastructure, p.name)),
+        packages=tuple(p for p in facts.packages if tables.is_infrastructure(p.name)),
         variables=dict(sorted(facts.variables.items())),
         incomplete=facts.gaps,
     )
@@ -97,7 +99,7 @@ def _platform(facts: Facts, survey: Survey) -> Literal["CUDA", "ROCm"] | None:
         return "CUDA"
     if facts.host.rocm.root or survey.hip_libraries:
         return "ROCm"
-    return "CUDA" if any(component_copies.copies for component_copies in survey.stocks) else None
+    return "CUDA" if any(component_copies.copies for component_copies in survey.components) else None
 
 
 def _roots(compilers: list[LocatedFile], facts: Facts) -> Iterator[str]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
+from cudadoctor.model.paths import file_name, stem_of
 from cudadoctor.model.survey.answers import LookupResult, SearchedDir, WhyResult
-from cudadoctor.model.survey.records import PATHFINDER, ComponentCopies, Lookup, stem_of
+from cudadoctor.model.survey.records import PATHFINDER, ComponentCopies, Lookup
 
 
 def why_result(component_copies: ComponentCopies, facts: Facts, file: str | None = None) -> WhyResult:
@@ -60,7 +60,7 @@ def _stops(lookup: Lookup, component_copies: ComponentCopies) -> tuple[SearchedD
     places = list({place.folder: place for place in reversed(need.searched)}.values())
     places.sort(key=need.searched.index)
     held = [
-        [copies[path] for path in component_copies.holdings.get(p.folder, ()) if path in copies]
+        [copies[path] for path in component_copies.by_folder.get(p.folder, ()) if path in copies]
         for p in places
     ]
     winner = need.found and copies.get(component_copies.identity(need.found.path), need.found)
@@ -105,10 +105,10 @@ def _remarks(need: NeededFile) -> Iterator[str]:
         yield "no place has it" if not need.searched else "it is not found"
     if need.load_error:
         yield f"it does not load: {need.load_error}"
-    if need.found and not need.fits:
+    if need.found and need.other_major:
         yield f"the winner is for CUDA {need.found.cuda_major}, and CUDA {need.cuda_major} is needed"
     if need.dead_end:
         state = "has no such file" if need.dead_end.exists else "does not exist"
         yield f"{need.dead_end.variable}={need.dead_end.value} ends the search, and that folder {state}"
     if need.recorded_by and not need.found:
-        yield f"{need.recorded_by.label} lists {os.path.basename(need.name)}, but the file is gone"
+        yield f"{need.recorded_by.label} lists {file_name(need.name)}, but the file is gone"

@@ -7,14 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.survey.records import stem_of
+from cudadoctor.model.paths import stem_of
 from cudadoctor.model.tables.cuda import Component, CudaTables
 
 MAX_LENGTH = 4096  # mangled names run long
-DRIVER_NAMES = {
-    **dict.fromkeys(("driver", "cuda", "libcuda"), "libcuda.so.1"),
-    **dict.fromkeys(("nvml", "nvidia-ml", "libnvidia-ml"), "libnvidia-ml.so.1"),
-}
 
 
 def cleaned(text: str) -> str:
@@ -42,21 +38,30 @@ def component_named(name: str, tables: CudaTables) -> tuple[Component, str | Non
     return component_named(file, tables) if file else None
 
 
-def library_named(name: str, known: Sequence[str]) -> str | None:
-    """A file among `known`, whatever the letter case, and with or without lib and .so."""
-    low, known = name.lower(), [*DRIVER_NAMES.values(), "libcuda.so", *known]
-    loosely = (file for file in known if file.lower().startswith((f"{low}.so", f"lib{low}.so")))
-    return (
-        DRIVER_NAMES.get(low)
-        or next((file for file in known if file.lower() == low), None)
-        or next(loosely, None)
-    )
+def library_named(name: str, known: Sequence[str], tables: CudaTables) -> str | None:
+    """A file among `known` or the driver's, whatever the letter case, and with or without lib and .so."""
+    driver, low = tables.host.driver, name.lower()
+    if low in driver.spellings:
+        return driver.spellings[low]
+    files = [driver.library, driver.management_library, driver.unversioned, *known]
+    exact = [file for file in files if file.lower() == low]
+    loose = [file for file in files if file.lower().startswith((f"{low}.so", f"lib{low}.so", f"{low}.dll"))]
+    return next(iter(exact or loose), None)
 
 
 def unknown_name(name: str, tables: CudaTables, others: Iterable[str], also: str = "") -> DoctorError:
     components = tables.components.values()
     files = [file for component in components for file in component.file_names(None) if "*" not in file]
-    names = {n.lower(): n for n in (*others, *DRIVER_NAMES.values(), *files, *(c.name for c in components))}
+    names = {
+        n.lower(): n
+        for n in (
+            *others,
+            tables.host.driver.library,
+            tables.host.driver.management_library,
+            *files,
+            *(c.name for c in components),
+        )
+    }
     nearest = [names[n] for n in difflib.get_close_matches(name.lower()[:200], names, 3)]
     hint = "the nearest names are" if nearest else "the parts of CUDA are"
     return DoctorError(

@@ -7,15 +7,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from cudadoctor.apply.activation.shell_profiles import profile_lines
 from cudadoctor.apply.journal import store
 from cudadoctor.apply.rounds import Repair
+from cudadoctor.apply.system import treat_termination_as_interrupt
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.apply.undo import clear_unfinished, undo_latest
+from cudadoctor.discover.environment.interpreter import prefix_without_running
+from cudadoctor.discover.gather import locate
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS, SavedRepair
 from cudadoctor.model.options import Options
-from cudadoctor.model.repairs import FixOutcome, Listener, UndoOutcome
+from cudadoctor.model.plans import Plan
+from cudadoctor.model.repairs import FixOutcome, Listener, ProfileLine, UndoOutcome
 from cudadoctor.workflows import check as workflow
 
 # These two would find the very repair that is being verified.
@@ -39,6 +44,18 @@ def fix(options: Options, listener: Listener, *, image: bool = False) -> FixOutc
         return repair.run(workspace)
 
 
+def roll_back_on_termination() -> None:
+    """For a process that is all ours: a cancelled job or a closed terminal then acts as Ctrl-C does."""
+    treat_termination_as_interrupt()
+
+
+def overridden_profile_lines(plan: Plan, options: Options) -> tuple[ProfileLine, ...]:
+    """The lines of shell profiles that set what the plan would override."""
+    if options.snapshot:
+        return ()  # its profiles are on another machine
+    return profile_lines([step.variable for step in plan.steps if step.variable])
+
+
 def undo(env: str | None, listener: Listener) -> UndoOutcome:
     """Take back the last repair that changed something, with all its rounds."""
     prefix = _prefix(env)
@@ -55,10 +72,10 @@ def saved_repairs(env: str | None) -> list[SavedRepair]:
 
 def _prefix(env: str | None) -> Path:
     try:
-        return Path(workflow.locate(env).environment.prefix)
+        return Path(locate(env).environment.prefix)
     except DoctorError:
         # An interrupted installer may have left a Python that cannot start.
-        prefix = Path(workflow.prefix_of(env))
+        prefix = Path(prefix_without_running(env, os.environ))
         if not (prefix / JOURNALS).is_dir():
             raise
         return prefix

@@ -42,5 +42,6 @@ fix:
     when: environment.platform == "win32" and present(need.root_variable)
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.
 examples:
-  - {is: fail, given: {need.compiles: true, need.resolved: false}}
-  - {is: pass, given: {need.compiles: true, need.resolved: true}}
+  - {is: fail, given: {need.compiles: true, need.name: libnvrtc.so.12}}
+  - {is: pass, given: {need.compiles: true, need.found.path: /f}}
+  - {is: unknown, given: {need.compiles: true, need.doubt: the loader gave no trace}}

@@ -12,8 +12,8 @@ why: A newer minor release runs on an older driver only where its code arrives a
 symptoms: ['UNSUPPORTED_?PTX_?VERSION', PTX was compiled with an unsupported toolchain, 'Unsupported \.version']
 caused_by: [driver-too-old, driver-wrong-library]
 fix:
-  - {goal: unset_variable, variable: CUPY_COMPILE_WITH_PTX, when: framework.name == "cupy"}
-  - {goal: provide, of: framework, component: nvvm, when: framework.name == "numba" and not found.nvvm.owner}
+  - {goal: unset_variable, variable: "{spec.ptx_when}"}
+  - {goal: provide, of: framework, component: nvvm, when: spec.ignores_wheels and not found.nvvm.owner}
   - {goal: manual, text: "Upgrade the host's driver to {ptx.driver} or newer, or use the compiler of CUDA {driver.cuda}."}
 examples:
   - {is: fail, given: {ptx.ptx: "8.8", run.driver_ptx: "8.2", driver.cuda: "12.2"}}

@@ -24,4 +24,4 @@ fix:
       Setting it inside does nothing.
 examples:
   - {is: fail, given: {run.driver_needed: true, driver.missing: true, host.container: Docker, driver.nvml.works: true}}
-  - {is: skip, given: {run.driver_needed: true, driver.started: true, variables.NVIDIA_DRIVER_CAPABILITIES: utility}}
+  - {is: skip, given: {run.driver_needed: true, driver.library.kind: real, variables.NVIDIA_DRIVER_CAPABILITIES: utility}}

@@ -41,4 +41,4 @@ fix:
   - {goal: manual, when: variables.NVIDIA_VISIBLE_DEVICES == "none", text: "Take NVIDIA_VISIBLE_DEVICES=none out of the container's settings."}
 examples:
   - {is: fail, given: {run.driver_needed: true, host.container: Docker, host.module_loaded: true, driver.missing: true}}
-  - {is: pass, given: {run.driver_needed: true, host.container: Docker, variables.NVIDIA_VISIBLE_DEVICES: void, driver.started: true}}
+  - {is: pass, given: {run.driver_needed: true, host.container: Docker, variables.NVIDIA_VISIBLE_DEVICES: void, driver.library.kind: real}}

@@ -25,4 +25,4 @@ fix:
 examples:
   - {is: fail, given: {run.driver_needed: true, driver.missing: true, host.other_modules: [nouveau]}}
   - {is: pass, given: {run.driver_needed: true, driver.missing: true}}
-  - {is: skip, given: {run.driver_needed: true, driver.started: true, host.other_modules: [vfio-pci]}}
+  - {is: skip, given: {run.driver_needed: true, driver.library.kind: real, host.other_modules: [vfio-pci]}}

@@ -3,8 +3,10 @@ family: driver-too-old
 severity: error
 for_each: framework
 when: present(framework.cuda) and (present(driver.cuda) or present(driver.version))
-expect: driver.cuda.major >= framework.cuda.major
-message: "{framework} uses CUDA {framework.cuda}, but the driver stops at CUDA {driver.cuda}."
+expect: >-
+  driver.cuda.major >= framework.cuda.major
+  and not (present(driver.cuda_below) and framework.cuda >= driver.cuda_below)
+message: "{framework} uses CUDA {framework.cuda}, but the driver stops {driver.cuda_limit}."
 evidence:
   - "driver: {driver}"
   - "CUDA {framework.cuda.major} needs: driver {oldest_driver} or newer"
@@ -20,6 +22,7 @@ fix:
   - {goal: use_build, of: framework, max_cuda_major: driver.cuda.major}
   - {goal: manual, text: "Upgrade the host's driver to {oldest_driver} or newer."}
 examples:
+  - {is: fail, given: {framework.cuda: "12.4", driver.version: "390", driver.cuda_below: "11.0"}}
   - {is: fail, given: {framework.cuda: "13.0", driver.cuda: "12.2"}}
   - {is: pass, given: {framework.cuda: "12.8", driver.cuda: "12.2"}}
   - {is: unknown, given: {framework.cuda: "13.0", driver.version: "700.10"}}

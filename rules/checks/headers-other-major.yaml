@@ -2,8 +2,8 @@ id: headers-other-major
 family: compiler-mismatch
 severity: error
 for_each: need
-when: need.kind == "headers" and present(need.found)
-expect: need.fits
+when: need.kind == "headers" and present(need.found) and present(need.cuda_major)
+expect: need.found_major == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but compiles with the headers of CUDA {need.found.version}."
 evidence:
   - "{need.name}: gets {need.found}"
@@ -17,5 +17,6 @@ fix:
   - {goal: use_build, of: framework, cuda_major: need.found.cuda_major, when: need.found.owner and need.found.cuda_major in run.cuda_majors}
   - {goal: provide, of: framework, component: headers, when: not need.installed}
 examples:
-  - {is: fail, given: {need.kind: headers, need.found.version: "13.0", need.fits: false}}
-  - {is: pass, given: {need.kind: headers, need.found.version: "12.4", need.fits: true}}
+  - {is: fail, given: {need.kind: headers, need.cuda_major: 12, need.found.cuda_major: 13, need.found.path: /f}}
+  - {is: pass, given: {need.kind: headers, need.cuda_major: 12, need.found.cuda_major: 12, need.found.path: /f}}
+  - {is: unknown, given: {need.kind: headers, need.cuda_major: 12, need.found.path: /f}}

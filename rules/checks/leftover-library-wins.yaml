@@ -2,8 +2,10 @@ id: leftover-library-wins
 family: library-shadowed
 severity: warning
 for_each: need
-when: need.kind == "library" and need.same_name and (present(need.installed) or present(need.found.owner))
-expect: need.fits
+when: >-
+  need.kind == "library" and need.same_name and (present(need.installed) or present(need.found.owner))
+  and present(need.cuda_major)
+expect: need.found_major == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but loads {need.title} of CUDA {need.found.cuda_major} under the same file name."
 evidence:
   - "loads: {need.found}"
@@ -20,5 +22,6 @@ fix:
   - {goal: prefer_own, of: framework, value: "{need.name}"}
   - {goal: manual, text: "Keep {framework.name} and the CUDA {need.found.cuda_major} packages in separate environments."}
 examples:
-  - {is: fail, given: {need.kind: library, need.same_name: true, need.installed.cuda_major: 13, need.fits: false}}
-  - {is: pass, given: {need.kind: library, need.same_name: true, need.installed.cuda_major: 13, need.fits: true}}
+  - {is: fail, given: {need.kind: library, need.name: libnccl.so.2, need.installed.size: 1, need.cuda_major: 12, need.found.cuda_major: 13, need.found.path: /libnccl.so.2}}
+  - {is: pass, given: {need.kind: library, need.name: libnccl.so.2, need.installed.size: 1, need.cuda_major: 12, need.found.cuda_major: 12, need.found.path: /libnccl.so.2}}
+  - {is: unknown, given: {need.kind: library, need.name: libnccl.so.2, need.installed.size: 1, need.cuda_major: 12, need.found.path: /libnccl.so.2}}

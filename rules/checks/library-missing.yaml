@@ -35,6 +35,6 @@ fix:
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.
   - {goal: manual, when: environment.platform != "win32" or not present(need.root_variable), text: "Install the package that supplies {need.name}."}
 examples:
-  - {is: fail, given: {need.resolved: false}}
-  - {is: pass, given: {need.resolved: true}}
-  - {is: unknown, given: {need.resolved: unknown}}
+  - {is: fail, given: {need.name: libcublas.so.12}}
+  - {is: pass, given: {need.found.path: /f}}
+  - {is: unknown, given: {need.doubt: the loader gave no trace}}

@@ -2,8 +2,10 @@ id: library-other-major
 family: library-missing
 severity: error
 for_each: need
-when: need.kind == "library" and present(need.found) and not need.installed and not need.same_name
-expect: need.fits
+when: >-
+  need.kind == "library" and present(need.found) and not need.installed and not need.same_name
+  and present(need.cuda_major)
+expect: need.found_major == need.cuda_major
 message: "{framework} needs the CUDA {framework.cuda.major} builds of {need.title}, but finds those of CUDA {need.found.cuda_major}."
 evidence:
   - "{need.name}: gets {need.found}"
@@ -19,5 +21,6 @@ fix:
   - {goal: remove, package: "{need.found.owner}", when: need.found.cuda_major not in run.cuda_majors}
   - {goal: provide, of: framework, component: "{need.component}"}
 examples:
-  - {is: fail, given: {need.kind: library, need.found.cuda_major: 13, need.fits: false}}
-  - {is: pass, given: {need.kind: library, need.found.cuda_major: 12, need.fits: true}}
+  - {is: fail, given: {need.kind: library, need.name: libcublas.so.12, need.cuda_major: 12, need.found.cuda_major: 13, need.found.path: /f}}
+  - {is: pass, given: {need.kind: library, need.name: libcublas.so.12, need.cuda_major: 12, need.found.cuda_major: 12, need.found.path: /f}}
+  - {is: unknown, given: {need.kind: library, need.name: libcublas.so.12, need.cuda_major: 12, need.found.path: /f}}

@@ -2,7 +2,7 @@ id: library-too-old
 family: library-mismatch
 severity: error
 for_each: need
-when: present(need.minimum) and present(need.found) and need.fits and not need.displaced
+when: present(need.minimum) and present(need.found) and not need.other_major and not need.displaced
 expect: need.found.version >= need.minimum
 message: "{framework} needs {need.title} {need.minimum} or newer, but gets {need.found.version}."
 evidence:
@@ -19,5 +19,5 @@ caused_by: [package-conflict, damaged-package]
 fix:
   - {goal: upgrade, of: framework, component: "{need.component}", specifier: ">={need.minimum}"}
 examples:
-  - {is: fail, given: {need.minimum: "9.8", need.found.version: 9.1.0.70, need.fits: true}}
-  - {is: pass, given: {need.minimum: "9.8", need.found.version: 9.10.2.21, need.fits: true}}
+  - {is: fail, given: {need.minimum: "9.8", need.found.version: 9.1.0.70}}
+  - {is: pass, given: {need.minimum: "9.8", need.found.version: 9.10.2.21}}

@@ -2,7 +2,7 @@ id: library-unreachable
 family: library-unreachable
 severity: error
 for_each: need
-when: not need.dead_end
+when: not need.dead_end and present(need.resolved)
 expect: not need.unreachable
 message: "{framework} cannot reach {need.title}: installed, but not where it looks."
 evidence:
@@ -22,12 +22,12 @@ symptoms:
 caused_by: [overwritten-package, addon-other-cuda]
 fix:
   - goal: add_path
-    when: (not need.compiles or need.component == "nvrtc") and (framework.name != "numba" or not need.unreachable.owner)
+    when: (not need.compiles or need.component == "nvrtc") and not (spec.ignores_wheels and need.unreachable.owner)
     variable: "{need.path_variable}"
     value: "{need.unreachable.folder}"
-  - {goal: provide, of: framework, component: "{need.component}", when: framework.name == "numba" and present(need.unreachable.owner)}
+  - {goal: provide, of: framework, component: "{need.component}", when: spec.ignores_wheels and present(need.unreachable.owner)}
   - goal: set_variable
-    when: need.compiles and need.component != "nvrtc" and (framework.name != "numba" or not need.unreachable.owner)
+    when: need.compiles and need.component != "nvrtc" and not (spec.ignores_wheels and need.unreachable.owner)
     variable: "{need.root_variable}"
     value: "{need.unreachable.root}"
   - goal: manual

@@ -2,8 +2,8 @@ id: nvcc-other-major
 family: compiler-mismatch
 severity: warning
 for_each: need
-when: need.component == "nvcc" and present(need.found)
-expect: need.fits
+when: need.component == "nvcc" and present(need.found) and present(need.cuda_major)
+expect: need.found_major == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda}, but would build extensions with nvcc {need.found.version.series}."
 evidence:
   - "nvcc: {need.found}"
@@ -15,5 +15,6 @@ fix:
   - {goal: set_variable, variable: "{need.root_variable}", value: "{need.elsewhere.root}"}
   - {goal: manual, text: "To build extensions, install a CUDA {framework.cuda.major} toolkit and point {need.root_variable} at it."}
 examples:
-  - {is: fail, given: {need.component: nvcc, need.found.version: "12.4", need.fits: false}}
-  - {is: pass, given: {need.component: nvcc, need.found.version: "13.0", need.fits: true}}
+  - {is: fail, given: {need.component: nvcc, need.cuda_major: 12, need.found.cuda_major: 13, need.found.path: /f}}
+  - {is: pass, given: {need.component: nvcc, need.cuda_major: 12, need.found.cuda_major: 12, need.found.path: /f}}
+  - {is: unknown, given: {need.component: nvcc, need.cuda_major: 12, need.found.path: /f}}

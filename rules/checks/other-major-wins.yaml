@@ -2,9 +2,11 @@ id: other-major-wins
 family: library-shadowed
 severity: error
 for_each: need
-when: need.kind == "library" and present(need.found) and present(need.installed) and not need.same_name
-expect: need.fits
-message: "{framework} is built for CUDA {framework.cuda.major}, but {need.title} of CUDA {need.found.cuda_major} is found first."
+when: >-
+  need.kind == "library" and present(need.found) and present(need.installed) and not need.same_name
+  and present(need.cuda_major)
+expect: need.found_major == need.cuda_major
+message: "{framework} is built for CUDA {framework.cuda.major}, but it finds {need.title} of CUDA {need.found.cuda_major} first."
 evidence:
   - "{need.name}: gets {need.found}"
   - "loses: {need.installed}"
@@ -17,5 +19,6 @@ fix:
   - {goal: remove, package: "{need.found.owner}", when: need.found.cuda_major not in run.cuda_majors}
   - {goal: manual, text: "Keep {framework.name} and the CUDA {need.found.cuda_major} packages in separate environments."}
 examples:
-  - {is: fail, given: {need.kind: library, need.found.cuda_major: 13, need.installed.cuda_major: 12, need.fits: false}}
-  - {is: pass, given: {need.kind: library, need.found.cuda_major: 12, need.installed.cuda_major: 12, need.fits: true}}
+  - {is: fail, given: {need.kind: library, need.name: libcublas.so.12, need.installed.size: 1, need.cuda_major: 12, need.found.cuda_major: 13, need.found.path: /f}}
+  - {is: pass, given: {need.kind: library, need.name: libcublas.so.12, need.installed.size: 1, need.cuda_major: 12, need.found.cuda_major: 12, need.found.path: /f}}
+  - {is: unknown, given: {need.kind: library, need.name: libcublas.so.12, need.installed.size: 1, need.cuda_major: 12, need.found.path: /f}}

@@ -17,7 +17,7 @@ caused_by: [gpu-unsupported]
 fix:
   - {goal: unset_variable, variable: "{compiler.need.found.variable}", when: present(compiler.need.installed)}
   - goal: upgrade
-    when: framework.name != "triton" and not compiler.need.found.variable
+    when: not spec.bundles_compiler and not compiler.need.found.variable
     of: framework
     component: ptxas
     specifier: ">={compiler.architecture.first}"

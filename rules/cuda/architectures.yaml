@@ -40,3 +40,6 @@ architectures:
   - {capability: 11.0, family: Blackwell, first: 13.0, jetson: true, gpus: [THOR, 'T[45]000']}
   - {capability: 12.0, family: Blackwell, first: 12.8, gpus: ['(RTX )?50[5-9]0D?', 'RTX PRO \d+']}
   - {capability: 12.1, family: Blackwell, first: 12.9, gpus: [GB10, DGX SPARK]}
+
+# From this toolkit on, a Jetson's GPU runs the cubins of the other GPUs of its major.
+jetson_takes_desktop_cubins: 13.2

@@ -11,15 +11,16 @@ components:
     conda: cuda-cudart
     symbols: _*cuda[A-Z]
     version_call: cudaRuntimeGetVersion *1000 10
+    version_call_starts_driver: true
     toolkit_version: true
-    lines:
+    releases:
       11: {file: libcudart.so.11.0, wheel: nvidia-cuda-runtime-cu11, folder: nvidia/cuda_runtime/lib, extra: cudart}
       12: {file: libcudart.so.12, wheel: nvidia-cuda-runtime-cu12, folder: nvidia/cuda_runtime/lib, extra: cudart}
       13: {file: libcudart.so.13, wheel: nvidia-cuda-runtime, folder: nvidia/cu13/lib, extra: cudart}
     windows:
       pattern: cudart64_\d+\.dll
       toolkit: &bin [bin/x64, bin]
-      lines:
+      releases:
         11: {file: cudart64_110.dll, folder: nvidia/cuda_runtime/bin}
         12: {file: cudart64_12.dll, folder: nvidia/cuda_runtime/bin}
         13: {file: cudart64_13.dll, folder: nvidia/cu13/bin/x86_64}
@@ -34,7 +35,8 @@ components:
     compiles: true
     parts:
       libnvrtc.so: {'libnvrtc-builtins.so.{series}': error}
-    lines:
+    in_kernel_test: true
+    releases:
       11: {file: libnvrtc.so.11.2, wheel: nvidia-cuda-nvrtc-cu11, folder: nvidia/cuda_nvrtc/lib, extra: nvrtc}
       12: {file: libnvrtc.so.12, wheel: nvidia-cuda-nvrtc-cu12, folder: nvidia/cuda_nvrtc/lib, extra: nvrtc}
       13: {file: libnvrtc.so.13, wheel: nvidia-cuda-nvrtc, folder: nvidia/cu13/lib, extra: nvrtc}
@@ -42,7 +44,7 @@ components:
       pattern: nvrtc64_\d+_0\.dll
       toolkit: *bin
       parts: {nvrtc64_: {'nvrtc-builtins64_{digits}.dll': error}}
-      lines:
+      releases:
         11: {file: nvrtc64_112_0.dll, folder: nvidia/cuda_nvrtc/bin}
         12: {file: nvrtc64_120_0.dll, folder: nvidia/cuda_nvrtc/bin}
         13: {file: nvrtc64_130_0.dll, folder: nvidia/cu13/bin/x86_64}
@@ -53,14 +55,15 @@ components:
     conda: cuda-nvrtc
     toolkit_version: true
     compiles: true
-    lines:
+    in_kernel_test: true
+    releases:
       11: {file: 'libnvrtc-builtins.so.11.*', wheel: nvidia-cuda-nvrtc-cu11, folder: nvidia/cuda_nvrtc/lib, extra: nvrtc}
       12: {file: 'libnvrtc-builtins.so.12.*', wheel: nvidia-cuda-nvrtc-cu12, folder: nvidia/cuda_nvrtc/lib, extra: nvrtc}
       13: {file: 'libnvrtc-builtins.so.13.*', wheel: nvidia-cuda-nvrtc, folder: nvidia/cu13/lib, extra: nvrtc}
     windows:
       pattern: nvrtc-builtins64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: 'nvrtc-builtins64_11*', folder: nvidia/cuda_nvrtc/bin}
         12: {file: 'nvrtc-builtins64_12*', folder: nvidia/cuda_nvrtc/bin}
         13: {file: 'nvrtc-builtins64_13*', folder: nvidia/cu13/bin/x86_64}
@@ -73,13 +76,14 @@ components:
     version_call: nvJitLinkVersion pair
     version_symbol: __nvJitLinkCreate_(\d+)_(\d+)
     toolkit_version: true
-    lines:
+    in_kernel_test: true
+    releases:
       12: {file: libnvJitLink.so.12, wheel: nvidia-nvjitlink-cu12, folder: nvidia/nvjitlink/lib, extra: nvjitlink}
       13: {file: libnvJitLink.so.13, wheel: nvidia-nvjitlink, folder: nvidia/cu13/lib, extra: nvjitlink}
     windows:
       pattern: nvJitLink_\d+_0\.dll
       toolkit: *bin
-      lines:
+      releases:
         12: {file: nvJitLink_120_0.dll, folder: nvidia/nvjitlink/bin}
         13: {file: nvJitLink_130_0.dll, folder: nvidia/cu13/bin/x86_64}
 
@@ -91,14 +95,16 @@ components:
     toolkit: [nvvm/lib64]
     toolkit_version: true
     compiles: true
-    lines:
+    in_kernel_test: true
+    any_file_name: true
+    releases:
       11: {file: libnvvm.so, wheel: nvidia-cuda-nvcc-cu11, folder: nvidia/cuda_nvcc/nvvm/lib64, extra: nvcc}
       12: {file: libnvvm.so, wheel: nvidia-cuda-nvcc-cu12, folder: nvidia/cuda_nvcc/nvvm/lib64, extra: nvcc}
       13: {file: libnvvm.so.4, wheel: nvidia-nvvm, folder: nvidia/cu13/lib, extra: nvvm}
     windows:
       pattern: nvvm(64_\d+_0|64|70)\.dll
       toolkit: [nvvm/bin/x64, nvvm/bin, bin]
-      lines:
+      releases:
         11: {file: nvvm64_40_0.dll, folder: nvidia/cuda_nvcc/nvvm/bin}
         12: {file: nvvm64_40_0.dll, folder: nvidia/cuda_nvcc/nvvm/bin}
         13: {file: nvvm64_40_0.dll, folder: nvidia/cu13/bin/x86_64}
@@ -111,7 +117,8 @@ components:
     toolkit: [nvvm/libdevice]
     toolkit_version: true
     compiles: true
-    lines:
+    in_kernel_test: true
+    releases:
       11: {file: libdevice.10.bc, wheel: nvidia-cuda-nvcc-cu11, folder: nvidia/cuda_nvcc/nvvm/libdevice, extra: nvcc}
       12: {file: libdevice.10.bc, wheel: nvidia-cuda-nvcc-cu12, folder: nvidia/cuda_nvcc/nvvm/libdevice, extra: nvcc}
       13: {file: libdevice.10.bc, wheel: nvidia-nvvm, folder: nvidia/cu13/nvvm/libdevice, extra: nvvm}
@@ -124,7 +131,7 @@ components:
     toolkit: [include, targets/*/include]
     toolkit_version: true
     compiles: true
-    lines:
+    releases:
       11: {file: cuda_runtime.h, wheel: nvidia-cuda-runtime-cu11, folder: nvidia/cuda_runtime/include, extra: cudart}
       12: {file: cuda_runtime.h, wheel: nvidia-cuda-runtime-cu12, folder: nvidia/cuda_runtime/include, extra: cudart}
       13: {file: cuda_runtime.h, wheel: nvidia-cuda-runtime, folder: nvidia/cu13/include, extra: cudart}
@@ -137,13 +144,13 @@ components:
     toolkit: [bin]
     toolkit_version: true
     compiles: true
-    lines:
+    releases:
       11: {file: ptxas, wheel: nvidia-cuda-nvcc-cu11, folder: nvidia/cuda_nvcc/bin, extra: nvcc}
       12: {file: ptxas, wheel: nvidia-cuda-nvcc-cu12, folder: nvidia/cuda_nvcc/bin, extra: nvcc}
       13: {file: ptxas, wheel: nvidia-cuda-nvcc, folder: nvidia/cu13/bin, extra: nvcc}
     windows:
       pattern: ptxas(-\w+)?\.exe$
-      lines:
+      releases:
         11: {file: ptxas.exe}
         12: {file: ptxas.exe}
         13: {file: ptxas.exe}
@@ -156,13 +163,13 @@ components:
     toolkit: [bin]
     toolkit_version: true
     compiles: true
-    lines:
+    releases:
       11: {file: nvcc}
       12: {file: nvcc}
       13: {file: nvcc, wheel: nvidia-cuda-nvcc, folder: nvidia/cu13/bin, extra: nvcc}
     windows:
       pattern: nvcc\.exe$
-      lines:
+      releases:
         11: {file: nvcc.exe}
         12: {file: nvcc.exe}
         13: {file: nvcc.exe}
@@ -174,14 +181,14 @@ components:
     symbols: cublas(?!Lt)
     version_call: cublasGetProperty property
     family: cuBLAS
-    lines:
+    releases:
       11: {file: libcublas.so.11, wheel: nvidia-cublas-cu11, folder: nvidia/cublas/lib, extra: cublas}
       12: {file: libcublas.so.12, wheel: nvidia-cublas-cu12, folder: nvidia/cublas/lib, extra: cublas}
       13: {file: libcublas.so.13, wheel: nvidia-cublas, folder: nvidia/cu13/lib, extra: cublas}
     windows:
       pattern: cublas64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: cublas64_11.dll, folder: nvidia/cublas/bin}
         12: {file: cublas64_12.dll, folder: nvidia/cublas/bin}
         13: {file: cublas64_13.dll, folder: nvidia/cu13/bin/x86_64}
@@ -193,14 +200,14 @@ components:
     symbols: cublasLt
     version_call: cublasLtGetProperty property
     family: cuBLAS
-    lines:
+    releases:
       11: {file: libcublasLt.so.11, wheel: nvidia-cublas-cu11, folder: nvidia/cublas/lib, extra: cublas}
       12: {file: libcublasLt.so.12, wheel: nvidia-cublas-cu12, folder: nvidia/cublas/lib, extra: cublas}
       13: {file: libcublasLt.so.13, wheel: nvidia-cublas, folder: nvidia/cu13/lib, extra: cublas}
     windows:
       pattern: cublasLt64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: cublasLt64_11.dll, folder: nvidia/cublas/bin}
         12: {file: cublasLt64_12.dll, folder: nvidia/cublas/bin}
         13: {file: cublasLt64_13.dll, folder: nvidia/cu13/bin/x86_64}
@@ -211,14 +218,14 @@ components:
     conda: libcufft
     symbols: cufft
     version_call: cufftGetProperty property
-    lines:
+    releases:
       11: {file: libcufft.so.10, wheel: nvidia-cufft-cu11, folder: nvidia/cufft/lib, extra: cufft}
       12: {file: libcufft.so.11, wheel: nvidia-cufft-cu12, folder: nvidia/cufft/lib, extra: cufft}
       13: {file: libcufft.so.12, wheel: nvidia-cufft, folder: nvidia/cu13/lib, extra: cufft}
     windows:
       pattern: cufft64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: cufft64_10.dll, folder: nvidia/cufft/bin}
         12: {file: cufft64_11.dll, folder: nvidia/cufft/bin}
         13: {file: cufft64_12.dll, folder: nvidia/cu13/bin/x86_64}
@@ -229,14 +236,14 @@ components:
     conda: libcurand
     symbols: curand
     version_call: curandGetProperty property
-    lines:
+    releases:
       11: {file: libcurand.so.10, wheel: nvidia-curand-cu11, folder: nvidia/curand/lib, extra: curand}
       12: {file: libcurand.so.10, wheel: nvidia-curand-cu12, folder: nvidia/curand/lib, extra: curand}
       13: {file: libcurand.so.10, wheel: nvidia-curand, folder: nvidia/cu13/lib, extra: curand}
     windows:
       pattern: curand64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: curand64_10.dll, folder: nvidia/curand/bin}
         12: {file: curand64_10.dll, folder: nvidia/curand/bin}
         13: {file: curand64_10.dll, folder: nvidia/cu13/bin/x86_64}
@@ -247,14 +254,14 @@ components:
     conda: libcusolver
     symbols: cusolver
     version_call: cusolverGetProperty property
-    lines:
+    releases:
       11: {file: libcusolver.so.11, wheel: nvidia-cusolver-cu11, folder: nvidia/cusolver/lib, extra: cusolver}
       12: {file: libcusolver.so.11, wheel: nvidia-cusolver-cu12, folder: nvidia/cusolver/lib, extra: cusolver}
       13: {file: libcusolver.so.12, wheel: nvidia-cusolver, folder: nvidia/cu13/lib, extra: cusolver}
     windows:
       pattern: cusolver64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: cusolver64_11.dll, folder: nvidia/cusolver/bin}
         12: {file: cusolver64_11.dll, folder: nvidia/cusolver/bin}
         13: {file: cusolver64_12.dll, folder: nvidia/cu13/bin/x86_64}
@@ -265,14 +272,14 @@ components:
     conda: libcusparse
     symbols: cusparse(?!Lt)
     version_call: cusparseGetProperty property
-    lines:
+    releases:
       11: {file: libcusparse.so.11, wheel: nvidia-cusparse-cu11, folder: nvidia/cusparse/lib, extra: cusparse}
       12: {file: libcusparse.so.12, wheel: nvidia-cusparse-cu12, folder: nvidia/cusparse/lib, extra: cusparse}
       13: {file: libcusparse.so.12, wheel: nvidia-cusparse, folder: nvidia/cu13/lib, extra: cusparse}
     windows:
       pattern: cusparse64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: cusparse64_11.dll, folder: nvidia/cusparse/bin}
         12: {file: cusparse64_12.dll, folder: nvidia/cusparse/bin}
         13: {file: cusparse64_12.dll, folder: nvidia/cu13/bin/x86_64}
@@ -284,14 +291,14 @@ components:
     symbols: cupti
     toolkit_version: true
     toolkit: [extras/CUPTI/lib64, lib64, lib, targets/*/lib]
-    lines:
+    releases:
       11: {file: libcupti.so.11.8, wheel: nvidia-cuda-cupti-cu11, folder: nvidia/cuda_cupti/lib, extra: cupti}
       12: {file: libcupti.so.12, wheel: nvidia-cuda-cupti-cu12, folder: nvidia/cuda_cupti/lib, extra: cupti}
       13: {file: libcupti.so.13, wheel: nvidia-cuda-cupti, folder: nvidia/cu13/lib, extra: cupti}
     windows:
       pattern: cupti64_[\d.]+dll
       toolkit: [extras/CUPTI/lib/x64, extras/CUPTI/lib64, bin]
-      lines:
+      releases:
         11: {file: 'cupti64_*', folder: nvidia/cuda_cupti/bin}
         12: {file: 'cupti64_*', folder: nvidia/cuda_cupti/bin}
         13: {file: 'cupti64_*', folder: nvidia/cu13/bin/x86_64}
@@ -301,7 +308,7 @@ components:
     pattern: libcufile\.so
     conda: libcufile
     symbols: cuFile
-    lines:
+    releases:
       12: {file: libcufile.so.0, wheel: nvidia-cufile-cu12, folder: nvidia/cufile/lib, extra: cufile}
       13: {file: libcufile.so.0, wheel: nvidia-cufile, folder: nvidia/cu13/lib, extra: cufile}
 
@@ -310,14 +317,14 @@ components:
     pattern: libnvjpeg\.so
     conda: libnvjpeg
     symbols: nvjpeg
-    lines:
+    releases:
       11: {file: libnvjpeg.so.11, wheel: nvidia-nvjpeg-cu11, folder: nvidia/nvjpeg/lib, extra: nvjpeg}
       12: {file: libnvjpeg.so.12, wheel: nvidia-nvjpeg-cu12, folder: nvidia/nvjpeg/lib, extra: nvjpeg}
       13: {file: libnvjpeg.so.13, wheel: nvidia-nvjpeg, folder: nvidia/cu13/lib, extra: nvjpeg}
     windows:
       pattern: nvjpeg64_\d+\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: nvjpeg64_11.dll, folder: nvidia/nvjpeg/bin}
         12: {file: nvjpeg64_12.dll, folder: nvidia/nvjpeg/bin}
         13: {file: nvjpeg64_13.dll, folder: nvidia/cu13/bin/x86_64}
@@ -340,7 +347,7 @@ components:
         libcudnn_engines_precompiled.so.9: error
         libcudnn_engines_runtime_compiled.so.9: error
         libcudnn_adv.so.9: warning
-    lines:
+    releases:
       11: {file: libcudnn.so.9, wheel: nvidia-cudnn-cu11, folder: nvidia/cudnn/lib}
       12: {file: libcudnn.so.9, wheel: nvidia-cudnn-cu12, folder: nvidia/cudnn/lib}
       13: {file: libcudnn.so.9, wheel: nvidia-cudnn-cu13, folder: nvidia/cudnn/lib}
@@ -351,7 +358,7 @@ components:
       parts:
         cudnn64_8: {cudnn_ops_infer64_8.dll: error, cudnn_cnn_infer64_8.dll: error}
         cudnn64_9: {cudnn_graph64_9.dll: error, cudnn_ops64_9.dll: error, cudnn_cnn64_9.dll: error, cudnn_adv64_9.dll: warning}
-      lines:
+      releases:
         11: {file: cudnn64_9.dll, folder: nvidia/cudnn/bin}
         12: {file: cudnn64_9.dll, folder: nvidia/cudnn/bin}
         13: {file: cudnn64_9.dll, folder: nvidia/cudnn/bin}
@@ -362,7 +369,7 @@ components:
     conda: nccl
     symbols: p?nccl
     version_call: ncclGetVersion *10000 100 1
-    lines:
+    releases:
       11: {file: libnccl.so.2, wheel: nvidia-nccl-cu11, folder: nvidia/nccl/lib}
       12: {file: libnccl.so.2, wheel: nvidia-nccl-cu12, folder: nvidia/nccl/lib}
       13: {file: libnccl.so.2, wheel: nvidia-nccl-cu13, folder: nvidia/nccl/lib}
@@ -372,7 +379,7 @@ components:
     pattern: libnvshmem_host\.so
     conda: libnvshmem3
     symbols: nvshmem
-    lines:
+    releases:
       12: {file: libnvshmem_host.so.3, wheel: nvidia-nvshmem-cu12, folder: nvidia/nvshmem/lib}
       13: {file: libnvshmem_host.so.3, wheel: nvidia-nvshmem-cu13, folder: nvidia/nvshmem/lib}
 
@@ -382,13 +389,13 @@ components:
     conda: cusparselt
     symbols: cusparseLt
     version_call: cusparseLtGetProperty property
-    lines:
+    releases:
       12: {file: libcusparseLt.so.0, wheel: nvidia-cusparselt-cu12, folder: nvidia/cusparselt/lib}
       13: {file: libcusparseLt.so.0, wheel: nvidia-cusparselt-cu13, folder: nvidia/cusparselt/lib}
     windows:
       pattern: cusparseLt(_\d+)?\.dll
       toolkit: *bin
-      lines:
+      releases:
         12: {file: cusparseLt.dll, folder: nvidia/cusparselt/bin}
         13: {file: cusparseLt.dll, folder: nvidia/cusparselt/bin}
 
@@ -398,14 +405,14 @@ components:
     conda: cutensor
     symbols: cutensor
     version_call: cutensorGetVersion 10000 100 1
-    lines:
+    releases:
       11: {file: libcutensor.so.2, wheel: cutensor-cu11, folder: cutensor/lib}
       12: {file: libcutensor.so.2, wheel: cutensor-cu12, folder: cutensor/lib}
       13: {file: libcutensor.so.2, wheel: cutensor-cu13, folder: cutensor/lib}
     windows:
       pattern: (?i)cutensor\.dll
       toolkit: *bin
-      lines:
+      releases:
         11: {file: cutensor.dll, folder: cutensor/bin}
         12: {file: cutensor.dll, folder: cutensor/bin}
         13: {file: cutensor.dll, folder: cutensor/bin}

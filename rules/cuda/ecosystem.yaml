@@ -1,17 +1,46 @@
+# CUDA's packages and toolkits. A file in rules/frameworks adds its own variables and wheels to these.
+
 # The variables that steer CUDA. Only these are shown to rules and kept in snapshots.
 variables: >-
-  (?x)^(PATH|PYTHONPATH|PYTHONNOUSERSITE|VIRTUAL_ENV|CONDA_PREFIX|CONDA_OVERRIDE_CUDA|LIBRARY_PATH|CC|CXX|NVCC|
+  (?x:PATH|PYTHONPATH|PYTHONNOUSERSITE|VIRTUAL_ENV|CONDA_PREFIX|CONDA_OVERRIDE_CUDA|LIBRARY_PATH|CC|CXX|NVCC|
   LD_(LIBRARY_PATH|PRELOAD)|LOADEDMODULES|WSL_DISTRO_NAME|KUBERNETES_SERVICE_HOST|container|
   (APPTAINER|SINGULARITY)_NAME|SLURM_(JOB_ID|JOB_GPUS|STEP_GPUS|GPUS_ON_NODE|CLUSTER_NAME)|
-  (CUDA|CUDNN|NCCL|NVIDIA|CUPY|NUMBA|PYTORCH|TORCH|TRITON|JAX|XLA|TF(?!_(VAR|TOKEN|CLI)_)|BNB|CT2|ORT|ROCM|ROCR|HIP|HSA)_\w+)$
+  (CUDA|CUDNN|NCCL|NVIDIA|ROCM|ROCR|HIP|HSA)_\w+)
 
 # Packages that only carry or bind CUDA. They are judged through the frameworks that use them.
 infrastructure: >-
-  (?x)^(nvidia-.*|cuda-.*|cutensor.*|cudatoolkit.*|cudnn|nccl|nvmath-python|nvtx|nvshmem.*|nccl4py|cuquantum.*|
+  (?x:nvidia-.*|cuda-.*|cutensor.*|cudatoolkit.*|cudnn|nccl|nvmath-python|nvtx|nvshmem.*|nccl4py|cuquantum.*|
   lib(cublas|cudnn|cufft|cufile|curand|cusolver|cusparse|npp|nvjitlink|nvjpeg|nvfatbin|cudss|nvshmem|magma).*|
-  cusparselt|rocm.*)$
+  cusparselt|rocm.*)
 
 # Packages that indexes hold only as wheels, so that an installed one cannot have been built here.
-wheels_only: >-
-  (?x)^(nvidia-.*|cuda-.*|cutensor.*|cupy-(cuda|rocm).*|torch|torchvision|torchaudio|triton|jaxlib|jax-.*|
-  tensorflow.*|onnxruntime.*|ctranslate2|bitsandbytes)$
+wheels_only: nvidia-.*|cuda-.*|cutensor.*
+
+# Signs that a package's Python code loads CUDA's libraries itself. Importing a framework that does is one too.
+preload_signs: >-
+  pathfinder|load_library|["'/ ]nvidia["'/.]|add_dll_directory|winmode
+
+packages:
+  # PyPI's package whose extras know which versions of the components belong to one toolkit release.
+  metapackage: cuda-toolkit
+  # Where the metapackage is absent, the first of these components that is installed sets the release.
+  release_from: [nvrtc, nvvm, cudart]
+  # Before this CUDA major, the components' versions do not tell the release.
+  release_known_from: 12
+  bindings: cuda-bindings
+  # conda packages that hold the whole toolkit of a CUDA major, under the toolkit's version.
+  conda_toolkits: {11: cudatoolkit}
+  # For a package that takes any major. It runs on more drivers than 13, and on more GPUs than 11.
+  preferred_major: 12
+
+toolkits:
+  # A folder that holds one of these is a toolkit.
+  signs: [bin/nvcc*, nvvm, libdevice, lib*/libcudart.so*, lib*/libnvrtc.so*, include/cuda_runtime.h,
+          bin/cudart64_*.dll, bin/x64/cudart64_*.dll]
+  in_wheels: ['nvidia/cu[0-9]*', nvidia/cuda_nvcc]
+  variables: [CUDA_HOME, CUDA_PATH]
+  system: [/usr/local/cuda*, /opt/cuda]
+  under_program_files: NVIDIA GPU Computing Toolkit/CUDA/v*
+  debian: /usr/lib/nvidia-cuda-toolkit
+  # {cudart} in searches.yaml is the toolkit of the first of these that the loader finds.
+  anchors: [libcudart.so.13, libcudart.so.12]

@@ -26,3 +26,9 @@ pathfinder_files:
 # numba 0.68.1, cuda/cuda_paths.py.
 on_demand:
   - {framework: numba, search: numba, components: [nvrtc, cublas, cufft, curand, cusolver, cusparse]}
+
+# The framework that `info` asks about its own build, and the script in cudadoctor/probes that does so.
+build_details: {framework: cupy, title: CuPy, probe: cupy_build}
+
+# Where ROCm's libraries lie outside its root.
+hip_folders: [/opt/rocm*/lib, /usr/lib/*-linux-gnu, /usr/lib64, /usr/local/lib]

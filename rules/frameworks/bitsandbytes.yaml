@@ -3,6 +3,8 @@ source: bitsandbytes 0.50.2 (cextension.py)
 module: bitsandbytes
 packages: [bitsandbytes]
 conda: [bitsandbytes]
+variables: BNB_\w+
+wheels_only: bitsandbytes
 extends: torch
 probe: bitsandbytes
 build: [{backend: unknown}]

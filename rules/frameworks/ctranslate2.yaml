@@ -2,6 +2,8 @@ name: ctranslate2
 source: ctranslate2 4.9.4 (ctranslate2.libs, specs/model_spec.py); its CHANGELOG.md and src/cuda/cublas_stub.cc
 module: ctranslate2
 packages: [ctranslate2]
+variables: CT2_\w+
+wheels_only: ctranslate2
 role: either
 imports: torch
 imports_unless: _LAZY_SUBMODULES

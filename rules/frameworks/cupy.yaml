@@ -3,6 +3,9 @@ source: cupy-cuda12x 13.6.0 and 14.3.0 (_environment.py, cuda/__init__.py, cupy_
 module: cupy
 packages: [cupy, 'cupy-cuda\d+x?', 'cupy-rocm-.*', amd-cupy]
 conda: [cupy-core, cupy]
+variables: CUPY_\w+
+wheels_only: cupy-(cuda|rocm).*
+preloads_libraries: true
 files: [cupy/_core/include/cupy/carray.cuh]
 probe: cupy
 build:

@@ -4,6 +4,9 @@ module: jax
 packages: [jax]
 conda: [jax]
 companions: [jaxlib, 'jax-(cuda|rocm)\d+-(plugin|pjrt)', libtpu, jax-metal, jax-oneapi-plugin]
+variables: (JAX|XLA)_\w+
+wheels_only: jaxlib|jax-.*
+preloads_libraries: true
 probe: jax
 build:
   - {backend: cuda, pattern: 'jax-cuda(\d+)-p'}

@@ -4,6 +4,7 @@ source: numba 0.68.1 (cuda/cuda_paths.py, cuda/cudadrv)
 module: numba
 packages: [numba]
 conda: [numba]
+variables: NUMBA_\w+
 unless: numba-cuda
 role: incidental
 files: [numba/cuda/__init__.py]
@@ -20,6 +21,7 @@ loads:
   - {search: numba, names: ['libcudart.so.*'], purpose: choosing the architecture}
 tight: {numpy: error, llvmlite: error}
 # The built-in target never looks in wheels. numba-cuda takes over from it, and does.
+ignores_wheels: true
 libraries_from: numba-cuda[cu{major}]
 windows:
   loads:

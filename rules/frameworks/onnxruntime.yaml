@@ -3,6 +3,8 @@ source: onnxruntime-gpu 1.32.0 (__init__.py, capi); the metadata of 1.21, 1.26 a
 module: onnxruntime
 packages: [onnxruntime, onnxruntime-gpu]
 conda: [onnxruntime]
+variables: ORT_\w+
+wheels_only: onnxruntime.*
 probe: onnxruntime
 build:
   - {backend: cuda, file: onnxruntime/capi/build_and_package_info.py, pattern: 'cuda_version = .(\d+\.\d+)'}

@@ -3,6 +3,9 @@ source: tensorflow 2.22.0 (cuda_config.h, build_info.py, libtensorflow_framework
 module: tensorflow
 packages: [tensorflow, tensorflow-cpu, tf-nightly]
 conda: [tensorflow-base]
+variables: TF_(?!(VAR|TOKEN|CLI)_)\w+  # Terraform shares the prefix
+wheels_only: tensorflow.*
+preloads_libraries: true
 role: either
 probe: tensorflow
 build:

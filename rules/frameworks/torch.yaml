@@ -5,6 +5,9 @@ source: >-
 module: torch
 packages: [torch]
 conda: [pytorch]
+variables: (PY)?TORCH_\w+
+wheels_only: torch
+preloads_libraries: true
 extended_through: lib(c10|torch)(_\w+)?\.so
 symbols: 3c10|2at\d|5torch|6caffe2|^(aoti_)?torch_|THP|pybind11
 probe: torch

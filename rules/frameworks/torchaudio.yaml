@@ -3,6 +3,7 @@ source: torchaudio 2.11.1 (version.py, _extension/utils.py); PyPI's metadata of 
 module: torchaudio
 packages: [torchaudio]
 conda: [torchaudio]
+wheels_only: torchaudio
 extends: torch
 build:
   - {backend: cuda, file: torchaudio/version.py, pattern: '\+cu(\d\d)\d'}

@@ -3,6 +3,7 @@ source: torchvision 0.20.1 and 0.29.2 (version.py, extension.py); PyPI's metadat
 module: torchvision
 packages: [torchvision]
 conda: [torchvision]
+wheels_only: torchvision
 extends: torch
 probe: torchvision
 build:

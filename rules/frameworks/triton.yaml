@@ -4,6 +4,9 @@ source: triton 3.1.0 and 3.9.0 (runtime/build.py, backends/nvidia, knobs.py)
 module: triton
 packages: [triton, pytorch-triton]
 conda: [triton]
+variables: TRITON_\w+
+wheels_only: triton
+bundles_compiler: true
 role: incidental
 probe: triton
 build: [{backend: cuda}]

@@ -50,7 +50,7 @@ def test_gpu_code(site, libraries):
         compared.append(path.name)
         theirs = Counter(re.findall(r"sm_(\d+)[af]?\.(cubin|ptx)", listing.stdout))
         ours = Counter()
-        for group in read_gpu_code(str(path)):
+        for group in read_gpu_code(str(path)).containers:
             for image in group.images:
                 ours[str(image.architecture), "ptx" if image.ptx else "cubin"] += group.count
         assert ours == theirs, path

@@ -9,15 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.binaries import fatbin, shared_library
 
-from cudadoctor.binaries.elf import Malformed, dynamic_symbols, parse_elf, read_elf
+from cudadoctor.binaries.elf import parse_elf, read_elf
+from cudadoctor.binaries.elf_symbols import exported_symbols
 from cudadoctor.binaries.fatbin import parse_fatbins, read_gpu_code
+from cudadoctor.binaries.shared_object import Malformed
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.discover.host.target import parse_driver, parse_gpu
-from cudadoctor.discover.loader.glibc import parse_trace
+from cudadoctor.discover.loader.glibc_trace import parse_trace
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.gpu_code import Image
 
-KNOWLEDGE = load_cuda_tables()
+KNOWLEDGE = load_cuda_tables("linux")
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +43,13 @@ def test_elf_tags_and_symbols_agree_with_pyelftools(sample):
             assert list(getattr(ours, name)) == [
                 p for t in tags if hasattr(t, name) for p in getattr(t, name).split(":")
             ]
-        assert dynamic_symbols(str(path), defined=False) == {
-            s.name for s in symbols if s["st_shndx"] == "SHN_UNDEF"
-        }
+        assert exported_symbols(str(path)) == {s.name for s in symbols if s["st_shndx"] != "SHN_UNDEF"}
 
 
 def test_fatbin_containers_are_counted(sample):
     groups = {
-        tuple(image.label for image in group.images): group.count for group in read_gpu_code(str(sample))
+        tuple(image.label for image in group.images): group.count
+        for group in read_gpu_code(str(sample)).containers
     }
     assert groups == {("sm_80", "compute_90", "sm_90a"): 2, ("sm_100f",): 1}
 
@@ -120,7 +121,7 @@ def test_loader_output():
     ],
 )
 def test_driver_spellings(text, cuda):
-    assert parse_driver(text, KNOWLEDGE)[1] == cuda
+    assert parse_driver(text, KNOWLEDGE).cuda == cuda
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_kernel_gives_the_right_numbers_on_each_gpu(report, facts):
     assert right == {gpu["index"] for gpu in facts["driver"]["gpus"]}
 
 
-@pytest.mark.parametrize("name", [profile.name for profile in load_cuda_tables().profiles])
+@pytest.mark.parametrize("name", [profile.name for profile in load_cuda_tables("linux").profiles])
 def test_a_frameworks_own_operation(report, name):
     if not steps(report, name):
         pytest.skip(f"{name} is not installed for the GPU")
@@ -80,7 +80,7 @@ def test_ptx_that_is_too_new_for_the_driver(facts):
     needs = [need for f in facts.get("frameworks", ()) if f["name"] == "cupy" for need in f["needs"]]
     nvrtc = next((need["found"]["version"] for need in needs if need.get("component") == "nvrtc"), None)
     written, readable = (
-        load_cuda_tables().cuda_release(version) for version in (nvrtc, facts["driver"]["cuda"])
+        load_cuda_tables("linux").cuda_release(version) for version in (nvrtc, facts["driver"]["cuda"])
     )
     if not (written and readable) or release(written.ptx) <= release(readable.ptx):
         pytest.skip("it needs CuPy with an NVRTC that is newer than the driver")

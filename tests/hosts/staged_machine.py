@@ -108,9 +108,9 @@ class Machine:
             paths = {"PATH": self.root / "bin", "LD_LIBRARY_PATH": os.pathsep.join(self._path)}
             for name, value in (paths | variables).items():
                 patch.setenv(name, str(value))
-            # The real machine's /usr/local/cuda is not staged, so its nvcc is left out.
+
             prefix = str((env or self.env).prefix)
-            options = Options(env=prefix, quick=True, gpu=gpu, ignore=("compiler-mismatch",))
+            options = Options(env=prefix, quick=True, gpu=gpu)
             verdict = Verdict(workflow.check(options))
         TRIGGERED.update(verdict.failed_checks)
         return verdict

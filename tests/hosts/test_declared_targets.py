@@ -21,16 +21,16 @@ from cudadoctor.errors import DoctorError
     ],
 )
 def test_gpus_as_people_write_them(text, architecture):
-    assert parse_gpu(text, 0, load_cuda_tables()).architecture == architecture
+    assert parse_gpu(text, 0, load_cuda_tables("linux")).architecture == architecture
 
 
 @pytest.mark.parametrize(
     ("text", "cuda"), [("R535", "12.2"), ("561.17", "12.6"), ("cuda12.4", "12.4"), ("990.10", None)]
 )
 def test_drivers_as_people_write_them(text, cuda):
-    assert parse_driver(text, load_cuda_tables())[1] == cuda
+    assert parse_driver(text, load_cuda_tables("linux")).cuda == cuda
 
 
 def test_an_unknown_gpu_is_refused_with_both_spellings():
     with pytest.raises(DoctorError, match=r"sm_89.*gfx90a"):
-        parse_gpu("MI300X", 0, load_cuda_tables())
+        parse_gpu("MI300X", 0, load_cuda_tables("linux"))

@@ -9,11 +9,14 @@ from hypothesis import strategies as st
 from staged_machine import add_rocm_torch, hip_library, offload_bundle
 from support.environments import Venv
 
-from cudadoctor.binaries.elf import Malformed
 from cudadoctor.binaries.hip_fatbin import bundle_entries, gfx_targets
+from cudadoctor.binaries.shared_object import Malformed
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.diagnose.gpu_code import gfx_fit
 from cudadoctor.discover.host.machine import find_host
 from cudadoctor.model.facts.driver import Gpu
-from cudadoctor.model.facts.rocm import gfx_fit
+
+TABLES = load_cuda_tables("linux").host
 
 MI200, RX7900, RX6700, RYZEN = 90010, 110000, 100301, 100306
 NODES = ("kfd", "dri/renderD128")
@@ -34,7 +37,7 @@ def install_rocm(machine):
 
 def test_rocm_is_reported(machine):
     install_rocm(machine.amd_gpu(MI200, 110001))
-    rocm = find_host({"ROCM_HOME": "/gone"}).rocm
+    rocm = find_host({"ROCM_HOME": "/gone"}, [], TABLES).rocm
     assert (rocm.root, rocm.version) == (str(machine.root / "opt/rocm"), "6.4.1")
     assert rocm.hipcc == f"{rocm.root}/bin/hipcc"
     assert rocm.libraries == (f"{rocm.root}/lib/libamdhip64.so.6", f"{rocm.root}/lib/librocblas.so.4")
@@ -43,7 +46,9 @@ def test_rocm_is_reported(machine):
 
 def test_rocm_may_be_only_wheels(machine):
     machine.write("/site/_rocm_sdk_core/lib/libamdhip64.so.7")
-    assert find_host({}, [str(machine.root / "site")]).rocm.root == str(machine.root / "site/_rocm_sdk_core")
+    assert find_host({}, [str(machine.root / "site")], TABLES).rocm.root == str(
+        machine.root / "site/_rocm_sdk_core"
+    )
 
 
 def test_a_rocm_build_on_its_gpu_is_silent(machine, rocm_torch):
@@ -124,7 +129,7 @@ def test_masks_narrow_each_other(machine, rocm_torch):
 
 
 def test_a_generic_target_serves_its_family():
-    fit = gfx_fit(["gfx11-generic"], [Gpu(0, "", gfx="gfx1103"), Gpu(1, "", gfx="gfx1201")])
+    fit = gfx_fit(["gfx11-generic"], [Gpu(0, "", gfx="gfx1103"), Gpu(1, "", gfx="gfx1201")], None, TABLES.amd)
     assert (fit.served, fit.unserved) == (("gfx1103",), ("gfx1201",))
 
 

@@ -8,7 +8,8 @@ from support.frameworks import add_numba_cuda, add_torch
 
 from cudadoctor.catalog import load_cuda_tables, load_rules
 from cudadoctor.diagnose import diagnose
-from cudadoctor.discover.loader.glibc import GlibcLoader, Trace
+from cudadoctor.discover.loader.base import Trace
+from cudadoctor.discover.loader.glibc import GlibcLoader
 
 WSL = "/usr/lib/wsl/lib"
 ORIN = {"FAKE_GPUS": "8.7", "FAKE_NAME": "Orin"}
@@ -76,7 +77,7 @@ def test_a_cpu_wheel_on_an_arm_server_gets_an_arm_build(machine, env):
     add_torch(env, "2.11.0", cuda=None)
     facts = machine.healthy().check(env, FAKE_GPUS="9.0", FAKE_VERSION=13000).diagnosis.facts
     on_arm = replace(facts, environment=replace(facts.environment, machine="aarch64"))
-    verdict = Verdict(diagnose(on_arm, load_rules((), ("compiler-mismatch",)), load_cuda_tables()))
+    verdict = Verdict(diagnose(on_arm, load_rules(), load_cuda_tables("linux")))
     assert verdict.is_only("cpu-build") and "torch===2.11.0" in verdict.automatic[0]
 
 

@@ -4,6 +4,8 @@ from support.environments import doctor
 from support.frameworks import add_cuda_wheels, add_cupy
 from support.questions import ask, part_of
 
+from cudadoctor.binaries.elf_symbols import exported_symbols
+
 
 def test_each_copy_has_its_owner_and_the_losers_are_listed(torch_env, old_toolkit):
     info = ask(torch_env, "info", "--build", LD_LIBRARY_PATH=old_toolkit, NVIDIA_API_KEY="nvapi-0123")
@@ -19,13 +21,11 @@ def test_each_copy_has_its_owner_and_the_losers_are_listed(torch_env, old_toolki
 def test_the_real_nvrtc_tells_its_version_architectures_and_missing_calls(numba_env):
     from cuda.bindings import cynvrtc
 
-    from cudadoctor.binaries.elf import dynamic_symbols
-
     info = ask(numba_env, "info", "--build")
     [nvrtc] = info["nvrtc"]
     assert part_of(info, "nvrtc")["winners"][0]["reported"] == "12.9"
     assert {50, 90, 121} <= set(nvrtc["architectures"])
-    assert set(nvrtc["lacks"]) == set(cynvrtc.__pyx_capi__) - dynamic_symbols(nvrtc["path"], defined=True)
+    assert set(nvrtc["lacks"]) == set(cynvrtc.__pyx_capi__) - exported_symbols(nvrtc["path"])
     assert part_of(info, "libdevice")["winners"][0]["copy"]["owner"]["name"] == "nvidia-cuda-nvcc-cu12"
     assert info["python_packages"] == {"NumPy": "2.4.6", "SciPy": None, "Cython": None}
 

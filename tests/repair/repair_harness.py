@@ -13,9 +13,9 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from cudadoctor.apply.rounds import Repair
-from cudadoctor.apply.system.installed import installed_packages
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.apply.undo import clear_unfinished, undo_latest
+from cudadoctor.distributions.metadata import read_distributions
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment, Installer
@@ -70,8 +70,8 @@ class RepairTarget:
         run(*installer.command, *(["pip"] if target else []), *words, *target)
 
     def versions(self):
-        packages = installed_packages(self.prefix, self.environment.site_packages)
-        return {package.name: package.version for package in packages if package.name != "pip"}
+        packages = read_distributions(str(self.prefix), self.environment.site_packages)
+        return {package.name: package.exact_version for package in packages if package.name != "pip"}
 
     def build_of(self, module):
         return run(self.environment.python, "-c", f"import {module}; print({module}.BUILD)").strip()

@@ -58,7 +58,7 @@ def ours(variables):
 
 
 def assert_changed_then_reversed(before, active, after):
-    expected = with_changes(before, [step.variable for step in STEPS])
+    expected = with_changes(before, [step.variable for step in STEPS], "linux")
     assert {name: active.get(name) for name in NAMES} == {name: expected.get(name) for name in NAMES}
     assert active["PATH"].startswith("/toolkit/bin:")
     assert ours(after) == ours(before)

@@ -27,7 +27,7 @@ STEPS = (
     variable("unset", "CUDA_VISIBLE_DEVICES"),
 )
 CHANGES = [step.variable for step in STEPS]
-REPAIRED = with_changes(VARIABLES, CHANGES)
+REPAIRED = with_changes(VARIABLES, CHANGES, "linux")
 MANUAL = Step("Ask your\ntouch injected", "manual", (), ("sudo", "x\ntouch injected"))
 
 

@@ -1,4 +1,4 @@
-"""The built-in rules and knowledge, the rule language, and users' rule files."""
+"""The built-in rules and tables, the rule language, and users' rule files."""
 
 import re
 import runpy
@@ -15,9 +15,11 @@ from cudadoctor.catalog.validation import faults_of
 from cudadoctor.diagnose import example_outcome
 from cudadoctor.errors import RuleError
 from cudadoctor.expressions.compiler import ExpressionError, compile_expression
+from cudadoctor.model.facts.driver import Driver
+from cudadoctor.model.subjects import types as scope_types
 from cudadoctor.model.values import Unknown, release
 
-RULES = load_rules()
+RULES, TABLES = load_rules(), load_cuda_tables("linux")
 TEAM_RULE = """\
 id: team-numpy
 family: package-mismatch
@@ -36,37 +38,38 @@ examples:
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
 def test_a_built_in_rule_is_valid_and_its_examples_hold(rule):
     assert list(faults_of(rule, [other for other in RULES if other is not rule])) == []
-    assert [example_outcome(rule, example) for example in rule.examples] == [e.outcome for e in rule.examples]
+    assert [example_outcome(rule, example, TABLES) for example in rule.examples] == [
+        e.outcome for e in rule.examples
+    ]
     assert {"fail"} < {example.outcome for example in rule.examples}
     assert Path(rule.path).stem == rule.id
     assert rule.why
 
 
-def test_profiles_name_only_what_exists():
-    knowledge = load_cuda_tables()
-    for profile in knowledge.profiles:
-        components = [c for load in profile.loads for c in load.components]
+def test_framework_files_name_only_what_exists():
+    for spec in TABLES.frameworks:
+        components = [c for load in spec.loads for c in load.components]
         components += [
-            *profile.cuda_from,
-            *profile.minimums,
-            *filter(None, (profile.compiler, profile.ptx_from)),
+            *spec.cuda_from,
+            *spec.minimums,
+            *filter(None, (spec.compiler, spec.ptx_from)),
         ]
-        assert set(components) <= set(knowledge.components)
-        assert {load.search for load in profile.loads} <= set(knowledge.searches)
-        assert (Path(probes.__file__).parent / "frameworks" / f"{profile.probe or 'module'}.py").exists()
-        assert not profile.extends or knowledge.profile(profile.extends)
+        assert set(components) <= set(TABLES.components)
+        assert {load.search for load in spec.loads} <= set(TABLES.searches)
+        assert (Path(probes.__file__).parent / "frameworks" / f"{spec.probe or 'module'}.py").exists()
+        assert not spec.extends or TABLES.framework(spec.extends)
 
 
 def test_the_tables_are_consistent():
-    knowledge = load_cuda_tables()
     for column in ("cuda", "driver", "ptx"):
-        versions = [release(getattr(row, column)) for row in knowledge.releases]
+        versions = [release(getattr(row, column)) for row in TABLES.releases]
         assert versions == sorted(versions)
-    for component in knowledge.components.values():
-        assert all(re.match(component.pattern, line.file) for line in component.lines.values())
+    for component in TABLES.components.values():
+        assert all(re.match(component.pattern, line.file) for line in component.releases.values())
 
 
-def value_of(text, **scope):
+def value_of(text, **driver):
+    scope = {"driver": Driver(**driver), scope_types.TABLES: TABLES}
     return compile_expression(text, "environment").evaluate(scope)
 
 
@@ -84,12 +87,12 @@ def value_of(text, **scope):
     ],
 )
 def test_expressions(text, expected):
-    assert value_of(text, driver={"cuda": "12.10", "started": Unknown("no answer")}) is expected
+    assert value_of(text, cuda="12.10", started=Unknown("no answer")) is expected
 
 
 @pytest.mark.parametrize("text", ["not driver.started", "driver.started and True", 'driver.version >= "535"'])
 def test_unknown_is_neither_true_nor_false(text):
-    assert isinstance(value_of(text, driver={"started": Unknown("no answer")}), Unknown)
+    assert isinstance(value_of(text, started=Unknown("no answer")), Unknown)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +154,7 @@ def test_any_text_is_refused_or_evaluates(text):
     except ExpressionError as error:
         assert str(error)
     else:
-        expression.evaluate({"driver": {"cuda": "12.4"}, "variables": {}})
+        expression.evaluate({"driver": Driver(cuda="12.4"), "variables": {}, scope_types.TABLES: TABLES})
 
 
 @pytest.mark.parametrize(
@@ -170,7 +173,7 @@ def test_a_users_rule_loads_as_it_is_saved(tmp_path, content):
     (tmp_path / "Team.YML").write_bytes(content)
     rule = load_rules([str(tmp_path)])[-1]
     assert rule.message == "NumPy {packages.numpy} ist zu alt – 古い."
-    assert [example_outcome(rule, example) for example in rule.examples] == ["pass", "fail"]
+    assert [example_outcome(rule, example, TABLES) for example in rule.examples] == ["pass", "fail"]
 
 
 def test_a_users_repair_is_shown_and_never_applied(env, tmp_path):
@@ -237,7 +240,7 @@ def test_the_rule_in_the_manual_works(page, tmp_path):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     (tmp_path / "rule.yaml").write_text(re.search(r"```yaml\n(.*?) *```", text, re.DOTALL)[1])
     rule = load_rules([str(tmp_path)])[-1]
-    assert [example_outcome(rule, example) for example in rule.examples] == ["fail", "pass"]
+    assert [example_outcome(rule, example, TABLES) for example in rule.examples] == ["fail", "pass"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,9 @@ from cudadoctor.snapshots import load_snapshot, snapshot_text
 from cudadoctor.snapshots.reading import MAX_BYTES
 from cudadoctor.snapshots.redaction import Identity
 from cudadoctor.workflows import check as workflow
-from cudadoctor.workflows import questions
+from cudadoctor.workflows.diff import diff
+from cudadoctor.workflows.info import info
+from cudadoctor.workflows.why import why
 
 NAME = "numba-without-compiler"
 TEXT = stored_text(NAME)
@@ -111,5 +113,5 @@ def test_an_edited_snapshot_is_judged_or_refused(tmp_path_factory, number, value
     options = Options(snapshot=str(path))
     with contextlib.suppress(DoctorError):
         assert workflow.plan(workflow.check(options)) is not None
-        assert questions.info(options, print) and questions.why("nvvm", options, print)
-        assert questions.diff([str(original), str(path)], Options()).groups
+        assert info(options, print) and why("nvvm", options, print)
+        assert diff([str(original), str(path)], Options()).groups

@@ -7,9 +7,10 @@ from pe_files import ARM64, dll
 
 from cudadoctor.binaries import fatbin
 from cudadoctor.binaries.pe import exported_names, imported_names, read_pe
+from cudadoctor.binaries.reader import binary_reader
 from cudadoctor.catalog import load_cuda_tables
-from cudadoctor.discover.environment.locate import Patient
-from cudadoctor.discover.loader.process import Process
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.discover.loader.windows import WindowsLoader
 from cudadoctor.model.facts.environment import Environment
 
@@ -29,11 +30,11 @@ def loader(tmp_path, site):
     prefix = str(tmp_path / "venv")
     environment = Environment(prefix, python, "3.12", "venv", "", "win32", "x86_64", sys_path=(str(site),))
     variables = {"SYSTEMROOT": str(tmp_path / "Windows"), "PATH": f'"{tmp_path / "toolkit"}"'}
-    return WindowsLoader(Patient(environment, variables), None)
+    return WindowsLoader(Patient(environment, variables), binary_reader("win32"))
 
 
 def links_of(path, loader, *earlier):
-    process = Process(loader)
+    process = SimulatedProcess(loader)
     for file in (*earlier, path):
         process.open(file)
     return {link.name: link.path for link in process.links(path)}
@@ -116,11 +117,11 @@ def test_a_missing_entry_point_is_named(site, loader):
 
 
 def test_the_tables_for_windows_agree_with_themselves():
-    knowledge = load_cuda_tables("win32")
-    loads = [load for p in knowledge.profiles if p.name not in ("jax", "triton") for load in p.loads]
+    tables = load_cuda_tables("win32")
+    loads = [load for p in tables.frameworks if p.name not in ("jax", "triton") for load in p.loads]
     assert not [name for load in loads for name in load.names if ".so" in name]
-    assert {load.search for load in loads} <= knowledge.searches.keys()
-    for component in {knowledge.components[name].name for load in loads for name in load.components}:
-        for name in knowledge.components[component].file_names(None):
-            assert knowledge.component_of(name.replace("*", "1.dll")).name == component
+    assert {load.search for load in loads} <= tables.searches.keys()
+    for component in {tables.components[name].name for load in loads for name in load.components}:
+        for name in tables.components[component].file_names(None):
+            assert tables.component_of(name.replace("*", "1.dll")).name == component
             assert ".so" not in name

@@ -8,15 +8,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershell
 from cudadoctor.apply.activation.shells import SHELLS, Shell
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import draft_of, replace_content
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import SAVED_VARIABLES, STATE_FOLDER, SavedVariables, VariableChange
+from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
 
 _BEGIN = "# >>> cudadoctor: repaired variables; `cudadoctor undo` removes this >>>"
 _END = "# <<< cudadoctor <<<"
@@ -26,17 +25,17 @@ Scripts = Iterator[tuple[Path, str]]
 
 
 def saved_list(prefix: Path) -> Path:
-    return prefix / STATE_FOLDER / SAVED_VARIABLES
+    return Path(saved_variables_path(prefix))
 
 
 def save_change(change: VariableChange, environment: Environment, journal: Journal, *, hooks: bool) -> None:
     if not re.fullmatch(r"[A-Za-z_]\w*", change.name, re.ASCII):
         raise RepairError(f"{change.name!r} is not a variable's name")
     path = saved_list(journal.prefix)
-    earlier = msgspec.json.decode(path.read_bytes(), type=SavedVariables).changes if path.exists() else ()
+    earlier = read_saved_changes(journal.prefix)
     # Only ever appended to: an active shell knows a change by its position.
     changes = (*earlier, change)
-    contents = {path: msgspec.json.format(msgspec.json.encode(SavedVariables(1, changes))) + b"\n"}
+    contents = {path: saved_variables_text(changes).encode()}
     if hooks and environment.kind != "system":
         contents |= {at: os.fsencode(text) for at, text in _scripts(environment, journal.prefix, changes)}
     journal.protect([*contents, draft_of(path)])

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from cudadoctor.apply.system.installed import Installed, sites_of
+from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import VersionChange
@@ -27,11 +28,11 @@ class InstallerBackend(ABC):
     environment: Environment
     workspace: Workspace
     launcher: tuple[str, ...]
-    installed: Sequence[Installed]  # this installer's kind of packages, before the change
+    installed: Sequence[Distribution]  # this installer's kind of packages, before the change
     keeps_cache: bool
 
     @abstractmethod
-    def resolve(self, held: Sequence[Installed], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
+    def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         """The exact moves, with `held` as they are. `followers` are installed packages to keep satisfied."""
 
     @abstractmethod
@@ -44,7 +45,7 @@ class InstallerBackend(ABC):
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        return {package.name: package.version for package in reversed(self.installed)}
+        return {package.name: package.exact_version for package in reversed(self.installed)}
 
     def move(self, name: str, new: str | None) -> VersionChange:
         return VersionChange(self.change.manager, name, self.versions.get(name), new)
@@ -83,7 +84,7 @@ class WheelBackend(InstallerBackend):
             meant and "+" not in str(requirement.specifier) and satisfies(version, str(requirement.specifier))
         )
 
-    def constraints(self, held: Sequence[Installed]) -> Path:
+    def constraints(self, held: Sequence[Distribution]) -> Path:
         pins = {p.name: self.versions[p.name] for p in held}
         lines = [f"{name}=={version}\n" for name, version in pins.items() if _is_standard(version)]
         path = self.workspace.new_scratch() / "held.txt"

@@ -4,34 +4,33 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import importlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.installers.conda import CondaBackend
-from cudadoctor.apply.installers.pip import PipBackend
-from cudadoctor.apply.installers.uv import UvBackend
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.installed import Installed, installed_packages, sites_of
+from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.installers import INSTALLERS, installer_for
+from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.journal import VersionChange
 from cudadoctor.model.plans import PackageChange
-
-_JOBS: dict[str, type[InstallerBackend]] = {"pip": PipBackend, "uv": UvBackend}
 
 
 def backend_for(
     change: PackageChange, environment: Environment, workspace: Workspace, *, image: bool
 ) -> InstallerBackend:
-    installer = environment.conda if change.manager == "conda" else environment.pip
+    installer = installer_for(change.manager, environment)
     if installer is None:
         raise RepairError(f"no installer of {change.manager} packages was found for {environment.prefix}")
+    module = importlib.import_module(f"cudadoctor.apply.installers.{INSTALLERS[installer.name].backend}")
+    backend_class: type[InstallerBackend] = module.BACKEND
     installed = _on_disk(workspace, environment, change)
-    kind = _JOBS.get(installer.name, CondaBackend)
-    return kind(change, environment, workspace, installer.command, installed, keeps_cache=not image)
+    return backend_class(change, environment, workspace, installer.command, installed, keeps_cache=not image)
 
 
 def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], journal: Journal) -> None:
@@ -49,26 +48,30 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
         _return_shared_files(after, set(filter(_is_gone, outgoing - incoming)), journal)
 
 
-def _on_disk(workspace: Workspace, environment: Environment, change: PackageChange) -> list[Installed]:
-    packages = installed_packages(workspace.prefix, sites_of(environment))
+def _on_disk(workspace: Workspace, environment: Environment, change: PackageChange) -> list[Distribution]:
+    packages = read_distributions(str(workspace.prefix), sites_of(environment))
     return [package for package in packages if package.manager == change.manager]
 
 
-def _removable(package: Installed) -> set[str]:
+def _removable(package: Distribution) -> set[str]:
     """All that may go with a package: its recorded files, its metadata and its folders' bytecode."""
-    files = package.files()
+    files = set(package.all_files())
     if not files:
-        raise RepairError(f"{package.label} has no list of its files, so its removal could not be undone")
+        raise RepairError(
+            f"{package.package.label} has no list of its files, so its removal could not be undone"
+        )
     folders = {Path(os.path.dirname(path), "__pycache__") for path in files if path.endswith(".py")}
     if package.manager == "pip":
-        folders.add(package.record.parent)
+        folders.add(Path(package.record))
     return files | {
         os.path.join(at, name) for top in folders for at, _, names in os.walk(top) for name in names
     }
 
 
-def _confirm(before: Iterable[Installed], after: Iterable[Installed], moves: Sequence[VersionChange]) -> None:
-    old, new = ({(package.name, package.version) for package in side} for side in (before, after))
+def _confirm(
+    before: Iterable[Distribution], after: Iterable[Distribution], moves: Sequence[VersionChange]
+) -> None:
+    old, new = ({(package.name, package.exact_version) for package in side} for side in (before, after))
     names = {move.name for move in moves}
     surprises = {name for name, _ in old ^ new} - names
     surprises |= {move.name for move in moves if move.new and (move.name, move.new) not in new}
@@ -80,12 +83,12 @@ def _is_gone(path: str) -> bool:
     return not path.endswith(".pyc") and not os.path.lexists(path)
 
 
-def _return_shared_files(packages: Iterable[Installed], gone: set[str], journal: Journal) -> None:
+def _return_shared_files(packages: Iterable[Distribution], gone: set[str], journal: Journal) -> None:
     """A departing package takes along files that others record too, such as nvidia/__init__.py."""
     for package in packages if gone else ():
-        for path, (digest, size) in package.digests().items():
+        for path, (size, digest) in package.all_files().items():
             saved = journal.saved_copy(path) if path in gone and _is_gone(path) else None
-            if saved and str(os.lstat(saved).st_size) == size and _digest(saved) == digest:
+            if saved and os.lstat(saved).st_size == size and _digest(saved) == digest:
                 journal.put_back(path)
 
 

@@ -10,8 +10,10 @@ from typing import Any
 
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.installed import Installed, paths_under, sites_of
-from cudadoctor.distributions.conda_words import conda_words
+from cudadoctor.apply.system.files import paths_under, sites_of
+from cudadoctor.distributions.installers import conda_words
+from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.journal import VersionChange
 
 # conda would update itself and OpenSSL on the way, and might solve again on newer data than we saw.
@@ -22,10 +24,10 @@ _SAME_DATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "
 class CondaBackend(InstallerBackend):
     _words: tuple[str, ...] = ()
 
-    def resolve(self, held: Sequence[Installed], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
+    def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         frozen = len(held) == len(self.installed)
-        cuda = self.versions.get("cuda-version", "").partition(" ")[0]
-        self._words = conda_words(self.change, self.environment, frozen=frozen, cuda_version=cuda)
+        cuda = self.versions.get(CONDA_CUDA_PIN, "").partition(" ")[0]
+        self._words = conda_words(self.change, self.environment, cuda, frozen=frozen)
         actions = self._run(*self._words, "--dry-run").get("actions", {})
         new: dict[str, str | None] = {entry["name"]: None for entry in actions.get("UNLINK", [])}
         new |= {e["name"]: f"{e['version']} {e['build_string']}" for e in actions.get("LINK", [])}
@@ -46,7 +48,7 @@ class CondaBackend(InstallerBackend):
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         self._run(*self._words, **_SAME_DATA)
 
-    def _destinations(self, package: Path) -> Iterator[str]:
+    def _destinations(self, package: Path) -> list[str]:
         names = [entry["_path"] for entry in _document(package / "info/paths.json").get("paths", [])]
         noarch = _document(package / "info/link.json").get("noarch", {})
         if noarch.get("type") == "python":
@@ -95,3 +97,6 @@ def _complaint(output: str) -> str:
     answer = _answer(output)
     logged = [e["message"] for e in answer.get("log_history", []) if e["level"] in ("error", "critical")]
     return answer.get("message") or "\n".join(logged or answer.get("solver_problems", [])) or output
+
+
+BACKEND = CondaBackend

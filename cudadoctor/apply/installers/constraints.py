@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from packaging.requirements import Requirement
-
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.system.failures import InstallerError, RepairError
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import VersionChange
-from cudadoctor.model.values import minor_series, satisfies
+from cudadoctor.model.values import satisfies
 
 
 def resolve_minimal(backend: InstallerBackend, facts: Facts) -> tuple[VersionChange, ...]:
@@ -70,14 +69,12 @@ def _stranded(backend: InstallerBackend, moves: Sequence[VersionChange]) -> Iter
     moving = {move.name: move for move in moves}
     if backend.change.manager == "conda" or not any(move.displaces for move in moves):
         return
-    for package in (p for p in backend.installed if p.name not in moving):
-        for requirement in package.requirements():
-            move, bounds = moving.get(canonical(requirement.name)), str(requirement.specifier)
-            broken = move and move.old and satisfies(move.old, bounds) and not satisfies(move.new, bounds)
-            if broken and _applies(requirement, backend.environment.python_version):
+    for package in backend.installed:
+        if package.name in moving:
+            continue
+        for dependency in map(Dependency, package.requires):
+            move = moving.get(dependency.name)
+            if not (move and move.old and dependency.applies(backend.environment)):
+                continue
+            if satisfies(move.old, dependency.specifier) and not satisfies(move.new, dependency.specifier):
                 yield package.name
-
-
-def _applies(requirement: Requirement, python: str) -> bool:
-    values = {"extra": "", "python_full_version": python, "python_version": minor_series(python) or python}
-    return not requirement.marker or requirement.marker.evaluate(values)

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from cudadoctor.apply.installers import wheels
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.apply.system.guards import may_break_system_packages
-from cudadoctor.apply.system.installed import Installed, normal_version
+from cudadoctor.distributions.metadata import Distribution, normal_version
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import VersionChange
 from cudadoctor.model.values import release
@@ -21,7 +21,7 @@ _FIRST_WITH_DRY_RUN = (22, 2)
 
 
 class PipBackend(WheelBackend):
-    def resolve(self, held: Sequence[Installed], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
+    def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         if self.change.action == "remove":
             return self.removals()
         new = dict(map(wheels.identity, self._chosen.values()))
@@ -55,7 +55,7 @@ class PipBackend(WheelBackend):
             self._download(wanted, self._house, self._index("--index-url"))
         return {wheels.identity(wheel)[0]: wheel for wheel in self._house.glob("*.whl")}
 
-    def _dry_run(self, held: Sequence[Installed], dependents: Sequence[str]) -> dict[str, str]:
+    def _dry_run(self, held: Sequence[Distribution], dependents: Sequence[str]) -> dict[str, str]:
         report = self.workspace.new_scratch() / "report.json"
         words = ["--dry-run", "--report", str(report), "--constraint", str(self.constraints(held))]
         wanted = [*map(self._as_chosen, self.requirements), *dependents]
@@ -92,3 +92,6 @@ class PipBackend(WheelBackend):
         if not self.keeps_cache:
             variables |= {"PIP_CACHE_DIR": str(self.workspace.scratch("pip-cache")), "PIP_NO_CACHE_DIR": None}
         self.workspace.run("pip", command, variables)
+
+
+BACKEND = PipBackend

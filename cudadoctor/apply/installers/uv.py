@@ -7,8 +7,10 @@ import re
 from collections.abc import Sequence
 
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
+from cudadoctor.apply.system.files import paths_under
 from cudadoctor.apply.system.guards import may_break_system_packages
-from cudadoctor.apply.system.installed import Installed, normal_version, paths_under, pip_packages
+from cudadoctor.distributions.metadata import Distribution, normal_version, pip_distributions
+from cudadoctor.files import size_of
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import VersionChange
 
@@ -18,7 +20,7 @@ _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
 class UvBackend(WheelBackend):
     _distrusts_cache = False
 
-    def resolve(self, held: Sequence[Installed], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
+    def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         if self.change.action == "remove":
             return self.removals()
         if self.change.action == "reinstall":
@@ -40,7 +42,11 @@ class UvBackend(WheelBackend):
             # A file that was damaged through its hard link is damaged in the cache too.
             self._distrusts_cache = True
             staged = self._stage(moves)
-        names = (name for package in staged for name in package.recorded_names())
+        names: list[str] = []
+        for distribution in staged:
+            names += [
+                os.path.relpath(path, distribution.package.location) for path in distribution.all_files()
+            ]
         return set(paths_under(self.site, names))
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
@@ -53,7 +59,7 @@ class UvBackend(WheelBackend):
         if pins := exact_pins(moves):
             self._install("--no-deps", *pins)
 
-    def _stage(self, moves: Sequence[VersionChange]) -> list[Installed]:
+    def _stage(self, moves: Sequence[VersionChange]) -> list[Distribution]:
         """uv has no download command, but installing elsewhere fills the cache and costs only links."""
         stage = self.workspace.new_scratch()
         words = ["--no-deps", "--prefix", str(stage), "--link-mode=hardlink", "--no-compile-bytecode"]
@@ -61,7 +67,7 @@ class UvBackend(WheelBackend):
         sites = {
             site.resolve() for pattern in ("*/*-packages", "*/*/*-packages") for site in stage.glob(pattern)
         }
-        return [package for site in sites for package in pip_packages(site)]
+        return [package for site in sites for package in pip_distributions(str(site))]
 
     def _install(self, *words: str) -> str:
         return self._run("install", *words, *(("--index", self.change.index) if self.change.index else ()))
@@ -80,6 +86,9 @@ class UvBackend(WheelBackend):
         return variables
 
 
-def _is_whole(package: Installed) -> bool:
-    sizes = ((path, size) for path, (_, size) in package.digests().items() if size)
-    return all(os.path.exists(path) and str(os.path.getsize(path)) == size for path, size in sizes)
+def _is_whole(distribution: Distribution) -> bool:
+    files = distribution.all_files()
+    return all(recorded.size in (None, size_of(path)) for path, recorded in files.items())
+
+
+BACKEND = UvBackend

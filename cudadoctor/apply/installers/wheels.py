@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
-from cudadoctor.apply.system.installed import normal_version, paths_under
+from cudadoctor.apply.system.files import paths_under
+from cudadoctor.distributions.metadata import normal_version
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.values import minor_series

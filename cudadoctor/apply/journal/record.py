@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import stat
@@ -12,9 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import msgspec
-
 from cudadoctor.apply.system.files import is_folder, is_same, link_or_copy, remove, replace_content, stamp
+from cudadoctor.json_text import to_json
 from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.model.journal import FINISHED, UNFINISHED, Folder, Manifest
 
@@ -137,5 +135,4 @@ class Journal:
             self.folder.parent.rmdir()
 
     def _write(self) -> None:
-        # The standard encoder, because it keeps file names that are not UTF-8.
-        replace_content(self.folder / UNFINISHED, json.dumps(msgspec.to_builtins(self.manifest)).encode())
+        replace_content(self.folder / UNFINISHED, to_json(self.manifest).encode())

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from cudadoctor.apply.journal.record import CONDA_HISTORY, Journal
 from cudadoctor.apply.system.files import is_folder, remove, replace_content, stamp
-from cudadoctor.apply.system.installed import Installed, installed_packages
+from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.model.journal import Stamp
 
 # Bytecode, and what a killed installer leaves: stashes, drafts, unsorted wheel data, backups and locks.
@@ -25,7 +25,9 @@ def conflicts(journal: Journal) -> list[str]:
     moved = {(move.manager, move.name) for move in journal.manifest.moves}
     packages = [p for p in _later_packages(journal) if (p.manager, p.name) in moved]
     if packages:
-        return [f"{package.label} was installed after the repair" for package in packages]
+        return [
+            f"{package.name} {package.exact_version} was installed after the repair" for package in packages
+        ]
     reasons = [f"{key} has changed since the repair" for key in _changed_files(journal)]
     reasons += [f"the saved copy of {key} is gone" for key in _lost_files(journal)]
     more = len(reasons) - _NAMED_FILES
@@ -41,12 +43,12 @@ def restore(journal: Journal) -> None:
     journal.discard()
 
 
-def _later_packages(journal: Journal) -> list[Installed]:
+def _later_packages(journal: Journal) -> list[Distribution]:
     manifest = journal.manifest
     known = {*manifest.present, *manifest.files}
-    packages = installed_packages(journal.prefix, map(journal.path, manifest.sites))
-    unknown = (p for p in packages if journal.key(p.record) not in known)
-    return [p for p in unknown if p.manager == "conda" or not _was_added(journal, str(p.record.parent))]
+    packages = read_distributions(str(journal.prefix), map(journal.path, manifest.sites))
+    unknown = [package for package in packages if journal.key(package.file_list) not in known]
+    return [p for p in unknown if p.manager == "conda" or not _was_added(journal, p.record)]
 
 
 def _was_added(journal: Journal, path: str) -> bool:
@@ -77,7 +79,7 @@ def _lost_files(journal: Journal) -> list[str]:
 
 
 def _remove_additions(journal: Journal) -> None:
-    theirs = {path for package in _later_packages(journal) for path in package.files()}
+    theirs = {path for package in _later_packages(journal) for path in package.all_files()}
     added = [journal.path(key) for key, saved in sorted(journal.manifest.files.items()) if saved is None]
     for path in added:
         if path not in theirs and stamp(path):

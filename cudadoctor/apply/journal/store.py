@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 from datetime import datetime
@@ -11,8 +10,9 @@ from pathlib import Path
 import msgspec
 
 from cudadoctor.apply.journal.record import Journal
-from cudadoctor.apply.system.installed import installed_packages
+from cudadoctor.distributions.metadata import read_distributions
 from cudadoctor.errors import DoctorError
+from cudadoctor.json_text import from_json
 from cudadoctor.model.facts.variables import SAVED_VARIABLES, STATE_FOLDER
 from cudadoctor.model.journal import FINISHED, JOURNALS, SCHEMA, UNFINISHED, Manifest, SavedRepair
 
@@ -25,7 +25,7 @@ def start(prefix: Path, sites: list[str]) -> Journal:
     started = datetime.now().astimezone().isoformat(timespec="seconds")
     journal = Journal(prefix, prefix / JOURNALS / str(number), Manifest(SCHEMA, started, [], []))
     journal.manifest.sites = list(map(journal.key, sites))
-    journal.manifest.present = [journal.key(p.record) for p in installed_packages(prefix, sites)]
+    journal.manifest.present = [journal.key(one.file_list) for one in read_distributions(str(prefix), sites)]
     return journal
 
 
@@ -72,7 +72,7 @@ def _manifest_in(folder: Path) -> Path | None:
 
 def _read(prefix: Path, path: Path) -> Journal:
     try:
-        document = msgspec.convert(json.loads(path.read_bytes()), dict)
+        document = from_json(path.read_bytes(), dict)
         if document.get("schema") != SCHEMA:
             raise DoctorError(f"{path} was written by another version of cudadoctor; undo it with that one.")
         return Journal(prefix, path.parent, msgspec.convert(document, Manifest))

@@ -6,15 +6,13 @@ if sys.platform == "win32":
     from cudadoctor.apply.system.windows import (
         exec_command,
         locked,
-        run_holding_lock,
         treat_termination_as_interrupt,
     )
 else:
     from cudadoctor.apply.system.posix import (
         exec_command,
         locked,
-        run_holding_lock,
         treat_termination_as_interrupt,
     )
 
-__all__ = ["exec_command", "locked", "run_holding_lock", "treat_termination_as_interrupt"]
+__all__ = ["exec_command", "locked", "treat_termination_as_interrupt"]

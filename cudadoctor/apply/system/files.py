@@ -6,8 +6,10 @@ import filecmp
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.journal import Stamp
 
 
@@ -62,3 +64,15 @@ def remove(path: str) -> None:
         shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)
+
+
+def paths_under(folder: Path | str, names: Iterable[str]) -> list[str]:
+    return [os.path.normpath(f"{folder}{os.sep}{name}") for name in names]
+
+
+def sites_of(environment: Environment) -> list[str]:
+    """The folders that hold its Python packages. The first is where packages are installed."""
+    folders = list(environment.site_packages)
+    if environment.user_site:
+        folders.append(environment.user_site)
+    return list(dict.fromkeys(map(os.path.realpath, folders)))

@@ -1,15 +1,14 @@
-"""All that repairs need of the operating system: a lock, process groups and signals."""
+"""What repairs need of a POSIX system: a lock, signals and exec."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 import signal
-import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
@@ -39,27 +38,6 @@ def _acquire(path: Path, on_wait: Callable[[], None]) -> int:
                 fcntl.flock(file, fcntl.LOCK_EX)
             if os.path.samestat(os.fstat(file.fileno()), path.stat()):
                 return os.dup(file.fileno())
-
-
-def run_holding_lock(
-    lock: int, command: Sequence[str], variables: Mapping[str, str], output: IO[bytes], errors: IO[bytes]
-) -> int:
-    """Whatever ends the wait, none of the command's processes is left to race a roll-back."""
-    process = subprocess.Popen(
-        command,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=errors,
-        pass_fds=[lock],
-        start_new_session=True,
-    )
-    try:
-        return process.wait()
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def treat_termination_as_interrupt() -> None:

@@ -1,4 +1,4 @@
-"""What posix.py offers, on Windows: a lock, a job object in place of a process group, and no exec."""
+"""What posix.py offers, on Windows, which has no exec."""
 
 from __future__ import annotations
 
@@ -12,18 +12,11 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
 import filelock
 
 assert sys.platform == "win32"
-
-_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-_kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = ctypes.c_void_p
-# JOBOBJECT_EXTENDED_LIMIT_INFORMATION, as 32-bit words.
-_EXTENDED_LIMITS, _WORDS, _FLAGS_WORD = 9, 36, 4
-_KILL_ON_CLOSE = 0x2000
-_SET_QUOTA_AND_TERMINATE = 0x0101
 
 
 @contextmanager
@@ -43,44 +36,6 @@ def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[int]:
         with suppress(OSError):
             path.unlink(missing_ok=True)
             path.parent.rmdir()
-
-
-def run_holding_lock(
-    lock: int, command: Sequence[str], variables: Mapping[str, str], output: IO[bytes], errors: IO[bytes]
-) -> int:
-    """Whatever ends the wait or this process, none of the command's is left to race a roll-back."""
-    process = subprocess.Popen(
-        command,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=errors,
-        creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
-    )
-    try:
-        with _ending_with_us(process.pid):
-            # Ctrl-C does not interrupt a wait that has no time limit.
-            while True:
-                with suppress(subprocess.TimeoutExpired):
-                    return process.wait(0.2)
-    finally:
-        process.kill()
-        process.wait()
-
-
-@contextmanager
-def _ending_with_us(pid: int) -> Iterator[None]:
-    job = ctypes.c_void_p(_kernel.CreateJobObjectW(None, None))
-    process = ctypes.c_void_p(_kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, pid))
-    limits = (ctypes.c_uint32 * _WORDS)()
-    limits[_FLAGS_WORD] = _KILL_ON_CLOSE
-    _kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
-    _kernel.AssignProcessToJobObject(job, process)
-    _kernel.CloseHandle(process)
-    try:
-        yield
-    finally:
-        _kernel.CloseHandle(job)
 
 
 def treat_termination_as_interrupt() -> None:

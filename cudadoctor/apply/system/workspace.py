@@ -15,6 +15,7 @@ from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.subprocesses.runner import run_holding_lock
 
 _QUOTED_LINES = 15
 
@@ -45,7 +46,7 @@ class Workspace:
         """An installer's standard output and error. None unsets a variable; `explain` reads a failure."""
         # Nameless files: a pipe would break under an installer that outlives us, and a log may hold secrets.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            status = system.run_holding_lock(self.lock, command, self._variables(variables), out, err)
+            status = run_holding_lock(self.lock, command, self._variables(variables), out, err)
             out.seek(0)
             err.seek(0)
             output, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")

@@ -3,51 +3,43 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cudadoctor.distributions.metadata import Distribution, conda_packages, pip_packages
-from cudadoctor.files import read_text, size_of
+from cudadoctor.distributions.metadata import Distribution, read_distributions
+from cudadoctor.distributions.origin import why_irreplaceable
+from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.files import size_of
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.tables.cuda import CudaTables
 
-_DEPENDENCY = re.compile(r"\s*([\w.-]+)\s*(?:\[([^\]]*)\])?")
-_EXTRA = re.compile(r"""extra *== *['"]([^'"]+)""")
-
-
-class Dependency(NamedTuple):
-    name: str
-    extras: tuple[str, ...]
-    only_with: str | None  # the extra of the dependent package that asks for it
-    text: str
-
 
 class InstalledPackages:
     def __init__(self, environment: Environment, tables: CudaTables) -> None:
-        self.tables = tables
-        conda = list(conda_packages(os.path.realpath(environment.prefix)))
-        pip = [
-            installed
-            for folder in environment.sys_path
-            for installed in pip_packages(folder, tables.wheels_only)
-        ]
-        self.installed = [*_outside_conda(pip, conda), *conda]
+        self._environment = environment
+        distributions = read_distributions(os.path.realpath(environment.prefix), environment.sys_path)
+        self.all = [distribution for distribution in distributions if not distribution.inside_conda_package]
         self._by_name: dict[str, Distribution] = {}
-        for installed in reversed(self.installed):
-            self._by_name[canonical(installed.package.name)] = installed
-        for installed in conda:
-            if installed.twin:
-                self._by_name.setdefault(installed.twin.package.name, installed)
-        self._link_dependents()
-        self.owners: dict[str, list[Distribution]] = defaultdict(list)
-        for installed in self.installed:
-            for path in installed.files:
-                self.owners[path].append(installed)
+        self.owners: dict[str, list[Distribution]] = defaultdict(list)  # of each notable file
+        for distribution in self.all:
+            self._by_name.setdefault(canonical(distribution.name), distribution)
+            for path in distribution.files:
+                self.owners[path].append(distribution)
+        for distribution in self.all:
+            if distribution.twin:
+                self._by_name.setdefault(distribution.twin.name, distribution)
+
+        dependents = self._dependents()
+        for distribution in self.all:
+            is_pip = distribution.manager == "pip"
+            distribution.package = replace(
+                distribution.package,
+                required_by=tuple(dict.fromkeys(dependents[distribution])),
+                irreplaceable=why_irreplaceable(distribution, tables.wheels_only) if is_pip else None,
+            )
 
     def named(self, name: str) -> Distribution | None:
         """The one that Python would find."""
@@ -57,53 +49,40 @@ class InstalledPackages:
         """Of several that record the file, the one whose content is on disk."""
         owners = self.owners.get(path) or self.owners.get(os.path.realpath(path), [])
         if len(owners) < 2:
-            return next(iter(owners), None)
-        # A small file can be of one size in both builds; their other files then tell.
+            return owners[0] if owners else None
         size = size_of(path)
-        return max(owners, key=lambda o: (path in o.files and o.files[path].size == size, o.share_on_disk()))
 
-    def is_infrastructure(self, installed: Distribution) -> bool:
-        return bool(re.match(self.tables.infrastructure, installed.package.name))
+        def likelihood(owner: Distribution) -> tuple[bool, float]:
+            # A small file can be of one size in both builds; their other files then tell.
+            return path in owner.files and owner.files[path].size == size, owner.share_on_disk()
 
-    def _link_dependents(self) -> None:
-        """A metapackage's extras count as the dependencies of whoever asks for them."""
+        return max(owners, key=likelihood)
+
+    def site_of(self, distribution: Distribution) -> str:
+        """The folder that holds its Python modules."""
+        if distribution.manager == "pip":
+            return distribution.package.location
+        return self._environment.site_packages[0]
+
+    def _dependents(self) -> dict[Distribution, list[str]]:
         dependents: dict[Distribution, list[str]] = defaultdict(list)
-        for installed in self.installed:
-            for needed in self._needed_by(installed, (), set()):
-                dependents[needed].append(installed.package.name)
-        for installed, names in dependents.items():
-            installed.package = replace(installed.package, required_by=tuple(dict.fromkeys(names)))
+        for distribution in self.all:
+            for needed in self._needed_by(distribution, (), set()):
+                dependents[needed].append(distribution.name)
+        return dependents
 
     def _needed_by(
-        self, installed: Distribution, extras: tuple[str, ...], seen: set[str]
+        self, asker: Distribution, extras: tuple[str, ...], seen: set[str]
     ) -> Iterator[Distribution]:
-        for dependency in dependencies(installed.requires):
-            wanted = dependency.only_with in extras if extras else dependency.only_with is None
-            if wanted and dependency.text not in seen and (needed := self.named(dependency.name)):
+        """What a metapackage's extras bring counts as needed by whoever asks for those extras."""
+        for dependency in map(Dependency, asker.requires):
+            needed = self._by_name.get(dependency.name)
+            if needed is None or dependency.text in seen:
+                continue
+            if extras and not dependency.only_with:
+                continue  # the metapackage's own need
+            if dependency.applies(self._environment, extras):
                 seen.add(dependency.text)
                 yield needed
                 if dependency.extras:
                     yield from self._needed_by(needed, dependency.extras, seen)
-
-
-def dependencies(requires: tuple[str, ...]) -> Iterator[Dependency]:
-    """Parsed by pattern: `packaging` would take a second over a large environment."""
-    for text in requires:
-        if match := _DEPENDENCY.match(text):
-            extras = tuple(canonical(extra.strip()) for extra in match[2].split(",")) if match[2] else ()
-            extra = _EXTRA.search(text)
-            yield Dependency(canonical(match[1]), extras, canonical(extra[1]) if extra else None, text)
-
-
-def _outside_conda(pip: list[Distribution], conda: list[Distribution]) -> Iterator[Distribution]:
-    """The dist-info inside a conda package is no package of its own, unless pip has written over it."""
-    holders = {folder: package for package in conda for folder in package.dist_infos}
-    for installed in pip:
-        holder = holders.get(installed.record)
-        installer = (read_text(os.path.join(installed.record, "INSTALLER")) or "") if holder else ""
-        if holder and (
-            installer.strip() not in ("pip", "uv") or len(installer) == holder.dist_infos[installed.record]
-        ):
-            holder.twin = installed
-        else:
-            yield installed

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
+from cudadoctor.distributions.installers import InstallerSpec, installers_of
 from cudadoctor.files import read_text
 from cudadoctor.model.facts.environment import Environment, Installer, Project
 
-_CONDAS: tuple[Literal["micromamba", "mamba", "conda"], ...] = ("micromamba", "mamba", "conda")
 _LOCKS: dict[Literal["uv", "poetry", "pdm"], str] = {
     "uv": "uv.lock",
     "poetry": "poetry.lock",
@@ -21,15 +21,22 @@ _LOCKS: dict[Literal["uv", "poetry", "pdm"], str] = {
 
 
 def pip_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
-    has_pip = any(os.path.isdir(os.path.join(folder, "pip")) for folder in environment.sys_path)
-    made_by_uv = re.search(r"(?m)^uv *=", read_text(os.path.join(environment.prefix, "pyvenv.cfg")) or "")
-    if (made_by_uv or not has_pip) and shutil.which("uv", path=variables.get("PATH")):
-        return Installer("uv", ("uv",))
-    if has_pip:
-        return Installer("pip", (environment.python, "-m", "pip"))
-    if shutil.which("pip", path=variables.get("PATH")):
-        return Installer("pip", ("pip", "--python", environment.python))
-    return None
+    """The one that made the environment; else one that it holds; else the first on PATH."""
+    specs = installers_of("pip")
+    on_path = [spec for spec in specs if shutil.which(spec.name, path=variables.get("PATH"))]
+    configuration = read_text(os.path.join(environment.prefix, "pyvenv.cfg")) or ""
+    for spec in on_path:
+        if spec.venv_key and re.search(rf"(?m)^{spec.venv_key} *=", configuration):
+            return _from_path(spec, environment)
+    for spec in specs:
+        if spec.module and any(os.path.isdir(os.path.join(f, spec.module)) for f in environment.sys_path):
+            return Installer(spec.name, (environment.python, "-m", spec.module))
+    return _from_path(on_path[0], environment) if on_path else None
+
+
+def _from_path(spec: InstallerSpec, environment: Environment) -> Installer:
+    options = (spec.python_option, environment.python) if spec.python_option else ()
+    return Installer(spec.name, (spec.name, *options))
 
 
 def conda_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
@@ -37,8 +44,10 @@ def conda_installer(environment: Environment, variables: Mapping[str, str]) -> I
     if environment.kind != "conda":
         return None
     history = read_text(os.path.join(environment.prefix, "conda-meta", "history"), 4096) or ""
-    maker = os.path.basename(next(iter(re.findall(r"# cmd: (\S+)", history)), ""))
-    for name in sorted(_CONDAS, key=lambda name: name != maker):
+    first_command = re.search(r"# cmd: (\S+)", history)
+    maker = os.path.basename(first_command[1]) if first_command else None
+    names = [spec.name for spec in installers_of("conda")]
+    for name in sorted(names, key=lambda name: name != maker):
         if shutil.which(name, path=variables.get("PATH")):
             return Installer(name, (name,))
         # After `conda init` the command is a shell function, and only a variable knows the program.

@@ -19,14 +19,18 @@ def choose_python(env: str | None, variables: Mapping[str, str]) -> tuple[str, s
     """The interpreter, and what chose it."""
     if env:
         return _named(os.path.expanduser(env), variables), "--env"
-    if prefix := variables.get("VIRTUAL_ENV"):
-        return _in_prefix(prefix, "VIRTUAL_ENV"), "VIRTUAL_ENV"
-    if (prefix := variables.get("CONDA_PREFIX")) and not _is_base(prefix, variables):
-        return _in_prefix(prefix, "CONDA_PREFIX"), "CONDA_PREFIX"
+    venv, conda = variables.get("VIRTUAL_ENV"), variables.get("CONDA_PREFIX")
+    if venv:
+        return _in_prefix(venv, "VIRTUAL_ENV"), "VIRTUAL_ENV"
+    if conda and not _is_base(conda, variables):
+        return _in_prefix(conda, "CONDA_PREFIX"), "CONDA_PREFIX"
     candidates = list(_unnamed(variables))
     if not candidates:
         raise DoctorError("found no Python on PATH; name an environment with --env")
-    return next((c for c in candidates if not _is_tool_environment(c[0])), candidates[0])
+    for python, chosen_by in candidates:
+        if not _is_tool_environment(python):
+            return python, chosen_by
+    return candidates[0]
 
 
 def prefix_without_running(env: str | None, variables: Mapping[str, str]) -> str:
@@ -52,15 +56,15 @@ def _unnamed(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
 def _named(env: str, variables: Mapping[str, str]) -> str:
     if os.path.isfile(env):
         return os.path.abspath(env)
-    named = (p for p in _conda_prefixes(env, variables) if os.path.isdir(os.path.join(p, "conda-meta")))
-    if python := _interpreter_of(env) or next(filter(None, map(_interpreter_of, named)), None):
-        return python
+    conda = [p for p in _conda_prefixes(env, variables) if os.path.isdir(os.path.join(p, "conda-meta"))]
+    for prefix in (env, *conda):
+        if python := _interpreter_of(prefix):
+            return python
     if os.path.isdir(env):
         return _in_prefix(env, "--env")
-    if os.path.basename(env).startswith("python") and (
-        python := shutil.which(env, path=variables.get("PATH"))
-    ):
-        return os.path.abspath(python)
+    on_path = shutil.which(env, path=variables.get("PATH"))
+    if on_path and os.path.basename(env).startswith("python"):
+        return os.path.abspath(on_path)
     raise DoctorError(f"no such environment: {env} is no folder, interpreter or conda environment's name")
 
 

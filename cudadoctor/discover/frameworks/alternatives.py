@@ -8,93 +8,110 @@ import re
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.libraries.versions import VersionQuery
+from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import names_in
-from cudadoctor.model.facts.libraries import USER_SITE, LocatedFile, NeededFile
+from cudadoctor.model.facts import via
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.paths import stem_of
+from cudadoctor.model.tables.cuda import CudaTables
 
 
-def with_alternatives(need: NeededFile, context: DiscoveryContext) -> NeededFile:
-    found = need.found and _completed(need.found, context)
-    copies = _copies(need, context)
+def with_alternatives(need: NeededFile, context: DiscoveryContext, versions: VersionQuery) -> NeededFile:
+    found = _completed(need.found, context, versions) if need.found else None
     winner = os.path.realpath(found.path) if found else None
-    fitting = [copy for copy in copies if _fits(copy, need)]
-    own = [copy for copy in fitting if _is_own(copy, need, context)]
+    copies = [versions.describe(path) for path in _paths_of(need, context)]
+    fitting = [copy for copy in copies if _fits(copy, need, context.tables)]
+
+    own = [copy for copy in fitting if _is_own(copy, need, context.tables)]
     # A copy that a variable steers the search to is the environment's own only where there is no other.
-    steered = found and (found.variable or found.via == USER_SITE)
-    rivals = [copy for copy in own if steered and os.path.realpath(copy.path) != winner]
-    losers = {os.path.realpath(copy.path): copy for copy in reversed(copies)}
+    if found and (found.variable or found.via == via.USER_SITE):
+        own = [copy for copy in own if os.path.realpath(copy.path) != winner] or own
+
+    losers = {os.path.realpath(copy.path): copy for copy in reversed(copies)}  # a file's first name counts
     return replace(
         need,
         found=found,
-        installed=_best(rivals or own, winner),
-        elsewhere=_best([copy for copy in fitting if not copy.owner], winner),
+        installed=_winner_or_first(own, winner),
+        elsewhere=_winner_or_first([copy for copy in fitting if not copy.owner], winner),
         others=tuple(copy for real, copy in reversed(losers.items()) if real != winner),
         recorded_by=_recorded_by(need, context),
     )
 
 
-def _copies(need: NeededFile, context: DiscoveryContext) -> list[LocatedFile]:
+def _paths_of(need: NeededFile, context: DiscoveryContext) -> list[str]:
     """Of any major; but for a library in parts, only of this part."""
     if need.component is None:
-        return [
-            context.copies.describe(p)
-            for p in context.copies.recorded.get(need.name, ())
-            if os.path.isfile(p)
-        ]
-    return [copy for copy in context.copies.of(need.component) if _stem(copy.name) == _stem(need.name)]
+        return [path for path in context.copies.recorded.get(need.name, ()) if os.path.isfile(path)]
+    return [path for path in context.copies.paths_of(need.component) if stem_of(path) == stem_of(need.name)]
 
 
-def _stem(name: str) -> str:
-    """Less the version, as in libcublas.so.12 and cublas64_12.dll."""
-    return re.split(r"\.|_\d", name)[0]
+def _takes_any_major(need: NeededFile) -> bool:
+    return need.component is not None and need.cuda_major is None and not need.needed_by
 
 
-def _fits(copy: LocatedFile, need: NeededFile) -> bool:
-    name = os.path.basename(copy.path)
-    any_name = need.cuda_major is None and need.component is not None and not need.needed_by
-    same_major = None in (need.cuda_major, copy.cuda_major) or need.cuda_major == copy.cuda_major
-    return same_major and (any_name or name == need.name or need.component == "nvvm")
+def _majors_agree(one: int | None, other: int | None) -> bool:
+    return one is None or other is None or one == other
 
 
-def _is_own(copy: LocatedFile, need: NeededFile, context: DiscoveryContext) -> bool:
+def _fits(copy: LocatedFile, need: NeededFile, tables: CudaTables) -> bool:
+    component = tables.components.get(need.component or "")
+    any_name = _takes_any_major(need) or bool(component and component.any_file_name)
+    return _majors_agree(need.cuda_major, copy.cuda_major) and (any_name or copy.name == need.name)
+
+
+def _is_own(copy: LocatedFile, need: NeededFile, tables: CudaTables) -> bool:
     """A copy that some other application bundles for itself does not count."""
     if copy.owner is None:
         return False
-    return need.component is None or bool(re.match(context.tables.infrastructure, copy.owner.name))
+    return need.component is None or tables.is_infrastructure(copy.owner.name)
 
 
-def _best(copies: list[LocatedFile], winner: str | None) -> LocatedFile | None:
-    return next((copy for copy in copies if os.path.realpath(copy.path) == winner), next(iter(copies), None))
+def _winner_or_first(copies: list[LocatedFile], winner: str | None) -> LocatedFile | None:
+    for copy in copies:
+        if os.path.realpath(copy.path) == winner:
+            return copy
+    return copies[0] if copies else None
 
 
 def _recorded_by(need: NeededFile, context: DiscoveryContext) -> Package | None:
+    """A package that should supply the file and lists it, though it is gone."""
     names = [need.name]
-    if need.component and need.cuda_major is None and not need.needed_by:
+    if need.component and _takes_any_major(need):
         names += context.tables.components[need.component].file_names(None)
-    for path in (path for name in names for path in context.copies.recorded.get(name, ())):
-        for owner in () if os.path.exists(path) else context.inventory.owners[path]:
-            major = context.tables.wheel_major(owner.package.name)
-            bundles_it = need.needed_by in owner.files  # as torch does on Windows
-            is_source = need.component is None or bundles_it or context.inventory.is_infrastructure(owner)
-            if is_source and (None in (major, need.cuda_major) or major == need.cuda_major):
-                return owner.package
+    for name in names:
+        for path in context.copies.recorded.get(name, ()):
+            if os.path.exists(path):
+                continue
+            for owner in context.packages.owners[path]:
+                if _should_supply(owner, need, context.tables):
+                    return owner.package
     return None
 
 
-def _completed(found: LocatedFile, context: DiscoveryContext) -> LocatedFile:
-    if found.owner and not found.variable and (place := context.patient.outside_entry(found.owner.location)):
-        return replace(found, via=place.via, variable=place.variable, entry=place.entry)
+def _should_supply(owner: Distribution, need: NeededFile, tables: CudaTables) -> bool:
+    bundles_it = need.needed_by in owner.files  # as torch does on Windows
+    is_source = need.component is None or bundles_it or tables.is_infrastructure(owner.name)
+    return is_source and _majors_agree(tables.wheel_major(owner.name), need.cuda_major)
+
+
+def _completed(found: LocatedFile, context: DiscoveryContext, versions: VersionQuery) -> LocatedFile:
+    """Add what only matters of the copy that wins."""
     if found.variable:
-        others = (name for name in names_in(found.folder) if re.search(r"\.so\.\d+$|\.dll$", name))
-        found = replace(
-            found, entry_shared=any(_is_only_copy(found.folder, name, context) for name in others)
-        )
-    return (
-        found
-        if found.owner
-        else replace(found, version=found.version or context.copies.asked_version(found.path))
-    )
+        found = replace(found, entry_shared=_supplies_more(found.folder, context))
+    elif found.owner:
+        outside_entry = context.patient.outside_entry(found.owner.location)
+        if outside_entry:
+            found = found.found_in(outside_entry)
+    return found if found.owner else replace(found, version=versions.library_version(found))
 
 
-def _is_only_copy(folder: str, name: str, context: DiscoveryContext) -> bool:
-    return all(os.path.dirname(path) == folder for path in context.copies.recorded.get(name, ()))
+def _supplies_more(folder: str, context: DiscoveryContext) -> bool:
+    """The folder holds a library that no package has anywhere else."""
+    for name in names_in(folder):
+        if re.search(r"\.so\.\d+$|\.dll$", name):
+            recorded = context.copies.recorded.get(name, ())
+            if all(os.path.dirname(path) == folder for path in recorded):
+                return True
+    return False

@@ -1,17 +1,23 @@
-"""Recorded files that are gone, empty or cut short."""
+"""Recorded files that are gone, empty or cut short.
+
+Only frameworks and CUDA's own packages are looked at, and of those only the libraries and tools. A
+framework's Python files are added where its live test failed or an essential file is lost. Sizes are
+compared, not hashes, since hashing gigabytes would take longer than the whole check.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
-from cudadoctor.distributions.metadata import Distribution, Recorded, all_recorded_files
+from cudadoctor.distributions.metadata import Distribution, Recorded
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import Damage
+from cudadoctor.model.paths import stem_of
 
 # What images are slimmed of, without harm.
 _DISPENSABLE = re.compile(r"[/\\](tests?|docs?|examples?|__pycache__|stubs)[/\\]")
@@ -19,40 +25,57 @@ _MOST_FILES = 2
 
 
 def find_damage(
-    candidates: Sequence[InstalledFramework], frameworks: Sequence[Framework], context: DiscoveryContext
+    installed: Sequence[InstalledFramework], frameworks: Sequence[Framework], context: DiscoveryContext
 ) -> Iterator[Damage]:
-    own = {i: f for c, f in zip(candidates, frameworks, strict=True) for i in (*c.installed, *c.companions)}
-    for installed in context.inventory.installed:
-        framework = own.get(installed)
-        if not (framework or (frameworks and context.inventory.is_infrastructure(installed))):
-            continue
-        recorded = _files_to_check(installed, framework)
-        states = {path: state for path, entry in recorded.items() if (state := _state(path, entry, context))}
-        users = {f.name: vital for f in frameworks if (vital := _vital(f, installed, states, framework is f))}
-        needed = dict.fromkeys(path for paths in users.values() for path in paths)
-        if files := [
-            *needed,
-            *(path for path in states if path not in needed and not _DISPENSABLE.search(path)),
-        ]:
-            shown = tuple(os.path.relpath(path, installed.package.location) for path in files[:_MOST_FILES])
-            yield Damage(installed.package, shown, states[files[0]], len(files), tuple(users))
+    if not frameworks:
+        return
+    framework_of: dict[Distribution, Framework] = {}
+    for one, framework in zip(installed, frameworks, strict=True):
+        framework_of |= dict.fromkeys((*one.distributions, *one.companions), framework)
+    for distribution in context.packages.all:
+        if distribution in framework_of or context.tables.is_infrastructure(distribution.name):
+            damage = _damage(distribution, framework_of.get(distribution), frameworks, context)
+            if damage:
+                yield damage
 
 
-def _files_to_check(installed: Distribution, framework: Framework | None) -> dict[str, Recorded]:
+def _damage(
+    distribution: Distribution,
+    own: Framework | None,
+    frameworks: Sequence[Framework],
+    context: DiscoveryContext,
+) -> Damage | None:
+    states = {}
+    for path, recorded in _files_to_check(distribution, own).items():
+        if state := _state(path, recorded, context):
+            states[path] = state
+
+    files, users = [], []  # the files that a framework needs come first
+    for framework in frameworks:
+        vital = _vital(framework, distribution, states, is_own=framework is own)
+        if vital:
+            files += vital
+            users.append(framework.name)
+    files += [path for path in states if not _DISPENSABLE.search(path)]
+    files = list(dict.fromkeys(files))
+    if not files:
+        return None
+    shown = tuple(os.path.relpath(path, distribution.package.location) for path in files[:_MOST_FILES])
+    return Damage(distribution.package, shown, states[files[0]], len(files), tuple(users))
+
+
+def _files_to_check(distribution: Distribution, framework: Framework | None) -> dict[str, Recorded]:
+    files = dict(distribution.files)
     if framework is None:
-        return installed.files
-    files = dict(installed.files)
+        return files
     lost = [path for path in framework.binaries if path not in files and not os.path.exists(path)]
-    if installed.package.manager == "conda":
-        return files | dict.fromkeys(
-            lost if installed.package.name == framework.package.name else (), Recorded(None, "")
-        )
-    if lost or framework.failed:
-        files |= {
-            path: entry
-            for path, entry in all_recorded_files(installed).items()
-            if path in lost or path.endswith(".py")
-        }
+    if distribution.manager == "conda":
+        if distribution.name == framework.package.name:
+            files |= dict.fromkeys(lost, Recorded(None, ""))
+    elif lost or framework.failed:
+        for path, recorded in distribution.all_files().items():
+            if path in lost or path.endswith(".py"):
+                files[path] = recorded
     return files
 
 
@@ -65,25 +88,26 @@ def _state(path: str, recorded: Recorded, context: DiscoveryContext) -> str | No
     if size == 0:
         return "empty"
     # A smaller file may be stripped, patched, or another package's.
-    if any(owner.files[path].size == size for owner in context.inventory.owners.get(path, ())):
+    if any(owner.files[path].size == size for owner in context.packages.owners.get(path, ())):
         return None
-    elf = context.loader.elf(path)
-    return "cut short" if path.endswith(".bc") or (elf and not elf.complete) else None
+    binary = context.binaries.read(path)
+    return "cut short" if path.endswith(".bc") or (binary and not binary.complete) else None
 
 
-def _vital(framework: Framework, installed: Distribution, states: dict[str, str], is_own: bool) -> list[str]:
+def _vital(
+    framework: Framework, distribution: Distribution, damaged: Collection[str], *, is_own: bool
+) -> list[str]:
     """The damaged files that this framework cannot do without."""
-    vital = [path for path in framework.binaries if path in states]
+    vital = [path for path in framework.binaries if path in damaged]
     for need in framework.needs:
-        if need.found and need.found.path in states:
+        if need.found and need.found.path in damaged:
             vital.append(need.found.path)
-        elif need.recorded_by == installed.package and not (need.found and need.fits):
-            stem = re.split(r"(?<=\.)|(?<=_)\d", need.name)[0]  # libnvrtc. or nvrtc64_, in any major
-            vital += [path for path in states if os.path.basename(path).startswith(stem)]
+        elif need.recorded_by == distribution.package and (need.found is None or need.other_major):
+            vital += [path for path in damaged if stem_of(path) == stem_of(need.name)]
     if is_own and framework.failed:
-        said = " ".join(step.detail for step in framework.rungs)
-        modules = (path for path in states if path.endswith(".py") and not _DISPENSABLE.search(path))
-        vital += [path for path in modules if _module_name(path) in said]
+        errors = " ".join(step.detail for step in framework.steps)
+        modules = [path for path in damaged if path.endswith(".py") and not _DISPENSABLE.search(path)]
+        vital += [path for path in modules if _module_name(path) in errors]
     return vital
 
 

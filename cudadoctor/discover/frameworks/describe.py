@@ -1,9 +1,9 @@
-"""Examine each framework's files: what it loads, what it lacks, and the GPU code that it holds."""
+"""Complete a framework's record from its simulation: what it loads, what it lacks, and its GPU code."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -12,55 +12,62 @@ from cudadoctor.binaries.hip_fatbin import gfx_targets
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.frameworks.requirements import find_requirements
-from cudadoctor.discover.frameworks.undefined_symbols import find_unbound
+from cudadoctor.discover.frameworks.undefined_symbols import find_undefined_symbols
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import GpuCode
+from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.tables.frameworks import FrameworkSpec
 from cudadoctor.model.values import minor_series, release
 
 
-def examine(walk: LoadSimulation, context: DiscoveryContext) -> Framework:
-    candidate = walk.candidate
-    essential = [
-        *candidate.profile.files,
-        *([f"{candidate.profile.module}/__init__.py"] * candidate.framework.known),
-    ]
-    code = tuple(code for code in _gpu_code(walk, context) if code.containers)
-    own_code = [path for pattern in candidate.profile.code for path in candidate.own_files(pattern)]
+def describe_framework(simulation: LoadSimulation, context: DiscoveryContext) -> Framework:
+    installed = simulation.installed
+    framework, spec = installed.framework, installed.spec
+    essential = list(spec.files)
+    if framework.known:
+        essential.append(f"{spec.module}/__init__.py")
+    essential_paths = [os.path.normpath(os.path.join(installed.folder, name)) for name in essential]
+
+    needs = tuple(simulation.needs.values())
+    own_code = installed.own_files(*spec.code)
+    code = _gpu_code(own_code, needs, context) if framework.backend == "cuda" else ()
     return replace(
-        candidate.framework,
-        cuda=candidate.framework.cuda or _cuda_from_libraries(walk) or _cuda_from_ptx(code, context),
-        gfx=gfx_targets(own_code) if candidate.framework.backend == "rocm" else (),
-        needs=tuple(walk.needs.values()),
-        unbound=find_unbound(walk, context),
-        binaries=(*walk.binaries, *(os.path.normpath(os.path.join(candidate.folder, f)) for f in essential)),
+        framework,
+        cuda=framework.cuda or _cuda_from_libraries(spec, needs) or _cuda_from_ptx(code, context.tables),
+        gfx=gfx_targets(own_code) if framework.backend == "rocm" else (),
+        needs=needs,
+        unbound=find_undefined_symbols(simulation, context),
+        binaries=(*simulation.binaries, *essential_paths),
         code=code,
-        requirements=find_requirements(candidate, context),
+        requirements=find_requirements(installed, context),
     )
 
 
-def _cuda_from_libraries(walk: LoadSimulation) -> str | None:
+def _cuda_from_libraries(spec: FrameworkSpec, needs: Sequence[NeededFile]) -> str | None:
     """For a package that is built for no CUDA in particular: the newest major of what it will use."""
-    found = {need.component: need.found for need in walk.needs.values() if need.found}
-    copies = [found[name] for name in walk.candidate.profile.cuda_from if name in found]
+    found = {need.component: need.found for need in needs if need.found}
+    copies = [found[name] for name in spec.cuda_from if name in found]
     versions = [minor_series(copy.version) or str(copy.cuda_major) for copy in copies if copy.cuda_major]
     return max(versions, key=lambda version: release(version)[0], default=None)
 
 
-def _cuda_from_ptx(code: tuple[GpuCode, ...], context: DiscoveryContext) -> str | None:
+def _cuda_from_ptx(code: Sequence[GpuCode], tables: CudaTables) -> str | None:
     """For a package that carries its runtime inside: the release that wrote its PTX."""
-    groups = [group for binary in code if not binary.component for group in binary.containers]
-    written = {image.ptx for group in groups for image in group.images}
-    return next((row.cuda for row in reversed(context.tables.releases) if row.ptx in written), None)
+    written: set[str] = set()
+    for binary in code:
+        if binary.component is None:
+            for group in binary.containers:
+                written.update(image.ptx for image in group.images)
+    return next((row.cuda for row in reversed(tables.releases) if row.ptx in written), None)
 
 
-def _gpu_code(walk: LoadSimulation, context: DiscoveryContext) -> Iterator[GpuCode]:
-    if walk.candidate.framework.backend != "cuda":
-        return
-    for pattern in walk.candidate.profile.code:
-        yield from (
-            GpuCode(path, read_gpu_code(path, context.loader.elf))
-            for path in walk.candidate.own_files(pattern)
-        )
-    for need in walk.needs.values():
+def _gpu_code(
+    own_files: Sequence[str], needs: Sequence[NeededFile], context: DiscoveryContext
+) -> tuple[GpuCode, ...]:
+    code = [read_gpu_code(path, context.binaries.read) for path in own_files]
+    for need in needs:
         if need.found and need.component and need.name in context.tables.components[need.component].code:
-            yield GpuCode(need.found.path, read_gpu_code(need.found.path, context.loader.elf), need.component)
+            library = read_gpu_code(need.found.path, context.binaries.read)
+            code.append(replace(library, component=need.component))
+    return tuple(binary for binary in code if binary.containers or binary.doubt)

@@ -1,4 +1,8 @@
-"""Which installed packages have a file in rules/frameworks, and what each was built for."""
+"""Which installed packages have a file in rules/frameworks, and what each was built for.
+
+Several packages can supply one module, as cupy-cuda12x and cupy-cuda13x do. They are its variants. The one
+that counts lies in the first folder of sys.path that has the module, and has most of its files intact there.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,6 @@ import fnmatch
 import mmap
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -15,6 +18,7 @@ from msgspec.structs import replace
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import matching, open_regular, read_text
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.tables.frameworks import BuildMarker, FrameworkSpec
 from cudadoctor.model.values import major_of, satisfies
@@ -25,127 +29,152 @@ class InstalledFramework:
     """A framework before its libraries are examined."""
 
     framework: Framework
-    profile: FrameworkSpec
-    installed: tuple[Distribution, ...]  # its package, then the other variants that share its folder
+    spec: FrameworkSpec
+    distributions: tuple[Distribution, ...]  # its package, then the other variants that share its folder
     folder: str  # the entry of sys.path that holds its module
     companions: tuple[Distribution, ...] = ()
 
     @property
+    def own_packages(self) -> tuple[Distribution, ...]:
+        """Its package and its companions, without the rival variants."""
+        return (self.distributions[0], *self.companions)
+
+    @property
     def starts_from(self) -> str | None:
         """The framework whose libraries are loaded before its own."""
-        profile = self.profile
-        source = (
-            read_text(os.path.join(self.folder, profile.module, "__init__.py")) if profile.imports else None
-        )
-        is_lazy = profile.imports_unless and profile.imports_unless in (source or "")
-        return profile.extends or (None if is_lazy else profile.imports)
+        spec = self.spec
+        if spec.extends:
+            return spec.extends
+        if spec.imports and spec.imports_unless:
+            source = read_text(os.path.join(self.folder, spec.module, "__init__.py")) or ""
+            if spec.imports_unless in source:
+                return None
+        return spec.imports
 
-    def own_files(self, pattern: str) -> list[str]:
+    def own_files(self, *patterns: str) -> list[str]:
         """Those on disk, and those that are only recorded."""
-        pattern = pattern.replace("{major}", str(major_of(self.framework.cuda) or "*")).replace("/", os.sep)
-        whole = os.path.join(self.folder.replace("[", "[[]"), pattern)
-        owners = (self.installed[0], *self.companions)
-        recorded = [path for owner in owners for path in fnmatch.filter(owner.files, whole)]
-        return sorted({*matching(self.folder, pattern), *recorded})
+        major = str(major_of(self.framework.cuda) or "*")
+        files = []
+        for template in patterns:
+            pattern = template.replace("{major}", major).replace("/", os.sep)
+            whole = os.path.join(self.folder.replace("[", "[[]"), pattern)
+            paths = set(matching(self.folder, pattern))
+            for owner in self.own_packages:
+                paths.update(fnmatch.filter(owner.files, whole))
+            files += sorted(paths)
+        return files
 
 
-def known_candidates(context: DiscoveryContext) -> Iterator[InstalledFramework]:
-    for profile in context.tables.profiles:
-        pattern = re.compile("|".join(profile.packages))
-        variants = [
-            installed
-            for installed in context.inventory.installed
-            if (
-                pattern.fullmatch(installed.package.name)
-                if installed.package.manager == "pip"
-                else installed.package.name in profile.conda and (installed.files or installed.dist_infos)
+def known_frameworks(context: DiscoveryContext) -> list[InstalledFramework]:
+    installed = []
+    for spec in context.tables.frameworks:
+        if spec.unless and context.packages.named(spec.unless):
+            continue
+        variants = _variants_of(spec, context)
+        if variants:
+            installed.append(_with_build(_installed_framework(spec, variants, context)))
+    return installed
+
+
+def _variants_of(spec: FrameworkSpec, context: DiscoveryContext) -> list[Distribution]:
+    pip_name = re.compile("|".join(spec.packages))
+    variants = []
+    for distribution in context.packages.all:
+        if distribution.manager == "pip":
+            is_variant = bool(pip_name.fullmatch(distribution.name))
+        else:  # a conda package with no files of its own only names the real one
+            is_variant = distribution.name in spec.conda and bool(
+                distribution.files or distribution.dist_infos
             )
-        ]
-        if variants and not (profile.unless and context.inventory.named(profile.unless)):
-            yield _candidate(profile, variants, context)
+        if is_variant:
+            variants.append(distribution)
+    return variants
 
 
-def _candidate(
-    profile: FrameworkSpec, variants: list[Distribution], context: DiscoveryContext
+def _installed_framework(
+    spec: FrameworkSpec, variants: list[Distribution], context: DiscoveryContext
 ) -> InstalledFramework:
-    environment = context.patient.environment
-    holders = (
-        f for f in environment.sys_path if os.path.isfile(os.path.join(f, profile.module, "__init__.py"))
-    )
-    folder = next(holders, None) or site_of(variants[0], context)
-    here = [variant for variant in variants if site_of(variant, context) == folder]
+    patient, site_of = context.patient, context.packages.site_of
+    folder = _imported_from(spec.module, patient.environment) or site_of(variants[0])
+    here = [variant for variant in variants if site_of(variant) == folder]
     winner = max(here or variants[:1], key=Distribution.share_on_disk)
-    names = re.compile("|".join(profile.companions))
-    companions = [
-        i for i in context.inventory.installed if profile.companions and names.fullmatch(i.package.name)
-    ]
+    companions = []
+    if spec.companions:
+        companion_name = re.compile("|".join(spec.companions))
+        companions = [one for one in context.packages.all if companion_name.fullmatch(one.name)]
+
+    uses_ptx = not spec.ptx_when or patient.variables.get(spec.ptx_when, "0") not in ("", "0")
     framework = Framework(
-        name=profile.name,
+        name=spec.name,
         package=replace(winner.package, requires=winner.requires),
-        module=profile.module,
+        module=spec.module,
         backend="unknown",
-        role=profile.role,
-        extends=profile.extends,
-        variants=tuple(dict.fromkeys(i.package.name for i in (*variants, *companions))),
-        compiler=profile.compiler,
-        opens_unversioned_driver=profile.opens_unversioned_driver,
+        role=spec.role,
+        extends=spec.extends,
+        variants=tuple(dict.fromkeys(one.name for one in (*variants, *companions))),
+        compiler=spec.compiler,
+        ptx_from=spec.ptx_from if uses_ptx else None,
+        opens_unversioned_driver=spec.opens_unversioned_driver,
     )
-    if not profile.ptx_when or context.patient.variables.get(profile.ptx_when, "0") not in ("", "0"):
-        framework = replace(framework, ptx_from=profile.ptx_from)
-    own = next((v for v in variants if site_of(v, context) in environment.site_packages), None)
-    if own and (place := context.patient.outside_entry(folder)):
-        framework = replace(framework, displaces=own.package, imported_through=place)
-    others = [variant for variant in here if variant is not winner]
-    candidate = InstalledFramework(framework, profile, (winner, *others), folder, tuple(companions))
-    return dataclasses.replace(candidate, framework=_with_build(candidate))
+    inside = [variant for variant in variants if site_of(variant) in patient.environment.site_packages]
+    outside_entry = patient.outside_entry(folder)
+    if inside and outside_entry:
+        framework = replace(framework, displaces=inside[0].package, imported_through=outside_entry)
+    rivals = [variant for variant in here if variant is not winner]
+    return InstalledFramework(framework, spec, (winner, *rivals), folder, tuple(companions))
 
 
-def site_of(installed: Distribution, context: DiscoveryContext) -> str:
-    is_pip = installed.package.manager == "pip"
-    return installed.package.location if is_pip else context.patient.environment.site_packages[0]
+def _imported_from(module: str, environment: Environment) -> str | None:
+    for folder in environment.sys_path:
+        if os.path.isfile(os.path.join(folder, module, "__init__.py")):
+            return folder
+    return None
 
 
-def _with_build(candidate: InstalledFramework) -> Framework:
-    framework = candidate.framework
-    for sign in candidate.profile.build:
-        if satisfies(framework.version, sign.versions) and (seen := _read_sign(sign, candidate)):
-            evidence, version = seen
-            return replace(
-                framework,
-                backend=sign.backend,
-                role=sign.role or framework.role,
-                cuda=version or sign.version if sign.backend == "cuda" else None,
-                rocm=version or sign.version if sign.backend == "rocm" else None,
-                build_evidence=evidence or None,
-            )
-    return framework
+def _with_build(installed: InstalledFramework) -> InstalledFramework:
+    """The first of the spec's markers that is seen gives the backend."""
+    framework = installed.framework
+    for marker in installed.spec.build:
+        seen = _read_marker(marker, installed) if satisfies(framework.version, marker.versions) else None
+        if seen is None:
+            continue
+        evidence, version = seen[0], seen[1] or marker.version
+        framework = replace(
+            framework,
+            backend=marker.backend,
+            role=marker.role or framework.role,
+            cuda=version if marker.backend == "cuda" else None,
+            rocm=version if marker.backend == "rocm" else None,
+            build_evidence=evidence or None,
+        )
+        break
+    return dataclasses.replace(installed, framework=framework)
 
 
-def _read_sign(sign: BuildMarker, candidate: InstalledFramework) -> tuple[str, str | None] | None:
-    """Where the sign was seen, and the version that it gives."""
-    if sign.file:
-        for path in matching(candidate.folder, sign.file):
-            if groups := _search_file(path, sign.pattern or "."):
-                return os.path.relpath(path, candidate.folder), groups[-1] if len(groups) > 1 else None
+def _read_marker(marker: BuildMarker, installed: InstalledFramework) -> tuple[str, str | None] | None:
+    """Where the marker was seen, and the version that it gives."""
+    if marker.file:
+        for path in matching(installed.folder, marker.file):
+            groups = _search_file(path, marker.pattern or ".")
+            if groups is not None:
+                return os.path.relpath(path, installed.folder), groups[-1] if groups else None
         return None
-    if sign.pattern:
+    if marker.pattern:
         # Of plug-ins for two CUDA majors, the newer is used.
-        for package in (i.package for i in (*candidate.installed, *reversed(candidate.companions))):
-            if match := re.match(sign.pattern, package.name):
-                return package.label, next(iter(match.groups()), None)
+        for distribution in (*installed.distributions, *reversed(installed.companions)):
+            if match := re.match(marker.pattern, distribution.name):
+                return distribution.package.label, match[1] if match.groups() else None
         return None
     return "", None
 
 
-def _search_file(path: str, pattern: str) -> list[str]:
-    """The match and its groups."""
+def _search_file(path: str, pattern: str) -> list[str] | None:
+    """The groups that took part in the match. None where there is no match."""
     try:
         with open_regular(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             match = re.search(pattern.encode(), content)
-            return (
-                [group.decode(errors="replace") for group in (match[0], *match.groups()) if group]
-                if match
-                else []
-            )
+            if match is None:
+                return None
+            return [group.decode(errors="replace") for group in match.groups() if group]
     except (OSError, ValueError):
-        return []
+        return None

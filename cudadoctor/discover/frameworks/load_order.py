@@ -1,10 +1,26 @@
-"""Walk through what a framework loads, and record the copy that answers each need."""
+"""Simulate what a framework loads, and record the copy that answers each need.
+
+A framework's file in rules/frameworks has a list, `loads`, in the order in which the package acts. Each
+entry is played against a SimulatedProcess, where whatever was loaded first wins:
+
+- `files` are the package's own binaries. Each is opened, and every CUDA library that it links, directly or
+  not, becomes a need.
+- `components` and `names` are files that it opens by name. Each is looked up by the entry's `search`, and
+  becomes a need. A library that is found is opened too, and its links and its parts become needs in turn.
+- A `preload` opens what it finds and records no need, since going without is no fault.
+
+Files that no entry reaches are never judged, because optional plug-ins would raise false alarms.
+
+A package's new habit is usually a new entry in its YAML. A new kind of entry needs a field on `Load`, in
+model/tables/frameworks.py, and a branch here.
+"""
 
 from __future__ import annotations
 
+import itertools
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,197 +28,253 @@ from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.alternatives import with_alternatives
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.requirements import minimum_of
-from cudadoctor.discover.libraries.search import Query, Result, Searcher
-from cudadoctor.discover.loader.process import Link, Process
-from cudadoctor.model.facts.libraries import DeadEnd, NeededFile, SearchDir
+from cudadoctor.discover.libraries.search import Query, Searcher, SearchResult
+from cudadoctor.discover.libraries.versions import VersionQuery
+from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.loader.process import Link, SimulatedProcess
+from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile, SearchDir
 from cudadoctor.model.tables.cuda import Component
 from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.model.values import Severity, major_of, milder, minor_series, satisfies
 
-# The driver's libraries are the host's, and have rules of their own.
-DRIVER_LIBRARY = re.compile(
-    r"lib(cuda|nvidia-[\w-]+|nvcuvid)\.so|(?i:nv(cuda|ml|cuvid|api64|encodeapi64)\.dll)"
-)
+
+class _Wanted(NamedTuple):
+    """A file that is opened by name."""
+
+    component: Component | None
+    names: list[str]  # alternatives, in order
 
 
 class LoadSimulation:
+    """`run` fills in `needs`, `binaries` and `reached`. An add-on starts from its framework's process."""
+
     def __init__(
-        self, candidate: InstalledFramework, context: DiscoveryContext, parent: LoadSimulation | None = None
+        self,
+        installed: InstalledFramework,
+        context: DiscoveryContext,
+        loader: Loader,
+        versions: VersionQuery,
+        parent: LoadSimulation | None = None,
     ) -> None:
-        self.candidate, self._lab = candidate, context
-        self.process: Process = Process(context.loader, parent.process if parent else None)
-        self.needs: dict[str, NeededFile] = {}
-        self.binaries: list[str] = []
+        self.installed = installed
+        self.process: SimulatedProcess = SimulatedProcess(loader, parent.process if parent else None)
+        self.needs: dict[str, NeededFile] = {}  # by file name
+        self.binaries: list[str] = []  # its own files that it cannot do without
         self.reached: dict[str, Severity] = {}  # the files that it really uses, and how much each matters
+        self._context, self._tables, self._loader, self._versions = context, context.tables, loader, versions
         self._inherited: set[str] = set(parent.reached) if parent else set()
-        self._major = major_of(candidate.framework.cuda)
-        self._searcher = Searcher(context.patient, self.process, candidate.folder)
+        self._major = major_of(installed.framework.cuda)
+        self._searcher = Searcher(context.patient, context.tables, self.process, installed.folder)
 
     def run(self) -> LoadSimulation:
-        package, on_cuda = self.candidate.framework.package, self.candidate.framework.backend == "cuda"
-        loads = [
-            load
-            for load in self.candidate.profile.loads
-            if satisfies(package.version, load.versions)
-            and load.manager in (None, package.manager)
-            and (load.files or on_cuda)
-        ]
-        for load, following in zip(loads, [*loads[1:], Load()], strict=False):
+        loads = [load for load in self.installed.spec.loads if self._is_for_this_build(load)]
+        for load, following in itertools.pairwise([*loads, Load()]):
             if not self._happens(load, following):
                 continue
-            for path in self._files(load):
-                self._open_own(path, load)
-            for component, names in self._wanted(load):
-                self._look_up(component, names, load, self._requester(load))
+            for path in self.installed.own_files(*load.files):
+                self._open_own_file(path, load)
+            for wanted in self._wanted(load):
+                self._open_by_name(wanted, load, self._requester(load))
         return self
+
+    def _is_for_this_build(self, load: Load) -> bool:
+        framework = self.installed.framework
+        if not load.files and framework.backend != "cuda":
+            return False
+        return satisfies(framework.version, load.versions) and load.manager in (
+            None,
+            framework.package.manager,
+        )
 
     def _happens(self, load: Load, following: Load) -> bool:
         if load.preload == "rescue":
-            return not all(map(self.process.would_load, self._files(following)))
+            return not all(map(self.process.would_load, self.installed.own_files(*following.files)))
         versions = {need.component: need.found.version for need in self.needs.values() if need.found}
-        return all(
-            not versions.get(name) or satisfies(versions[name], wanted)
-            for name, wanted in load.only_with.items()
-        )
-
-    def _files(self, load: Load) -> list[str]:
-        return [path for pattern in load.files for path in self.candidate.own_files(pattern)]
+        for component, bounds in load.only_with.items():
+            if versions.get(component) and not satisfies(versions[component], bounds):
+                return False
+        return True
 
     def _requester(self, load: Load) -> str | None:
-        return next(iter(self.candidate.own_files(load.opened_by)), None) if load.opened_by else None
+        files = self.installed.own_files(load.opened_by) if load.opened_by else []
+        return files[0] if files else None
 
-    def _wanted(self, load: Load) -> Iterator[tuple[Component | None, list[str]]]:
-        tables = self._lab.tables
-        for component in (tables.components[name] for name in load.components):
-            names = [name for major in self._majors(load) for name in component.file_names(major)]
-            if self._major is None or self._major in component.lines:
-                yield component, list(dict.fromkeys(names))
-        for name in load.names:
-            choices = [choice for choice in name.split("|") if not choice.startswith("$")]
-            forced = self._forced(name)
-            yield tables.component_of(choices[0]), [forced.value] if forced else choices
+    def _wanted(self, load: Load) -> Iterator[_Wanted]:
+        for component_name in load.components:
+            component = self._tables.components[component_name]
+            if self._major is not None and self._major not in component.releases:
+                continue
+            names = []
+            for major in self._majors(load):
+                names += component.file_names(major)
+            yield _Wanted(component, list(dict.fromkeys(names)))
+        for alternatives in load.names:
+            usual = [name for name in alternatives.split("|") if not name.startswith("$")]
+            forced = self._forced_program(alternatives)
+            yield _Wanted(self._tables.component_of(usual[0]), [forced.value] if forced else usual)
 
-    def _forced(self, names: str) -> DeadEnd | None:
-        """The program that a variable names in place of the usual ones, as CC does."""
-        variable = names[1:].partition("|")[0] if names.startswith("$") else ""
-        program = self._lab.patient.variables.get(variable, "").partition(" ")[0]
+    def _forced_program(self, alternatives: str) -> DeadEnd | None:
+        """The program that a variable names in place of the usual ones, as in `$CC|gcc`."""
+        if not alternatives.startswith("$"):
+            return None
+        variable = alternatives[1:].partition("|")[0]
+        program = self._context.patient.variables.get(variable, "").partition(" ")[0]
         return DeadEnd(variable, program, exists=False) if program else None
 
     def _majors(self, load: Load) -> list[int]:
-        search = self._lab.tables.searches[load.search]
-        return list(search.majors) or ([self._major] if self._major else self._lab.tables.majors[::-1])
+        """The CUDA majors whose files the search takes, in order."""
+        search = self._tables.searches[load.search]
+        if search.majors:
+            return list(search.majors)
+        return [self._major] if self._major else self._tables.majors[::-1]
 
-    def _open_own(self, path: str, load: Load) -> None:
+    def _open_own_file(self, path: str, load: Load) -> None:
         if load.stakes == "error":
             self.binaries.append(path)
-        if os.path.exists(path) and self._lab.loader.is_binary(path):
+        if os.path.exists(path) and self._context.binaries.is_binary(path):
             self.process.open(path)
-            self._follow(path, load)
+            self._follow_links(path, load)
 
-    def _look_up(
-        self, component: Component | None, names: list[str], load: Load, requester: str | None
-    ) -> None:
-        search = self._lab.tables.searches[load.search]
-        result = self._searcher.find(Query(search, names, component, self._majors(load), requester))
-        if not result.path and (forced := next(filter(None, map(self._forced, load.names)), None)):
-            result = Result(result.searched, dead_end=forced)
-        is_library = not component or component.kind == "library"
-        loaded = next(filter(None, map(self.process.loaded.get, names)), None)
-        if is_library and loaded and not (load.preload and result.path):
-            result = Result(result.searched, loaded, self._came_through(loaded, requester))
-        if is_library and result.path and result.place:
-            self.process.came_through.setdefault(result.path, result.place)
-            self.process.open(result.path)
+    def _open_by_name(self, wanted: _Wanted, load: Load, requester: str | None) -> None:
+        is_library = wanted.component is None or wanted.component.kind == "library"
+        result = self._search(wanted, load, requester)
+        if is_library:
+            result = self._open_library(result, wanted, load, requester)
         if load.preload or (load.optional and not result.path and not result.dead_end):
             return
-        name = (component.file_names(self._major) if component and load.components else names)[0]
-        if self._major is None and result.path and os.path.basename(result.path) in names:
-            name = os.path.basename(result.path)
+
+        search = self._tables.searches[load.search]
         need = replace(
-            self._need(name.rstrip(".*"), component, load, requester, result),
-            path_variable=self._lab.loader.path_variable if search.asks_loader else None,
+            self._need(self._name_of(wanted, load, result), wanted.component, load, requester, result),
+            path_variable=self._loader.path_variable if search.asks_loader else None,
             root_variable=search.root_variable,
             sees_wheels=search.sees_wheels,
         )
         self._add(need, load)
         if is_library and result.path:
-            self._follow(result.path, load)
+            self._follow_links(result.path, load)
 
-    def _came_through(self, path: str, requester: str | None) -> SearchDir:
-        return self.process.came_through.get(path) or self._lab.loader.place_of(path, requester)
+    def _search(self, wanted: _Wanted, load: Load, requester: str | None) -> SearchResult:
+        search = self._tables.searches[load.search]
+        result = self._searcher.find(
+            Query(search, wanted.names, wanted.component, self._majors(load), requester)
+        )
+        if result.path:
+            return result
+        for alternatives in load.names:
+            if forced := self._forced_program(alternatives):
+                return SearchResult(result.searched, dead_end=forced)
+        return result
 
-    def _follow(self, path: str, load: Load) -> None:
+    def _open_library(
+        self, result: SearchResult, wanted: _Wanted, load: Load, requester: str | None
+    ) -> SearchResult:
+        """A library of that name that is loaded already beats the search, unless a preload gives a path."""
+        loaded = [self.process.loaded[name] for name in wanted.names if name in self.process.loaded]
+        if loaded and not (load.preload and result.path):
+            result = SearchResult(result.searched, loaded[0], self.process.place_of(loaded[0], requester))
+        if result.path and result.place:
+            self.process.came_through.setdefault(result.path, result.place)
+            self.process.open(result.path)
+        return result
+
+    def _name_of(self, wanted: _Wanted, load: Load, result: SearchResult) -> str:
+        """The name in the framework's own major; for one that takes any major, the name that was found."""
+        found_name = os.path.basename(result.path or "")
+        if self._major is None and found_name in wanted.names:
+            return found_name
+        names = (
+            wanted.component.file_names(self._major) if wanted.component and load.components else wanted.names
+        )
+        return names[0].rstrip(".*")
+
+    def _follow_links(self, path: str, load: Load) -> None:
         if path in self.reached:
             return
         self.reached[path] = load.stakes
-        for link in list(self.process.links(path)):
-            if link.requester not in self._inherited and not DRIVER_LIBRARY.match(link.name):
-                self.reached.setdefault(link.requester, load.stakes)
-                self._link(link, load)
+        for link in list(self.process.links(path)):  # a list, since adding a need can load more
+            if link.requester in self._inherited or self._tables.host.driver.owns_file(link.name):
+                continue
+            self.reached.setdefault(link.requester, load.stakes)
+            self._add_link(link, load)
 
-    def _link(self, link: Link, load: Load) -> None:
-        component = self._lab.copies.component_of(link.name)
-        path, is_refused = link.path, link.name in self.process.refusals
-        if component is None and ((path and not is_refused) or not self.candidate.framework.known):
+    def _add_link(self, link: Link, load: Load) -> None:
+        component = self._context.copies.component_of(link.name)
+        # A library that is not CUDA's matters only where it fails, and only for a package that we know.
+        fails = link.path is None or link.name in self.process.refusals
+        if component is None and not (fails and self.installed.framework.known):
             return
-        searched = self._lab.loader.link_order(link.requester)
-        result = Result(searched, path, self._came_through(path, link.requester) if path else None)
-        need = self._need(link.name, component, load, link.requester, result)
-        folders = " ".join(place.folder for place in searched) + " ".join(self._tags(link.requester))
-        variable = self._lab.loader.link_variable
-        # A CUDA library links those of its own major, whatever the framework's.
-        if need.cuda_major and (theirs := self._lab.copies.describe(link.requester).cuda_major):
-            need = replace(need, cuda_major=theirs)
-        self._add(replace(need, path_variable=variable, sees_wheels="nvidia" in folders), load)
+        searched = self._loader.link_order(link.requester)
+        place = self.process.place_of(link.path, link.requester) if link.path else None
+        need = self._need(
+            link.name, component, load, link.requester, SearchResult(searched, link.path, place)
+        )
+        if need.cuda_major:
+            # A CUDA library links those of its own major, whatever the framework's.
+            requesters_major = self._context.copies.describe(link.requester).cuda_major
+            need = replace(need, cuda_major=requesters_major or need.cuda_major)
+        sees_wheels = self._looks_in_wheels(link.requester, searched)
+        self._add(replace(need, path_variable=self._loader.link_variable, sees_wheels=sees_wheels), load)
 
-    def _tags(self, path: str) -> tuple[str, ...]:
-        elf = self._lab.loader.elf(path)
-        return (*elf.rpath, *elf.runpath) if elf else ()
+    def _looks_in_wheels(self, requester: str, searched: Sequence[SearchDir]) -> bool:
+        """The tags count too: they name the wheels' folders even where those are not installed yet."""
+        folders = [place.folder for place in searched]
+        binary = self._loader.read(requester)
+        if binary:
+            folders += [*binary.rpath, *binary.runpath]
+        return any("nvidia" in folder for folder in folders)
 
     def _need(
-        self, name: str, component: Component | None, load: Load, requester: str | None, result: Result
+        self, name: str, component: Component | None, load: Load, requester: str | None, result: SearchResult
     ) -> NeededFile:
-        found = None
-        if result.path and (place := result.place):
-            copy = self._lab.copies.describe(result.path)
-            found = replace(copy, via=place.via, variable=place.variable, entry=place.entry)
-        refusal = self.process.refusals.get(os.path.basename(result.path or ""))
-        return NeededFile(
+        need = NeededFile(
             name=name,
-            title=component.title if component else name,
-            kind=component.kind if component else "library",
-            component=component.name if component else None,
-            compiles=bool(component and component.compiles),
+            title=name,
             stakes=load.stakes,
             purpose=load.purpose,
             needed_by=requester,
-            cuda_major=self._major if component and component.lines and not load.any_major else None,
             searched=result.searched,
-            found=found,
-            doubt=self._lab.loader.doubt
-            if not found and self._lab.loader.system in result.searched
-            else None,
-            load_error=refusal and refusal[1],
             dead_end=result.dead_end,
         )
+        if component:
+            need = replace(
+                need,
+                title=component.title,
+                kind=component.kind,
+                component=component.name,
+                compiles=component.compiles,
+                cuda_major=self._major if component.releases and not load.any_major else None,
+            )
+        if result.path and result.place:
+            refusal = self.process.refusals.get(os.path.basename(result.path))
+            found = self._versions.describe(result.path).found_in(result.place)
+            return replace(need, found=found, load_error=refusal[1] if refusal else None)
+        asked_loader = self._loader.system in result.searched
+        return replace(need, doubt=self._loader.doubt if asked_loader else None)
 
     def _add(self, need: NeededFile, load: Load) -> None:
         earlier = self.needs.get(need.name)
         if earlier:
-            self.needs[need.name] = replace(earlier, stakes="error") if need.stakes == "error" else earlier
+            if need.stakes == "error":
+                self.needs[need.name] = replace(earlier, stakes="error")
             return
-        need = replace(need, minimum=minimum_of(need, self.candidate, self._lab.tables))
-        self.needs[need.name] = need = with_alternatives(need, self._lab)
-        if need.found and need.component and need.fits and not need.load_error:
-            self._open_parts(need, load)
+        need = replace(need, minimum=minimum_of(need, self.installed, self._context))
+        need = with_alternatives(need, self._context, self._versions)
+        self.needs[need.name] = need
+        if need.found and need.component and not need.other_major and not need.load_error:
+            self._open_parts(need.found, self._tables.components[need.component], load)
 
-    def _open_parts(self, need: NeededFile, load: Load) -> None:
+    def _open_parts(self, library: LocatedFile, component: Component, load: Load) -> None:
         """The files that a library opens by name when it is first used."""
-        assert need.found and need.component
-        series = minor_series(need.found.version)
-        for owner, parts in self._lab.tables.components[need.component].parts.items():
-            for name, stakes in parts.items() if os.path.basename(need.found.path).startswith(owner) else ():
-                if series or "{" not in name:
-                    part = Load(search="parts", stakes=milder(stakes, load.stakes), purpose=load.purpose)
-                    name = name.format(series=series, digits=(series or "").replace(".", ""))
-                    self._look_up(self._lab.copies.component_of(name), [name], part, need.found.path)
+        series = minor_series(library.version)
+        for opener, parts in component.parts.items():
+            if not library.name.startswith(opener):
+                continue
+            for template, stakes in parts.items():
+                if "{" in template and not series:
+                    continue
+                name = template.format(series=series, digits=(series or "").replace(".", ""))
+                part = Load(search="parts", stakes=milder(stakes, load.stakes), purpose=load.purpose)
+                self._open_by_name(
+                    _Wanted(self._context.copies.component_of(name), [name]), part, library.path
+                )

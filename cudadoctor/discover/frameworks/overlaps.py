@@ -1,4 +1,8 @@
-"""Packages that record different content for the same files."""
+"""Packages that record different content for the same files.
+
+Of such a pair, one is wanted and the other is the intruder. The wanted one is the one that a framework uses.
+Where that does not decide, `_claim` does, and last of all whose files are on disk.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +13,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.environment.installed import dependencies
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.distributions.requirements import declared_on
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import Overlap
@@ -19,80 +23,102 @@ from cudadoctor.model.values import major_of
 
 _MOST_FILES = 2
 
+Pair = tuple[Distribution, Distribution]
+
 
 def find_overlaps(
-    candidates: Sequence[InstalledFramework], frameworks: Sequence[Framework], context: DiscoveryContext
+    installed: Sequence[InstalledFramework], frameworks: Sequence[Framework], context: DiscoveryContext
 ) -> Iterator[Overlap]:
-    variants = {i: c for c in candidates for i in (*c.installed, *c.companions)}
+    if not frameworks:
+        return
+    framework_of: dict[Distribution, str] = {}
+    for one in installed:
+        framework_of |= dict.fromkeys((*one.distributions, *one.companions), one.framework.name)
     for pair, paths in _disputed(context).items():
-        if not any(i in variants or (frameworks and context.inventory.is_infrastructure(i)) for i in pair):
-            continue
-        users = {i: _users(i, paths, frameworks, context) for i in pair}
-        on_disk = {i: sum(size_of(path) == i.files[path].size for path in paths) for i in pair}
-        wanted, intruder = sorted(
-            pair,
-            key=lambda i: (bool(users[i]), *_claim(i, variants.get(i), context), on_disk[i]),
-            reverse=True,
-        )
-        if users[intruder] and on_disk[wanted] > on_disk[intruder]:
-            wanted, intruder = intruder, wanted  # both are needed, so the fault is the loser's
-        if wanted in variants:
-            users = {wanted: (variants[wanted].framework.name,), intruder: ()}
-        paths.sort(key=lambda path: -(size_of(path) or 0))
-        files = tuple(os.path.relpath(path, wanted.package.location) for path in paths[:_MOST_FILES])
-        overwritten = on_disk[intruder] > on_disk[wanted]
-        yield Overlap(
-            wanted.package, intruder.package, files, len(paths), overwritten, users[wanted], users[intruder]
-        )
+        if any(one in framework_of or context.tables.is_infrastructure(one.name) for one in pair):
+            yield _overlap(pair, paths, framework_of, frameworks, context)
 
 
-def _disputed(context: DiscoveryContext) -> dict[tuple[Distribution, Distribution], list[str]]:
+def _overlap(
+    pair: Pair,
+    paths: list[str],
+    framework_of: dict[Distribution, str],
+    frameworks: Sequence[Framework],
+    context: DiscoveryContext,
+) -> Overlap:
+    users, on_disk, rank = {}, {}, {}
+    for one in pair:
+        users[one] = _users(one, paths, frameworks, context)
+        on_disk[one] = sum(size_of(path) == one.files[path].size for path in paths)
+        rank[one] = (bool(users[one]), _claim(one, one in framework_of, context), on_disk[one])
+    wanted, intruder = sorted(pair, key=lambda one: rank[one], reverse=True)
+    if users[intruder] and on_disk[wanted] > on_disk[intruder]:
+        wanted, intruder = intruder, wanted  # both are needed, so the fault is the loser's
+    if wanted in framework_of:
+        users = {wanted: (framework_of[wanted],), intruder: ()}
+
+    largest = sorted(paths, key=lambda path: -(size_of(path) or 0))[:_MOST_FILES]
+    return Overlap(
+        wanted=wanted.package,
+        intruder=intruder.package,
+        files=tuple(os.path.relpath(path, wanted.package.location) for path in largest),
+        count=len(paths),
+        overwritten=on_disk[intruder] > on_disk[wanted],
+        needed_by=users[wanted],
+        intruder_needed_by=users[intruder],
+    )
+
+
+def _disputed(context: DiscoveryContext) -> dict[Pair, list[str]]:
     """Sizes tell two builds apart, since they never agree for all of a package's libraries."""
     disputed = defaultdict(list)
-    for path, owners in context.inventory.owners.items():
+    for path, owners in context.packages.owners.items():
         for first, second in itertools.combinations(owners, 2):
+            if first.manager == second.manager == "conda":
+                continue
             sizes = {first.files[path].size, second.files[path].size}
-            managers = {first.package.manager, second.package.manager}
-            if (len(sizes) == 2 or (None in sizes and len(managers) == 2)) and managers != {"conda"}:
+            if len(sizes) == 2 or (None in sizes and first.manager != second.manager):
                 disputed[first, second].append(path)
     return disputed
 
 
 def _users(
-    installed: Distribution, paths: list[str], frameworks: Sequence[Framework], context: DiscoveryContext
+    distribution: Distribution, paths: list[str], frameworks: Sequence[Framework], context: DiscoveryContext
 ) -> tuple[str, ...]:
-    major = context.tables.wheel_major(installed.package.name)
-    components = {c.name: c for path in paths if (c := context.copies.component_of(os.path.basename(path)))}
-    has_library = any(component.kind == "library" for component in components.values())
-
-    def uses(framework: Framework) -> bool:
-        declared = (dependency.name for dependency in dependencies(framework.package.requires))
-        is_declared = framework.known and has_library and installed.package.name in declared
-        return is_declared or any(need.component in components for need in framework.needs)
-
-    return tuple(f.name for f in frameworks if major == major_of(f.cuda) and uses(f))
+    """The frameworks of its CUDA major that load one of the files, or declare that they need the package."""
+    disputed = [context.copies.component_of(os.path.basename(path)) for path in paths]
+    components = {component.name for component in disputed if component}
+    has_library = any(component and component.kind == "library" for component in disputed)
+    major = context.tables.wheel_major(distribution.name)
+    users = []
+    for framework in frameworks:
+        if major != major_of(framework.cuda):
+            continue
+        declared = declared_on(framework.package.requires, [distribution.name], context.patient.environment)
+        loads_one = any(need.component in components for need in framework.needs)
+        if loads_one or (framework.known and has_library and declared):
+            users.append(framework.name)
+    return tuple(users)
 
 
 def _claim(
-    installed: Distribution, candidate: InstalledFramework | None, context: DiscoveryContext
+    distribution: Distribution, is_framework: bool, context: DiscoveryContext
 ) -> tuple[bool, int, bool]:
     """A GPU build beats a CPU one; then the CUDA major with more libraries; then what others require."""
-    package = installed.package
-    is_gpu_build = (
-        "cpu" not in package.build if package.manager == "conda" else re.search("gpu|cuda|rocm", package.name)
-    )
-    major = _major(installed, context)
-    peers = [
-        i
-        for i in context.inventory.installed
-        if context.inventory.is_infrastructure(i) and _major(i, context) == major
-    ]
-    return bool(candidate and is_gpu_build), len(peers) if major else 0, bool(package.required_by)
+    package = distribution.package
+    if package.manager == "conda":
+        is_gpu_build = "cpu" not in package.build
+    else:
+        is_gpu_build = bool(re.search("gpu|cuda|rocm", package.name))
+    major = _major(distribution, context)
+    libraries = [one for one in context.packages.all if context.tables.is_infrastructure(one.name)]
+    peers = sum(_major(one, context) == major for one in libraries) if major else 0
+    return is_framework and is_gpu_build, peers, bool(package.required_by)
 
 
-def _major(installed: Distribution, context: DiscoveryContext) -> int | None:
-    if installed.package.manager == "conda":
-        pin = context.inventory.named("cuda-version")
-        return major_of(pin.package.version) if pin else None
-    digits = re.search(r"cu(?:da)?(\d\d)", installed.package.name)
-    return int(digits[1]) if digits else context.tables.wheel_major(installed.package.name)
+def _major(distribution: Distribution, context: DiscoveryContext) -> int | None:
+    if distribution.manager == "conda":
+        pin = context.copies.conda_pin
+        return major_of(pin.version) if pin else None
+    digits = re.search(r"cu(?:da)?(\d\d)", distribution.name)
+    return int(digits[1]) if digits else context.tables.wheel_major(distribution.name)

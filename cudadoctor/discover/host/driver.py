@@ -2,83 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
-import msgspec
 from msgspec.structs import replace
 
-from cudadoctor.discover.environment.locate import Patient
+from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.host.driver_files import with_libraries
-from cudadoctor.discover.loader.glibc import GlibcLoader
+from cudadoctor.discover.loader.base import Loader
 from cudadoctor.discover.probing import Answer, Prober
-from cudadoctor.model.facts.driver import STUB, Driver, Gpu, Nvml
+from cudadoctor.discover.replies import DriverReply, NvmlReply
+from cudadoctor.model.facts.driver import STUB, Driver, DriverLibrary, Gpu, Nvml
 from cudadoctor.model.facts.visible_devices import Devices, parse_visible_devices
-
-__all__ = ["query_driver", "with_libraries"]
+from cudadoctor.model.tables.hosts import DriverTable
 
 SECONDS = 15  # without persistence mode, a node with eight GPUs needs several to start
+_THREADS = 8
 
 
-def query_driver(patient: Patient, loader: GlibcLoader, prober: Prober, pool: Executor) -> Driver:
-    driver = with_libraries(Driver(), loader)
-    managing = pool.submit(_query_nvml, patient, loader, prober)
-    if driver.library:
-        python = patient.environment.python
-        ask = partial(prober.ask, "driver", python, patient.variables, SECONDS, library=driver.library.name)
-        driver = _with_answer(driver, ask, pool)
-    nvml, mask = managing.result(), patient.variables.get("CUDA_VISIBLE_DEVICES")
-    version = (driver.library and driver.library.copy.version) or (nvml and nvml.version)
-    return replace(
-        driver,
-        nvml=nvml,
-        version=version or None,
-        mask=None if mask is None else parse_visible_devices(mask, _devices(nvml)),
-    )
+def query_driver(patient: Patient, table: DriverTable, loader: Loader, prober: Prober) -> Driver:
+    driver = with_libraries(Driver(), table, loader)
+    # Threads of its own, because work in the examination's pool may be waiting for this answer.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        managing = pool.submit(_query_nvml, patient, table, loader, prober)
+        if driver.library:
+            driver = _started(driver, driver.library, patient, prober, pool)
+        nvml = managing.result()
+
+    version = driver.library.copy.version if driver.library else None
+    if nvml and not version:
+        version = nvml.version
+    mask = patient.variables.get("CUDA_VISIBLE_DEVICES")
+    visible = None if mask is None else parse_visible_devices(mask, _devices(nvml))
+    return replace(driver, nvml=nvml, version=version or None, mask=visible)
 
 
-def _with_answer(driver: Driver, ask: Callable[..., Answer], pool: Executor) -> Driver:
+def _started(
+    driver: Driver, library: DriverLibrary, patient: Patient, prober: Prober, pool: Executor
+) -> Driver:
+    python, variables = patient.environment.python, patient.variables
+    ask = partial(prober.ask, "driver", DriverReply, python, variables, SECONDS, library=library.name)
     answer = ask()
-    code, count = answer.facts.get("code"), answer.facts.get("count", 0)
+    reply = answer.reply
 
-    def judge(index: int) -> Gpu:
+    def describe_gpu(index: int) -> Gpu:
         # After a hang or a crash, each GPU that is left gets its own process: one must not hide another.
-        alone = count == 1 or f"done{index}" in answer.facts
-        return _gpu(index, answer if alone else ask(gpus=[index]))
+        is_settled = reply.count == 1 or index in reply.done
+        return _gpu(index, answer if is_settled else ask(gpus=[index]))
 
-    if code == STUB and driver.library:
-        driver = replace(driver, library=replace(driver.library, kind="stub"))
     return replace(
         driver,
-        cuda=answer.facts.get("cuda"),
-        gpus=tuple(pool.map(judge, range(count))) if code == 0 else (),
-        started=code == 0,
-        init_error=code or None,
-        init_error_name=answer.facts.get("code_name"),
-        failure=answer.failure if code is None else None,
+        library=replace(library, kind="stub") if reply.code == STUB else library,
+        cuda=reply.cuda,
+        gpus=tuple(pool.map(describe_gpu, range(reply.count))) if reply.code == 0 else (),
+        started=reply.code == 0,
+        init_error=reply.code or None,
+        init_error_name=reply.code_name,
+        failure=answer.failure if reply.code is None else None,
+        load_failed=not reply.loaded,
     )
 
 
-def _gpu(index: int, answer: Answer) -> Gpu:
-    gpu = msgspec.convert(answer.facts.get(f"gpu{index}", {"index": index, "name": "GPU"}), Gpu)
-    if f"done{index}" in answer.facts:
+def _gpu(index: int, answer: Answer[DriverReply]) -> Gpu:
+    described = {gpu.index: gpu for gpu in answer.reply.gpus}
+    gpu = described.get(index) or Gpu(index, "GPU")
+    if index in answer.reply.done:
         return gpu
-    return replace(gpu, fault=answer.failure or f"cuInit gave error {answer.facts.get('code')}")
+    return replace(gpu, fault=answer.failure or f"cuInit gave error {answer.reply.code}")
 
 
-def _query_nvml(patient: Patient, loader: GlibcLoader, prober: Prober) -> Nvml | None:
-    if not loader.find(loader.management_library):
+def _query_nvml(patient: Patient, table: DriverTable, loader: Loader, prober: Prober) -> Nvml | None:
+    if not loader.find(table.management_library):
         return None
-    answer = prober.ask("nvml", None, patient.variables, SECONDS)
-    return replace(msgspec.convert(answer.facts, Nvml), failure=answer.failure)
+    answer = prober.ask("nvml", NvmlReply, None, patient.variables, SECONDS)
+    return Nvml(answer.reply.error, answer.failure, answer.reply.version, answer.reply.gpus)
 
 
 def _devices(nvml: Nvml | None) -> Devices:
     if not (nvml and nvml.gpus):
         return Devices()
-    uuids = [uuid for gpu in nvml.gpus for uuid in (gpu.uuid, *(gpu.mig or ()))]
+    uuids: list[str | None] = []
+    total = 0
+    for gpu in nvml.gpus:
+        uuids += [gpu.uuid, *(gpu.mig or ())]
+        total += len(gpu.mig or ()) or 1  # an index can stand for a MIG instance too
     known = [uuid for uuid in uuids if uuid]
-    # An index can stand for a MIG instance too.
-    total = sum(len(gpu.mig or ()) or 1 for gpu in nvml.gpus)
     return Devices(total, known if len(known) == len(uuids) else None)

@@ -4,84 +4,83 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
-from cudadoctor.discover.host.machine import WSL_FOLDER
-from cudadoctor.discover.loader.glibc import GlibcLoader
+from cudadoctor.discover.loader.base import Loader
 from cudadoctor.files import names_in, size_of
+from cudadoctor.model.facts import via
 from cudadoctor.model.facts.driver import Driver, DriverLibrary, LibraryKind
 from cudadoctor.model.facts.libraries import LocatedFile
-
-LIBRARY, UNVERSIONED = "libcuda.so.1", "libcuda.so"
-# Where a host's driver is put: distributions, Jetson, Kubernetes on GKE, Colab, NixOS and Apptainer.
-_HOST_FOLDERS = (
-    "/usr/lib/x86_64-linux-gnu",
-    "/usr/lib/aarch64-linux-gnu",
-    "/usr/lib64",
-    "/usr/lib",
-    "/usr/lib/aarch64-linux-gnu/nvidia",
-    "/usr/lib/aarch64-linux-gnu/tegra",
-    "/usr/local/nvidia/lib64",
-    "/usr/lib64-nvidia",
-    "/run/opengl-driver/lib",
-    "/.singularity.d/libs",
-)
-_NOT_THE_DRIVERS = re.compile(r"lib(?!cuda\.|cudadebugger|nvidia-|nvcuvid|nvoptix).*\.so")
+from cudadoctor.model.tables.hosts import DriverTable
 
 
-def with_libraries(driver: Driver, loader: GlibcLoader) -> Driver:
-    library, unversioned = (_winner(name, loader) for name in (loader.driver_library, UNVERSIONED))
-    host_library = next((c for c in _losers(library, loader) if c.kind in ("real", "wsl")), None)
+def with_libraries(driver: Driver, table: DriverTable, loader: Loader) -> Driver:
+    library = _winner(table.library, table, loader)
     return replace(
-        driver, library=library, unversioned=unversioned, host_library=host_library, doubt=loader.doubt
+        driver,
+        library=library,
+        unversioned=_winner(table.unversioned, table, loader),
+        host_library=_hosts_own(library, table, loader),
+        doubt=loader.doubt,
     )
 
 
-def _winner(name: str, loader: GlibcLoader) -> DriverLibrary | None:
-    preloaded = (p for p in loader.at_start().loaded.values() if (e := loader.elf(p)) and e.soname == name)
-    path = next(preloaded, None) or loader.find(name)
+def _winner(name: str, table: DriverTable, loader: Loader) -> DriverLibrary | None:
+    path = _preloaded(name, loader) or loader.find(name)
     if path is None:
         return None
-    place, library = loader.place_of(path, None), _describe(name, path, loader)
-    shared = place.variable != "LD_PRELOAD" and _supplies_more(os.path.dirname(path))
-    copy = replace(
-        library.copy, via=place.via, variable=place.variable, entry=place.entry, entry_shared=shared
-    )
-    return replace(library, copy=copy)
+    place, library = loader.place_of(path, None), _describe(name, path, table, loader)
+    shared = place.via != via.LD_PRELOAD and _supplies_more(os.path.dirname(path), table)
+    return replace(library, copy=replace(library.copy.found_in(place), entry_shared=shared))
 
 
-def _losers(winner: DriverLibrary | None, loader: GlibcLoader) -> Iterator[DriverLibrary]:
-    won = winner and os.path.realpath(winner.copy.path)
+def _preloaded(name: str, loader: Loader) -> str | None:
+    for path in loader.at_start().loaded.values():
+        binary = loader.read(path)
+        if binary and binary.soname == name:
+            return path
+    return None
+
+
+def _hosts_own(winner: DriverLibrary | None, table: DriverTable, loader: Loader) -> DriverLibrary | None:
+    """A real copy that loses or is never reached, WSL's first."""
+    won = os.path.realpath(winner.copy.path) if winner else None
     searched = [place.folder for place in loader.places(None)]
-    for folder in (sysroot.located(WSL_FOLDER), *searched, *map(sysroot.located, _HOST_FOLDERS)):
-        path = os.path.join(folder, LIBRARY)
+    for folder in (sysroot.located(table.wsl_folder), *searched, *map(sysroot.located, table.folders)):
+        path = os.path.join(folder, table.library)
         if os.path.isfile(path) and os.path.realpath(path) != won:
-            yield _describe(LIBRARY, path, loader)
+            library = _describe(table.library, path, table, loader)
+            if library.kind in ("real", "wsl"):
+                return library
+    return None
 
 
-def _describe(name: str, path: str, loader: GlibcLoader) -> DriverLibrary:
+def _describe(name: str, path: str, table: DriverTable, loader: Loader) -> DriverLibrary:
     real = os.path.realpath(path)
     version = re.search(r"\.so\.(\d{3,}\.[\d.]+)$", real)
     copy = LocatedFile(path, size_of(path) or 0, version=version[1] if version else None)
-    from_windows = any(file.startswith(sysroot.located("/usr/lib/wsl/")) for file in (path, real))
+    wsl_root = sysroot.located(os.path.dirname(table.wsl_folder) + "/")
+    from_windows = path.startswith(wsl_root) or real.startswith(wsl_root)
     return DriverLibrary(name, copy, "wsl" if from_windows else _kind(real, loader))
 
 
-def _kind(path: str, loader: GlibcLoader) -> LibraryKind:
-    elf, folder = loader.elf(path), os.path.dirname(path)
-    if not (elf and elf.complete):
+def _kind(path: str, loader: Loader) -> LibraryKind:
+    binary, folder = loader.read(path), os.path.dirname(path)
+    if not (binary and binary.complete):
         return "broken"
     if path.lower().endswith(".dll"):
         return "real"  # Windows has neither stubs nor compat libraries
     # The link-time stub calls nothing, so it links nothing, not even libc.
-    if os.path.basename(folder) == "stubs" or not elf.needed:
+    if os.path.basename(folder) == "stubs" or not binary.needed:
         return "stub"
     return "compat" if re.search(r"compat(/lib(\.real)?)?$", folder) else "real"
 
 
-def _supplies_more(folder: str) -> bool:
+def _supplies_more(folder: str, table: DriverTable) -> bool:
     """Then the folder must stay on the path. A stubs folder's other files are stubs too."""
-    return os.path.basename(folder) != "stubs" and any(map(_NOT_THE_DRIVERS.match, names_in(folder)))
+    if os.path.basename(folder) == "stubs":
+        return False
+    libraries = [name for name in names_in(folder) if re.match(r"lib.*\.so", name)]
+    return not all(re.match(table.neighbours, name) for name in libraries)

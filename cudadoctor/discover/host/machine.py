@@ -17,8 +17,8 @@ from cudadoctor.discover import sysroot
 from cudadoctor.discover.host import containers_and_jobs
 from cudadoctor.discover.host.rocm import find_rocm
 from cudadoctor.model.facts.host import Card, Host, Node
+from cudadoctor.model.tables.hosts import HostTables
 
-WSL_FOLDER = "/usr/lib/wsl/lib"
 _VENDORS: dict[str, Literal["NVIDIA", "AMD"]] = {"0x10de": "NVIDIA", "0x1002": "AMD"}
 # AMD's MI300 is a processing accelerator (0x12), and an NVSwitch is a bridge.
 _GPU_CLASSES, _BRIDGE_CLASS = ("0x03", "0x12"), "0x0680"
@@ -27,7 +27,7 @@ _NODES = ("nvidia[0-9]*", "nvidiactl", "nvidia-uvm", "nvmap", "dxg", "kfd", "dri
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 
-def find_host(variables: Mapping[str, str], site_packages: Sequence[str] = ()) -> Host:
+def find_host(variables: Mapping[str, str], site_packages: Sequence[str], tables: HostTables) -> Host:
     host = Host(platform.system(), f"{platform.system()} {platform.release()} {platform.machine()}")
     if host.system != "Linux":
         return host
@@ -45,20 +45,20 @@ def find_host(variables: Mapping[str, str], site_packages: Sequence[str] = ()) -
         nodes=tuple(_nodes()),
         jetson=sysroot.exists("/etc/nv_tegra_release") or "-tegra" in kernel,
         l4t=f"{l4t[1]}.{l4t[2]}" if l4t else None,
-        wsl=_is_wsl(kernel),
-        wsl_driver=sysroot.exists(f"{WSL_FOLDER}/libcuda.so.1"),
-        container=containers_and_jobs.container(variables),
+        wsl=_is_wsl(kernel, tables.driver.wsl_folder),
+        wsl_driver=sysroot.exists(f"{tables.driver.wsl_folder}/{tables.driver.library}"),
+        container=containers_and_jobs.container(variables, tables.containers),
         build_step=containers_and_jobs.is_build_step(),
         cluster=containers_and_jobs.cluster(variables),
         environment_modules=containers_and_jobs.environment_modules(variables),
-        rocm=find_rocm(variables, site_packages),
+        rocm=find_rocm(variables, site_packages, tables.amd.libraries),
     )
     return host if host.module_loaded or not host.nvidia_cards else _with_reasons_for_no_module(host)
 
 
-def _is_wsl(kernel: str) -> bool:
+def _is_wsl(kernel: str, wsl_folder: str) -> bool:
     named = "microsoft" in f"{kernel} {sysroot.text('/proc/version')}".lower()
-    return named or sysroot.exists("/dev/dxg") or sysroot.exists(WSL_FOLDER)
+    return named or sysroot.exists("/dev/dxg") or sysroot.exists(wsl_folder)
 
 
 def _module_version() -> str | None:
@@ -86,12 +86,13 @@ def _cards(devices: Mapping[str, tuple[Literal["NVIDIA", "AMD"] | None, str]]) -
 
 
 def _nodes() -> Iterator[Node]:
-    for path in (path for pattern in _NODES for path in sysroot.paths(f"/dev/{pattern}")):
-        with contextlib.suppress(OSError):
-            status = os.stat(sysroot.located(path))
-            # access() obeys the device cgroup too. Opening the node would wake the GPU.
-            usable = os.access(sysroot.located(path), os.R_OK | os.W_OK)
-            yield Node(path, usable, stat.filemode(status.st_mode), _group_name(status.st_gid))
+    for pattern in _NODES:
+        for path in sysroot.paths(f"/dev/{pattern}"):
+            with contextlib.suppress(OSError):
+                status = os.stat(sysroot.located(path))
+                # access() obeys the device cgroup too. Opening the node would wake the GPU.
+                usable = os.access(sysroot.located(path), os.R_OK | os.W_OK)
+                yield Node(path, usable, stat.filemode(status.st_mode), _group_name(status.st_gid))
 
 
 def _group_name(number: int) -> str:

@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.driver import Driver, Gpu
 from cudadoctor.model.tables.cuda import CudaTables
@@ -20,47 +22,48 @@ _OLDEST_BRANCH = 300
 
 
 def declared_driver(driver: str | None, gpus: Sequence[str], tables: CudaTables) -> Driver:
-    version, cuda = parse_driver(driver, tables) if driver else (None, None)
-    names = [name for text in gpus for name in re.split("[,;]", text) if name.strip()]
-    return Driver(
-        version=version, cuda=cuda, gpus=tuple(parse_gpu(n, i, tables) for i, n in enumerate(names))
-    )
+    names = [name for name in re.split("[,;]", ",".join(gpus)) if name.strip()]
+    declared = parse_driver(driver, tables) if driver else Driver()
+    return replace(declared, gpus=tuple(parse_gpu(name, index, tables) for index, name in enumerate(names)))
 
 
-def parse_driver(text: str, tables: CudaTables) -> tuple[str | None, str | None]:
-    """The driver's version and its CUDA version. Either can be unknown."""
+def parse_driver(text: str, tables: CudaTables) -> Driver:
+    """Its version or its CUDA version can be unknown."""
     spelt = _plain(text)
-    if (match := _DRIVER.fullmatch(spelt)) and release(match[1])[0] >= _OLDEST_BRANCH:
-        return match[1], cuda_of_driver(match[1], tables)
-    if match := _CUDA.fullmatch(spelt):
-        return None, f"{int(match[1])}.{int(match[2] or 0)}"
+    numbered, by_cuda = _DRIVER.fullmatch(spelt), _CUDA.fullmatch(spelt)
+    if numbered and release(numbered[1])[0] >= _OLDEST_BRANCH:
+        return _numbered_driver(numbered[1], tables)
+    if by_cuda:
+        return Driver(cuda=f"{int(by_cuda[1])}.{int(by_cuda[2] or 0)}")
     raise DoctorError(
         f"--driver {text[:_MAX_LENGTH]!r} is no driver: write 535, R535, 535.104.05 or cuda12.2"
     )
 
 
-def cuda_of_driver(version: str, tables: CudaTables) -> str | None:
+def _numbered_driver(version: str, tables: CudaTables) -> Driver:
     branch = release(version)[0]
     # Windows numbers run a little past their branch's. Anything further is newer than the table.
     if branch > release(tables.releases[-1].driver)[0] + 4:
-        return None
+        return Driver(version=version)
     reached = [row.cuda for row in tables.releases if release(row.driver)[0] <= branch]
-    return reached[-1] if reached else "10.2"
+    if not reached:
+        return Driver(version=version, cuda_below=tables.releases[0].cuda)
+    return Driver(version=version, cuda=reached[-1])
 
 
 def parse_gpu(text: str, index: int, tables: CudaTables) -> Gpu:
     spelt = _plain(text)
     if match := _GFX.fullmatch(spelt):
         return Gpu(index, match[1].lower(), gfx=match[1].lower())
-    if (match := _CAPABILITY.fullmatch(spelt)) and int(match[1]) >= 3:
+    match = _CAPABILITY.fullmatch(spelt)
+    if match and int(match[1]) >= 3:
         return Gpu(index, f"sm_{int(match[1])}{match[2]}", f"{int(match[1])}.{match[2]}")
     words = re.sub(r"(?<=RTX|GTX)(?=\d|A\d)|(?<=\d)(?=TI\b|SUPER\b)|[-_]", " ", spelt)
-    hits = [
-        (len(hit[0]), architecture.capability)
-        for architecture in tables.architectures
-        for name in architecture.gpus
-        if (hit := re.search(rf"\b(?:{name})\b", words))
-    ]
+    hits = []  # the longest wins
+    for architecture in tables.architectures:
+        for name in architecture.gpus:
+            if hit := re.search(rf"\b(?:{name})\b", words):
+                hits.append((len(hit[0]), architecture.capability))
     if not hits:
         raise DoctorError(
             f"--gpu {text[:_MAX_LENGTH]!r} is not a GPU that is known here: "

@@ -1,148 +1,163 @@
-"""Every copy of a component on this machine, with its owner, version and CUDA major."""
+"""Every copy of a component on this machine, with the owner, version and CUDA major that files tell.
+
+A version comes from the first of these that has one: the package that carries the file, its headers or
+its real file name, and the toolkit around it. Where only running it would tell, versions.py asks.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
-from cudadoctor.discover.environment.installed import InstalledPackages
-from cudadoctor.discover.environment.locate import Patient
-from cudadoctor.discover.libraries.toolkits import headers_version, toolkit_version
-from cudadoctor.discover.loader.glibc import GlibcLoader
-from cudadoctor.discover.probing import Prober
-from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.files import matching, names_in, size_of
-from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
-from cudadoctor.model.tables.cuda import Component
-from cudadoctor.model.values import major_of, release
+from msgspec.structs import replace
 
-_SECONDS = 20
+from cudadoctor.binaries.reader import BinaryReader
+from cudadoctor.discover.environment.installed import InstalledPackages
+from cudadoctor.discover.libraries.toolkits import headers_version, toolkit_version
+from cudadoctor.distributions.metadata import pip_distribution
+from cudadoctor.files import RealPaths, matching, names_in, size_of
+from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.tables.cuda import Component, CudaTables
+from cudadoctor.model.values import major_of
 
 
 class Copies:
     def __init__(
         self,
-        patient: Patient,
-        inventory: InstalledPackages,
-        toolkits: tuple[Toolkit, ...],
-        loader: GlibcLoader,
-        prober: Prober,
+        tables: CudaTables,
+        packages: InstalledPackages,
+        binaries: BinaryReader,
+        toolkits: Sequence[Toolkit],
+        path_folders: Sequence[str],
     ) -> None:
-        self._patient, self._inventory, self._toolkits = patient, inventory, toolkits
-        self._loader, self._prober = loader, prober
-        self.component_of = cache(inventory.tables.component_of)
+        """`path_folders` are those that a variable puts on the loader's path."""
+        self._tables, self._packages, self._binaries = tables, packages, binaries
+        self._toolkits, self._path_folders = toolkits, path_folders
+        self.real = RealPaths()
+        self.component_of = cache(tables.component_of)
         self.describe = cache(self._describe)
-        self.of = cache(self._of)
-        self.asked_version = cache(self._asked_version)
+        self.paths_of = cache(self._paths_of)
         self._matching = cache(matching)
 
     @cached_property
     def recorded(self) -> dict[str, list[str]]:
         """The paths that packages record, whether or not they are there, by file name."""
         paths = defaultdict(list)
-        for path in self._inventory.owners:
+        for path in self._packages.owners:
             paths[os.path.basename(path)].append(path)
         return dict(paths)
 
-    @cached_property
-    def _on_path(self) -> list[str]:
-        folders = [place.folder for place in self._loader.places(None) if place.variable]
-        return [os.path.join(folder, name) for folder in folders for name in names_in(folder)]
-
-    def _of(self, component_name: str) -> tuple[LocatedFile, ...]:
-        """The environment's own come first. Several names for one file count once, by the shortest."""
-        component = self._inventory.tables.components[component_name]
-        paths = (self._loader.real.file(path) for path in self._candidates(component))
-        return tuple(self.describe(path) for path in dict.fromkeys(paths) if os.path.isfile(path))
-
-    def _candidates(self, component: Component) -> Iterator[str]:
-        is_one = re.compile(component.pattern).match
+    def recorded_as(self, is_wanted: Callable[[str], object]) -> list[str]:
+        """The recorded paths whose file name passes the test."""
+        wanted = []
         for name, paths in self.recorded.items():
-            if is_one(name):
-                yield from (path for path in paths if f"{os.sep}stubs{os.sep}" not in path)
-        yield from (path for path in self._on_path if is_one(os.path.basename(path)))
-        for toolkit in self._toolkits:
-            for folder in (f for pattern in component.toolkit for f in self._matching(toolkit.root, pattern)):
-                yield from (os.path.join(folder, name) for name in names_in(folder) if is_one(name))
+            if is_wanted(name):
+                wanted += paths
+        return wanted
 
-    def _describe(self, path: str) -> LocatedFile:
-        owner = self._inventory.owner(path)
+    def exports(self, path: str) -> frozenset[str]:
+        return self._binaries.exports(path)
+
+    def major_by_name(self, name: str) -> int | None:
+        """Where only one CUDA major has a file of this name."""
+        component = self.component_of(name)
+        if component is None or not component.version_call:
+            return None  # such as NVVM, which is libnvvm.so.4 in every toolkit
+        majors = [major for major, release in component.releases.items() if release.file == name]
+        return majors[0] if len(majors) == 1 else None
+
+    def _paths_of(self, component_name: str) -> tuple[str, ...]:
+        """The environment's own come first."""
+        component = self._tables.components[component_name]
+        is_one = re.compile(component.pattern).match
+        paths = [path for path in self.recorded_as(is_one) if f"{os.sep}stubs{os.sep}" not in path]
+        paths += [path for name, path in self._on_path if is_one(name)]
+        for toolkit in self._toolkits:
+            for pattern in component.toolkit:
+                for folder in self._matching(toolkit.root, pattern):
+                    paths += [os.path.join(folder, name) for name in names_in(folder) if is_one(name)]
+        distinct = dict.fromkeys(map(self.real.file, paths))
+        return tuple(filter(os.path.isfile, distinct))
+
+    @cached_property
+    def _on_path(self) -> list[tuple[str, str]]:
+        files = []
+        for folder in self._path_folders:
+            files += [(name, os.path.join(folder, name)) for name in names_in(folder)]
+        return files
+
+    def _describe(self, path: str, reported_version: str | None = None) -> LocatedFile:
+        owner = self._packages.owner(path)
+        copy = LocatedFile(path, size_of(path) or 0, owner.package if owner else None)
         component = self.component_of(os.path.basename(path))
         if component is None:
-            return LocatedFile(path, size_of(path) or 0, owner.package if owner else None)
+            return copy
+        carrier = copy.owner or _outside_wheel(copy, component)
         root = _toolkit_root(path, component)
-        version = self._version(path, component, owner, root)
-        major = self._cuda_major(path, component, owner, version, root)
-        return LocatedFile(path, size_of(path) or 0, owner.package if owner else None, version, major, root)
+        version = reported_version or self._version(path, component, carrier, root)
+        copy = replace(copy, version=version, root=root)
+        return replace(copy, cuda_major=self._cuda_major(copy, component, carrier))
 
     def _version(
-        self, path: str, component: Component, owner: Distribution | None, root: str | None
+        self, path: str, component: Component, carrier: Package | None, root: str | None
     ) -> str | None:
-        bundle = owner and owner.package.name == "cudatoolkit" and not component.toolkit_version
-        if owner and self._inventory.is_infrastructure(owner) and not bundle:
-            return owner.package.version
+        if carrier and self._tables.is_infrastructure(carrier.name):
+            is_whole_toolkit = carrier.name in self._tables.packages.conda_toolkits.values()
+            if component.toolkit_version or not is_whole_toolkit:
+                return carrier.version
         if component.kind == "headers":
             return headers_version(os.path.dirname(path))
         if component.kind == "tool":
-            return self._tool_version(path)
+            return None
         numbers = os.path.basename(os.path.realpath(path)).partition(".so.")[2]
         # NVVM's file name carries its own interface version, 4.0.0, and not the toolkit's.
-        if "." in numbers and (not component.toolkit_version or major_of(numbers) in component.lines):
+        if "." in numbers and (not component.toolkit_version or major_of(numbers) in component.releases):
             return numbers
         return toolkit_version(root) if root and component.toolkit_version else None
 
-    def _cuda_major(
-        self,
-        path: str,
-        component: Component,
-        owner: Distribution | None,
-        version: str | None,
-        root: str | None,
-    ) -> int | None:
-        if major := self.major_by_name(os.path.basename(path)):
+    def _cuda_major(self, copy: LocatedFile, component: Component, carrier: Package | None) -> int | None:
+        if major := self.major_by_name(copy.name):
             return major
-        if component.toolkit_version and version:
-            return major_of(version)
-        if owner and owner.package.manager == "pip":
-            return self._inventory.tables.wheel_major(owner.package.name)
-        if owner and (pin := self._inventory.named("cuda-version") or self._inventory.named("cudatoolkit")):
-            return major_of(pin.package.version)
-        elf = self._loader.elf(path)
-        by_links = next(filter(None, map(self.major_by_name, elf.needed if elf else ())), None)
-        return by_links or (major_of(toolkit_version(root)) if root else None)
+        if component.toolkit_version and copy.version:
+            return major_of(copy.version)
+        if carrier and carrier.manager == "pip":
+            return self._tables.wheel_major(carrier.name)
+        pin = self.conda_pin if carrier else None
+        if pin:
+            return major_of(pin.version)
+        binary = self._binaries.read(copy.path)
+        linked = binary.needed if binary else ()
+        for name in linked:
+            if major := self.major_by_name(name):
+                return major
+        return major_of(toolkit_version(copy.root)) if copy.root else None
 
-    def major_by_name(self, name: str) -> int | None:
-        """Where only one CUDA major has a file of this name. NVVM is libnvvm.so.4 in all, but for wheels."""
-        component = self.component_of(name)
-        lines = component.lines.items() if component and component.version_call else ()
-        majors = [major for major, line in lines if line.file == name]
-        return majors[0] if len(majors) == 1 else None
+    @cached_property
+    def conda_pin(self) -> Package | None:
+        """The conda package whose version is the environment's CUDA release."""
+        for name in self._tables.packages.conda_pins:
+            if pin := self._packages.named(name):
+                return pin.package
+        return None
 
-    def _tool_version(self, path: str) -> str | None:
-        try:
-            output = self._prober.children.run([path, "--version"], self._patient.variables, _SECONDS).output
-        except OSError:
-            return None
-        match = re.search(r", V(\d+\.\d+\.\d+)|^\S*g?cc\b.*\) (\d+\.\d+\.\d+)", output, re.MULTILINE)
-        return match and (match[1] or match[2])
 
-    def _asked_version(self, path: str) -> str | None:
-        """The library's own answer. It costs a process, so it is for copies that matter."""
-        component = self.component_of(os.path.basename(path))
-        if not (component and component.version_call):
-            return None
-        if component.version_symbol:
-            exported = " ".join(self._loader.exports(path))
-            if versions := [".".join(numbers) for numbers in re.findall(component.version_symbol, exported)]:
-                return max(versions, key=release)
-        python, variables = self._patient.environment.python, self._patient.variables
-        answer = self._prober.ask(
-            "version", python, variables, _SECONDS, path=path, call=component.version_call
-        )
-        return answer.facts.get("version")
+def _outside_wheel(copy: LocatedFile, component: Component) -> Package | None:
+    """The wheel that holds the file in some other environment, as when that one's folder is on the path."""
+    for component_release in component.releases.values():
+        if not (component_release.wheel and component_release.folder):
+            continue
+        site = copy.folder.removesuffix(os.sep + os.path.normpath(component_release.folder))
+        if site == copy.folder:
+            continue
+        for record in matching(site, f"{component_release.wheel.replace('-', '_')}-*.dist-info"):
+            wheel = pip_distribution(*os.path.split(record))
+            if copy.path in wheel.files and wheel.files[copy.path].size == copy.size:
+                return wheel.package
+    return None
 
 
 def _toolkit_root(path: str, component: Component) -> str | None:

@@ -1,4 +1,12 @@
-"""Look for a file in a package's own order, as rules/cuda/searches.yaml gives it."""
+"""Look for a file in a package's own order, as rules/cuda/searches.yaml gives it.
+
+A search is a list of steps, and the first that has the file wins. A step either asks the loader, or lists
+folders as templates such as `{site}/{wheel}`. A step with a `root` applies only where that variable or
+folder is there, and if it is `final`, no later folder is tried. The later steps are listed all the same,
+since `why` shows the whole order.
+
+A new order needs only YAML. A new placeholder needs a line in `_values`, and one at the top of that file.
+"""
 
 from __future__ import annotations
 
@@ -9,20 +17,20 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from cudadoctor.discover.environment.locate import Patient
+from cudadoctor.discover import sysroot
+from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.libraries.toolkits import nvcc_root
-from cudadoctor.discover.loader.process import Process
-from cudadoctor.files import matching
+from cudadoctor.discover.loader.process import SimulatedProcess
+from cudadoctor.files import RealPaths, matching
 from cudadoctor.model.facts.libraries import DeadEnd, SearchDir
-from cudadoctor.model.facts.variables import path_entries
-from cudadoctor.model.tables.cuda import Component, Search, SearchStep
+from cudadoctor.model.tables.cuda import Component, CudaTables, Search, SearchStep
 
 _NO_CHOICE = ("CONDA_PREFIX", "SYSTEMROOT")  # roots that no repair may change
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     searched: tuple[SearchDir, ...]  # the whole order, also past the winner
     path: str | None = None
     place: SearchDir | None = None
@@ -39,10 +47,14 @@ class Query:
 
 
 class Searcher:
-    def __init__(self, patient: Patient, process: Process, package_folder: str) -> None:
-        self._patient, self._process, self._package_folder = patient, process, package_folder
+    def __init__(
+        self, patient: Patient, tables: CudaTables, process: SimulatedProcess, package_folder: str
+    ) -> None:
+        self._patient, self._tables = patient, tables
+        self._process, self._package_folder = process, package_folder
+        self._real = RealPaths()
 
-    def find(self, query: Query) -> Result:
+    def find(self, query: Query) -> SearchResult:
         searched: list[SearchDir] = []
         hit = dead_end = None
         ended = False
@@ -58,63 +70,76 @@ class Searcher:
             searched += places
             hit = hit or self._first_file(places, query.names)
             if step.final and root:
+                ended = True
                 if not hit and root.variable:
                     dead_end = DeadEnd(root.variable, root.folder, os.path.isdir(root.folder))
-                ended = True
-        path, place = hit or (None, None)
-        return Result(tuple(searched), path, place, None if hit else dead_end)
+        if hit:
+            return SearchResult(tuple(searched), *hit)
+        return SearchResult(tuple(searched), dead_end=dead_end)
 
     def _through_loader(self, query: Query, step: SearchStep) -> tuple[str, SearchDir] | None:
-        loader = self._process.loader
-        for name in (name.rstrip(".*") for name in query.names):
-            if path := self._process.loaded.get(name) or loader.find(name, query.requester):
-                place = self._process.came_through.get(path) or loader.place_of(path, query.requester)
-                via = place.via if step.via == "loader" else step.via
-                return path, SearchDir(via, os.path.dirname(path), place.variable, place.entry)
+        for pattern in query.names:
+            name = pattern.rstrip(".*")
+            path = self._process.loaded.get(name) or self._process.loader.find(name, query.requester)
+            if path:
+                place = self._process.place_of(path, query.requester)
+                label = place.via if step.via == "loader" else step.via
+                return path, SearchDir(label, os.path.dirname(path), place.variable, place.entry)
         return None
 
     def _first_file(self, places: list[SearchDir], names: Sequence[str]) -> tuple[str, SearchDir] | None:
         for place, name in itertools.product(places, names):
             paths = matching(place.folder, name) if "*" in name else [os.path.join(place.folder, name)]
-            if path := next(filter(os.path.isfile, paths), None):
-                return self._process.loader.real.file(path), place
+            for path in paths:
+                if os.path.isfile(path):
+                    return self._real.file(path), place
         return None
 
     def _root(self, step: SearchStep, search: Search) -> SearchDir | None:
         for choice in step.root:
-            if not choice.startswith("$"):
-                if os.path.isdir(choice):
-                    return SearchDir(step.via, choice)
-            elif (value := self._variable(choice[1:])) or (value == "" and search.empty_is_set):
-                return SearchDir(step.via, value, choice[1:].partition(":")[0], value)
+            if choice.startswith("$"):
+                name, _, flag = choice[1:].partition(":")
+                value = self._variable(name, flag)
+                if value or (value == "" and search.empty_is_set):
+                    return SearchDir(step.via, value, name, value)
+            elif os.path.isdir(folder := _on_this_machine(choice)):
+                return SearchDir(step.via, folder)
         return None
 
-    def _variable(self, name: str) -> str | None:
-        """NAME:--flag reads one flag of a variable that holds several."""
-        name, _, flag = name.partition(":")
+    def _variable(self, name: str, flag: str) -> str | None:
+        """$NAME:--flag reads one flag of a variable that holds several."""
         value = self._patient.variables.get(name)
-        return next(iter(re.findall(rf"{flag}=(\S+)", value or "")), None) if flag else value
+        if not flag:
+            return value
+        match = re.search(rf"{flag}=(\S+)", value or "")
+        return match[1] if match else None
 
     def _places(self, step: SearchStep, query: Query, root: SearchDir | None) -> Iterator[SearchDir]:
-        steered = root if root and root.variable not in _NO_CHOICE else SearchDir("", "")
-        for template in step.folders:
+        variable, entry = None, None
+        if root and root.variable not in _NO_CHOICE:
+            variable, entry = root.variable, root.entry
+        for template in map(_on_this_machine, step.folders):
             keys = _PLACEHOLDER.findall(template)
-            for values in itertools.product(*(self._values(key, query, root) for key in keys)):
+            choices = [self._values(key, query, root) for key in keys]
+            for values in itertools.product(*choices):
                 pattern = template.format(**dict(zip(keys, values, strict=True)))
-                for folder in sorted(glob.glob(pattern)) if "*" in pattern else [_unescaped(pattern)]:
-                    yield SearchDir(step.via, os.path.normpath(folder), steered.variable, steered.entry)
+                folders = sorted(glob.glob(pattern)) if "*" in pattern else [_unescaped(pattern)]
+                for folder in folders:
+                    yield SearchDir(step.via, os.path.normpath(folder), variable, entry)
 
     def _values(self, key: str, query: Query, root: SearchDir | None) -> list[str]:
-        """A placeholder's values, as patterns."""
-        lines = query.component.lines if query.component else {}
+        """A placeholder's values, as glob patterns."""
         if key == "wheel":
-            return list(dict.fromkeys(f for m in query.majors if m in lines and (f := lines[m].folder)))
+            releases = query.component.releases if query.component else {}
+            wheel_folders = [releases[major].folder for major in query.majors if major in releases]
+            return list(dict.fromkeys(filter(None, wheel_folders)))
         if key == "toolkit":
             return list(query.component.toolkit) if query.component else ["lib64", "lib"]
         if key == "beside":
             return [glob.escape(os.path.dirname(query.requester))] if query.requester else []
-        folders = [root.folder or "."] if key == "root" and root else self._folders(key)
-        return [glob.escape(folder) for folder in folders if folder]
+        if key == "root" and root:
+            return [glob.escape(root.folder or ".")]
+        return [glob.escape(folder) for folder in self._folders(key) if folder]
 
     def _folders(self, key: str) -> Sequence[str | None]:
         environment = self._patient.environment
@@ -131,15 +156,19 @@ class Searcher:
             "prefix": [environment.prefix],
             "conda": [environment.prefix] if environment.kind == "conda" else [],
             "include": [environment.include],
-            "PATH": path_entries("PATH", self._patient.variables.get("PATH")),
+            "PATH": self._patient.path_entries("PATH"),
         }
         return folders[key]
 
     def _runtime_root(self) -> str | None:
-        path = next(
-            filter(None, map(self._process.loader.find, ("libcudart.so.13", "libcudart.so.12"))), None
-        )
-        return path and re.sub(r"(/targets/[^/]+)?/lib(64)?$", "", os.path.dirname(path))
+        for name in self._tables.toolkits.anchors:
+            if path := self._process.loader.find(name):
+                return re.sub(r"(/targets/[^/]+)?/lib(64)?$", "", os.path.dirname(path))
+        return None
+
+
+def _on_this_machine(folder: str) -> str:
+    return sysroot.located(folder) if folder.startswith("/") else folder
 
 
 def _unescaped(pattern: str) -> str:

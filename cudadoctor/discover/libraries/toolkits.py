@@ -7,31 +7,23 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from cudadoctor.discover.environment.locate import Patient
+from cudadoctor.discover import sysroot
+from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.files import matching, read_text
 from cudadoctor.model.facts.libraries import Toolkit
-
-_DEBIAN = "/usr/lib/nvidia-cuda-toolkit"
-_WINDOWS = r"NVIDIA GPU Computing Toolkit\CUDA\v*"
-_SIGNS = (
-    "bin/nvcc*",
-    "nvvm",
-    "libdevice",
-    "lib*/libcudart.so*",
-    "lib*/libnvrtc.so*",
-    "include/cuda_runtime.h",
-    "bin/cudart64_*.dll",
-    "bin/x64/cudart64_*.dll",
-)
+from cudadoctor.model.tables.cuda import ToolkitTable
 
 
-def find_toolkits(patient: Patient) -> tuple[Toolkit, ...]:
+def find_toolkits(patient: Patient, table: ToolkitTable) -> tuple[Toolkit, ...]:
     toolkits: dict[str, Toolkit] = {}
-    for origin, root in _candidates(patient):
-        real = os.path.realpath(root)
-        if real not in toolkits and os.path.isdir(real) and any(matching(real, sign) for sign in _SIGNS):
-            nvcc = shutil.which("nvcc", path=os.path.join(root, "bin"))
-            toolkits[real] = Toolkit(root, origin, toolkit_version(root), nvcc)
+    for origin, roots in _candidates(patient, table):
+        for root in roots:
+            real = os.path.realpath(root)
+            if real in toolkits or not os.path.isdir(real):
+                continue
+            if any(matching(real, sign) for sign in table.signs):
+                nvcc = shutil.which("nvcc", path=os.path.join(root, "bin"))
+                toolkits[real] = Toolkit(root, origin, toolkit_version(root), nvcc)
     return tuple(toolkits.values())
 
 
@@ -41,12 +33,13 @@ def nvcc_root(patient: Patient) -> str | None:
 
 
 def toolkit_version(root: str) -> str | None:
-    if match := re.search(
-        r'"cuda" *: *\{[^}]*"version" *: *"(\d+\.\d+)', read_text(f"{root}/version.json") or ""
-    ):
+    record = read_text(os.path.join(root, "version.json")) or ""
+    if match := re.search(r'"cuda" *: *\{[^}]*"version" *: *"(\d+\.\d+)', record):
         return match[1]
-    folders = (os.path.join(root, "include"), *matching(root, "targets/*/include"))
-    return next(filter(None, map(headers_version, folders)), None)
+    for folder in (os.path.join(root, "include"), *matching(root, "targets/*/include")):
+        if version := headers_version(folder):
+            return version
+    return None
 
 
 def headers_version(folder: str) -> str | None:
@@ -55,23 +48,22 @@ def headers_version(folder: str) -> str | None:
     return match and f"{int(match[1]) // 1000}.{int(match[1]) % 1000 // 10}"
 
 
-def _candidates(patient: Patient) -> Iterator[tuple[str, str]]:
+def _candidates(patient: Patient, table: ToolkitTable) -> Iterator[tuple[str, list[str]]]:
+    """Each origin, with the folders there that may be toolkits."""
     environment, on_windows = patient.environment, patient.environment.platform == "win32"
     if environment.kind == "conda":
-        yield "conda", os.path.join(environment.prefix, "Library") if on_windows else environment.prefix
+        yield "conda", [os.path.join(environment.prefix, "Library") if on_windows else environment.prefix]
     for site in environment.site_packages:
-        yield from (
-            ("wheels", root)
-            for name in ("cu[0-9]*", "cuda_nvcc")
-            for root in matching(site, os.path.join("nvidia", name))
-        )
-    yield from ((name, root) for name in ("CUDA_HOME", "CUDA_PATH") if (root := patient.variables.get(name)))
+        for pattern in table.in_wheels:
+            yield "wheels", matching(site, pattern)
+    for name in table.variables:
+        if root := patient.variables.get(name):
+            yield name, [root]
     if on_windows:
-        yield from (
-            ("system", root) for root in matching(patient.variables.get("PROGRAMFILES", ""), _WINDOWS)
-        )
+        yield "system", matching(patient.variables.get("PROGRAMFILES", ""), table.under_program_files)
     else:
-        yield from (("system", root) for root in (*matching("/usr/local", "cuda*"), "/opt/cuda"))
+        for pattern in table.system:
+            yield "system", [sysroot.located(path) for path in sysroot.paths(pattern)]
     if root := nvcc_root(patient):
-        yield "PATH", root
-    yield "Debian", _DEBIAN
+        yield "PATH", [root]
+    yield "Debian", [sysroot.located(table.debian)]

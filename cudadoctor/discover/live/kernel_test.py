@@ -1,4 +1,4 @@
-"""Set up the compile-and-run test with the patient's compilers."""
+"""Set up the compile-and-run test with the patient's compilers. probes/kernel.py carries it out."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.probing import Answer
+from cudadoctor.discover.probing import Answer, Prober
+from cudadoctor.discover.replies import Reply
 from cudadoctor.model.facts.driver import Driver, Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import architecture_number
 from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.tables.cuda import Component, CudaTables
 from cudadoctor.model.values import major_of
 
 Toolchain = tuple[tuple[str, str], ...]  # each component and its file
@@ -18,48 +20,56 @@ Toolchain = tuple[tuple[str, str], ...]  # each component and its file
 USUAL_ARCHITECTURE = 80  # every toolkit from CUDA 11 on compiles for it
 NO_GPU = "no GPU is in use"
 _SECONDS, _SECONDS_A_GPU = 10, 10
-_COMPILERS = ("nvrtc", "nvrtc-builtins", "nvvm", "libdevice", "nvjitlink")
 _OLDEST_BINDINGS_DRIVER = 12
 
 
-def toolchains(frameworks: Sequence[Framework]) -> dict[Toolchain, list[str]]:
+def toolchains(frameworks: Sequence[Framework], tables: CudaTables) -> dict[Toolchain, list[str]]:
     """Each set of compilers, with the frameworks that use it. With none, the kernel runs from PTX."""
     users = defaultdict(list)
     for framework in frameworks:
-        files = {n.component or "": n.found.path for n in framework.needs if n.found and _is_compiler(n)}
-        if files.keys() - {"libdevice"}:
+        files = {}
+        for need in framework.needs:
+            if need.found and need.component and _is_compiler(need, tables.components[need.component]):
+                files[need.component] = need.found.path
+        if any(tables.components[name].kind == "library" for name in files):
             users[tuple(sorted(files.items()))].append(framework.name)
     return dict(users) or {(): []}
 
 
-def run_kernel_test(toolchain: Toolchain, driver: Driver, context: DiscoveryContext) -> Answer:
-    versions = [version for _, path in toolchain if (version := context.copies.describe(path).version)]
-    numbers = {g.index: architecture_number(g.capability or "0") for g in driver.usable}
-    in_range = {numbers[gpu.index] for gpu in driver.usable if _can_compile(gpu, versions, context)}
-    why_not = _why_no_launch(driver)
+def run_kernel_test(
+    toolchain: Toolchain, driver: Driver, context: DiscoveryContext, prober: Prober
+) -> Answer[Reply]:
+    copies = [context.copies.describe(path) for _, path in toolchain]
+    versions = [copy.version for copy in copies if copy.version]
+    numbers = {gpu.index: architecture_number(gpu.capability or "0") for gpu in driver.usable}
+    in_range = {numbers[gpu.index] for gpu in driver.usable if _can_compile(gpu, versions, context.tables)}
+
+    why_no_launch = _why_no_launch(driver)
     # A cubin from a newer major would only show what a rule says already; PTX still tests the GPU.
     too_new = any((major_of(version) or 0) > (major_of(driver.cuda) or 0) for version in versions)
-    return context.prober.ask(
+    launches = [(index, None if too_new else number) for index, number in numbers.items()]
+    return prober.ask(
         "kernel",
+        Reply,
         None,
         context.patient.variables,
         _SECONDS * (1 + len(toolchain)) + _SECONDS_A_GPU * len(numbers),
         paths=dict(toolchain),
         architectures=sorted(in_range) or [USUAL_ARCHITECTURE],
-        gpus=[] if why_not else [(index, None if too_new else number) for index, number in numbers.items()],
-        why_no_launch=why_not,
+        gpus=[] if why_no_launch else launches,
+        why_no_launch=why_no_launch,
     )
 
 
-def _is_compiler(need: NeededFile) -> bool:
-    # nvJitLink as a dependency of cuSPARSE is no compiler of the framework's.
-    is_dependency = need.component == "nvjitlink" and need.needed_by is not None
-    return need.component in _COMPILERS and need.fits and not need.load_error and not is_dependency
+def _is_compiler(need: NeededFile, component: Component) -> bool:
+    # The linker is no compiler of the framework's where only another library asks for it, as cuSPARSE does.
+    is_dependency = not component.compiles and need.needed_by is not None
+    return component.in_kernel_test and not (need.other_major or need.load_error or is_dependency)
 
 
-def _can_compile(gpu: Gpu, versions: list[str], context: DiscoveryContext) -> bool:
-    """A GPU outside a compiler's range is a rule's finding, and no reason to fail the rung."""
-    known = context.tables.architecture(gpu.capability)
+def _can_compile(gpu: Gpu, versions: list[str], tables: CudaTables) -> bool:
+    """A GPU outside a compiler's range is a rule's finding, and no reason to fail the step."""
+    known = tables.architecture(gpu.capability)
     return known is not None and all(map(known.is_known_to, versions))
 
 

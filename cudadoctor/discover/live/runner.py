@@ -1,4 +1,4 @@
-"""The live tests: the compile-and-run ladder, and one real operation a framework."""
+"""Run the live tests: the compile-and-run test, and one real operation in each framework."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from concurrent.futures import Executor, Future
 
 from msgspec.structs import replace
 
-from cudadoctor.discover.context import DiscoveryContext, Progress
+from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.examination import Progress
 from cudadoctor.discover.frameworks.known import InstalledFramework
-from cudadoctor.discover.live import kernel_test
-from cudadoctor.discover.probing import Answer
-from cudadoctor.model.facts import Facts, KernelTest
+from cudadoctor.discover.live.kernel_test import NO_GPU, USUAL_ARCHITECTURE, run_kernel_test, toolchains
+from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.probing import Answer, Prober
+from cudadoctor.discover.replies import Reply
+from cudadoctor.model.facts import Facts, KernelTest, via
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.gpu_code import architecture_number
 from cudadoctor.model.facts.libraries import NeededFile
@@ -26,70 +29,87 @@ class LiveTests:
 
     def __init__(
         self,
-        candidates: Sequence[InstalledFramework],
+        installed: Sequence[InstalledFramework],
         facts: Facts,
         context: DiscoveryContext,
+        prober: Prober,
+        loader: Loader,
         pool: Executor,
     ) -> None:
-        self._driver, self._lab, self._pool = facts.driver, context, pool
+        self._driver, self._context = facts.driver, context
+        self._prober, self._loader, self._pool = prober, loader, pool
+        # The frameworks' tests use the first GPU.
         self._on_gpu = facts.driver.started and not any(gpu.fault for gpu in facts.driver.gpus[:1])
+        self._tests: dict[str, Future[Answer[Reply]]] = {}
         gpu_users = gpu_frameworks(facts)
-        self._tests: dict[str, Future[Answer]] = {
-            candidate.framework.name: pool.submit(self._try, candidate)
-            for candidate in candidates
-            if candidate.framework.name in gpu_users
-            and candidate.framework.known
-            and candidate.framework.backend != "cpu"
-        }
+        for one in installed:
+            framework = one.framework
+            if framework.name in gpu_users and framework.known and framework.backend != "cpu":
+                self._tests[framework.name] = pool.submit(self._test_framework, one)
 
     def finish(self, facts: Facts, progress: Progress) -> Facts:
-        users = kernel_test.toolchains([f for f in facts.frameworks if f.name in self._tests])
-        chains = [chain for chain in users if chain or self._driver.started]
         progress("compiling and running a kernel")
-        climbs = list(
-            self._pool.map(lambda chain: kernel_test.run_kernel_test(chain, self._driver, self._lab), chains)
-        )
-        frameworks = tuple(self._tested(framework, progress) for framework in facts.frameworks)
-        gaps = [f"the kernel test {answer.broke}" for answer in climbs if answer.broke]
-        gaps += [
-            f"the test of {name} {t.result().broke}" for name, t in self._tests.items() if t.result().broke
-        ]
-        ladders = tuple(
-            KernelTest(tuple(users[c]), answer.rungs) for c, answer in zip(chains, climbs, strict=True)
-        )
-        return replace(facts, frameworks=frameworks, ladders=ladders, gaps=(*facts.gaps, *gaps))
+        users = toolchains([f for f in facts.frameworks if f.name in self._tests], self._context.tables)
+        running = {
+            toolchain: self._pool.submit(
+                run_kernel_test, toolchain, self._driver, self._context, self._prober
+            )
+            for toolchain in users
+            if toolchain or self._driver.started
+        }
+        kernel_tests, gaps = [], list(facts.gaps)
+        for toolchain, future in running.items():
+            answer = future.result()
+            kernel_tests.append(KernelTest(tuple(users[toolchain]), answer.steps))
+            if answer.broke:
+                gaps.append(f"the kernel test {answer.broke}")
 
-    def _try(self, candidate: InstalledFramework) -> Answer:
+        frameworks = []
+        for framework in facts.frameworks:
+            if framework.name not in self._tests:
+                frameworks.append(framework)
+                continue
+            progress(f"trying {framework.name}")
+            answer = self._tests[framework.name].result()
+            frameworks.append(self._as_tested(framework, answer))
+            if answer.broke:
+                gaps.append(f"the test of {framework.name} {answer.broke}")
+        return replace(
+            facts, frameworks=tuple(frameworks), kernel_tests=tuple(kernel_tests), gaps=tuple(gaps)
+        )
+
+    def _test_framework(self, installed: InstalledFramework) -> Answer[Reply]:
+        patient = self._context.patient
         numbers = [architecture_number(gpu.capability) for gpu in self._driver.gpus if gpu.capability]
-        return self._lab.prober.ask(
-            f"frameworks/{candidate.profile.probe or 'module'}",
-            self._lab.patient.environment.python,
-            self._lab.patient.variables,
+        return self._prober.ask(
+            f"frameworks/{installed.spec.probe or 'module'}",
+            Reply,
+            patient.environment.python,
+            patient.variables,
             _SECONDS,
-            module=candidate.framework.module,
-            gpu=self._on_gpu and candidate.framework.backend == "cuda",
-            architecture=min([*numbers[:1], kernel_test.USUAL_ARCHITECTURE]),
+            module=installed.framework.module,
+            gpu=self._on_gpu and installed.framework.backend == "cuda",
+            architecture=min([*numbers[:1], USUAL_ARCHITECTURE]),
         )
 
-    def _tested(self, framework: Framework, progress: Progress) -> Framework:
+    def _as_tested(self, framework: Framework, answer: Answer[Reply]) -> Framework:
         """What the process really loaded outranks the prediction."""
-        if framework.name not in self._tests:
-            return framework
-        progress(f"trying {framework.name}")
-        answer = self._tests[framework.name].result()
-        mapped = answer.facts.get("mapped", [])
-        left_out = () if self._on_gpu else (TestStep("its work on a GPU", "skip", kernel_test.NO_GPU),)
+        mapped = answer.reply.mapped
+        left_out = () if self._on_gpu else (TestStep("its work on a GPU", "skip", NO_GPU),)
+        undefined = [one for one in framework.unbound if os.path.realpath(one.requester.path) not in mapped]
         return replace(
             framework,
-            rungs=(*answer.rungs, *left_out),
+            steps=(*answer.steps, *left_out),
             needs=tuple(self._as_seen(need, mapped) for need in framework.needs),
-            unbound=tuple(u for u in framework.unbound if os.path.realpath(u.requester.path) not in mapped),
+            unbound=tuple(undefined),
         )
 
-    def _as_seen(self, need: NeededFile, mapped: list[str]) -> NeededFile:
+    def _as_seen(self, need: NeededFile, mapped: Sequence[str]) -> NeededFile:
+        # A mapped file has its real name, such as libcublas.so.12.4.5 for libcublas.so.12.
         seen = [path for path in mapped if f"{os.path.basename(path)}.".startswith(f"{need.name}.")]
-        if not seen or (need.found and (not need.fits or os.path.realpath(need.found.path) in seen)):
+        as_predicted = need.found and os.path.realpath(need.found.path) in seen
+        if not seen or as_predicted or need.other_major:
             return need
-        place, copy = self._lab.loader.place_of(seen[0], need.needed_by), self._lab.copies.describe(seen[0])
-        found = replace(copy, via="the live test", variable=place.variable, entry=place.entry)
+        place = replace(self._loader.place_of(seen[0], need.needed_by), via=via.LIVE_TEST)
+        found = self._context.copies.describe(seen[0]).found_in(place)
         return replace(need, found=found, doubt=None, load_error=None)

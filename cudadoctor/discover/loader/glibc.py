@@ -1,4 +1,9 @@
-"""Ask the real dynamic loader what it would load. In trace mode it runs no code of the libraries."""
+"""Ask glibc's dynamic loader what it would load.
+
+The patient's interpreter is started with LD_TRACE_LOADED_OBJECTS=1, and with the files in question in
+LD_PRELOAD. The loader then resolves them, prints the result and exits, and no code of theirs runs.
+A trace tells which file wins but not why, so `places` also lists the folders, in the order of ld.so(8).
+"""
 
 from __future__ import annotations
 
@@ -7,92 +12,66 @@ import os
 import re
 import stat
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from collections.abc import Iterable, Sequence
+from functools import cache
 
-from cudadoctor.binaries.elf import dynamic_symbols, read_elf
-from cudadoctor.discover.environment.locate import Patient
+from cudadoctor.binaries.reader import BinaryReader
+from cudadoctor.binaries.shared_object import SharedObject
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.discover.loader.base import Trace, is_for_another_machine
+from cudadoctor.discover.loader.glibc_trace import parse_trace
 from cudadoctor.discover.probing import Prober
 from cudadoctor.files import RealPaths
+from cudadoctor.model.facts import via
 from cudadoctor.model.facts.libraries import SearchDir
-from cudadoctor.model.facts.variables import path_entries
 
-PATH_VARIABLE = "LD_LIBRARY_PATH"
-SYSTEM = SearchDir("system", "ld.so.cache and the default folders")
 _SECONDS = 30
-_OBJECT = re.compile(r"\t(?:(\S.*?) => )?(.*/.*|\S+\.so\S*) \(0x[0-9a-f]+\)")
-_SYMBOL = re.compile(r"(?:.*?: )?undefined symbol: ([^,\t]+)(?:, version (\S+))?\t\((.*)\)")
-_VERSION = re.compile(r".*?: (/.*): version `(.+)' not found \(required by (.*)\)")
-_REFUSAL = re.compile(r".*?: error while loading shared libraries: (.+?): (.+)")
-
-
-@dataclass
-class Trace:
-    loaded: dict[str, str] = field(default_factory=dict)  # by the name that was asked for
-    symbols: list[tuple[str, str]] = field(default_factory=list)  # the requester and what it lacks
-    versions: list[tuple[str, str, str]] = field(default_factory=list)  # requester, version and provider
-    refusal: tuple[str, str] | None = None  # a file that stopped the loader, and why
-
-
-def parse_trace(output: str) -> Trace:
-    trace = Trace()
-    for line in output.split("\n"):
-        if len(line) > 20_000:
-            continue
-        if line.startswith("\t"):
-            if match := _OBJECT.fullmatch(line):
-                trace.loaded[match[1] or match[2]] = match[2]
-        elif "undefined symbol" in line and (match := _SYMBOL.fullmatch(line)):
-            trace.symbols.append((match[3], match[1]))
-        elif "required by" in line and (match := _VERSION.fullmatch(line)):
-            trace.versions.append((match[3], match[2], match[1]))
-        elif "error while loading" in line and (match := _REFUSAL.fullmatch(line)):
-            trace.refusal = (match[1], match[2])
-    return trace
 
 
 class GlibcLoader:
-    """glibc's. windows_loader.py gives the same answers for Windows."""
+    """base.Loader describes the methods."""
 
-    system = SYSTEM
-    path_variable = PATH_VARIABLE  # adds a folder to the search for a bare name
-    link_variable: str | None = PATH_VARIABLE  # and to the search for what a binary links
-    driver_library, management_library = "libcuda.so.1", "libnvidia-ml.so.1"
-    hazard: str | None = None  # why it cannot be asked any more
+    system = SearchDir(via.SYSTEM, "ld.so.cache and the default folders")
+    path_variable = "LD_LIBRARY_PATH"
+    link_variable: str | None = "LD_LIBRARY_PATH"
 
-    def __init__(self, patient: Patient, prober: Prober) -> None:
-        self._python, self._variables, self._prober = patient.environment.python, patient.variables, prober
-        self.real = RealPaths()
-        self.elf = cache(read_elf)
-        self.exports: Callable[[str], frozenset[str]] = partial(dynamic_symbols, defined=True)
-        self.ask_for = cache(self._ask_for)
-        self.at_start = cache(lambda: self.trace([]))
-        self._alias = cache(self._make_alias)
-        self.preloads = path_entries("LD_PRELOAD", self._variables.get("LD_PRELOAD"))
+    def __init__(self, patient: Patient, binaries: BinaryReader, prober: Prober) -> None:
+        self._patient, self._binaries, self._prober = patient, binaries, prober
+        self._python = patient.environment.python
+        self._real = RealPaths()
+        self._preloads = patient.path_entries("LD_PRELOAD")
         self._path = [
-            SearchDir(PATH_VARIABLE, self.real.folder(entry or "."), PATH_VARIABLE, entry)
-            for entry in path_entries(PATH_VARIABLE, self._variables.get(PATH_VARIABLE))
+            SearchDir(via.LD_LIBRARY_PATH, self._real.folder(entry or "."), self.path_variable, entry)
+            for entry in patient.path_entries(self.path_variable)
         ]
-        self.hazard = next((f"{path} is a FIFO, and would stop the loader" for path in self._fifos()), None)
+        self._trace_of = cache(lambda *files: self.trace(files))
+        self._alias_of = cache(self._make_alias)
+        fifo = _first_fifo(place.folder for place in self._path)
+        self.hazard = f"{fifo} is a FIFO, and would stop the loader" if fifo else None
 
-    @staticmethod
-    def is_binary(path: str) -> bool:
-        return ".so" in os.path.basename(path)
+    @property
+    def doubt(self) -> str | None:
+        if self.at_start().loaded:
+            return self.hazard
+        return self.hazard or "the interpreter's loader gave no trace, as only glibc's does"
+
+    def read(self, path: str) -> SharedObject | None:
+        return self._binaries.read(path)
+
+    def at_start(self) -> Trace:
+        return self._trace_of()
 
     def trace(self, files: Sequence[str], *, bind: bool = False) -> Trace:
-        """The interpreter with the user's own preloads, then `files`. `bind` also looks up every symbol."""
         if self.hazard:
             return Trace()
-        settings = {
-            "LD_TRACE_LOADED_OBJECTS": "1",
-            "LD_PRELOAD": ":".join([*self.preloads, *map(self._safe, files)]),
-        }
-        settings |= {"LD_BIND_NOW": "1", "LD_WARN": "1"} if bind else {}
-        finished = self._prober.children.run([self._python, "-V"], self._variables | settings, _SECONDS)
-        if finished.status is None:
+        preloads = [*self._preloads, *map(self._without_separators, files)]
+        settings = {"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": ":".join(preloads)}
+        if bind:
+            settings |= {"LD_BIND_NOW": "1", "LD_WARN": "1"}
+        result = self._prober.runner.run([self._python, "-V"], self._patient.variables | settings, _SECONDS)
+        if result.status is None:
             self.hazard = f"the loader did not answer within {_SECONDS} s"
-        trace, real = parse_trace(finished.output), self.real.file
+        trace, real = parse_trace(result.output), self._real.file
         return Trace(
             {name: real(path) for name, path in trace.loaded.items() if os.path.isfile(path)},
             [(real(requester), symbol) for requester, symbol in trace.symbols],
@@ -100,78 +79,72 @@ class GlibcLoader:
             trace.refusal and (real(trace.refusal[0]), trace.refusal[1]),
         )
 
-    @property
-    def doubt(self) -> str | None:
-        """Why traces tell nothing here."""
-        silent = (
-            None if self.at_start().loaded else "the interpreter's loader gave no trace, as only glibc's does"
-        )
-        return self.hazard or silent
-
     def places(self, requester: str | None) -> list[SearchDir]:
-        """Where a bare name is looked for before the system's folders, in the order of ld.so(8)."""
         python = os.path.realpath(self._python)
-        runpath = list(self._tagged(requester or python, "RUNPATH"))
-        chain = [] if runpath else [file for file in (requester, python) if file]
-        return [*(place for file in chain for place in self._tagged(file, "RPATH")), *self._path, *runpath]
+        runpath = self._tagged(requester or python, via.RUNPATH)
+        if runpath:
+            return [*self._path, *runpath]
+        own_rpath = self._tagged(requester, via.RPATH) if requester else []
+        return [*own_rpath, *self._tagged(python, via.RPATH), *self._path]
 
     def order(self, requester: str | None) -> tuple[SearchDir, ...]:
-        """The whole search for a bare name."""
         return (*self.places(requester), self.system)
 
     def link_order(self, requester: str) -> tuple[SearchDir, ...]:
-        """The whole search for what a binary links."""
         return self.order(requester)
 
     def find(self, name: str, requester: str | None = None) -> str | None:
-        """What dlopen(name) gives `requester` in a process that has not loaded it."""
         for place in self.places(requester):
             path = os.path.join(place.folder, name)
-            if os.path.isfile(path) and not self._is_foreign(path):
+            if os.path.isfile(path) and not is_for_another_machine(path, self._python, self._binaries):
                 return path
-        return self.ask_for(name)
+        return self._trace_of(name).loaded.get(name)
 
     def place_of(self, path: str, requester: str | None) -> SearchDir:
-        """The step of the search that leads to this file."""
-        for entry in self.preloads:
-            if self.at_start().loaded.get(entry) == path:
-                return SearchDir("LD_PRELOAD", os.path.dirname(path), "LD_PRELOAD", entry)
         folder = os.path.dirname(path)
-        return next((place for place in self.places(requester) if place.folder == folder), SYSTEM)
+        for entry in self._preloads:
+            if self.at_start().loaded.get(entry) == path:
+                return SearchDir(via.LD_PRELOAD, folder, "LD_PRELOAD", entry)
+        return next((place for place in self.places(requester) if place.folder == folder), self.system)
 
-    def _ask_for(self, name: str) -> str | None:
-        return self.trace([name]).loaded.get(name)
+    def unlisted_files(self, names: Sequence[str]) -> list[str]:
+        if self.doubt:
+            return []
+        steering = (self.path_variable, "LD_PRELOAD")
+        variables = {name: value for name, value in self._patient.variables.items() if name not in steering}
+        plain = GlibcLoader(Patient(self._patient.environment, variables), self._binaries, self._prober)
+        loaded, listed = plain.trace(names).loaded, {place.folder for place in plain.places(None)}
+        paths = [loaded[name] for name in names if name in loaded]
+        return [path for path in paths if os.path.dirname(path) not in listed]
 
-    def _fifos(self) -> Iterator[str]:
-        for place in self._path:
-            with contextlib.suppress(OSError), os.scandir(place.folder) as entries:
-                odd = [
-                    entry
-                    for entry in entries
-                    if ".so" in entry.name and not entry.is_file(follow_symlinks=False)
-                ]
-                yield from sorted(
-                    entry.path for entry in odd if stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode)
-                )
-
-    def _is_foreign(self, path: str) -> bool:
-        """The loader passes over a library for another machine."""
-        elf, python = self.elf(path), self.elf(os.path.realpath(self._python))
-        return bool(elf and python and elf.machine != python.machine)
-
-    def _tagged(self, file: str, tag: str) -> Iterator[SearchDir]:
-        elf = self.elf(file)
-        entries = () if not elf else elf.runpath if tag == "RUNPATH" else () if elf.runpath else elf.rpath
+    def _tagged(self, file: str, tag: str) -> list[SearchDir]:
+        """The existing folders of a file's RPATH or RUNPATH. A RUNPATH turns the RPATH off."""
+        binary = self.read(file)
+        if binary is None or (tag == via.RPATH and binary.runpath):
+            return []
         origin = os.path.dirname(file)
-        folders = (self.real.folder(re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, e)) for e in entries)
-        return (SearchDir(tag, folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder))
+        folders = []
+        for entry in binary.rpath if tag == via.RPATH else binary.runpath:
+            folders.append(self._real.folder(re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)))
+        return [SearchDir(tag, folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
-    def _safe(self, path: str) -> str:
+    def _without_separators(self, path: str) -> str:
         """LD_PRELOAD splits at spaces and colons. A link to the folder keeps $ORIGIN right."""
         folder, name = os.path.split(path)
-        return os.path.join(self._alias(folder), name) if re.search(r"[\s:$]", folder) else path
+        return os.path.join(self._alias_of(folder), name) if re.search(r"[\s:$]", folder) else path
 
     def _make_alias(self, folder: str) -> str:
         alias = os.path.join(tempfile.mkdtemp(dir=self._prober.scratch), "folder")
         os.symlink(folder, alias)
         return alias
+
+
+def _first_fifo(folders: Iterable[str]) -> str | None:
+    for folder in folders:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                # is_file needs no system call, and settles nearly all.
+                is_odd = ".so" in entry.name and not entry.is_file(follow_symlinks=False)
+                if is_odd and stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode):
+                    return entry.path
+    return None

@@ -1,4 +1,9 @@
-"""Follow one framework's process as it loads one file after another. What is loaded first wins."""
+"""Follow one framework's process as it opens one file after another.
+
+A process holds one library of each name, and the first that is loaded serves every later request. One trace
+of all the files would miss that, since preloads are all mapped before any dependency. So each `open` traces
+the new file behind everything that is loaded so far.
+"""
 
 from __future__ import annotations
 
@@ -6,20 +11,23 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudadoctor.discover.loader.glibc import GlibcLoader, Trace
+from cudadoctor.binaries.shared_object import SharedObject
+from cudadoctor.discover.loader.base import Loader, Trace
+from cudadoctor.model.facts import via
 from cudadoctor.model.facts.libraries import SearchDir
 
 
 class Link(NamedTuple):
-    """One DT_NEEDED entry, and the file that answers it."""
+    """One DT_NEEDED entry or DLL import, and the file that answers it."""
 
     requester: str
     name: str
     path: str | None
 
 
-class Process:
-    def __init__(self, loader: GlibcLoader, parent: Process | None = None) -> None:
+class SimulatedProcess:
+    def __init__(self, loader: Loader, parent: SimulatedProcess | None = None) -> None:
+        """It starts as a copy of `parent`, or else as the bare interpreter."""
         self.loader = loader
         self.loaded: dict[str, str] = dict(parent.loaded) if parent else {}  # by name and by SONAME
         self.files: list[str] = list(parent.files) if parent else []
@@ -32,23 +40,22 @@ class Process:
         """As dlopen(path) would, except that what a failed load did find stays, to be judged."""
         if path in self.loaded.values():
             return
-        elf = self.loader.elf(path)
-        if not self._is_loadable(path) or not elf or elf.soname in self.loaded:
+        binary = self._loadable(path)
+        if binary is None or binary.soname in self.loaded:
             return
         # Where all that it needs is loaded already, the loader has nothing to decide.
-        is_settled = all(name in self.loaded for name in elf.needed)
+        is_settled = all(name in self.loaded for name in binary.needed)
         trace = Trace({path: path}) if is_settled else self.loader.trace([*self.files, path])
-        traced = path in trace.loaded.values()
         self._absorb(trace)
         if trace.refusal:
             self.refusals[os.path.basename(trace.refusal[0])] = trace.refusal
-        self._complete(path, traced=traced)
+        self._complete(path, traced=path in trace.loaded.values())
         for link in self.links(path):
             if link.path and link.path not in self.came_through:
-                self.came_through[link.path] = self._place_of(link, path)
+                self.came_through[link.path] = self._first_place(link.path, link.requester, path)
 
     def would_load(self, path: str) -> bool:
-        trial = Process(self.loader, self)
+        trial = SimulatedProcess(self.loader, self)
         trial.open(path)
         return all(link.path for link in trial.links(path))
 
@@ -56,43 +63,60 @@ class Process:
         """Every link that is reachable from a file, breadth first, as the loader takes them."""
         queue = [path]
         for requester in queue:
-            elf = self.loader.elf(requester)
-            for name in elf.needed if elf else ():
+            binary = self.loader.read(requester)
+            if binary is None:
+                continue
+            for name in binary.needed:
                 found = self.loaded.get(name)
                 yield Link(requester, name, found)
                 if found and found not in queue:
                     queue.append(found)
 
-    def _is_loadable(self, path: str) -> bool:
-        elf = self.loader.elf(path)
-        if not (elf and elf.complete):
-            self.refusals.setdefault(os.path.basename(path), (path, "cut short" if elf else "not a library"))
-        return bool(elf and elf.complete)
+    def place_of(self, path: str, requester: str | None) -> SearchDir:
+        """The step of the search that brought the file in, or that would for this requester."""
+        return self.came_through.get(path) or self.loader.place_of(path, requester)
+
+    def _loadable(self, path: str) -> SharedObject | None:
+        """A file that is not is noted among the refusals."""
+        binary = self.loader.read(path)
+        if binary and binary.complete:
+            return binary
+        self.refusals.setdefault(os.path.basename(path), (path, "cut short" if binary else "not a library"))
+        return None
 
     def _complete(self, root: str, *, traced: bool) -> None:
         """A trace has no line for a second name of one file, and none at all past a damaged file."""
         tried: set[str] = set()
-        while link := next((k for k in self.links(root) if not k.path and k.name not in tried), None):
+        # Each answer can bring new links, so the walk starts again.
+        while link := self._first_unanswered(root, tried):
             tried.add(link.name)
             path = self.loader.find(link.name, link.requester) or self.loader.find(link.name, root)
-            if path and not traced:
+            if path is None:
+                continue
+            if not traced:
                 self.loaded[link.name] = path
-                self._is_loadable(path)
-            elif path and (twin := next((f for f in self.files if os.path.samefile(f, path)), None)):
-                self.loaded[link.name] = twin
+                self._loadable(path)
+                continue
+            for file in self.files:
+                if os.path.samefile(file, path):
+                    self.loaded[link.name] = file
+                    break
 
-    def _place_of(self, link: Link, root: str) -> SearchDir:
+    def _first_unanswered(self, root: str, tried: set[str]) -> Link | None:
+        return next((link for link in self.links(root) if not link.path and link.name not in tried), None)
+
+    def _first_place(self, path: str, requester: str, root: str) -> SearchDir:
         """A requester with no RUNPATH also inherits the RPATH of the file that loaded it."""
-        assert link.path
-        own, inherited = (self.loader.place_of(link.path, file) for file in (link.requester, root))
-        elf = self.loader.elf(link.requester)
-        return inherited if inherited.via == "RPATH" and not (elf and elf.runpath) else own
+        inherited, binary = self.loader.place_of(path, root), self.loader.read(requester)
+        if inherited.via == via.RPATH and not (binary and binary.runpath):
+            return inherited
+        return self.loader.place_of(path, requester)
 
     def _absorb(self, trace: Trace) -> None:
         for name, path in trace.loaded.items():
             if path not in self.loaded.values() and not os.path.basename(path).startswith("ld-linux"):
                 self.files.append(path)
-            elf = self.loader.elf(path)
-            for key in (name, elf.soname if elf else None):
-                if key:
-                    self.loaded.setdefault(key, path)
+            self.loaded.setdefault(name, path)
+            binary = self.loader.read(path)
+            if binary and binary.soname:
+                self.loaded.setdefault(binary.soname, path)

@@ -14,14 +14,14 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from cudadoctor.binaries.elf import SharedObject
-from cudadoctor.binaries.pe import exported_names, imported_names, read_pe
-from cudadoctor.discover.environment.locate import Patient
-from cudadoctor.discover.loader.glibc import GlibcLoader, Trace
-from cudadoctor.discover.probing import Prober
-from cudadoctor.files import matching, names_in, read_text
+from cudadoctor.binaries.pe import imported_names
+from cudadoctor.binaries.reader import BinaryReader
+from cudadoctor.binaries.shared_object import SharedObject
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.discover.loader.base import Trace, is_for_another_machine
+from cudadoctor.files import RealPaths, matching, names_in, read_text
+from cudadoctor.model.facts import via
 from cudadoctor.model.facts.libraries import SearchDir
-from cudadoctor.model.facts.variables import path_entries
 
 ADDED = "os.add_dll_directory"
 # Under site-packages, where packages keep the DLLs whose folders they add. The last is delvewheel's.
@@ -29,51 +29,55 @@ _PACKAGE_FOLDERS = ("{package}", "{package}/lib", "{package}*.libs")
 _CUDA_NAME = re.compile("cu|nv", re.IGNORECASE)
 
 
-class WindowsLoader(GlibcLoader):
-    path_variable = "PATH"
-    link_variable = None
-    driver_library, management_library = "nvcuda.dll", "nvml.dll"
+class WindowsLoader:
+    """base.Loader describes the methods."""
 
-    def __init__(self, patient: Patient, prober: Prober) -> None:
-        super().__init__(patient, prober)
+    path_variable = "PATH"
+    link_variable: str | None = None
+    hazard: str | None = None
+    doubt: str | None = None
+
+    def __init__(self, patient: Patient, binaries: BinaryReader) -> None:
         environment = patient.environment
-        windows = self.real.folder(patient.variables.get("SYSTEMROOT", r"C:\Windows"))
-        home = self.real.folder(_home(environment.prefix) or os.path.dirname(environment.python))
-        self.system = SearchDir("system", self.real.folder(os.path.join(windows, "System32")))
-        self._windows, self._home = SearchDir("system", windows), SearchDir("the interpreter's folder", home)
+        self._binaries, self._python, self._sites = binaries, environment.python, environment.sys_path
+        self._real = RealPaths()
+        windows = self._real.folder(patient.variables.get("SYSTEMROOT", r"C:\Windows"))
+        home = self._real.folder(_home(environment.prefix) or os.path.dirname(environment.python))
+        self.system = SearchDir(via.SYSTEM, self._real.folder(os.path.join(windows, "System32")))
+        self._windows = SearchDir(via.SYSTEM, windows)
+        self._home = SearchDir("the interpreter's folder", home)
         # conda's Python adds its own Library\bin, and torch that of a venv too.
         self._added = [os.path.join(root, "Library", "bin") for root in (environment.prefix, home)]
-        self._sites = environment.sys_path
         self._path = [
-            SearchDir("PATH", self.real.folder(entry.strip('"')), "PATH", entry)
-            for entry in path_entries("PATH", patient.variables.get("PATH"))
+            SearchDir("PATH", self._real.folder(entry.strip('"')), "PATH", entry)
+            for entry in patient.path_entries("PATH")
             if entry
         ]
-        self.preloads = []
-        self.elf = cache(self._read)
-        self.exports = cache(exported_names)
         self._files_in = cache(lambda folder: {name.lower(): name for name in names_in(folder)})
         self._link_orders = cache(self._link_order)
 
-    @staticmethod
-    def is_binary(path: str) -> bool:
-        return path.lower().endswith((".dll", ".pyd"))
+    def read(self, path: str) -> SharedObject | None:
+        """What Windows' own DLLs import is Windows' affair."""
+        binary = self._binaries.read(path)
+        if binary and os.path.dirname(path) == self.system.folder:
+            return SharedObject(binary.machine, binary.complete, binary.soname)
+        return binary
 
-    @property
-    def doubt(self) -> str | None:
-        return None
+    def at_start(self) -> Trace:
+        return Trace()
 
     def trace(self, files: Sequence[str], *, bind: bool = False) -> Trace:
         trace = Trace()
         by_name: dict[str, str] = {}
         for file in files:
-            if path := file if os.path.isabs(file) else self.find(file):
+            path = file if os.path.isabs(file) else self.find(file)
+            if path:
                 trace.loaded[file] = path
                 by_name.setdefault(os.path.basename(path).lower(), path)
                 self._load_imports(path, by_name, trace)
         if bind:
-            paths = dict.fromkeys(trace.loaded.values())
-            trace.symbols = [(path, name) for path in paths for name in self._unbound(path, by_name)]
+            for path in dict.fromkeys(trace.loaded.values()):
+                trace.symbols += [(path, name) for name in self._undefined_symbols(path, by_name)]
         return trace
 
     def places(self, requester: str | None) -> list[SearchDir]:
@@ -90,36 +94,47 @@ class WindowsLoader(GlibcLoader):
 
     def place_of(self, path: str, requester: str | None) -> SearchDir:
         folder = os.path.dirname(path)
-        order = (*(self.link_order(requester) if requester else ()), *self.order(requester))
-        return next((place for place in order if place.folder == folder), SearchDir("loaded already", folder))
+        link_order = self.link_order(requester) if requester else ()
+        for place in (*link_order, *self.order(requester)):
+            if place.folder == folder:
+                return place
+        return SearchDir(via.LOADED_ALREADY, folder)
 
-    def _read(self, path: str) -> SharedObject | None:
-        """What Windows' own DLLs import is Windows' affair."""
-        pe = read_pe(path)
-        is_system = os.path.dirname(path) == self.system.folder
-        return SharedObject(pe.machine, pe.complete, pe.soname) if pe and is_system else pe
+    def unlisted_files(self, names: Sequence[str]) -> list[str]:
+        return []
+
+    def _imports_of(self, path: str) -> tuple[str, ...]:
+        binary = self.read(path)
+        return binary.needed if binary else ()
 
     def _load_imports(self, root: str, by_name: dict[str, str], trace: Trace) -> None:
         """A name that is loaded already is never looked for again, whatever its letter case."""
         queue = [root]
         for requester in queue:
-            for name in pe.needed if (pe := self.elf(requester)) else ():
-                order = (*self.link_order(root), *self.link_order(requester))
-                if not (path := by_name.get(name.lower()) or self._first(name, order)):
+            order = (*self.link_order(root), *self.link_order(requester))
+            for name in self._imports_of(requester):
+                path = by_name.get(name.lower()) or self._first(name, order)
+                if path is None:
                     continue
-                if not ((found := self.elf(path)) and found.complete):
-                    trace.refusal = (path, "cut short" if found else "not a library")
+                binary = self.read(path)
+                if not (binary and binary.complete):
+                    trace.refusal = (path, "cut short" if binary else "not a library")
                     continue
                 if name.lower() not in by_name:
                     queue.append(path)
                 trace.loaded[name] = by_name[name.lower()] = path
 
-    def _unbound(self, requester: str, by_name: dict[str, str]) -> Iterator[str]:
-        pe = self.elf(requester)
-        providers = {n: by_name[n.lower()] for n in (pe.needed if pe else ()) if n.lower() in by_name}
-        judged = {name: path for name, path in providers.items() if self._may_disagree(requester, path)}
-        for name, symbols in imported_names(requester).items() if judged else ():
-            if name in judged and (exported := self.exports(judged[name])):
+    def _undefined_symbols(self, requester: str, by_name: dict[str, str]) -> Iterator[str]:
+        providers = {}
+        for name in self._imports_of(requester):
+            provider = by_name.get(name.lower())
+            if provider and self._may_disagree(requester, provider):
+                providers[name] = provider
+        if not providers:
+            return
+        for name, symbols in imported_names(requester).items():
+            exported = self._binaries.exports(providers[name]) if name in providers else None
+            if exported:
                 yield from (symbol for symbol in symbols if symbol not in exported)
 
     def _may_disagree(self, requester: str, provider: str) -> bool:
@@ -130,28 +145,33 @@ class WindowsLoader(GlibcLoader):
         return folder != os.path.dirname(requester) or bool(_CUDA_NAME.match(name))
 
     def _link_order(self, folder: str) -> tuple[SearchDir, ...]:
-        added = map(self.real.folder, filter(os.path.isdir, (*self._package_folders(folder), *self._added)))
-        order = (
-            SearchDir("its own folder", folder),
-            self._home,
-            *(SearchDir(ADDED, other) for other in dict.fromkeys(added) if other != folder),
-            self.system,
-        )
+        existing = filter(os.path.isdir, (*self._package_folders(folder), *self._added))
+        added = dict.fromkeys(map(self._real.folder, existing))
+        order = [SearchDir("its own folder", folder), self._home]
+        order += [SearchDir(ADDED, other) for other in added if other != folder]
+        order.append(self.system)
         # A DLL that LoadLibrary took from PATH gets its imports from there too.
-        return (*order, *self._path) if any(place.folder == folder for place in self._path) else order
+        if any(place.folder == folder for place in self._path):
+            order += self._path
+        return tuple(order)
 
     def _package_folders(self, folder: str) -> Iterator[str]:
-        sites = (site for site in self._sites if folder.startswith(os.path.join(site, "")))
-        if site := max(sites, key=len, default=None):
-            package = os.path.relpath(folder, site).partition(os.sep)[0]
-            yield from (f for form in _PACKAGE_FOLDERS for f in matching(site, form.format(package=package)))
+        sites = [site for site in self._sites if folder.startswith(os.path.join(site, ""))]
+        if not sites:
+            return
+        site = max(sites, key=len)
+        package = os.path.relpath(folder, site).partition(os.sep)[0]
+        for form in _PACKAGE_FOLDERS:
+            yield from matching(site, form.format(package=package))
 
     def _first(self, name: str, order: Sequence[SearchDir]) -> str | None:
         for place in order:
-            if spelt := self._files_in(place.folder).get(name.lower()):
-                path = os.path.join(place.folder, spelt)
-                if os.path.isfile(path) and not self._is_foreign(path):
-                    return path
+            spelt = self._files_in(place.folder).get(name.lower())
+            if spelt is None:
+                continue
+            path = os.path.join(place.folder, spelt)
+            if os.path.isfile(path) and not is_for_another_machine(path, self._python, self._binaries):
+                return path
         return None
 
 

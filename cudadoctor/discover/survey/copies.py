@@ -2,92 +2,113 @@
 
 from __future__ import annotations
 
-import dataclasses
+import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.loader.glibc import PATH_VARIABLE, SYSTEM, GlibcLoader
+from cudadoctor.discover.examination import Examination
+from cudadoctor.discover.survey.searches import on_demand_lookups, pathfinder_lookups, plain_lookup
 from cudadoctor.files import names_in
-from cudadoctor.model.facts import Facts
-from cudadoctor.model.survey.records import ComponentCopies, Lookup, stem_of
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
+from cudadoctor.model.paths import stem_of
+from cudadoctor.model.survey.records import ComponentCopies, Lookup
 from cudadoctor.model.tables.cuda import Component
+from cudadoctor.model.tables.survey import SurveyTables
 
 
-def system_files(names: Sequence[str], context: DiscoveryContext) -> list[str]:
-    """What the loader's cache and default folders hold of these, even where an earlier folder hides it."""
-    if context.loader.doubt:
-        return []
-    variables = {k: v for k, v in context.patient.variables.items() if k not in (PATH_VARIABLE, "LD_PRELOAD")}
-    loader = GlibcLoader(dataclasses.replace(context.patient, variables=variables), context.prober)
-    loaded, tagged = loader.trace(names).loaded, {place.folder for place in loader.places(None)}
-    return [loaded[name] for name in names if name in loaded and os.path.dirname(loaded[name]) not in tagged]
+def copies_of_components(
+    components: Sequence[Component],
+    examination: Examination,
+    survey_tables: SurveyTables,
+    *,
+    ask_pathfinder: bool = True,
+    file: str | None = None,
+) -> list[ComponentCopies]:
+    """`file` is the very name to ask the loader for, in place of the components' usual ones."""
+    names = {component.name: [file] if file else component.file_names(None) for component in components}
+    library_names = []
+    for component in components:
+        if component.kind == "library":
+            library_names += [name for name in names[component.name] if "*" not in name]
+    on_system = examination.loader.unlisted_files(library_names)
+    ask = ask_pathfinder and not examination.versions.quick  # it loads what it finds
+    pathfinder = pathfinder_lookups(components, examination, survey_tables, ask=ask)
+
+    found = []
+    for component in components:
+        lookups = [
+            pathfinder.get(component.name),
+            *on_demand_lookups(component, examination, survey_tables),
+            plain_lookup(names[component.name], component, examination),
+        ]
+        usual_names = component.file_names(None)
+        stem = stem_of(usual_names[0]) if usual_names else None
+        empty = ComponentCopies(component.name, component.title, stem, lookups=tuple(filter(None, lookups)))
+        known = examination.context.copies.paths_of(component.name)
+        found.append(_filled(empty, re.compile(component.pattern), known, on_system, examination))
+    return found
 
 
-def component_stock(
-    component: Component,
-    routes: Iterable[Lookup],
-    system: Sequence[str],
-    facts: Facts,
-    context: DiscoveryContext,
-) -> ComponentCopies:
-    stem = next(map(stem_of, component.file_names(None)), None)
-    component_copies = ComponentCopies(component.name, component.title, stem, routes=tuple(routes))
-    known = [copy.path for copy in context.copies.of(component.name)]
-    return _filled(component_copies, re.compile(component.pattern).match, known, system, facts, context)
-
-
-def file_stock(
-    name: str, routes: Iterable[Lookup], facts: Facts, context: DiscoveryContext
-) -> ComponentCopies:
+def copies_of_file(name: str, lookups: Iterable[Lookup], examination: Examination) -> ComponentCopies:
     """For a library that is no part of CUDA's toolkit, such as libstdc++ or the driver's."""
-    is_one = re.compile(re.escape(name.partition(".so")[0]) + r"(\.so[.\d]*)?$").match
-    known = [path for file, paths in context.copies.recorded.items() if is_one(file) for path in paths]
+    pattern = re.compile(re.escape(name.partition(".so")[0]) + r"(\.so[.\d]*)?$")
+    known = examination.context.copies.recorded_as(pattern.match)
+    on_system = examination.loader.unlisted_files([name])
     return _filled(
-        ComponentCopies(name, name, routes=tuple(routes)),
-        is_one,
-        known,
-        system_files([name], context),
-        facts,
-        context,
+        ComponentCopies(name, name, lookups=tuple(lookups)), pattern, known, on_system, examination
     )
 
 
 def _filled(
-    component_copies: ComponentCopies,
-    is_one: Callable[[str], object],
+    empty: ComponentCopies,
+    pattern: re.Pattern[str],
     known: Sequence[str],
-    system: Sequence[str],
-    facts: Facts,
-    context: DiscoveryContext,
+    on_system: Sequence[str],
+    examination: Examination,
 ) -> ComponentCopies:
-    needs = [lookup.need for lookup in component_copies.all_lookups(facts)]
-    held = {
-        folder: [
-            context.loader.real.file(os.path.join(folder, name)) for name in names_in(folder) if is_one(name)
-        ]
-        for folder in dict.fromkeys(place.folder for need in needs for place in need.searched)
-    }
-    held[SYSTEM.folder] = [path for path in system if is_one(os.path.basename(path))]
-    winners = {need.found.path: need.found for need in reversed(needs) if need.found}
-    paths = [*reversed(winners), *known, *(path for paths in held.values() for path in paths)]
-    identities = _identities(filter(os.path.isfile, paths))
-    copies = [
-        winners.get(path) or context.copies.describe(path) for path in dict.fromkeys(identities.values())
-    ]
-    holdings = {f: tuple(dict.fromkeys(identities[p] for p in held[f] if p in identities)) for f in held}
+    needs = [lookup.need for lookup in empty.all_lookups(examination.facts)]
+    in_folder = _in_searched_folders(needs, pattern, examination.context)
+    system_files = [path for path in on_system if pattern.match(os.path.basename(path))]
+    in_folder.setdefault(examination.loader.system.folder, []).extend(system_files)
+    winners: dict[str, LocatedFile] = {}
+    for need in needs:
+        if need.found:
+            winners.setdefault(need.found.path, need.found)
+
+    # Links give a file several names. It goes by the first, which is the winner's where it wins.
+    paths = [*winners, *known, *itertools.chain.from_iterable(in_folder.values())]
+    first_name = _first_names(filter(os.path.isfile, paths))
+    distinct = dict.fromkeys(first_name.values())
+    by_folder = {}
+    for folder, files in in_folder.items():
+        held = tuple(dict.fromkeys(first_name[path] for path in files if path in first_name))
+        if held:
+            by_folder[folder] = held
     return replace(
-        component_copies,
-        copies=tuple(copies),
-        aliases={path: identities[path] for path in winners if identities.get(path, path) != path},
-        holdings={folder: paths for folder, paths in holdings.items() if paths},
+        empty,
+        copies=tuple(winners.get(path) or examination.versions.describe(path) for path in distinct),
+        aliases={path: first_name[path] for path in winners if first_name.get(path, path) != path},
+        by_folder=by_folder,
     )
 
 
-def _identities(paths: Iterable[str]) -> dict[str, str]:
+def _in_searched_folders(
+    needs: Sequence[NeededFile], pattern: re.Pattern[str], context: DiscoveryContext
+) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for need in needs:
+        for place in need.searched:
+            if place.folder not in files:
+                names = filter(pattern.match, names_in(place.folder))
+                files[place.folder] = [context.copies.real.file(os.path.join(place.folder, n)) for n in names]
+    return files
+
+
+def _first_names(paths: Iterable[str]) -> dict[str, str]:
     """For each path, the first that names the same file."""
     first: dict[str, str] = {}
     return {path: first.setdefault(os.path.realpath(path), path) for path in paths}

@@ -1,4 +1,9 @@
-"""Who exports a symbol, who needs it, and whether the library that will load has it."""
+"""Who exports a symbol, who needs it, and whether the library that will load has it.
+
+Every library of the environment is searched for the name. The exporters are listed with the other copies of
+the same library, which lack it. Each importer is then opened in its framework's simulated process, to see
+which copy it gets.
+"""
 
 from __future__ import annotations
 
@@ -11,172 +16,180 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from cudadoctor.binaries.elf import dynamic_symbols
-from cudadoctor.binaries.elf_symbols import mention_of
-from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.examination import Examination
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
-from cudadoctor.discover.loader.process import Process
-from cudadoctor.discover.survey.collect import stocks_of
+from cudadoctor.discover.loader.process import SimulatedProcess
+from cudadoctor.discover.survey.copies import copies_of_components
 from cudadoctor.discover.survey.hip import hip_libraries
-from cudadoctor.discover.survey.linked import as_loaded, linked_stock
-from cudadoctor.model.facts import Facts
+from cudadoctor.discover.survey.linked import copies_of_library
 from cudadoctor.model.facts.libraries import LocatedFile
-from cudadoctor.model.survey.records import ComponentCopies, stem_of
+from cudadoctor.model.paths import stem_of
+from cudadoctor.model.survey.records import ComponentCopies
 from cudadoctor.model.survey.symbols import Counterpart, Exporter, Symbol, SymbolUser
 from cudadoctor.model.tables.survey import SurveyTables
 
-_DRIVER_CALLS = {"cu[A-Z](?!ile)": "libcuda.so.1", "nvml[A-Z]": "libnvidia-ml.so.1"}
-
 
 class SymbolSearch:
-    def __init__(
-        self,
-        name: str,
-        walks: Sequence[LoadSimulation],
-        facts: Facts,
-        survey_tables: SurveyTables,
-        context: DiscoveryContext,
-    ) -> None:
-        self._name, self._walks, self._facts, self._lore, self._lab = (
-            name,
-            walks,
-            facts,
-            survey_tables,
-            context,
-        )
-        self._mention = cache(partial(mention_of, name))
-        self._stock = self._home()
+    def __init__(self, name: str, examination: Examination, survey_tables: SurveyTables) -> None:
+        self._name, self._examination, self._survey_tables = name, examination, survey_tables
+        self._context, self._simulations = examination.context, examination.simulations
+        self._mention = cache(partial(self._context.binaries.mention, name))
+        self._home = self._likely_library()
 
     def run(self) -> Symbol:
         files = self._files()
-        exporters = self._exporters([self._lab.copies.describe(p) for p in files if self._mention(p).exports])
+        exporters = self._exporters([path for path in files if self._mention(path).exports])
         users = tuple(self._users([path for path in files if self._mention(path).imports]))
         is_known = any(exporter.exports for exporter in exporters) or any(user.binaries for user in users)
-        nearest = () if is_known else self._nearest(exporter.copy.path for exporter in exporters)
         return Symbol(
-            self._name,
-            self._stock.title if self._stock else None,
-            exporters,
-            users,
-            self._counterpart(),
-            nearest,
+            name=self._name,
+            library=self._home.title if self._home else None,
+            exporters=exporters,
+            users=users,
+            hip=self._counterpart(),
+            nearest=() if is_known else self._nearest_names(exporters),
         )
 
-    def _home(self) -> ComponentCopies | None:
-        """The library whose names look like this one. `cublass` is a slip, and no call of cuBLAS's."""
-        for component in self._lab.tables.components.values():
-            match = component.symbols and re.match(component.symbols, self._name)
-            if match and (match[0][-1].isupper() or self._name[match.end() :][:1].isupper()):
-                return stocks_of([component], self._facts, self._lore, self._lab, quick=True)[0]
-        file = next((file for pattern, file in _DRIVER_CALLS.items() if re.match(pattern, self._name)), None)
-        return linked_stock(file, self._walks, self._facts, self._lab) if file else None
+    def _likely_library(self) -> ComponentCopies | None:
+        """The one whose names look like this one. `cublass` is a slip, and no call of cuBLAS's."""
+        for component in self._context.tables.components.values():
+            prefix = re.match(component.symbols, self._name) if component.symbols else None
+            if prefix and (prefix[0][-1].isupper() or self._name[prefix.end() :][:1].isupper()):
+                return copies_of_components(
+                    [component], self._examination, self._survey_tables, ask_pathfinder=False
+                )[0]
+        library = self._context.tables.host.driver.library_with_call(self._name)
+        return copies_of_library(library, self._examination) if library else None
+
+    def _loaded_files(self) -> list[str]:
+        files = []
+        for simulation in self._simulations:
+            files += simulation.process.files
+        return files
 
     def _files(self) -> list[str]:
         """Each once, under the name by which it is loaded."""
-        copies = [copy for name in self._lab.tables.components for copy in self._lab.copies.of(name)]
-        paths = [
-            *(path for walk in self._walks for path in walk.process.files),
-            *self._lab.loader.at_start().loaded.values(),
-            *(copy.path for copy in (*(self._stock.copies if self._stock else ()), *copies)),
-            *(path for path in self._lab.inventory.owners if ".so" in os.path.basename(path)),
-        ]
-        return list(reversed({os.path.realpath(path): path for path in reversed(paths)}.values()))
+        paths = [*self._loaded_files(), *self._examination.loader.at_start().loaded.values()]
+        if self._home:
+            paths += [copy.path for copy in self._home.copies]
+        for component in self._context.tables.components:
+            paths += self._context.copies.paths_of(component)
+        paths += filter(self._context.binaries.is_binary, self._context.packages.owners)
+        return _distinct(paths)
 
-    def _exporters(self, having: Sequence[LocatedFile]) -> tuple[Exporter, ...]:
+    def _exporters(self, having: Sequence[str]) -> tuple[Exporter, ...]:
         """With the other copies of the same libraries, which lack it."""
-        stems: set[str | None] = {stem_of(copy.path) for copy in having}
-        stems = stems or {self._stock.stem if self._stock else None}
-        recorded = (
-            p for name, paths in self._lab.copies.recorded.items() if stem_of(name) in stems for p in paths
-        )
-        loaded = (p for walk in self._walks for p in walk.process.files if stem_of(p) in stems)
-        same = (
-            [c for c in self._stock.copies if {stem_of(c.path), self._stock.stem} & stems]
-            if self._stock
-            else []
-        )
-        copies = [*same, *having, *map(self._lab.copies.describe, (*loaded, *recorded))]
-        distinct = {
-            os.path.realpath(copy.path): copy for copy in reversed(copies) if os.path.isfile(copy.path)
-        }
-        return tuple(
-            _exporter(copy, self._mention(copy.path).exports) for copy in reversed(distinct.values())
-        )
+        home_stem = self._home.stem if self._home else None
+        stems: set[str | None] = {stem_of(path) for path in having}
+        stems = stems or {home_stem}
+        paths = []
+        if self._home:
+            paths += [copy.path for copy in self._home.copies if {stem_of(copy.path), home_stem} & stems]
+        paths += having
+        paths += [path for path in self._loaded_files() if stem_of(path) in stems]
+        paths += self._context.copies.recorded_as(lambda name: stem_of(name) in stems)
+
+        described = {copy.path: copy for copy in self._home.copies} if self._home else {}
+        exporters = []
+        for path in _distinct(filter(os.path.isfile, paths)):
+            copy = described.get(path) or self._context.copies.describe(path)
+            exporters.append(_exporter(copy, self._mention(path).exports))
+        return tuple(exporters)
 
     def _users(self, importers: Sequence[str]) -> Iterator[SymbolUser]:
-        by_owner: dict[str, list[str]] = defaultdict(list)
+        loaded = set(self._loaded_files())
+        unloaded: dict[str, list[str]] = defaultdict(list)  # by the package that owns them
         for path in importers:
-            owner = self._lab.inventory.owner(path)
-            if not any(path in walk.process.files for walk in self._walks):
-                by_owner[owner.package.name if owner else path].append(path)
-        for walk in self._walks:
-            framework = walk.candidate.framework
-            parents = (w for w in self._walks if w.candidate.framework.name == framework.extends)
-            own = set(walk.process.files).difference(*(parent.process.files for parent in parents))
-            loaded = [path for path in importers if path in own]
-            if binaries := loaded + [path for name in framework.variants for path in by_owner.pop(name, [])]:
-                yield self._linking_user(framework.name, binaries, walk)
-            elif self._stock:
-                yield from self._loading_user(walk, self._stock)
-        for name, binaries in by_owner.items():
-            if not self._lab.copies.component_of(os.path.basename(binaries[0])):  # a copy that nothing loads
+            if path not in loaded:
+                owner = self._context.packages.owner(path)
+                unloaded[owner.name if owner else path].append(path)
+
+        for simulation in self._simulations:
+            framework, own = simulation.installed.framework, self._own_files(simulation)
+            binaries = [path for path in importers if path in own]
+            for name in framework.variants:
+                binaries += unloaded.pop(name, [])
+            if binaries:
+                yield self._linking_user(framework.name, binaries, simulation.process)
+            elif self._home:
+                yield from self._loading_user(framework.name, self._home)
+        for name, binaries in unloaded.items():
+            is_unused_copy = self._context.copies.component_of(os.path.basename(binaries[0]))
+            if not is_unused_copy:
                 yield self._linking_user(name, binaries, None)
 
-    def _linking_user(self, who: str, binaries: Sequence[str], walk: LoadSimulation | None) -> SymbolUser:
-        process = Process(self._lab.loader, walk.process if walk else None)
-        process.open(binaries[0])
-        version = self._mention(binaries[0]).imports[0]
-        linked = [link.path for link in process.links(binaries[0]) if link.path]
-        having = (
-            p for p in (*linked, *process.files) if (got := self._mention(p).exports) and _binds(version, got)
-        )
-        provider = next(having, None)
-        path = provider or next(filter(self._should_have, linked), None)
-        loads = as_loaded(path, binaries[0], walk, self._lab) if path else None
-        return SymbolUser(who, tuple(binaries), version or None, loads, provider is not None)
+    def _own_files(self, simulation: LoadSimulation) -> set[str]:
+        """What it loads beyond the framework that it extends."""
+        files = set(simulation.process.files)
+        for other in self._simulations:
+            if other.installed.framework.name == simulation.installed.framework.extends:
+                files -= set(other.process.files)
+        return files
 
-    def _should_have(self, path: str) -> bool:
-        if self._stock:
-            return stem_of(path) in {stem_of(copy.path) for copy in self._stock.copies}
-        others = (
-            p
-            for name, paths in self._lab.copies.recorded.items()
-            if stem_of(name) == stem_of(path)
-            for p in paths
-        )
-        family = self._name.partition("_")[0] + "_"  # of a symbol version, such as GLIBCXX_3.4.30
-        is_version = family.isupper() and any(
-            n.startswith(family) for n in dynamic_symbols(path, defined=True)
-        )
-        return is_version or any(self._mention(other).exports for other in (path, *others))
-
-    def _loading_user(self, walk: LoadSimulation, component_copies: ComponentCopies) -> Iterator[SymbolUser]:
-        """A framework that opens the library looks its calls up by name, and no table records which."""
-        who = walk.candidate.framework.name
-        needs = [
-            lookup.need
-            for lookup in component_copies.all_lookups(self._facts)
-            if lookup.who == who and lookup.needed
+    def _linking_user(self, who: str, binaries: Sequence[str], parent: SimulatedProcess | None) -> SymbolUser:
+        requester, loader = binaries[0], self._examination.loader
+        process = SimulatedProcess(loader, parent)
+        process.open(requester)
+        version = self._mention(requester).imports[0]
+        linked = [link.path for link in process.links(requester) if link.path]
+        providers = [
+            path for path in (*linked, *process.files) if _binds(version, self._mention(path).exports)
         ]
+        candidates = providers or [path for path in linked if self._should_have_it(path)]
+        loads = None
+        if candidates:
+            place = (parent or loader).place_of(candidates[0], requester)
+            loads = self._context.copies.describe(candidates[0]).found_in(place)
+        return SymbolUser(who, tuple(binaries), version or None, loads, gets=bool(providers))
+
+    def _should_have_it(self, path: str) -> bool:
+        stem = stem_of(path)
+        if self._home:
+            return any(stem_of(copy.path) == stem for copy in self._home.copies)
+        family = self._name.partition("_")[0] + "_"  # of a symbol version, such as GLIBCXX_3.4.30
+        if family.isupper() and any(name.startswith(family) for name in self._context.binaries.exports(path)):
+            return True
+        others = self._context.copies.recorded_as(lambda name: stem_of(name) == stem)
+        return any(self._mention(copy).exports for copy in (path, *others))
+
+    def _loading_user(self, who: str, home: ComponentCopies) -> Iterator[SymbolUser]:
+        """A framework that opens the library looks its calls up by name, and no table records which."""
+        lookups = home.all_lookups(self._examination.facts)
+        needs = [lookup.need for lookup in lookups if lookup.who == who and lookup.needed]
+        if not needs:
+            return
         found = [need.found for need in needs if need.found]
         having = [copy for copy in found if self._mention(copy.path).exports]
-        if needs:
-            yield SymbolUser(who, loads=next(iter(having or found), None), gets=bool(having))
+        candidates = having or found
+        yield SymbolUser(who, loads=candidates[0] if candidates else None, gets=bool(having))
 
     def _counterpart(self) -> Counterpart | None:
-        if not (counterpart := self._lore.hip_counterpart(self._name)):
+        counterpart = self._survey_tables.hip_counterpart(self._name)
+        if counterpart is None:
             return None
         name, library = counterpart
-        installed = hip_libraries(self._facts, self._lore, self._lab)
         files = (library.file, library.also_in or library.file)
-        copies = [copy for copy in installed if copy.name.startswith(files)]
-        return Counterpart(
-            name, library.title, tuple(_exporter(c, mention_of(name, c.path).exports) for c in copies)
+        copies = [
+            c for c in hip_libraries(self._examination, self._survey_tables) if c.name.startswith(files)
+        ]
+        exporters = tuple(
+            _exporter(copy, self._context.binaries.mention(name, copy.path).exports) for copy in copies
         )
+        return Counterpart(name, library.title, exporters)
 
-    def _nearest(self, paths: Iterable[str]) -> tuple[str, ...]:
-        names = {name for path in paths for name in dynamic_symbols(path, defined=True)}
+    def _nearest_names(self, exporters: Sequence[Exporter]) -> tuple[str, ...]:
+        names: set[str] = set()
+        for exporter in exporters:
+            names |= self._context.binaries.exports(exporter.copy.path)
         return tuple(difflib.get_close_matches(self._name, sorted(names), 3, 0.8))
+
+
+def _distinct(paths: Iterable[str]) -> list[str]:
+    """Each file under the first of its names."""
+    first: dict[str, str] = {}
+    for path in paths:
+        first.setdefault(os.path.realpath(path), path)
+    return list(first.values())
 
 
 def _exporter(copy: LocatedFile, versions: Sequence[str]) -> Exporter:
@@ -185,4 +198,5 @@ def _exporter(copy: LocatedFile, versions: Sequence[str]) -> Exporter:
 
 
 def _binds(wanted: str, exported: Sequence[str]) -> bool:
-    return not wanted or wanted in exported or "" in exported
+    """An empty text stands for no symbol version, which goes with any."""
+    return bool(exported) and (not wanted or wanted in exported or "" in exported)

@@ -1,6 +1,12 @@
-"""Everything that discovery found. Diagnosis and planning read nothing else, so a snapshot replays."""
+"""Everything that discovery found. Diagnosis and planning read nothing else, so a snapshot replays.
+
+A snapshot stores these records under their fields' names. A new field therefore needs a default, and a
+renamed one keeps its stored name through `msgspec.field(name=…)`.
+"""
 
 from __future__ import annotations
+
+import msgspec
 
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment
@@ -15,7 +21,7 @@ class KernelTest(Record, frozen=True):
     """The compile-and-run test, with the compilers of these frameworks."""
 
     frameworks: tuple[str, ...]
-    rungs: tuple[TestStep, ...]
+    steps: tuple[TestStep, ...] = msgspec.field(name="rungs")
 
 
 class Facts(Record, frozen=True):
@@ -30,7 +36,7 @@ class Facts(Record, frozen=True):
     frameworks: tuple[Framework, ...] = ()
     damage: tuple[Damage, ...] = ()
     overlaps: tuple[Overlap, ...] = ()
-    ladders: tuple[KernelTest, ...] = ()
+    kernel_tests: tuple[KernelTest, ...] = msgspec.field(default=(), name="ladders")
     gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had
 
     @property
@@ -46,4 +52,7 @@ class Facts(Record, frozen=True):
         return next((framework for framework in self.frameworks if framework.name == name), None)
 
     def package(self, name: str | None, manager: Manager | None = None) -> Package | None:
-        return next((p for p in self.packages if p.name == name and manager in (None, p.manager)), None)
+        for package in self.packages:
+            if package.name == name and manager in (None, package.manager):
+                return package
+        return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal
 
 from cudadoctor.model.facts.libraries import LocatedFile
@@ -12,18 +11,6 @@ from cudadoctor.model.values import Record, VersionText, release
 LibraryKind = Literal["real", "stub", "compat", "wsl", "broken"]
 
 OUT_OF_MEMORY, STUB, UNAVAILABLE, NO_DEVICE, INVALID_DEVICE = 2, 34, 46, 100, 101
-_NVML_ERRORS = {
-    4: "insufficient permissions",
-    9: "driver not loaded",
-    15: "GPU is lost",
-    16: "GPU requires a reset",
-    17: "GPU access blocked by the operating system",
-    18: "driver/library version mismatch",
-    999: "unknown error",
-}
-# nvidia-smi reports a GPU that fell off the bus as "Unable to determine the device handle: Unknown Error".
-_NVML_LOST = (15, 16, 999)
-_DATA_CENTRE = re.compile(r"^(?!.*(RTX|GTX|Quadro|T400\b|GB10\b)).*\b(Tesla|G?[ABHLTV]\d{1,3}[A-Z]?)\b", re.I)
 
 
 class Gpu(Record, frozen=True):
@@ -42,7 +29,9 @@ class Gpu(Record, frozen=True):
 
     @property
     def architecture(self) -> str | None:
-        return self.gfx or (self.capability and "sm_" + "".join(map(str, release(self.capability))))
+        if self.gfx or not self.capability:
+            return self.gfx
+        return "sm_" + "".join(map(str, release(self.capability)))
 
     @property
     def label(self) -> str:
@@ -80,17 +69,6 @@ class Nvml(Record, frozen=True):
         return not (self.error or self.failure)
 
     @property
-    def label(self) -> str:
-        if not self.works:
-            return self.failure or _nvml_error(self.error)
-        return f"sees {self.count or 'no'} GPU{'s' * (self.count > 1)}"
-
-    @property
-    def lost(self) -> tuple[str, ...]:
-        lost = [f"{gpu.title}, {_nvml_error(gpu.error)}" for gpu in self.gpus if gpu.error in _NVML_LOST]
-        return (_nvml_error(self.error),) if self.error in (15, 16) else tuple(lost)
-
-    @property
     def without_instances(self) -> tuple[str, ...]:
         return tuple(gpu.title for gpu in self.gpus if gpu.mig == ())
 
@@ -119,11 +97,25 @@ class Driver(Record, frozen=True):
     failure: str | None = None  # a hang, a crash or the loader's refusal
     nvml: Nvml | None = None
     mask: VisibleDevices | None = None  # where CUDA_VISIBLE_DEVICES is set
+    cuda_below: VersionText | None = None  # for a driver older than the tables: their first CUDA release
+    load_failed: bool = False  # `failure` struck as the library was loaded
 
     @property
     def label(self) -> str:
-        cuda = f"CUDA {self.cuda}" if self.cuda else "unknown"
+        if self.cuda:
+            cuda = f"CUDA {self.cuda}"
+        elif self.cuda_below:
+            cuda = f"CUDA older than {self.cuda_below}"
+        else:
+            cuda = "unknown"
         return f"{self.version} ({cuda})" if self.version else cuda
+
+    @property
+    def cuda_limit(self) -> str | None:
+        """Where it stops, in words."""
+        if self.cuda:
+            return f"at CUDA {self.cuda}"
+        return f"before CUDA {self.cuda_below}" if self.cuda_below else None
 
     @property
     def missing(self) -> bool:
@@ -137,21 +129,21 @@ class Driver(Record, frozen=True):
 
     @property
     def trouble(self) -> str | None:
-        return (
-            "the loader finds no libcuda.so.1"
-            if self.missing
-            else self.refusal and f"cuInit gives {self.refusal}"
-        )
+        if self.missing:
+            return "the loader finds no libcuda.so.1"
+        return f"cuInit gives {self.refusal}" if self.refusal else None
 
     @property
     def masked(self) -> bool:
         """CUDA_VISIBLE_DEVICES is why there is no GPU."""
         if not self.mask or self.init_error not in (NO_DEVICE, INVALID_DEVICE):
             return False
-        suspect = self.mask.unverified and self.nvml and self.nvml.gpus and not self.nvml.without_instances
-        return bool(
-            not self.mask.visible or suspect or (self.init_error == INVALID_DEVICE and self.mask.fault)
-        )
+        if not self.mask.visible:
+            return True
+        if self.init_error == INVALID_DEVICE and self.mask.fault:
+            return True
+        # A UUID that could not be checked is to blame where NVML sees GPUs that CUDA could use.
+        return bool(self.mask.unverified and self.nvml and self.nvml.gpus and not self.nvml.without_instances)
 
     @property
     def finds_no_gpu(self) -> bool:
@@ -182,15 +174,6 @@ class Driver(Record, frozen=True):
     def amd_only(self) -> bool:
         return bool(self.gpus) and all(gpu.gfx for gpu in self.gpus)
 
-    @property
-    def data_centre(self) -> bool:
-        """Every GPU takes a forward-compatibility library."""
-        return bool(self.gpus) and all(_DATA_CENTRE.search(gpu.name) for gpu in self.gpus)
-
 
 def _faults(gpus: list[Gpu]) -> tuple[str, ...]:
     return tuple(f"{gpu.title} ({gpu.fault})" for gpu in gpus if gpu.fault)
-
-
-def _nvml_error(code: int | None) -> str:
-    return f"error {code}" + (f" ({_NVML_ERRORS[code]})" if code in _NVML_ERRORS else "")

@@ -9,7 +9,7 @@ from cudadoctor.model.values import Record, VersionText
 
 
 class Installer(Record, frozen=True):
-    name: Literal["pip", "uv", "conda", "mamba", "micromamba"]
+    name: str  # in distributions/installers.py
     command: tuple[str, ...]  # what starts it, such as (python, "-m", "pip")
 
 

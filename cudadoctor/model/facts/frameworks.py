@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+import msgspec
+
+from cudadoctor.model.facts.driver import OUT_OF_MEMORY, UNAVAILABLE
 from cudadoctor.model.facts.gpu_code import GpuCode
 from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSymbols
 from cudadoctor.model.facts.packages import Package, Requirement
-from cudadoctor.model.values import Outcome, Record, VersionText
+from cudadoctor.model.values import Outcome, Record, Unknown, VersionText
 
 Backend = Literal["cuda", "rocm", "cpu", "unknown"]
 # gpu: installed for the GPU. either: one build serves CPU users too. incidental: mostly a dependency.
 Role = Literal["gpu", "either", "incidental"]
 
-_BUSY_CODES = (2, 46)
+_BUSY_CODES = (OUT_OF_MEMORY, UNAVAILABLE)
 _BUSY_WORDS = re.compile(
     r"out.?of.?memory|busy or unavailable|MemoryAllocation|ALLOC_FAILED|RESOURCE_EXHAUSTED", re.I
 )
@@ -30,11 +33,12 @@ class TestStep(Record, frozen=True):
     code: int | None = None  # the CUDA error code
     gpu: int | None = None
     output: str = ""  # the end of what the process printed, after a failure
+    on_gpu: bool | None = None  # it used a GPU; None where it was skipped
 
     @property
     def busy(self) -> bool:
         """It failed only because the GPU is full or another process holds it."""
-        return self.code in _BUSY_CODES or bool(_BUSY_WORDS.search(self.detail))
+        return bool(self.on_gpu) and (self.code in _BUSY_CODES or bool(_BUSY_WORDS.search(self.detail)))
 
     @property
     def summary(self) -> str:
@@ -44,7 +48,9 @@ class TestStep(Record, frozen=True):
     def excerpt(self) -> str:
         """The error's first lines. Where there are few, as after a crash, also the last that were printed."""
         lines = self.detail.splitlines()[:_EXCERPT_LINES]
-        return "\n".join(lines + (self.output.splitlines()[-_EXCERPT_LINES:] if len(lines) < 2 else []))
+        if len(lines) < 2:
+            lines += self.output.splitlines()[-_EXCERPT_LINES:]
+        return "\n".join(lines)
 
 
 class ChosenBinary(Record, frozen=True):
@@ -80,7 +86,7 @@ class Framework(Record, frozen=True):
     code: tuple[GpuCode, ...] = ()
     gfx: tuple[str, ...] = ()  # the AMD GPUs that its binaries have code for; empty where unknown
     requirements: tuple[Requirement, ...] = ()
-    rungs: tuple[TestStep, ...] = ()
+    steps: tuple[TestStep, ...] = msgspec.field(default=(), name="rungs")  # of its live test
 
     @property
     def version(self) -> VersionText:
@@ -91,8 +97,14 @@ class Framework(Record, frozen=True):
         return f"{self.package.name if self.name not in self.package.name else self.name} {self.version}"
 
     @property
+    def built_for(self) -> Backend | Unknown:
+        if self.backend == "unknown":
+            return Unknown(f"what {self.label} is built for could not be read")
+        return self.backend
+
+    @property
     def failed(self) -> bool:
-        return any(step.outcome == "fail" and not step.busy for step in self.rungs)
+        return any(step.outcome == "fail" and not step.busy for step in self.steps)
 
     def need(self, component: str) -> NeededFile | None:
         return next((need for need in self.needs if need.component == component), None)

@@ -40,6 +40,7 @@ class GpuCode(Record, frozen=True):
     path: str
     containers: tuple[Containers, ...]
     component: str | None = None  # set where the binary is a CUDA library, not the framework's own
+    doubt: str | None = None  # why its code could not be listed
 
 
 def architecture_number(capability: str) -> int:

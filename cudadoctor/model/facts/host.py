@@ -107,8 +107,11 @@ class Host(Record, frozen=True):
     @property
     def denied_group(self) -> str | None:
         """One that would get access, if the user joined it."""
-        denied = [node for node in self.nodes if not node.usable and node.mode[7:9] != "rw"]
-        return next((node.group for node in denied if node.mode[4:6] == "rw" and node.group != "root"), None)
+        for node in self.nodes:
+            group_may, others_may = node.mode[4:6] == "rw", node.mode[7:9] == "rw"
+            if not node.usable and group_may and not others_may and node.group != "root":
+                return node.group
+        return None
 
     @property
     def module_loaded(self) -> bool:
@@ -117,11 +120,12 @@ class Host(Record, frozen=True):
     @property
     def other_modules(self) -> tuple[str, ...]:
         """What holds the NVIDIA cards, where NVIDIA's module holds none."""
-        holders = dict.fromkeys(card.driver for card in self.nvidia_cards)
+        holders = tuple(dict.fromkeys(card.driver for card in self.nvidia_cards if card.driver))
         if "nvidia" in holders or self.jetson:
             return ()
-        unopposed = () if self.module_loaded else _OPEN_DRIVERS
-        return tuple(filter(None, holders)) or tuple(name for name in unopposed if name in self.modules)
+        if holders or self.module_loaded:
+            return holders
+        return tuple(name for name in _OPEN_DRIVERS if name in self.modules)
 
     @property
     def has_nvidia(self) -> bool:
@@ -152,18 +156,6 @@ class Host(Record, frozen=True):
                 "NVIDIA's driver and wheels need glibc, and this system has another C library, such as musl"
             )
         return None
-
-    @property
-    def gpu_option(self) -> str | None:
-        """How this container's runtime is told to pass NVIDIA's GPUs."""
-        if not self.container:
-            return None
-        return {
-            "Docker": "docker run --runtime nvidia" if self.jetson else "docker run --gpus all",
-            "Podman": "podman run --device nvidia.com/gpu=all",
-            "Apptainer": "apptainer exec --nv",
-            "Kubernetes": "resources.limits with nvidia.com/gpu: 1",
-        }.get(self.container, "the runtime's GPU option, such as --gpus all")
 
 
 def _barriers(nodes: list[Node], per_gpu: str) -> tuple[str, ...]:

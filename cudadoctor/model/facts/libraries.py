@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from typing import Literal
 
+from msgspec.structs import replace
+
 from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.paths import file_name, folder_of
 from cudadoctor.model.values import Record, Severity, Unknown, VersionText, release
 
 Kind = Literal["library", "bitcode", "headers", "tool"]
-USER_SITE = "the user site"
 
 
 class LocatedFile(Record, frozen=True):
@@ -29,20 +30,29 @@ class LocatedFile(Record, frozen=True):
 
     @property
     def folder(self) -> str:
-        return os.path.dirname(self.path)
+        return folder_of(self.path)
 
     @property
     def name(self) -> str:
-        return os.path.basename(self.path)
+        return file_name(self.path)
 
     @property
     def label(self) -> str:
         """The path, and who put it there."""
-        who = self.owner.label if self.owner else self.version and f"version {self.version}"
-        lookup = self.variable or (None if self.owner else self.via)
-        how = lookup and f"through {lookup}"
-        notes = ", ".join(note for note in (who, how) if note)
-        return f"{self.path} ({notes})" if notes else self.path
+        notes = []
+        if self.owner:
+            notes.append(self.owner.label)
+        elif self.version:
+            notes.append(f"version {self.version}")
+        if self.variable:
+            notes.append(f"through {self.variable}")
+        elif self.via and not self.owner:
+            notes.append(f"through {self.via}")
+        return f"{self.path} ({', '.join(notes)})" if notes else self.path
+
+    def found_in(self, place: SearchDir) -> LocatedFile:
+        """The same file, marked with the step of the search that led to it."""
+        return replace(self, via=place.via, variable=place.variable, entry=place.entry)
 
 
 class SearchDir(Record, frozen=True):
@@ -100,15 +110,28 @@ class NeededFile(Record, frozen=True):
         return self.installed or (None if self.sees_wheels else self.elsewhere)
 
     @property
-    def fits(self) -> bool:
-        """What was found is not known to be for another CUDA major."""
-        major = self.found and self.found.cuda_major
-        return not (major and self.cuda_major) or major == self.cuda_major
+    def found_major(self) -> int | Unknown | None:
+        if self.found is None:
+            return None
+        return self.found.cuda_major or Unknown(f"the CUDA version of {self.found.path} could not be read")
+
+    @property
+    def fits(self) -> bool | Unknown:
+        """What was found is of the CUDA major that is needed, where one is."""
+        if self.found is None or self.cuda_major is None:
+            return True
+        major = self.found_major
+        return major if isinstance(major, Unknown) else major == self.cuda_major
+
+    @property
+    def other_major(self) -> bool:
+        """What was found is known to be for another CUDA major."""
+        return self.fits is False
 
     @property
     def same_name(self) -> bool:
         """The file that was found can stand in for the one that is needed, as far as the loader cares."""
-        return bool(self.found and os.path.basename(self.found.path).startswith(self.name))
+        return bool(self.found and self.found.name.startswith(self.name))
 
     @property
     def displaced(self) -> bool:
@@ -116,14 +139,20 @@ class NeededFile(Record, frozen=True):
         return bool(self.found and self.installed and self.found.size != self.installed.size)
 
     @property
+    def own_version(self) -> VersionText | None:
+        """That of the environment's own copy, cut to compare with the found one's: 12.4.127 against 12.4."""
+        if not (self.found and self.installed):
+            return None
+        precision = len(release(self.found.version)) or None
+        return ".".join(map(str, release(self.installed.version)[:precision])) or None
+
+    @property
     def displaced_by_older(self) -> bool | Unknown:
-        if not (self.found and self.installed and self.displaced):
+        if not (self.found and self.displaced):
             return False
-        winner, own = release(self.found.version), release(self.installed.version)
-        if not (winner and own):
+        if not (release(self.found.version) and self.own_version):
             return Unknown(f"the version of {self.found.path} could not be read")
-        shared = min(len(winner), len(own))
-        return winner[:shared] < own[:shared]
+        return release(self.found.version) < release(self.own_version)
 
     @property
     def looked_in(self) -> tuple[str, ...]:
@@ -131,11 +160,10 @@ class NeededFile(Record, frozen=True):
 
     @property
     def other_majors(self) -> tuple[str, ...]:
-        return tuple(
-            f"{copy.label} is for CUDA {copy.cuda_major}"
-            for copy in self.others
-            if self.cuda_major and copy.cuda_major not in (None, self.cuda_major)
-        )[:2]
+        if self.cuda_major is None:
+            return ()
+        strangers = [copy for copy in self.others if copy.cuda_major not in (None, self.cuda_major)]
+        return tuple(f"{copy.label} is for CUDA {copy.cuda_major}" for copy in strangers[:2])
 
 
 class UndefinedSymbols(Record, frozen=True):

@@ -8,6 +8,7 @@ from typing import Literal
 from cudadoctor.model.values import Record, Severity, VersionText
 
 Manager = Literal["pip", "conda"]
+CONDA_CUDA_PIN = "cuda-version"  # the conda package whose version holds all the others to one CUDA release
 
 
 def canonical(name: str) -> str:

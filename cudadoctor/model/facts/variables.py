@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
+from cudadoctor.model.paths import list_separator
 from cudadoctor.model.values import Record
 
 STATE_FOLDER = ".cudadoctor"
@@ -27,24 +27,29 @@ class SavedVariables(Record, frozen=True):
     changes: tuple[VariableChange, ...]
 
 
-def path_entries(name: str, value: str | None) -> list[str]:
-    """The loader splits LD_PRELOAD at spaces too."""
+def path_entries(name: str, value: str | None, platform: str) -> list[str]:
     if not value:
         return []
-    return value.replace(":", " ").split() if name == "LD_PRELOAD" else value.split(os.pathsep)
+    if name == "LD_PRELOAD":
+        return value.replace(":", " ").split()  # the loader splits it at spaces too
+    return value.split(list_separator(platform))
 
 
-def with_changes(variables: Mapping[str, str], changes: Iterable[VariableChange]) -> dict[str, str]:
+def with_changes(
+    variables: Mapping[str, str], changes: Iterable[VariableChange], platform: str
+) -> dict[str, str]:
     """The variables after the changes. A path that loses its last entry is unset."""
     changed = dict(variables)
+    separator = list_separator(platform)
     for change in changes:
-        others = [e for e in path_entries(change.name, changed.get(change.name)) if e != change.value]
+        entries = path_entries(change.name, changed.get(change.name), platform)
+        others = [entry for entry in entries if entry != change.value]
         if change.action == "set":
             changed[change.name] = change.value
         elif change.action == "prepend":
-            changed[change.name] = os.pathsep.join([change.value, *others])
+            changed[change.name] = separator.join([change.value, *others])
         elif change.action == "drop" and others:
-            changed[change.name] = os.pathsep.join(others)
+            changed[change.name] = separator.join(others)
         else:
             changed.pop(change.name, None)
     return changed

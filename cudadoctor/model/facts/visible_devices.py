@@ -35,24 +35,31 @@ def parse_visible_devices(text: str, devices: Devices) -> VisibleDevices:
         return VisibleDevices(fault="it is empty, which is not the same as unset")
     entries = text.split(",")
     named = entries[0].startswith(_NAMED)
-    judged = [(_uuid if named else _index)(entry, devices) for entry in entries]
-    cut = next((at for at, (_, fault) in enumerate(judged) if fault), len(entries))
-    chosen = [device for device, _ in judged[:cut]]
+    judge = _uuid if named else _index
+
+    chosen: list[str] = []  # the devices before the first bad entry
+    dropped: list[str] = []
+    first_fault = None
+    for entry in entries:
+        device, fault = judge(entry, devices)
+        if fault:
+            first_fault = first_fault or f'"{entry}" {fault}'
+        elif first_fault is None:
+            chosen.append(device)
+        elif device not in chosen:
+            dropped.append(entry)
+
     if len(set(chosen)) < len(chosen):
         return VisibleDevices(fault="it names one GPU twice, which voids the whole list")
-    later = zip(entries[cut:], judged[cut:], strict=True)
-    return VisibleDevices(
-        visible=tuple(entries[:cut]),
-        fault=f'"{entries[cut]}" {judged[cut][1]}' if cut < len(entries) else None,
-        dropped=tuple(entry for entry, (device, fault) in later if not fault and device not in chosen),
-        unverified=named and (devices.uuids is None or "/" in text),
-    )
+    unverified = named and (devices.uuids is None or "/" in text)
+    return VisibleDevices(tuple(entries[: len(chosen)]), first_fault, tuple(dropped), unverified)
 
 
 def _index(entry: str, devices: Devices) -> tuple[str, str | None]:
     """The device that the entry stands for, and what is wrong with it."""
     match = _INDEX.match(entry)
-    if not match or (number := int(match[1])) < 0:
+    number = int(match[1]) if match else -1
+    if number < 0:
         return entry, "is not the index of a GPU"
     if devices.total is not None and number >= devices.total:
         return entry, f"is beyond the last index, {devices.total - 1}"

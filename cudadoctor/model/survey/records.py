@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
+
+import msgspec
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
+from cudadoctor.model.paths import stem_of
 from cudadoctor.model.values import Record, VersionText
 
 PATHFINDER, LOADER, SHELL = "cuda-pathfinder", "the loader", "the shell"
@@ -27,28 +29,33 @@ class ComponentCopies(Record, frozen=True):
     title: str
     stem: str | None = None  # of its main file, where it has others: libcudnn
     copies: tuple[LocatedFile, ...] = ()
-    routes: tuple[Lookup, ...] = ()  # besides those that the frameworks' needs give
+    # The searches besides those that the frameworks' needs give.
+    lookups: tuple[Lookup, ...] = msgspec.field(default=(), name="routes")
     aliases: dict[str, str] = {}  # noqa: RUF012 - links, and the copy that each is another name of
-    holdings: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - the copies in each searched folder
+    # The copies in each searched folder.
+    by_folder: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict, name="holdings")
     reported: dict[str, VersionText] = {}  # noqa: RUF012 - what the copies in use give as their version
     errors: dict[str, str] = {}  # noqa: RUF012 - or why they would not load
 
     def all_lookups(self, facts: Facts) -> Iterator[Lookup]:
         for framework in facts.frameworks:
-            needs = (need for need in framework.needs if self.name in (need.component, need.name))
-            yield from (Lookup(framework.name, need) for need in needs)
-        yield from self.routes
+            for need in framework.needs:
+                if self.name in (need.component, need.name):
+                    yield Lookup(framework.name, need)
+        yield from self.lookups
+
+    def is_main_file(self, path: str) -> bool:
+        return self.stem in (None, stem_of(path))
 
     def main_lookups(self, facts: Facts) -> list[Lookup]:
-        return [
-            lookup for lookup in self.all_lookups(facts) if self.stem in (None, stem_of(lookup.need.name))
-        ]
+        return [lookup for lookup in self.all_lookups(facts) if self.is_main_file(lookup.need.name)]
 
     def in_use(self, facts: Facts) -> dict[str, list[str]]:
         """The copies that win, and for whom. Where no framework gets one: the first that another finds."""
         found = [(lookup, lookup.need.found) for lookup in self.main_lookups(facts) if lookup.need.found]
+        needed = [(lookup, copy) for lookup, copy in found if lookup.needed]
         users: dict[str, list[str]] = {}
-        for lookup, copy in [pair for pair in found if pair[0].needed] or found[:1]:
+        for lookup, copy in needed or found[:1]:
             users.setdefault(self.identity(copy.path), []).append(lookup.who)
         return users
 
@@ -75,19 +82,11 @@ class CupyDetail(Record, frozen=True):
 
 
 class Survey(Record, frozen=True):
-    stocks: tuple[ComponentCopies, ...] = ()
+    components: tuple[ComponentCopies, ...] = msgspec.field(default=(), name="stocks")
     nvrtcs: tuple[Nvrtc, ...] = ()
     cupy: tuple[CupyDetail, ...] = ()
     hip_libraries: tuple[LocatedFile, ...] = ()
     distribution: str | None = None  # Debian GNU/Linux 12 (bookworm)
 
-    def component_copies(self, name: str) -> ComponentCopies | None:
-        return next(
-            (component_copies for component_copies in self.stocks if component_copies.name == name), None
-        )
-
-
-def stem_of(path: str) -> str:
-    """libcudnn_ops for /lib/libcudnn_ops.so.9."""
-    name = os.path.basename(path)
-    return name.partition(".so" if ".so" in name else ".")[0]
+    def copies_of(self, name: str) -> ComponentCopies | None:
+        return next((component for component in self.components if component.name == name), None)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 
+from cudadoctor.model.facts.gpu_code import architecture_number
 from cudadoctor.model.facts.libraries import Kind
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.tables.frameworks import FrameworkSpec
-from cudadoctor.model.values import Entry, Record, Severity, VersionText, release
+from cudadoctor.model.tables.hosts import HostTables
+from cudadoctor.model.values import Entry, Severity, VersionText, release
 
 
 class CudaRelease(Entry, frozen=True):
@@ -41,7 +44,7 @@ class Component(Entry, frozen=True):
     name: str
     title: str
     pattern: str  # matches its files' names, in any version
-    lines: dict[int, ComponentRelease] = {}  # noqa: RUF012
+    releases: dict[int, ComponentRelease] = {}  # noqa: RUF012
     kind: Kind = "library"
     compiles: bool = False
     conda: str | None = None
@@ -54,11 +57,14 @@ class Component(Entry, frozen=True):
     code: tuple[str, ...] = ()  # the files whose GPU code shows which GPUs it supports
     version_symbol: str | None = None  # matches exported names whose groups are versions that it supports
     version_call: str | None = None
+    version_call_starts_driver: bool = False
+    any_file_name: bool = False  # its file's name differs between packagings, and any of them will do
+    in_kernel_test: bool = False  # the compile-and-run test uses the framework's copy
 
     def file_names(self, major: int | None) -> list[str]:
         """Its name in that CUDA major; for None, in every major, the newest first."""
-        majors = sorted(self.lines, reverse=True) if major is None else [major]
-        return list(dict.fromkeys(self.lines[m].file for m in majors if m in self.lines))
+        majors = sorted(self.releases, reverse=True) if major is None else [major]
+        return list(dict.fromkeys(self.releases[one].file for one in majors if one in self.releases))
 
 
 class SearchStep(Entry, frozen=True):
@@ -81,39 +87,88 @@ class Search(Entry, frozen=True):
 
     @property
     def sees_wheels(self) -> bool:
-        return any(re.search("{(wheel|beside)}", folder) for step in self.steps for folder in step.folders)
+        return any(re.search("{(wheel|beside)}", " ".join(step.folders)) for step in self.steps)
 
 
-class CudaTables(Record, frozen=True):
+class PackageTable(Entry, frozen=True):
+    metapackage: str
+    release_from: tuple[str, ...]
+    release_known_from: int
+    bindings: str
+    conda_toolkits: dict[int, str]
+    preferred_major: int
+
+    @property
+    def conda_pins(self) -> tuple[str, ...]:
+        """The conda packages whose version is the environment's CUDA release."""
+        return (CONDA_CUDA_PIN, *self.conda_toolkits.values())
+
+
+class ToolkitTable(Entry, frozen=True):
+    signs: tuple[str, ...]
+    in_wheels: tuple[str, ...]
+    variables: tuple[str, ...]
+    system: tuple[str, ...]
+    under_program_files: str
+    debian: str
+    anchors: tuple[str, ...]
+
+
+class CudaTables(Entry, frozen=True):
+    """The YAML files explain the fields. The patterns include what the frameworks' files add."""
+
     releases: tuple[CudaRelease, ...]
     architectures: tuple[Architecture, ...]
+    jetson_takes_desktop_cubins: VersionText
     components: dict[str, Component]
     searches: dict[str, Search]
-    profiles: tuple[FrameworkSpec, ...]
-    variables: str  # matches the names of the variables that matter
-    infrastructure: str  # matches the packages that only carry or bind CUDA
-    wheels_only: str  # matches the packages whose makers publish no source to build from
+    frameworks: tuple[FrameworkSpec, ...]
+    host: HostTables
+    packages: PackageTable
+    toolkits: ToolkitTable
+    variables: str
+    infrastructure: str
+    wheels_only: str
+    preload_signs: str
+
+    def is_recorded_variable(self, name: str) -> bool:
+        return bool(re.fullmatch(self.variables, name))
+
+    def is_infrastructure(self, package_name: str) -> bool:
+        """The package only carries or binds CUDA."""
+        return bool(re.fullmatch(self.infrastructure, package_name))
 
     def component_of(self, file_name: str) -> Component | None:
-        return next((c for c in self.components.values() if re.match(c.pattern, file_name)), None)
+        for component in self.components.values():
+            if re.match(component.pattern, file_name):
+                return component
+        return None
 
-    def profile(self, name: str | None) -> FrameworkSpec | None:
-        return next((profile for profile in self.profiles if profile.name == name), None)
+    def framework(self, name: str | None) -> FrameworkSpec | None:
+        return next((spec for spec in self.frameworks if spec.name == name), None)
 
     def architecture(self, capability: str | None) -> Architecture | None:
-        return next((a for a in self.architectures if release(a.capability) == release(capability)), None)
+        wanted = release(capability)
+        return next((row for row in self.architectures if release(row.capability) == wanted), None)
 
     def cuda_release(self, version: str | None) -> CudaRelease | None:
-        return next((r for r in self.releases if release(r.cuda) == release(version)[:2]), None)
+        wanted = release(version)[:2]
+        return next((row for row in self.releases if release(row.cuda) == wanted), None)
+
+    def isolated_architectures(self, cuda: str | None) -> list[int]:
+        """Those that share no cubins with the rest of their major, in a build for this CUDA release."""
+        if release(cuda) >= release(self.jetson_takes_desktop_cubins):
+            return []
+        return [architecture_number(row.capability) for row in self.architectures if row.jetson]
 
     def wheel_major(self, package: str) -> int | None:
         """The CUDA major that an NVIDIA wheel's name stands for."""
         for component in self.components.values():
-            for major, line in component.lines.items():
-                if line.wheel == package:
+            for major, component_release in component.releases.items():
+                if component_release.wheel == package:
                     return major
         return None
 
     @property
     def majors(self) -> list[int]:
-        return sorted({release(r.cuda)[0] for r in self.releases})
+        return sorted({release(row.cuda)[0] for row in self.releases})

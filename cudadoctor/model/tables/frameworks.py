@@ -105,3 +105,10 @@ class FrameworkSpec(Entry, frozen=True):
     pythons: dict[str, str] = {}  # noqa: RUF012 - its versions, and the Pythons that they run on
     pairs: dict[str, str] = {}  # noqa: RUF012 - an add-on's version for each series of its framework
     libraries_from: str | None = None  # a pip requirement to install in place of single CUDA wheels
+    ignores_wheels: bool = (
+        False  # it never uses NVIDIA's wheels, and `libraries_from` replaces it by what does
+    )
+    bundles_compiler: bool = False  # its compiler comes inside it, so only a newer release brings a newer one
+    preloads_libraries: bool = False  # a package that imports it can count on CUDA's libraries being loaded
+    variables: str | None = None  # matches the variables that steer it
+    wheels_only: str | None = None  # matches its packages that indexes hold only as wheels

@@ -24,6 +24,12 @@ class HipLibrary(Entry, frozen=True):
     also_in: str | None = None
 
 
+class BuildDetails(Entry, frozen=True):
+    framework: str
+    title: str
+    probe: str
+
+
 class SurveyTables(Entry, frozen=True):
     components: tuple[str, ...]
     packages: dict[str, str]
@@ -32,12 +38,14 @@ class SurveyTables(Entry, frozen=True):
     on_demand: tuple[OnDemand, ...]
     libraries: tuple[HipLibrary, ...]
     renamed: dict[str, str]
+    build_details: BuildDetails
+    hip_folders: tuple[str, ...]
 
     def hip_counterpart(self, call: str) -> tuple[str, HipLibrary] | None:
         """The name that HIP would give the call, and the library that would hold it."""
         call = re.sub(r"_v\d(?=(_64|_pt[sd][sz])?$)|_pt[sd][sz]$", "", call)
-        library = next((one for one in self.libraries if re.match(f"{one.cuda}(?!File)[A-Z]", call)), None)
-        if library is None:
-            return None
-        name = self.renamed.get(call) or library.hip + call.removeprefix(library.cuda)
-        return name, next(one for one in self.libraries if name.startswith(one.hip))
+        for library in self.libraries:
+            if re.match(f"{library.cuda}(?!File)[A-Z]", call):
+                name = self.renamed.get(call) or library.hip + call.removeprefix(library.cuda)
+                return name, next(holder for holder in self.libraries if name.startswith(holder.hip))
+        return None

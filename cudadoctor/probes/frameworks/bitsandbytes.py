@@ -17,7 +17,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     with channel.step("import bitsandbytes"):
         import torch
         from bitsandbytes import functional
-    with channel.step("4-bit quantisation"):
+    with channel.step("4-bit quantisation", on_gpu=True):
         ones = torch.ones(64, 64, device="cuda", dtype=torch.float16)
         result = functional.dequantize_4bit(*functional.quantize_4bit(ones))
         channel.expect(result.is_cuda, "it ran on the CPU")

@@ -18,9 +18,8 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         channel.skip("a small model", "this release is older than 3.16")
         return
     device = "cuda" if request["gpu"] else "cpu"
-    with channel.step(
-        f"a small model on the {'GPU' if request['gpu'] else 'CPU'}"
-    ), tempfile.TemporaryDirectory() as folder:
+    name = f"a small model on the {'GPU' if request['gpu'] else 'CPU'}"
+    with channel.step(name, on_gpu=request["gpu"]), tempfile.TemporaryDirectory() as folder:
         save_encoder(folder)
         output = ctranslate2.Encoder(folder, device=device).forward_batch([["a"]]).last_hidden_state
         channel.expect(output.device == device, f"it ran on the {output.device}")

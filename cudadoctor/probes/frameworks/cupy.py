@@ -32,12 +32,12 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
 
 
 def compute(cupy: Any, channel: Channel) -> None:
-    with channel.step("an element-wise kernel"):
+    with channel.step("an element-wise kernel", on_gpu=True):
         ones = cupy.ones((8, 8), dtype=cupy.float32)
         channel.expect(((ones + ones).get() == 2).all())
-    with channel.side_branch(), channel.step("a matrix product"):
+    with channel.side_branch(), channel.step("a matrix product", on_gpu=True):
         channel.expect(((ones @ ones).get() == 8).all())
-    with channel.step("an FFT"):
+    with channel.step("an FFT", on_gpu=True):
         channel.expect(abs(cupy.fft.fft(ones[0]).get()[0] - 8) < 1e-3)
 
 

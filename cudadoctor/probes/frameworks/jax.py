@@ -18,7 +18,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     elif os.environ.get("JAX_PLATFORMS", "").strip() == "cpu":
         channel.skip("a matrix product", "JAX_PLATFORMS chooses the CPU")
     else:
-        with channel.step("a matrix product"):
+        with channel.step("a matrix product", on_gpu=True):
             ones = jax.device_put(jax.numpy.ones((8, 8)), jax.devices("cuda")[0])
             result = jax.numpy.sin(ones @ ones - 8)
             channel.expect(all(device.platform != "cpu" for device in result.devices()), "it ran on the CPU")

@@ -20,7 +20,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     if config.ENABLE_CUDASIM or config.DISABLE_CUDA:
         channel.skip("a kernel that calls libdevice", "Numba's CUDA target is switched off")
     elif request["gpu"]:
-        with channel.step("a kernel that calls libdevice"):
+        with channel.step("a kernel that calls libdevice", on_gpu=True):
             numbers = cuda.to_device(numpy.ones(1, dtype=numpy.float32))
             cuda.jit(sine)[1, 1](numbers)
             channel.expect(abs(numbers.copy_to_host()[0] - math.sin(1)) < 1e-5)

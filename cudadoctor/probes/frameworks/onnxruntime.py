@@ -22,7 +22,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         listed = PROVIDER in onnxruntime.get_available_providers()
         channel.expect(listed, f"{PROVIDER} is not in available provider names")
     if request["gpu"]:
-        with channel.step("a model on the CUDA provider"):
+        with channel.step("a model on the CUDA provider", on_gpu=True):
             session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=[PROVIDER])
             channel.expect(session.get_providers()[0] == PROVIDER, "it fell to the CPU")
             session.disable_fallback()

@@ -21,7 +21,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         import triton
         import triton.language as tl
     if request["gpu"] and importlib.util.find_spec("torch"):
-        with channel.step("a kernel"):
+        with channel.step("a kernel", on_gpu=True):
             import torch
 
             number = torch.ones(1, device="cuda")

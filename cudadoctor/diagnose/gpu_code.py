@@ -1,0 +1,87 @@
+"""Whether the GPU code in a binary runs on a GPU."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from cudadoctor.model.facts.driver import Gpu
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.gpu_code import GpuCode, Image, architecture_number
+from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.paths import file_name
+from cudadoctor.model.subjects.joined import Fit, GfxFit
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.tables.hosts import AmdTable
+from cudadoctor.model.values import Unknown, release
+
+# torch has sm_89 code in 1 of 477 containers, so their union misleads; cuBLASLt has one container an
+# architecture, so their intersection does. A GPU counts as served by this share of the best-served one's.
+_SHARE = 0.25
+
+
+def fit(code: GpuCode, framework: Framework, gpu: Gpu, tables: CudaTables) -> Fit | None:
+    if not gpu.capability:
+        return None
+    component = tables.components.get(code.component or "")
+    title = component.title if component else file_name(code.path)
+    if code.doubt:
+        return Fit(code.path, title, code.component, "", Unknown(code.doubt))
+
+    number, isolated = architecture_number(gpu.capability), tables.isolated_architectures(framework.cuda)
+    served = served_by_cubins = 0  # in containers
+    ptx_versions = []
+    for group in code.containers:
+        usable = [image for image in group.images if image.runs_on(number, isolated=isolated)]
+        if usable:
+            served += group.count
+        if any(not image.ptx for image in usable):
+            served_by_cubins += group.count
+        ptx_versions += [image.ptx for image in usable if image.ptx]
+
+    enough = _SHARE * max(_counts([code]).values(), default=0)
+    needs_ptx = served >= enough > served_by_cubins
+    ptx = min(ptx_versions, key=release) if needs_ptx else None
+    return Fit(code.path, title, code.component, targets([code]) or "", served >= enough, ptx)
+
+
+def gfx_fit(
+    code_targets: Sequence[str], gpus: Sequence[Gpu], override: str | None, amd: AmdTable
+) -> GfxFit | None:
+    true_targets = list(dict.fromkeys(gpu.gfx for gpu in gpus if gpu.gfx))
+    if not (code_targets and true_targets):
+        return None
+    seen = [override] if override else true_targets
+    unserved = tuple(target for target in seen if not amd.serves(code_targets, target))
+    # The first GPU of a family can often stand in for the rest: gfx1030 for gfx1031.
+    first_of_family = f"{unserved[0][:-1]}0" if unserved else ""
+    return GfxFit(
+        served=tuple(target for target in seen if target not in unserved),
+        unserved=unserved,
+        native=all(amd.serves(code_targets, target) for target in true_targets),
+        stand_in=amd.overrides.get(first_of_family) if first_of_family in code_targets else None,
+    )
+
+
+def targets(codes: Iterable[GpuCode]) -> str | None:
+    counts = _counts(codes)
+    enough = _SHARE * max(counts.values(), default=0)
+    common = [image for image, count in counts.items() if count >= enough]
+    common.sort(key=lambda image: (bool(image.ptx), image))
+    return " ".join(dict.fromkeys(image.label for image in common)) or None
+
+
+def compiler_range(compiler: LocatedFile | None, tables: CudaTables) -> str | None:
+    if not (compiler and compiler.version):
+        return None
+    rows = [row for row in tables.architectures if row.is_known_to(compiler.version)]
+    numbers = [architecture_number(row.capability) for row in rows]
+    return f"sm_{numbers[0]} to sm_{numbers[-1]}" if numbers else None
+
+
+def _counts(codes: Iterable[GpuCode]) -> Counter[Image]:
+    counts: Counter[Image] = Counter()
+    for code in codes:
+        for group in code.containers:
+            counts.update(dict.fromkeys(group.images, group.count))
+    return counts

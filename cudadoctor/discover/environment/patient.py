@@ -1,0 +1,30 @@
+"""The environment under examination, with the variables that it runs under."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from cudadoctor.model.facts import via
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.libraries import SearchDir
+from cudadoctor.model.facts.variables import path_entries
+
+
+@dataclass(frozen=True)
+class Patient:
+    environment: Environment
+    variables: dict[str, str]  # all of them, as activation and the saved repairs would set them
+    gaps: tuple[str, ...] = ()  # why the variables may not be the true ones
+
+    def path_entries(self, variable: str) -> list[str]:
+        return path_entries(variable, self.variables.get(variable), self.environment.platform)
+
+    def outside_entry(self, folder: str) -> SearchDir | None:
+        """What put this folder on sys.path ahead of the environment's own, if anything did."""
+        if folder in self.environment.site_packages:
+            return None
+        for entry in self.path_entries("PYTHONPATH"):
+            if os.path.realpath(entry) == folder:
+                return SearchDir(via.PYTHONPATH, folder, "PYTHONPATH", entry)
+        return SearchDir(via.USER_SITE, folder) if folder == self.environment.user_site else None

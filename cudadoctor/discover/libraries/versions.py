@@ -1,0 +1,87 @@
+"""Ask a tool or a library for its version, in a child process. This is the only code that does.
+
+A library has to be loaded to answer, which runs its code. So none is asked under --quick, and one whose
+call starts the driver is asked only where the driver has been started already, which is never under --build.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.discover.libraries.copies import Copies
+from cudadoctor.discover.probing import Prober
+from cudadoctor.discover.replies import VersionReply
+from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.values import release
+
+_SECONDS = 20
+_TOOL_VERSION = re.compile(r", V(\d+\.\d+\.\d+)|^\S*g?cc\b.*\) (\d+\.\d+\.\d+)", re.MULTILINE)
+
+
+class LibraryAnswer(NamedTuple):
+    version: str | None = None
+    error: str | None = None  # why it would not load
+
+
+class VersionQuery:
+    def __init__(
+        self,
+        patient: Patient,
+        copies: Copies,
+        prober: Prober,
+        *,
+        quick: bool,
+        driver_started: Callable[[], bool],
+    ) -> None:
+        self._patient, self._copies, self._prober = patient, copies, prober
+        self.quick, self._driver_started = quick, driver_started
+        self.describe = cache(self._describe)
+        self.ask_library = cache(self._ask_library)
+
+    def library_version(self, copy: LocatedFile) -> str | None:
+        """It can cost a process, so it is for the copies that are used."""
+        component = self._copies.component_of(copy.name)
+        if copy.version or component is None:
+            return copy.version
+        if component.version_symbol:
+            exported = " ".join(self._copies.exports(copy.path))
+            versions = [".".join(numbers) for numbers in re.findall(component.version_symbol, exported)]
+            if versions:
+                return max(versions, key=release)
+        return self.ask_library(copy.path).version
+
+    def _describe(self, path: str) -> LocatedFile:
+        """As `Copies.describe`, but a tool whose package does not tell its version is run."""
+        copy = self._copies.describe(path)
+        component = self._copies.component_of(copy.name)
+        if copy.version or not (component and component.kind == "tool"):
+            return copy
+        return self._copies.describe(path, self._tool_version(path))
+
+    def _tool_version(self, path: str) -> str | None:
+        try:
+            output = self._prober.runner.run([path, "--version"], self._patient.variables, _SECONDS).output
+        except OSError:
+            return None
+        match = _TOOL_VERSION.search(output)
+        return match and (match[1] or match[2])
+
+    def _ask_library(self, path: str, extra_folders: tuple[str, ...] = ()) -> LibraryAnswer:
+        """`extra_folders` supply what a framework would have loaded before the library."""
+        component = self._copies.component_of(os.path.basename(path))
+        if self.quick or not (component and component.version_call):
+            return LibraryAnswer()
+        if component.version_call_starts_driver and not self._driver_started():
+            return LibraryAnswer()
+        variables = self._patient.variables
+        if extra_folders:
+            folders = [*self._patient.path_entries("LD_LIBRARY_PATH"), *extra_folders]
+            variables = variables | {"LD_LIBRARY_PATH": os.pathsep.join(folders)}
+        python, call = self._patient.environment.python, component.version_call
+        answer = self._prober.ask("version", VersionReply, python, variables, _SECONDS, path=path, call=call)
+        return LibraryAnswer(answer.reply.version, answer.failure)

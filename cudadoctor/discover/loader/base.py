@@ -1,0 +1,70 @@
+"""What discovery asks of a platform's dynamic loader.
+
+glibc.py asks the real loader, and windows.py follows Windows' search orders by hand. A quirk of one
+loader belongs in its module. Another platform needs a class with these members, and a line in gather.py.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from cudadoctor.binaries.reader import BinaryReader
+from cudadoctor.binaries.shared_object import SharedObject
+from cudadoctor.model.facts.libraries import SearchDir
+
+
+@dataclass
+class Trace:
+    loaded: dict[str, str] = field(default_factory=dict)  # the paths, by the name that was asked for
+    symbols: list[tuple[str, str]] = field(default_factory=list)  # the requester and what it lacks
+    versions: list[tuple[str, str, str]] = field(default_factory=list)  # requester, version and provider
+    refusal: tuple[str, str] | None = None  # a file that stopped the loader, and why
+
+
+class Loader(Protocol):
+    """A `requester` is the binary that asks for a library. None stands for the interpreter."""
+
+    system: SearchDir  # the system's own folders, as one step of a search
+    path_variable: str  # adds a folder to the search for a bare name
+    link_variable: str | None  # and to the search for what a binary links
+    hazard: str | None  # why it cannot be asked any more
+
+    @property
+    def doubt(self) -> str | None:
+        """Why its answers tell nothing here."""
+
+    def read(self, path: str) -> SharedObject | None:
+        """The binary, as far as it concerns this loader."""
+
+    def at_start(self) -> Trace:
+        """What the interpreter has loaded before any import."""
+
+    def trace(self, files: Sequence[str], *, bind: bool = False) -> Trace:
+        """What the interpreter would hold after opening `files`. `bind` also looks up every symbol."""
+
+    def places(self, requester: str | None) -> list[SearchDir]:
+        """The folders in which a bare name is looked for, as far as they can be listed."""
+
+    def order(self, requester: str | None) -> tuple[SearchDir, ...]:
+        """The whole search for a bare name."""
+
+    def link_order(self, requester: str) -> tuple[SearchDir, ...]:
+        """The whole search for what a binary links."""
+
+    def find(self, name: str, requester: str | None = None) -> str | None:
+        """What a bare name gives in a process that has not loaded it."""
+
+    def place_of(self, path: str, requester: str | None) -> SearchDir:
+        """The step of the search that leads to this file."""
+
+    def unlisted_files(self, names: Sequence[str]) -> list[str]:
+        """What it finds of these beyond `places`, even where an earlier folder hides that."""
+
+
+def is_for_another_machine(path: str, python: str, binaries: BinaryReader) -> bool:
+    """A loader passes over such a library."""
+    library, interpreter = binaries.read(path), binaries.read(os.path.realpath(python))
+    return bool(library and interpreter and library.machine != interpreter.machine)

@@ -1,0 +1,60 @@
+"""What each script of `cudadoctor.probes` says. A probe can die at any point, so all fields have defaults."""
+
+from __future__ import annotations
+
+import msgspec
+
+from cudadoctor.model.facts.driver import Gpu
+
+
+class Reply(msgspec.Struct, frozen=True):
+    mapped: tuple[str, ...] = ()  # the libraries that the process had loaded at its end
+
+
+class InterpreterReply(Reply, frozen=True):
+    python: str = ""
+    version: str = ""
+    prefix: str = ""
+    in_venv: bool = False
+    platform: str = ""
+    machine: str = ""
+    site_packages: tuple[str, ...] = ()
+    user_site: str | None = None
+    sys_path: tuple[str, ...] = ()
+    include: str | None = None
+    externally_managed: bool = False
+
+
+class DriverReply(Reply, frozen=True):
+    loaded: bool = False
+    cuda: str | None = None
+    code: int | None = None  # of cuInit; None where it did not return
+    code_name: str | None = None
+    count: int = 0
+    gpus: tuple[Gpu, ...] = ()
+    done: tuple[int, ...] = ()  # the GPUs whose examination came to its end
+
+
+class NvmlReply(Reply, frozen=True):
+    error: int | None = None
+    version: str | None = None
+    gpus: tuple[Gpu, ...] = ()
+
+
+class VersionReply(Reply, frozen=True):
+    version: str | None = None
+
+
+class NvrtcReply(Reply, frozen=True):
+    architectures: tuple[int, ...] = ()
+    lacks: tuple[str, ...] = ()
+    bindings: str | None = None
+
+
+class PathfinderReply(Reply, frozen=True):
+    # By component: the file, and how it was found.
+    found: dict[str, tuple[str, str | None] | None] = msgspec.field(default_factory=dict)
+
+
+class BuildDetailsReply(Reply, frozen=True):
+    details: dict[str, str | None] = msgspec.field(default_factory=dict)

@@ -1,0 +1,128 @@
+"""Requirement strings, such as `nvidia-nccl-cu12==2.21.5; platform_machine == "x86_64"`.
+
+`packaging` parses them, and markers are judged for the examined environment, not for the doctor's own.
+An environment holds thousands of them, so one is parsed only when more than its name is asked for.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.values import minor_series
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement as ParsedRequirement
+
+_NAME = re.compile(r"\s*([\w.-]*)")
+_EXTRA = re.compile(r"""\bextra *== *['"]([^'"]+)""")
+_SYSTEMS = {"linux": "Linux", "win32": "Windows", "darwin": "Darwin"}
+# What platform.machine() gives, where that is not the name that the facts use.
+_MACHINES = {("win32", "x86_64"): "AMD64", ("win32", "aarch64"): "ARM64", ("darwin", "aarch64"): "arm64"}
+
+
+class Dependency:
+    """One requirement. A conda spec or a malformed line, which `packaging` rejects, has only a name."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.name = canonical(written_name(text))
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """Those that it asks of the required package."""
+        parsed = _parse(self.text) if "[" in self.text else None
+        return tuple(sorted(map(canonical, parsed.extras))) if parsed else ()
+
+    @property
+    def bounds(self) -> list[tuple[str, str]]:
+        """Each operator and version, in the order in which they are written."""
+        parsed = _parse(self.text)
+        if parsed is None:
+            return []
+        compact = "".join(self.text.split())
+        in_order = sorted(parsed.specifier, key=lambda bound: compact.find(str(bound)))
+        return [(bound.operator, bound.version) for bound in in_order]
+
+    @property
+    def specifier(self) -> str:
+        return ",".join(operator + version for operator, version in self.bounds)
+
+    @property
+    def only_with(self) -> tuple[str, ...]:
+        """The extras of the requiring package that ask for it. Empty where it is always needed."""
+        return tuple(map(canonical, _EXTRA.findall(self.text)))
+
+    def applies(self, environment: Environment, extras: Collection[str] = ()) -> bool:
+        """Whether it is needed in that environment, when the requiring package is taken with `extras`."""
+        if ";" not in self.text:
+            return True
+        chosen = [extra for extra in self.only_with if extra in extras]
+        if self.only_with and not chosen:
+            return False
+        parsed = _parse(self.text)
+        if parsed is None:
+            return False
+        if parsed.marker is None:
+            return True
+        values = _marker_values(environment)
+        try:
+            return any(parsed.marker.evaluate(values | {"extra": extra}) for extra in chosen or [""])
+        except (ValueError, KeyError):  # a comparison or a name that has no meaning
+            return False
+
+
+def written_name(text: str) -> str:
+    """The name that a requirement or a conda spec starts with, as it is spelt there."""
+    match = _NAME.match(text)
+    return match[1] if match else ""
+
+
+def declared_on(
+    texts: Iterable[str], names: Collection[str | None], environment: Environment
+) -> list[Dependency]:
+    """What a package asks of these others on this platform, with any of its extras."""
+    named = [dependency for dependency in map(Dependency, texts) if dependency.name in names]
+    return [dependency for dependency in named if dependency.applies(environment, dependency.only_with)]
+
+
+def with_extras_merged(texts: Iterable[str]) -> tuple[str, ...]:
+    """`a[x]==1` and `a[y]==1` become `a[x,y]==1`. For our own requirements, which have no markers."""
+    extras: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for text in texts:
+        dependency, name = Dependency(text), written_name(text)
+        bounds = dependency.specifier if dependency.extras else text.removeprefix(name)
+        extras[name, bounds].update(dependency.extras)
+    merged = []
+    for (name, bounds), names in extras.items():
+        merged.append(f"{name}[{','.join(sorted(names))}]{bounds}" if names else name + bounds)
+    return tuple(merged)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> ParsedRequirement | None:
+    # The import takes as long as reading every package's record, and many checks need no parsing.
+    from packaging import requirements
+
+    try:
+        return requirements.Requirement(text)
+    except (requirements.InvalidRequirement, RecursionError):
+        return None
+
+
+def _marker_values(environment: Environment) -> dict[str, str]:
+    platform = environment.platform
+    return {
+        "python_version": minor_series(environment.python_version) or "",
+        "python_full_version": environment.python_version,
+        "implementation_version": environment.python_version,
+        "sys_platform": platform,
+        "os_name": "nt" if platform == "win32" else "posix",
+        "platform_system": _SYSTEMS.get(platform, platform),
+        "platform_machine": _MACHINES.get((platform, environment.machine), environment.machine),
+    }

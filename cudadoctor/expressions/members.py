@@ -1,0 +1,73 @@
+"""Read one member of a record or a map, be it a real one or one that a rule's example gives in part."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgspec
+
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.subjects.scopes import PACKAGE_VERSIONS, VARIABLES
+from cudadoctor.model.subjects.types import Type
+from cudadoctor.model.values import Unknown
+
+
+class _NotGiven(Exception):
+    """A computed member met an unknown value of the example."""
+
+
+def member_type(owner: Type, name: str) -> Type | None:
+    if owner.kind == "map":
+        return owner.item
+    return owner.members[name].type if name in owner.members else None
+
+
+def read_member(owner: Any, owner_type: Type, name: str, tables: Any) -> object:
+    if owner is None or isinstance(owner, Unknown):
+        return owner
+    if owner_type == VARIABLES and not tables.is_recorded_variable(name):
+        return Unknown(f"the variable {name} is not recorded")
+    if owner_type == PACKAGE_VERSIONS:
+        return owner.get(name) or owner.get(canonical(name))
+    if owner_type.kind == "map":
+        return owner.get(name)
+    if isinstance(owner, ExampleRecord):
+        return owner.read(name, tables)
+    return owner_type.members[name].read(owner, name, tables)
+
+
+class ExampleRecord:
+    """A record of which an example gives some members.
+
+    A member that is computed from others is computed here by the same code as in a live check, unless the
+    example gives it outright. A field that is not given is empty where it can be, and otherwise absent.
+    """
+
+    def __init__(self, record_type: Type) -> None:
+        self.record_type = record_type
+        self.given: dict[str, Any] = {}
+
+    def read(self, name: str, tables: Any) -> object:
+        if name in self.given:
+            return self.given[name]
+        try:
+            return self.record_type.members[name].read(self, name, tables)
+        except _NotGiven:
+            return Unknown("the example says so")
+        except (AttributeError, TypeError, AssertionError):
+            return None  # it is computed from a field that every real record has, and the example lacks
+
+    def __getattr__(self, attribute: str) -> object:
+        """What the real record's properties see."""
+        if attribute in self.given:
+            if isinstance(self.given[attribute], Unknown):
+                raise _NotGiven
+            return self.given[attribute]
+        record_class: Any = self.record_type.record
+        computed = vars(record_class).get(attribute)
+        if isinstance(computed, property):
+            return computed.__get__(self)
+        for one in msgspec.structs.fields(record_class):
+            if one.name == attribute and not one.required and not one.default:
+                return one.default
+        return None

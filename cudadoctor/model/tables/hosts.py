@@ -1,0 +1,70 @@
+"""What rules/cuda/hosts.yaml says about drivers, GPUs and containers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from cudadoctor.model.facts.host import Runtime
+from cudadoctor.model.values import Entry
+
+
+class DriverTable(Entry, frozen=True):
+    library: str
+    unversioned: str
+    management_library: str
+    files: str
+    neighbours: str
+    calls: dict[str, str]
+    spellings: dict[str, str]
+    wsl_folder: str
+    folders: tuple[str, ...]
+
+    def owns_file(self, name: str) -> bool:
+        return bool(re.match(self.files, name))
+
+    def library_with_call(self, symbol: str) -> str | None:
+        for library in (self.library, self.management_library):
+            if re.match(self.calls[library], symbol):
+                return library
+        return None
+
+
+class NvmlTable(Entry, frozen=True):
+    errors: dict[int, str]
+    lost: tuple[int, ...]  # the codes that mean a lost GPU when NVML starts
+    lost_device: tuple[int, ...]  # and when one GPU is asked for
+
+    def describe(self, code: int | None) -> str:
+        return f"error {code} ({self.errors[code]})" if code in self.errors else f"error {code}"
+
+
+class ContainerRuntime(Entry, frozen=True):
+    name: Runtime
+    gpu_option: str  # how it is told to pass NVIDIA's GPUs
+    jetson_gpu_option: str | None = None
+    variables: tuple[str, ...] = ()  # one of these, or of the files, marks its containers
+    files: tuple[str, ...] = ()
+
+
+class AmdTable(Entry, frozen=True):
+    generic_targets: dict[str, str]
+    generation: str
+    overrides: dict[str, str]
+    libraries: str
+
+    def generation_of(self, target: str | None) -> str | None:
+        match = re.match(self.generation, target or "")
+        return match[0] if match else None
+
+    def serves(self, code_targets: Iterable[str], gpu_target: str) -> bool:
+        patterns = (self.generic_targets.get(target) or re.escape(target) for target in code_targets)
+        return any(re.fullmatch(pattern, gpu_target) for pattern in patterns)
+
+
+class HostTables(Entry, frozen=True):
+    driver: DriverTable
+    nvml: NvmlTable
+    data_centre_gpus: str
+    containers: tuple[ContainerRuntime, ...]
+    amd: AmdTable

@@ -1,0 +1,19 @@
+"""Start a command under an environment's repaired variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from cudadoctor.apply.system import exec_command
+from cudadoctor.discover.gather import locate
+
+
+def run(env: str | None, command: Sequence[str], warn: Callable[[str], None]) -> NoReturn:
+    """Raises OSError where the command cannot be started."""
+    patient = locate(env)
+    if patient.environment.unfinished_repair:
+        warn("a repair of this environment is unfinished; `cudadoctor undo` restores it")
+    for gap in patient.gaps:
+        warn(gap)
+    exec_command(command, patient.variables)

@@ -1,0 +1,88 @@
+# What is known about drivers, GPUs and containers. What stands under `windows` is laid over its entry there.
+driver:
+  library: libcuda.so.1
+  unversioned: libcuda.so  # some packages try this name first
+  management_library: libnvidia-ml.so.1
+  # Every library that comes with the driver. They are the host's, and have rules of their own.
+  files: lib(cuda|nvidia-[\w-]+|nvcuvid)\.so
+  # These also lie in the driver's folder, so a folder that holds no others supplies only the driver.
+  neighbours: lib(cuda\.|cudadebugger|nvidia-|nvcuvid|nvoptix)
+  # The names that each library exports. cuFile's also start with cu.
+  calls: {libcuda.so.1: 'cu[A-Z](?!ile)', libnvidia-ml.so.1: 'nvml[A-Z]'}
+  # What people call them when they ask `why`.
+  spellings: {driver: libcuda.so.1, cuda: libcuda.so.1, libcuda: libcuda.so.1,
+              nvml: libnvidia-ml.so.1, nvidia-ml: libnvidia-ml.so.1, libnvidia-ml: libnvidia-ml.so.1}
+  wsl_folder: /usr/lib/wsl/lib
+  folders:
+    - /usr/lib/x86_64-linux-gnu
+    - /usr/lib/aarch64-linux-gnu
+    - /usr/lib64
+    - /usr/lib
+    - /usr/lib/aarch64-linux-gnu/nvidia  # Jetson
+    - /usr/lib/aarch64-linux-gnu/tegra   # Jetson
+    - /usr/local/nvidia/lib64            # Kubernetes on GKE
+    - /usr/lib64-nvidia                  # Colab
+    - /run/opengl-driver/lib             # NixOS
+    - /.singularity.d/libs               # Apptainer
+  windows:
+    library: nvcuda.dll
+    management_library: nvml.dll
+    files: (?i)nv(cuda|ml|cuvid|api64|encodeapi64)\.dll
+    calls: {nvcuda.dll: 'cu[A-Z](?!ile)', nvml.dll: 'nvml[A-Z]'}
+    spellings: {driver: nvcuda.dll, cuda: nvcuda.dll, nvcuda: nvcuda.dll, nvml: nvml.dll}
+
+# Source: the NVML_ERROR_* constants in nvidia-ml-py 13.620.70.
+nvml:
+  errors:
+    4: insufficient permissions
+    9: driver not loaded
+    15: GPU is lost
+    16: GPU requires a reset
+    17: GPU access blocked by the operating system
+    18: driver/library version mismatch
+    999: unknown error
+  lost: [15, 16]
+  # nvidia-smi reports a GPU that fell off the bus as "Unable to determine the device handle: Unknown Error".
+  lost_device: [15, 16, 999]
+
+# The names of the GPUs that take a forward-compatibility library.
+data_centre_gpus: (?i)^(?!.*(RTX|GTX|Quadro|T400\b|GB10\b)).*\b(Tesla|G?[ABHLTV]\d{1,3}[A-Z]?)\b
+
+# The innermost first: a pod or an Apptainer image made from a Docker image may hold Docker's mark as well.
+containers:
+  - name: Apptainer
+    variables: [APPTAINER_NAME, SINGULARITY_NAME]
+    files: [/.singularity.d]
+    gpu_option: apptainer exec --nv
+  - name: Kubernetes
+    variables: [KUBERNETES_SERVICE_HOST]
+    files: [/var/run/secrets/kubernetes.io]
+    gpu_option: 'resources.limits with nvidia.com/gpu: 1'
+  - name: Podman
+    files: [/run/.containerenv]
+    gpu_option: podman run --device nvidia.com/gpu=all
+  - name: Docker
+    files: [/.dockerenv]
+    gpu_option: docker run --gpus all
+    jetson_gpu_option: docker run --runtime nvidia
+  - name: container
+    variables: [container]
+    files: [/run/systemd/container]
+    gpu_option: the runtime's GPU option, such as --gpus all
+
+amd:
+  # Targets that stand for several GPUs. Source: LLVM's AMDGPU user guide, "Generic processors".
+  generic_targets:
+    gfx9-generic: gfx90[02469c]
+    gfx9-4-generic: gfx9[45].
+    gfx10-1-generic: gfx101.
+    gfx10-3-generic: gfx103.
+    gfx11-generic: gfx11..
+    gfx12-generic: gfx12..
+    amdgcnspirv: gfx.*
+  # The part of a target that names its generation. The gfx9 lines (Vega, MI200, MI300) differ among
+  # themselves; from RDNA on, the major decides.
+  generation: gfx9\w*(?=\w$)|gfx\w+(?=\w\w$)
+  # The usual values of HSA_OVERRIDE_GFX_VERSION: one for the rest of RDNA 2, and one for the rest of RDNA 3.
+  overrides: {gfx1030: 10.3.0, gfx1100: 11.0.0}
+  libraries: lib(amdhip64|hsa-runtime64|hip[a-z]+|roc[a-z]+|MIOpen|rccl)\.so\.\d+
