@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 
-import msgspec
-
 from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.diagnosis import finding_lines, remarks
@@ -16,7 +15,7 @@ from cudadoctor.report.plan import plan_lines, step_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry
 from cudadoctor.report.terminal import Line, wrapped
-from cudadoctor.report.undo import move_lines, size_text
+from cudadoctor.report.undo import move_document, move_lines, size_text
 
 
 def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
@@ -37,9 +36,18 @@ def outcome_document(outcome: FixOutcome) -> dict[str, object]:
     return plan_document(Plan((*outcome.applied, *outcome.remaining))) | {
         "state": outcome.state,
         "reason": outcome.reason,
-        "moves": msgspec.to_builtins(outcome.moves),
-        "remaining": [{k: getattr(f, k) for k in ("rule", "severity", "subject", "message")} for f in left],
+        "moves": [move_document(move) for move in outcome.moves],
+        "remaining": [_remaining_document(finding) for finding in left],
         "env_lines": _env_lines(outcome),
+    }
+
+
+def _remaining_document(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "subject": finding.subject,
+        "message": finding.message,
     }
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import msgspec
-
 from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.repairs import UndoOutcome
 from cudadoctor.report.json_output import SCHEMA
@@ -57,9 +55,25 @@ _HEADLINES = {
 
 
 def undo_document(outcome: UndoOutcome) -> dict[str, object]:
-    repair = msgspec.to_builtins(outcome.repair)
+    repair = _saved_repair_document(outcome.repair) if outcome.repair else None
     return {"schema": SCHEMA, "state": outcome.state, "repair": repair, "reasons": outcome.reasons}
 
 
 def saved_repairs_document(repairs: Sequence[SavedRepair]) -> dict[str, object]:
-    return {"schema": SCHEMA, "repairs": msgspec.to_builtins(repairs)}
+    return {"schema": SCHEMA, "repairs": [_saved_repair_document(repair) for repair in repairs]}
+
+
+def move_document(move: VersionChange) -> dict[str, object]:
+    return {"manager": move.manager, "name": move.name, "old": move.old, "new": move.new}
+
+
+def _saved_repair_document(repair: SavedRepair) -> dict[str, object]:
+    return {
+        "number": repair.number,
+        "started": repair.started,
+        "finished": repair.finished,
+        "steps": repair.steps,
+        "moves": [move_document(move) for move in repair.moves],
+        "size": repair.size,
+        "changes_variables": repair.changes_variables,
+    }
