@@ -1,4 +1,12 @@
-"""Apply a plan, diagnose again, and go on with what that uncovers. Only verified work is kept."""
+"""Apply a plan, diagnose again, and go on with what that uncovers.
+
+A round applies one plan and examines the environment anew. If verify.py finds no failure, the work so far is
+kept. Either way, a plan with untried steps gets another round, which may also mend what the last one broke.
+When the rounds end, whatever came after the last kept one is taken back: all of it, if none was kept.
+
+This module decides only when to go on and what to keep. A new kind of step goes into transaction.py, and a
+new ground for rejecting a round into verify.py.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +20,17 @@ from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.guards import refuse_unless_ours
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.transaction import Transaction
-from cudadoctor.apply.verify import Round, mends_error, untried, verification_failures
+from cudadoctor.apply.verify import (
+    Round,
+    applied_steps,
+    mends_error,
+    untried,
+    unverified_reasons,
+    verification_failures,
+)
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, Listener
 
 MOST_ROUNDS = 4
@@ -38,47 +53,48 @@ class Repair:
         workspace = refuse_unless_ours(plan, before.facts.environment, workspace)
         if not self.listener.approves_plan(plan, before):
             return FixOutcome("declined", before, remaining=plan.steps)
+
         transaction = Transaction(workspace, before.facts.environment, self.listener, image=self.image)
-        rounds = [(before, plan)]
+        rounds = [Round(before, plan)]
         try:
-            outcome = self._converge(transaction, rounds, workspace)
+            outcome = self._run_rounds(transaction, rounds, workspace)
             transaction.commit()
         except BaseException as error:
             transaction.roll_back()
             if not isinstance(error, (*_EXPECTED, KeyboardInterrupt)):
                 raise
-            return FixOutcome(
-                "rolled-back", before, _steps(rounds), reason=str(error) or "It was interrupted."
-            )
+            reason = str(error) or "It was interrupted."
+            return FixOutcome("rolled-back", before, applied_steps(rounds), reason=reason)
         return replace(outcome, journal=transaction.close())
 
-    def _converge(self, transaction: Transaction, rounds: list[Round], workspace: Workspace) -> FixOutcome:
-        """A fault that was only uncovered, and then resists, does not cost the repair that uncovered it."""
-        verified = None
+    def _run_rounds(self, transaction: Transaction, rounds: list[Round], workspace: Workspace) -> FixOutcome:
+        """A later round that fails does not cost the earlier ones, which only uncovered its fault."""
+        kept = None
         try:
             while True:
-                after, plan = self._apply(transaction, *rounds[-1])
-                further = untried(plan, rounds)
-                if not (reasons := verification_failures(rounds, after, plan)):
+                after = self._apply(transaction, rounds[-1])
+                next_plan = self.plan(after)
+                further = untried(next_plan, rounds)
+                failures = verification_failures(rounds, after, next_plan)
+                if not failures:
                     transaction.keep_so_far()
-                    verified = self._outcome(transaction, rounds, after, further)
+                    kept = self._outcome(transaction, rounds, after, further)
                 if len(rounds) == MOST_ROUNDS or not self._goes_on(further, after, workspace):
                     break
-                rounds.append((after, further))
-            if reasons or verified is None:
-                raise RepairError("\n".join(reasons))
+                rounds.append(Round(after, further))
+            if failures or kept is None:
+                raise RepairError("\n".join(failures))
         except _EXPECTED as error:
-            if verified is None:
+            if kept is None:
                 raise
-            transaction.drop_unverified()
-            return replace(verified, reason=str(error))
-        return verified
+            transaction.roll_back_to_kept()
+            return replace(kept, reason=str(error))
+        return kept
 
-    def _apply(self, transaction: Transaction, diagnosis: Diagnosis, plan: Plan) -> tuple[Diagnosis, Plan]:
-        transaction.apply(plan, diagnosis)
+    def _apply(self, transaction: Transaction, one: Round) -> Diagnosis:
+        transaction.apply(one.plan, one.before)
         self.listener.progress("Verifying")
-        after = self.examine()
-        return after, self.plan(after)
+        return self.examine()
 
     def _goes_on(self, further: Plan, diagnosis: Diagnosis, workspace: Workspace) -> bool:
         if not further.automatic:
@@ -89,18 +105,19 @@ class Repair:
     def _outcome(
         self, transaction: Transaction, rounds: list[Round], after: Diagnosis, left: Plan
     ) -> FixOutcome:
-        variable_steps = [(step, seen) for seen, plan in rounds for step in plan.automatic if step.variable]
+        steps = applied_steps(rounds)
         return FixOutcome(
             "repaired",
             after,
-            applied=_steps(rounds),
+            applied=steps,
             remaining=left.steps,
             moves=transaction.moves,
-            profile_lines=profile_lines([step.variable for step in _steps(rounds) if step.variable]),
+            unverified=tuple(unverified_reasons(rounds, after)),
+            profile_lines=profile_lines([step.variable for step in steps if step.variable]),
             image=self.image,
-            awaits_env_lines=self.image and any(mends_error(step, seen) for step, seen in variable_steps),
+            awaits_env_lines=self.image and any(map(_mends_error_by_variable, rounds)),
         )
 
 
-def _steps(rounds: list[Round]) -> tuple[Step, ...]:
-    return tuple(step for _, plan in rounds for step in plan.automatic)
+def _mends_error_by_variable(one: Round) -> bool:
+    return any(step.variable and mends_error(step, one.before) for step in one.plan.automatic)

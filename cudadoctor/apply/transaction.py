@@ -82,7 +82,7 @@ class Transaction:
         self._journal = store.start(self._workspace.prefix, sites_of(self._environment))
         self._journal.manifest.steps += self._kept.manifest.steps
 
-    def drop_unverified(self) -> None:
+    def roll_back_to_kept(self) -> None:
         # First, since the disk may be full.
         self._workspace.clear()
         restore(self._journal)
@@ -112,7 +112,7 @@ class Transaction:
     def roll_back(self) -> None:
         try:
             if self._journal is not self._kept:
-                self.drop_unverified()
+                self.roll_back_to_kept()
             self._workspace.clear()
             restore(self._kept)
         except OSError as error:

@@ -1,43 +1,149 @@
-"""Whether a repair worked: its targets are gone, and nothing that passed now fails."""
+"""Whether a repair worked, judged by the diagnoses before and after it. There are three answers.
+
+- It failed, and is rolled back: a fault that it was meant to mend remains, a check that passed now fails,
+  or a part of the examination that worked before now breaks. `verification_failures` gives the reasons.
+- It stands but is not verified: nothing is known to be wrong, but something could not be judged. A roll-back
+  would only bring back a known fault. `unverified_reasons` gives the reasons.
+- It is verified, where neither gives any. A check may then be gone, since its subject went with the repair:
+  one that is hidden by a dead probe leaves a gap.
+
+A new ground for either goes into the one function or the other. Nothing here names a rule.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
 
-# A plan that was applied, and the diagnosis that it answered.
-Round = tuple[Diagnosis, Plan]
+# How discover/live/runner.py starts a gap. The rest tells how the probe died, and differs from run to run.
+_LIVE_TEST = re.compile(r"the (kernel test|test of \S+)")
+
+
+class Round(NamedTuple):
+    before: Diagnosis
+    plan: Plan  # what was applied in answer to it
 
 
 def verification_failures(rounds: Sequence[Round], after: Diagnosis, next_plan: Plan) -> list[str]:
     faults = [finding for finding in after.findings if finding.severity != "info"]
-    unmended = dict.fromkeys(f for before, plan in rounds for f in _unmended(before, plan, faults, next_plan))
-    passed = {(c.rule, c.subject) for c in rounds[0][0].checks if c.outcome == "pass"}
-    broken = [f for f in faults if (f.rule, f.subject) in passed and f not in unmended]
-    reasons = [f"The fault remains: {f.message} [{f.rule}]" for f in unmended]
-    reasons += [f"A check that passed now fails: {f.message} [{f.rule}]" for f in broken]
-    if rules := dict.fromkeys(f.rule for f in (*unmended, *broken) if f.severity == "warning"):
-        reasons.append(f"To repair despite a warning, add {' '.join(f'--ignore {rule}' for rule in rules)}")
+    unmended: list[Finding] = []
+    for one in rounds:
+        unmended += _unmended(one, faults, next_plan)
+    unmended = list(dict.fromkeys(unmended))
+    passed = _checks_with("pass", rounds[0].before)
+    broken = [fault for fault in faults if (fault.rule, fault.subject) in passed and fault not in unmended]
+    gaps = _new_gaps(rounds, after)
+
+    reasons = [f"The fault remains: {fault.message} [{fault.rule}]" for fault in unmended]
+    reasons += [f"A check that passed now fails: {fault.message} [{fault.rule}]" for fault in broken]
+    reasons += [f"The repair left the examination incomplete: {gap}" for gap in gaps]
+    options = [f"--ignore {fault.rule}" for fault in (*unmended, *broken) if fault.severity == "warning"]
+    if options:
+        reasons.append(f"To repair despite a warning, add {' '.join(dict.fromkeys(options))}")
+    if any(map(_LIVE_TEST.match, gaps)):
+        reasons.append("To repair without the live tests, add --quick")
     return reasons
+
+
+def unverified_reasons(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
+    passed: set[tuple[str, str]] = set()
+    failed: set[tuple[str, str]] = set()
+    for one in rounds:
+        passed |= _checks_with("pass", one.before)
+        failed |= _checks_with("fail", one.before)
+
+    reasons = []
+    for check in after.checks:
+        if check.outcome != "unknown":
+            continue
+        if (check.rule, check.subject) in failed:
+            reasons.append(f"The fault of {check.subject} may remain: {check.reason} [{check.rule}]")
+        elif (check.rule, check.subject) in passed:
+            reasons.append(
+                f"A check of {check.subject} that passed is now unknown: {check.reason} [{check.rule}]"
+            )
+    reasons += _tests_not_repeated(rounds[0].before.facts, after.facts)
+    reasons += [f"The examination is incomplete: {gap}" for gap in after.gaps]
+    return list(dict.fromkeys(reasons))
 
 
 def untried(plan: Plan, rounds: Sequence[Round]) -> Plan:
     """The plan without the changes that have already been made."""
-    tried = [(step.packages, step.variable) for _, done in rounds for step in done.automatic]
-    return Plan(tuple(s for s in plan.steps if s.safety == "manual" or (s.packages, s.variable) not in tried))
+    tried = [(step.packages, step.variable) for step in applied_steps(rounds)]
+    left = [s for s in plan.steps if s.safety == "manual" or (s.packages, s.variable) not in tried]
+    return Plan(tuple(left))
+
+
+def applied_steps(rounds: Sequence[Round]) -> tuple[Step, ...]:
+    steps: list[Step] = []
+    for one in rounds:
+        steps += one.plan.automatic
+    return tuple(steps)
 
 
 def mends_error(step: Step, diagnosis: Diagnosis) -> bool:
     return any(finding.rule in step.resolves for finding in diagnosis.errors)
 
 
-def _unmended(before: Diagnosis, plan: Plan, faults: Sequence[Finding], next_plan: Plan) -> Iterator[Finding]:
+def _unmended(one: Round, faults: Sequence[Finding], next_plan: Plan) -> list[Finding]:
     """A step names rules and not subjects, and one rule may also have found what only the user can mend."""
-    for rule in dict.fromkeys(rule for step in plan.automatic for rule in step.resolves):
-        subjects = {finding.subject for finding in before.roots if finding.rule == rule}
-        left = [finding for finding in faults if finding.rule == rule and finding.subject in subjects]
-        still_planned = any(rule in step.resolves for step in next_plan.automatic)
-        if still_planned or {finding.subject for finding in left} == subjects:
-            yield from left
+    still_planned = _resolved_rules(next_plan)
+    unmended = []
+    for rule in _resolved_rules(one.plan):
+        subjects = {finding.subject for finding in one.before.roots if finding.rule == rule}
+        left = [fault for fault in faults if fault.rule == rule and fault.subject in subjects]
+        none_mended = {fault.subject for fault in left} == subjects
+        if none_mended or rule in still_planned:
+            unmended += left
+    return unmended
+
+
+def _resolved_rules(plan: Plan) -> list[str]:
+    rules: list[str] = []
+    for step in plan.automatic:
+        rules += step.resolves
+    return list(dict.fromkeys(rules))
+
+
+def _checks_with(outcome: str, diagnosis: Diagnosis) -> set[tuple[str, str]]:
+    return {(check.rule, check.subject) for check in diagnosis.checks if check.outcome == outcome}
+
+
+def _new_gaps(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
+    """The facts' gaps only. A diagnosis adds one where no framework is left, which a removal may intend."""
+    earlier = [set(map(_what_is_missing, one.before.facts.gaps)) for one in rounds]
+    always_missing = set.intersection(*earlier)
+    return [gap for gap in after.facts.gaps if _what_is_missing(gap) not in always_missing]
+
+
+def _what_is_missing(gap: str) -> str:
+    live_test = _LIVE_TEST.match(gap)
+    return live_test[0] if live_test else gap
+
+
+def _tests_not_repeated(before: Facts, after: Facts) -> list[str]:
+    """One check covers all the steps of a live test, and so still passes where only some were tried."""
+    passed = {(tested, step.name, step.gpu) for tested, step in _live_steps(before) if step.outcome == "pass"}
+    reasons = []
+    for tested, step in _live_steps(after):
+        was_tried = step.outcome in ("pass", "fail") and not step.busy
+        if (tested, step.name, step.gpu) in passed and not was_tried:
+            reasons.append(
+                f"A live test of {tested} that passed could not be repeated: {step.name}: {step.summary}"
+            )
+    return reasons
+
+
+def _live_steps(facts: Facts) -> list[tuple[str, TestStep]]:
+    steps = []
+    for kernel_test in facts.kernel_tests:
+        steps += [("CUDA", step) for step in kernel_test.steps]
+    for framework in facts.frameworks:
+        steps += [(framework.name, step) for step in framework.steps]
+    return steps

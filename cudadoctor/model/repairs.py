@@ -36,6 +36,7 @@ class FixOutcome(Record, frozen=True):
     remaining: tuple[Step, ...] = ()  # left to the user
     moves: tuple[VersionChange, ...] = ()
     reason: str | None = None  # why the repair, or else its last round, was taken back
+    unverified: tuple[str, ...] = ()  # what could not be judged, of a repair that stands
     journal: SavedRepair | None = None
     profile_lines: tuple[ProfileLine, ...] = ()
     image: bool = False

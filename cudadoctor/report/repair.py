@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Plan
@@ -36,6 +38,7 @@ def outcome_document(outcome: FixOutcome) -> dict[str, object]:
     return plan_document(Plan((*outcome.applied, *outcome.remaining))) | {
         "state": outcome.state,
         "reason": outcome.reason,
+        "unverified": outcome.unverified,
         "moves": [move_document(move) for move in outcome.moves],
         "remaining": [_remaining_document(finding) for finding in left],
         "env_lines": _env_lines(outcome),
@@ -69,10 +72,8 @@ def _unchanged(outcome: FixOutcome) -> Iterator[Line]:
 
 def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     diagnosis = outcome.diagnosis
-    yield from (
-        [],
-        [("Applied and verified." if outcome.exit_status() else "Repaired and verified.", "green")],
-    )
+    yield []
+    yield from _verdict(outcome)
     yield from move_lines(outcome.moves)
     if outcome.variable_changes:
         yield []
@@ -85,11 +86,22 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
         yield from ([], ["What remains:"])
         yield from (line for f in (*diagnosis.errors, *diagnosis.warnings) for line in finding_lines(f))
         yield from (line for pair in enumerate(outcome.remaining, 1) for line in step_lines(*pair))
-    yield from ([line] for remark in remarks(diagnosis) for line in wrapped(remark))
+    for remark in remarks(replace(diagnosis, gaps=())):  # the verdict has named the gaps
+        yield from ([line] for line in wrapped(remark))
     if outcome.journal:
         size, undo = size_text(outcome.journal.size), _own_command("undo", diagnosis.facts.environment)
         yield []
         yield [f"Take it back with: {undo}", (f"  (journal of {size})", "dim")]
+
+
+def _verdict(outcome: FixOutcome) -> Iterator[Line]:
+    if outcome.unverified:
+        yield [("Applied, but it could not be fully verified:", "bold yellow")]
+        yield from (["  " + reason] for reason in outcome.unverified)
+    elif outcome.exit_status():
+        yield [("Applied and verified.", "green")]
+    else:
+        yield [("Repaired and verified.", "green")]
 
 
 def _for_an_image(outcome: FixOutcome) -> Iterator[Line]:

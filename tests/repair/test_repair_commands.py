@@ -56,7 +56,7 @@ def doctor(*words, status=0, stdin=subprocess.DEVNULL):
 
 def test_fix_then_undo(patient, monkeypatch):
     before = fingerprint(with_torch(patient, "2.10.0+cpu", monkeypatch).prefix)
-    assert "torch 2.10.0+cpu → 2.10.0" in doctor(*FIX, "--yes").stdout
+    assert "Repaired and verified.\n  ~ torch 2.10.0+cpu → 2.10.0" in doctor(*FIX, "--yes").stdout
     repaired = fingerprint(patient.prefix)
     assert "Nothing to repair" in doctor(*FIX, "--yes").stdout
     assert fingerprint(patient.prefix) == repaired
@@ -68,6 +68,7 @@ def test_fix_then_undo(patient, monkeypatch):
 def test_json_is_alone_on_standard_output(cpu_build):
     fixed = json.loads(doctor(*FIX, "--yes", "--format", "json").stdout)
     assert (fixed["state"], fixed["steps"][0]["resolves"]) == ("repaired", ["cpu-build"])
+    assert fixed["unverified"] == []
     assert len(json.loads(doctor("undo", "--list", "--format", "json").stdout)["repairs"]) == 1
     assert json.loads(doctor("undo", "--yes", "--format", "json").stdout)["state"] == "restored"
     assert "Nothing to undo" in doctor("undo").stdout
@@ -95,6 +96,38 @@ def test_a_build_that_does_not_help_is_rolled_back(cpu_build, tmp_path):
     before = fingerprint(cpu_build.prefix)
     assert "The fault remains" in doctor(*FIX, "--yes", status=1).stdout
     assert fingerprint(cpu_build.prefix) == before
+
+
+def probe_killer(last_words):
+    """A .pth file that ends each framework's probe before its first step, and no other process."""
+    is_probe = 'any("probes/frameworks/" in word for word in sys.argv)'
+    return f"import os, sys; {is_probe} and (print({last_words}, flush=True), os._exit(7))\n"
+
+
+def test_a_build_whose_probe_dies_is_rolled_back(cpu_build, tmp_path):
+    files = {"torch/version.py": "cuda = '12.8'\nhip = None\n", "killer.pth": probe_killer("'oh no'")}
+    publish(tmp_path / "index", "torch", "2.10.0", files)
+    before = fingerprint(cpu_build.prefix)
+    said = doctor("fix", "--build", "--yes", status=1).stdout
+    assert "The repair left the examination incomplete: the test of torch" in said and "add --quick" in said
+    assert "verified" not in said
+    assert fingerprint(cpu_build.prefix) == before
+
+
+def test_a_probe_that_was_dead_before_costs_no_repair_but_leaves_it_unverified(stale_variable):
+    (stale_variable.site / "killer.pth").write_text(probe_killer("os.getpid()"))
+    said = doctor("fix", "--build", "--yes", status=3).stdout
+    verdict = "could not be fully verified:\n  The examination is incomplete: the test of torch"
+    assert verdict in said and "and verified" not in said
+    assert "/gone" not in doctor("run", "--", "sh", "-c", 'echo "$CUDA_HOME"').stdout
+
+
+def test_a_build_that_cannot_be_read_stands_unverified(cpu_build, tmp_path):
+    publish(tmp_path / "index", "torch", "2.10.0", {"torch/version.py": ""})
+    fixed = json.loads(doctor(*FIX, "--yes", "--format", "json").stdout)
+    why = "The fault of torch may remain: what torch 2.10.0 is built for could not be read [cpu-build]"
+    assert fixed["state"] == "repaired" and why in fixed["unverified"]
+    assert cpu_build.build_of("torch") == "2.10.0"
 
 
 def test_every_command_notices_an_interrupted_repair(cpu_build):

@@ -1,0 +1,111 @@
+"""Which repairs fail, which stand unverified, and which are verified."""
+
+import pytest
+from msgspec.structs import replace
+from repair_harness import described, variable
+
+from cudadoctor.apply.verify import Round, unverified_reasons, verification_failures
+from cudadoctor.model.facts import Facts, KernelTest, frameworks
+from cudadoctor.model.facts.driver import Driver
+from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.findings import Check, Diagnosis, Finding
+from cudadoctor.model.plans import Plan
+
+PLAN = Plan((variable("unset", "CUDA_HOME"),))
+DIED = "the test of torch exited with status 7"
+
+
+@pytest.fixture
+def diagnosis(tmp_path):
+    def build(gaps=(), steps=(), **outcomes):
+        torch = frameworks.Framework(
+            "torch", Package("torch", "2.5.1", "pip", ""), "torch", "cuda", steps=steps
+        )
+        facts = Facts(described(tmp_path, "venv"), Host("Linux"), Driver(), frameworks=(torch,), gaps=gaps)
+        checks = tuple(Check(rule, "torch", outcome, "no version") for rule, outcome in outcomes.items())
+        failed = [check.rule for check in checks if check.outcome == "fail"]
+        findings = tuple(Finding(rule, "wrong-build", "error", "torch", "It is wrong.") for rule in failed)
+        return Diagnosis(facts, findings, checks, gaps)
+
+    return build
+
+
+def verdict(*diagnoses):
+    """The failures, and what is left unverified, where a round lies between each diagnosis and the next."""
+    rounds = [Round(before, PLAN) for before in diagnoses[:-1]]
+    return verification_failures(rounds, diagnoses[-1], Plan()), unverified_reasons(rounds, diagnoses[-1])
+
+
+@pytest.mark.parametrize("after", [{"fault": "pass", "side": "pass"}, {"fault": "skip", "side": "skip"}, {}])
+def test_a_fault_that_passes_or_no_longer_applies_is_verified(diagnosis, after):
+    assert verdict(diagnosis(fault="fail", side="pass"), diagnosis(**after)) == ([], [])
+
+
+def test_a_fault_that_turns_unknown_stands_unverified(diagnosis):
+    why = "The fault of torch may remain: no version [fault]"
+    assert verdict(diagnosis(fault="fail"), diagnosis(fault="unknown")) == ([], [why])
+
+
+def test_so_does_the_fault_of_a_later_round(diagnosis):
+    seen = diagnosis(fault="fail"), diagnosis(deeper="fail"), diagnosis(deeper="unknown")
+    assert verdict(*seen) == ([], ["The fault of torch may remain: no version [deeper]"])
+
+
+def test_a_passing_check_that_turns_unknown_stands_unverified(diagnosis):
+    why = "A check of torch that passed is now unknown: no version [side]"
+    assert verdict(diagnosis(fault="fail", side="pass"), diagnosis(side="unknown")) == ([], [why])
+
+
+@pytest.mark.parametrize("before", ["unknown", "skip"])
+def test_a_check_that_never_had_an_answer_is_not_held_against_the_repair(diagnosis, before):
+    assert verdict(diagnosis(fault="fail", side=before), diagnosis(side="unknown")) == ([], [])
+
+
+@pytest.mark.parametrize("earlier", [(), ("the test of torchvision gave no answer",)])
+def test_a_probe_that_newly_dies_is_a_failure(diagnosis, earlier):
+    failures, _ = verdict(diagnosis(earlier, fault="fail", live="pass"), diagnosis((DIED,)))
+    assert failures == [
+        f"The repair left the examination incomplete: {DIED}",
+        "To repair without the live tests, add --quick",
+    ]
+
+
+def test_a_probe_that_an_earlier_round_revived_must_stay_alive(diagnosis):
+    failures, _ = verdict(diagnosis((DIED,), fault="fail"), diagnosis(deeper="fail"), diagnosis((DIED,)))
+    assert DIED in failures[0]
+
+
+def test_any_other_new_gap_is_a_failure_too(diagnosis):
+    failures, _ = verdict(diagnosis(fault="fail"), diagnosis(("the loader did not answer",)))
+    assert failures == ["The repair left the examination incomplete: the loader did not answer"]
+
+
+@pytest.mark.parametrize("earlier", [DIED, "the test of torch did not return within 150 s"])
+def test_a_gap_that_was_there_before_only_leaves_it_unverified(diagnosis, earlier):
+    why = f"The examination is incomplete: {DIED}"
+    assert verdict(diagnosis((earlier,), fault="fail"), diagnosis((DIED,))) == ([], [why])
+
+
+def test_removing_the_last_framework_is_no_failure(diagnosis):
+    after = replace(diagnosis(), gaps=("nothing could use a GPU",))
+    why = "The examination is incomplete: nothing could use a GPU"
+    assert verdict(diagnosis(fault="fail"), after) == ([], [why])
+
+
+@pytest.mark.parametrize("outcome", ["skip", "fail"])
+def test_a_live_test_that_cannot_be_repeated_stands_unverified(diagnosis, outcome):
+    passed = frameworks.TestStep("a product", "pass", on_gpu=True)
+    busy = replace(passed, outcome=outcome, detail="out of memory")
+    why = "A live test of torch that passed could not be repeated: a product: out of memory"
+    assert verdict(diagnosis(steps=(passed,), fault="fail"), diagnosis(steps=(busy,))) == ([], [why])
+
+
+def test_so_does_the_kernel_test(diagnosis):
+    def with_step(diagnosed, *step):
+        test = KernelTest((), (frameworks.TestStep("launch", *step, gpu=0, on_gpu=True),))
+        return replace(diagnosed, facts=replace(diagnosed.facts, kernel_tests=(test,)))
+
+    seen = with_step(diagnosis(fault="fail"), "pass"), with_step(diagnosis(), "fail", "out of memory")
+    why = "A live test of CUDA that passed could not be repeated: launch: out of memory"
+    assert verdict(*seen) == ([], [why])
