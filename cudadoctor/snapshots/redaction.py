@@ -1,4 +1,12 @@
-"""Hide who and where, but keep every path distinct and consistent, so that the findings stay the same."""
+"""Hide who and where, but keep every path distinct and consistent, so that the findings stay the same.
+
+It works on a record's JSON form. Home folders, the names of the user and the host, and secrets are replaced
+in every path, in every variable, and in the fields that FREE_TEXT names. Other text is left alone, since
+there a word is a package's name or our own, and rules compare it.
+
+So a new field that can hold another program's words must be added to FREE_TEXT, by its stored key. A new
+kind of secret goes in _SECRET_NAME.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +15,17 @@ import getpass
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import msgspec
+
 from cudadoctor.model.credentials import without_credentials
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.snapshot import Snapshot
 
 HIDDEN = "****"
 _SECRET_NAME = (
@@ -26,7 +39,20 @@ _ASSIGNED_SECRET = re.compile(rf"((?:{_SECRET_NAME})\w{{0,40}}=|\bBearer )[^\s'\
 _SHORTEST_SECRET = 8
 _PATH_START, _NAME_END = r"(?<![\w.\]-])", r"(?![^/\\\s:;,'\"`)\]])"
 _ANY_HOME = r"(?:(?:/var|/mnt/[a-z])?/(?:home|Users)/|[A-Za-z]:[\\/]+Users[\\/]+)[^/\\\s:;,'\"`)\]]+"
-_FREE_TEXT = ("detail", "output", "failure", "error", "errors", "load_error", "gaps", "entry", "value")
+FREE_TEXT = (
+    "detail",
+    "doubt",
+    "entry",
+    "error",
+    "errors",
+    "failure",
+    "fault",
+    "gaps",
+    "load_error",
+    "output",
+    "value",
+)
+DIAGNOSIS_TEXT = ("evidence", "message", "reason")  # findings and checks quote the fields above
 # Accounts and machines with these names identify no one, and the words mean something else in a path.
 _COMMON_NAME = re.compile(
     r"""(?ix) .{0,2} | \d+ | root|user|admin|app|ubuntu|debian|linux|localhost|docker|host|home|
@@ -58,22 +84,28 @@ class Identity:
 
 
 class Redactor:
-    def __init__(self, identity: Identity, meaningful: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        identity: Identity,
+        meaningful: Collection[str] = (),
+        free_text_keys: Collection[str] = FREE_TEXT,
+    ) -> None:
         """A user who shares a `meaningful` name, such as jax, is hidden only in the home folder."""
-        named = dict.fromkeys(identity.hosts, "HOST") | dict.fromkeys(identity.users, "USER")
-        self._names = {
-            name: alias
-            for name, alias in named.items()
-            if not _COMMON_NAME.fullmatch(name) and name not in set(meaningful)
-        }
+        self._free_text_keys = free_text_keys
+        aliases = dict.fromkeys(identity.hosts, "HOST") | dict.fromkeys(identity.users, "USER")
+        self._names = {}
+        for name, alias in aliases.items():
+            if not _COMMON_NAME.fullmatch(name) and name not in meaningful:
+                self._names[name] = alias
         self._name = re.compile(rf"(?<![A-Za-z0-9])(?:{_any_of(self._names)})(?![A-Za-z0-9])")
-        # A container's home can be / or /tmp, which is no one's.
-        own = [h for h in identity.homes if len(re.findall(r"[/\\][^/\\]", h)) > 1 or h[1:] in identity.users]
-        self._home = re.compile(rf"{_PATH_START}(?:{_any_of(own)}|{_ANY_HOME}){_NAME_END}")
-        self._homes = dict.fromkeys(own[:1], 1)
-        secrets = (s for s in identity.secrets if len(s) >= _SHORTEST_SECRET and not os.path.isabs(s))
-        self._secret = re.compile(_any_of(secrets))
-        self._text = cache(self._masked)
+
+        homes = [home for home in identity.homes if _is_personal(home, identity)]
+        self._home = re.compile(rf"{_PATH_START}(?:{_any_of(homes)}|{_ANY_HOME}){_NAME_END}")
+        self._home_numbers = dict.fromkeys(homes[:1], 1)  # the user's own is USER, the next USER2
+
+        long_enough = [secret for secret in identity.secrets if len(secret) >= _SHORTEST_SECRET]
+        self._secret = re.compile(_any_of(secret for secret in long_enough if not os.path.isabs(secret)))
+        self._text = cache(self._redacted)
 
     def applied(self, value: Any, free_text: bool = False) -> Any:
         """Names are hidden in paths and in free text only: elsewhere a word is a package's or our own."""
@@ -88,24 +120,50 @@ class Redactor:
     def _field(self, key: str, value: Any, free_text: bool) -> Any:
         if key == "variables":
             return {name: self._variable(name, text) for name, text in value.items()}
-        return self.applied(value, free_text or key in _FREE_TEXT)
+        return self.applied(value, free_text or key in self._free_text_keys)
 
     def _variable(self, name: str, value: str) -> str:
         return HIDDEN if value and _ADDRESS_VARIABLE.search(name) else self._text(without_secret(name, value))
 
-    def _masked(self, text: str) -> str:
-        text = _ASSIGNED_SECRET.sub(rf"\1{HIDDEN}", self._secret.sub(HIDDEN, without_credentials(text)))
-        return self._name.sub(lambda match: self._names[match[0]], self._home.sub(self._home_alias, text))
+    def _redacted(self, text: str) -> str:
+        text = self._secret.sub(HIDDEN, without_credentials(text))
+        text = _ASSIGNED_SECRET.sub(rf"\1{HIDDEN}", text)
+        text = self._home.sub(self._home_alias, text)
+        return self._name.sub(lambda match: self._names[match[0]], text)
 
     def _home_alias(self, match: re.Match[str]) -> str:
-        number = self._homes.setdefault(match[0], len(self._homes) + 1)
-        alias = f"USER{number if number > 1 else ''}"
+        number = self._home_numbers.setdefault(match[0], len(self._home_numbers) + 1)
+        alias = f"USER{number}" if number > 1 else "USER"
         return f"/home/{alias}" if match[0].startswith("/") else f"C:\\Users\\{alias}"
+
+
+def redacted_snapshot(snapshot: Snapshot, identity: Identity) -> dict[str, Any]:
+    """In its JSON form."""
+    redactor = Redactor(identity, _framework_names(snapshot.facts))
+    return dict(redactor.applied(msgspec.to_builtins(snapshot)))
+
+
+def redacted_diagnosis(diagnosis: Diagnosis) -> Diagnosis:
+    redactor = Redactor(Identity.here(), _framework_names(diagnosis.facts), (*FREE_TEXT, *DIAGNOSIS_TEXT))
+    return msgspec.convert(redactor.applied(msgspec.to_builtins(diagnosis)), Diagnosis)
 
 
 def without_secret(name: str, value: str) -> str:
     """A variable's value. NVIDIA_API_KEY has the prefix of those that steer CUDA."""
     return HIDDEN if value and _SECRET_VARIABLE.search(name) else without_credentials(value)
+
+
+def _framework_names(facts: Facts) -> set[str]:
+    names = set()
+    for framework in facts.frameworks:
+        names |= {framework.name, framework.module}
+    return names
+
+
+def _is_personal(home: str, identity: Identity) -> bool:
+    """A container's home can be / or /tmp, which is no one's."""
+    depth = len(re.findall(r"[/\\][^/\\]", home))
+    return depth > 1 or home[1:] in identity.users
 
 
 def _any_of(texts: Iterable[str]) -> str:
