@@ -53,16 +53,19 @@ def _document(path: str, text: str) -> Any:
         raise DoctorError(f"{path}: the file is empty; {_MAKE_ONE}")
     start = _START.search(text)
     try:
-        document, end = json.JSONDecoder().raw_decode(text, start.start()) if start else (json.loads(text), 0)
+        if not start:
+            return json.loads(text)
+        document, end = json.JSONDecoder().raw_decode(text, start.start())
     except (ValueError, RecursionError) as error:
         raise DoctorError(f"{path}: {_complaint(text, error, bool(start))}") from None
-    if start and _START.search(text, end):
+    if _START.search(text, end):
         raise DoctorError(f"{path}: holds more than one snapshot; give each machine a file of its own")
     return document
 
 
 def _complaint(text: str, error: Exception, is_ours: bool) -> str:
-    if not is_ours and f'{{"kind":"{KIND}"'.replace(" ", "").startswith("".join(text[:100].split())):
+    opening = f'{{"kind":"{KIND}"'.replace(" ", "")
+    if not is_ours and opening.startswith("".join(text[:100].split())):
         return "the snapshot is cut short"
     if not is_ours:
         return f"not a snapshot, as it is not JSON; {_MAKE_ONE}"
