@@ -1,12 +1,12 @@
-"""What `explain` knows about error messages, and what it concludes."""
+"""What `explain` knows about error messages, what it concludes, and what `rules test` finds."""
 
 from __future__ import annotations
 
 from typing import Literal
 
 from cudadoctor.model.findings import Finding
-from cudadoctor.model.rules import Family
-from cudadoctor.model.values import Entry, Record
+from cudadoctor.model.rules import Family, Rule
+from cudadoctor.model.values import Entry, Outcome, Record
 
 Api = Literal["cuda", "nvml"]
 
@@ -49,3 +49,15 @@ class Cause(Record, frozen=True):
 class Explanation(Record, frozen=True):
     causes: tuple[Cause, ...]  # the likeliest first
     errors: tuple[NamedError, ...] = ()
+    examined: str | None = None  # the prefix of the environment in which the causes were looked for
+
+
+class ExampleResult(Record, frozen=True):
+    rule: Rule
+    number: int  # from 1
+    expected: Outcome
+    got: Outcome
+
+    @property
+    def failed(self) -> bool:
+        return self.got != self.expected

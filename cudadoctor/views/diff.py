@@ -8,40 +8,48 @@ from typing import NamedTuple
 from cudadoctor.model.survey.answers import Difference, Group
 from cudadoctor.views.diff_keys import BREAKING_TOPICS, TOPICS, DiffKey
 
+Table = Mapping[DiffKey, str]
+
 
 class Machine(NamedTuple):
     name: str
     status: str
-    traits: Mapping[DiffKey, str]
+    table: Table
+
+
+class _Equals(NamedTuple):
+    first: Machine  # the only one that is kept, to save memory
+    names: list[str]
 
 
 def grouped(machines: Iterable[Machine]) -> tuple[Group, ...]:
-    """The baseline is the largest group, or of equals the first. Only one machine of each group is kept."""
-    groups: dict[frozenset[tuple[DiffKey, str]], tuple[Machine, list[str]]] = {}
+    """The baseline is the largest group. Among groups of one size, it is the first."""
+    by_content: dict[frozenset[tuple[DiffKey, str]], _Equals] = {}
     for machine in machines:
-        groups.setdefault(frozenset(machine.traits.items()), (machine, []))[1].append(machine.name)
-    if not groups:
+        equals = by_content.setdefault(frozenset(machine.table.items()), _Equals(machine, []))
+        equals.names.append(machine.name)
+    if not by_content:
         return ()
-    baseline, _ = max(groups.values(), key=lambda group: len(group[1]))
-    compared = [
-        Group(tuple(names), machine.status, tuple(_differences(baseline.traits, machine.traits)))
-        for machine, names in groups.values()
-    ]
-    return tuple(sorted(compared, key=_gravity))
+
+    baseline = max(by_content.values(), key=lambda equals: len(equals.names)).first
+    groups = []
+    for machine, names in by_content.values():
+        groups.append(Group(tuple(names), machine.status, tuple(_differences(baseline.table, machine.table))))
+    return tuple(sorted(groups, key=_order))
 
 
-def _differences(baseline: Mapping[DiffKey, str], other: Mapping[DiffKey, str]) -> Iterator[Difference]:
-    differing = [trait for trait in {**other, **baseline} if baseline.get(trait) != other.get(trait)]
+def _differences(baseline: Table, other: Table) -> Iterator[Difference]:
+    differing = [key for key in {**other, **baseline} if baseline.get(key) != other.get(key)]
     # A framework that only one side has is one difference, not one for each of its libraries.
-    lone = tuple(
-        f"{t.name}: " for t in differing if t.topic == "framework" and not (t in baseline and t in other)
-    )
-    for trait in sorted(differing, key=lambda trait: TOPICS.index(trait.topic)):
-        if not (trait.topic == "library" and trait.name.startswith(lone)):
-            yield Difference(
-                trait.topic, trait.name, trait.topic in BREAKING_TOPICS, baseline.get(trait), other.get(trait)
-            )
+    one_sided = baseline.keys() ^ other.keys()
+    prefixes = tuple(f"{key.name}: " for key in one_sided if key.topic == "framework")
+    for key in sorted(differing, key=lambda key: TOPICS.index(key.topic)):
+        if key.topic == "library" and key.name.startswith(prefixes):
+            continue
+        yield Difference(key.topic, key.name, key.topic in BREAKING_TOPICS, baseline.get(key), other.get(key))
 
 
-def _gravity(group: Group) -> tuple[int, int]:
-    return TOPICS.index(group.differences[0].topic) if group.differences else -1, len(group.snapshots)
+def _order(group: Group) -> tuple[int, int]:
+    """The baseline, then by the most serious difference, then the smallest group first."""
+    topic = TOPICS.index(group.differences[0].topic) if group.differences else -1
+    return topic, len(group.snapshots)

@@ -1,4 +1,11 @@
-"""A machine as a flat table, so that two can be compared. What differs between equal machines is left out."""
+"""A machine as a flat table, so that `diff` can compare two.
+
+Each function below yields rows of a topic, a name and a value. What differs between equal machines is left
+out or replaced by a placeholder: job ids, device numbers, and the environment's own folder. A row's topic
+decides where it is listed, and whether it can break CUDA.
+
+To compare something new, yield a row for it. A new topic goes in BREAKING_TOPICS or TOPICS.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +16,14 @@ from typing import NamedTuple
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.paths import stem_of
-from cudadoctor.model.survey.records import Survey
+from cudadoctor.model.survey.records import ComponentCopies, Survey
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series
 
-# The topics that can break CUDA, the gravest first; then the rest.
+# The topics that can break CUDA, the most serious first; then the rest.
 BREAKING_TOPICS = (
     "finding",
     "driver",
@@ -36,6 +43,7 @@ _INCIDENTAL = re.compile(
     r"(PATH|VIRTUAL_ENV|CONDA_PREFIX|LOADEDMODULES|container|\w+_NAME|(SLURM|TF_CLI)_\w+)$"
 )
 _DEVICE = re.compile(r"(?:GPU|MIG)-[\w/-]+|(?<![\w-])\d+(?!\w)")
+_NOTHING = "(?!)"  # a pattern that never matches
 
 
 class DiffKey(NamedTuple):
@@ -43,37 +51,43 @@ class DiffKey(NamedTuple):
     name: str
 
 
-Row = tuple[str, str, object]  # a topic, a name and a value; a false value is no trait
+Row = tuple[str, str, object]  # a topic, a name and a value; a row with a false value is dropped
 
 
 def diff_table(diagnosis: Diagnosis, survey: Survey, tables: CudaTables) -> dict[DiffKey, str]:
-    facts, table = diagnosis.facts, dict[DiffKey, str]()
-    rows = (
-        *_findings(diagnosis),
-        *_driver(facts),
-        *_gpus(facts),
-        *_system(facts, survey),
-        *(row for framework in facts.frameworks for row in _framework(framework)),
-        *_variables(facts),
-        *_packages(facts, tables),
-        *_copies(facts, survey),
-    )
-    own = _own_folders(facts)
-    for topic, name, value in rows:
-        if value:
-            trait = DiffKey(topic, own.sub(_placeholder, name))
-            text = own.sub(_placeholder, str(value))
-            table[trait] = f"{table[trait]}; {text}" if trait in table else text
+    own_folders = _own_folders(diagnosis.facts)
+    table: dict[DiffKey, str] = {}
+    for topic, name, value in _rows(diagnosis, survey, tables):
+        if not value:
+            continue
+        key = DiffKey(topic, own_folders.sub(_placeholder, name))
+        text = own_folders.sub(_placeholder, str(value))
+        table[key] = f"{table[key]}; {text}" if key in table else text
     return table
+
+
+def _rows(diagnosis: Diagnosis, survey: Survey, tables: CudaTables) -> Iterator[Row]:
+    facts = diagnosis.facts
+    yield from _findings(diagnosis)
+    yield from _driver(facts, tables)
+    yield from _kernel_tests(facts)
+    yield from _gpus(facts)
+    yield from _system(facts, survey)
+    for framework in facts.frameworks:
+        yield from _framework(framework)
+    yield from _variables(facts)
+    yield from _packages(facts, tables)
+    yield from _toolkits(facts)
+    for component in survey.components:
+        yield from _unused_copies(component, facts)
 
 
 def _own_folders(facts: Facts) -> re.Pattern[str]:
     """Two environments may be equal though they lie in different folders."""
     environment = facts.environment
-    site = next(iter(environment.site_packages), None)
-    prefix = environment.prefix if environment.kind != "system" else None
-    patterns = (re.escape(folder) if folder else "(?!)" for folder in (site, prefix))
-    return re.compile(r"(?<![\w.-])(?:(?P<site>{})|{})(?![\w.-])".format(*patterns))
+    site = re.escape(environment.site_packages[0]) if environment.site_packages else _NOTHING
+    prefix = re.escape(environment.prefix) if environment.kind != "system" else _NOTHING
+    return re.compile(rf"(?<![\w.-])(?:(?P<site>{site})|{prefix})(?![\w.-])")
 
 
 def _placeholder(match: re.Match[str]) -> str:
@@ -86,17 +100,24 @@ def _findings(diagnosis: Diagnosis) -> Iterator[Row]:
     yield "finding", "incomplete", "; ".join(diagnosis.gaps)
 
 
-def _driver(facts: Facts) -> Iterator[Row]:
+def _driver(facts: Facts, tables: CudaTables) -> Iterator[Row]:
     driver, host = facts.driver, facts.host
     yield "driver", "driver", driver.version
     yield "driver", "the driver's CUDA", driver.cuda
     yield "driver", "kernel module", host.kernel_module or host.rocm.kernel_module
     yield "driver", "loaded modules", " ".join(sorted(host.modules))
-    yield "driver", "libcuda.so.1", driver.library and f"{driver.library.copy.path} ({driver.library.kind})"
+    if driver.library:
+        yield "driver", tables.host.driver.library, f"{driver.library.copy.path} ({driver.library.kind})"
     yield "driver", "cuInit", driver.failure or driver.refusal
-    yield "driver", "NVML", driver.nvml and driver.nvml.error and f"error {driver.nvml.error}"
-    for step in (step for ladder in facts.kernel_tests for step in ladder.steps if step.outcome == "fail"):
-        yield "live test", step.name, f"fails: {step.summary}"
+    if driver.nvml and driver.nvml.error:
+        yield "driver", "NVML", f"error {driver.nvml.error}"
+
+
+def _kernel_tests(facts: Facts) -> Iterator[Row]:
+    for kernel_test in facts.kernel_tests:
+        for step in kernel_test.steps:
+            if step.outcome == "fail":
+                yield "live test", step.name, f"fails: {step.summary}"
 
 
 def _gpus(facts: Facts) -> Iterator[Row]:
@@ -125,24 +146,28 @@ def _system(facts: Facts, survey: Survey) -> Iterator[Row]:
     yield "other", "OS", survey.distribution
     yield "other", "kernel", host.description
     yield "other", "container", host.container
-    yield "other", "taken with", " ".join(["--build"] * facts.build + ["--quick"] * facts.quick)
+    flags = {"--build": facts.build, "--quick": facts.quick}
+    yield "other", "taken with", " ".join(flag for flag, given in flags.items() if given)
 
 
 def _framework(framework: Framework) -> Iterator[Row]:
     backend = " ".join(filter(None, (framework.backend, framework.cuda or framework.rocm)))
     yield "framework", framework.name, f"{framework.package.label} ({backend})"
     for need in framework.needs:
-        yield (
-            "library",
-            f"{framework.name}: {_title(need.title, need.name)}",
-            _copy(need.found) if need.found else "not found",
-        )
-    for step in (step for step in framework.steps if step.outcome == "fail"):
-        yield "live test", f"{framework.name}: {step.name}", f"fails: {step.summary}"
+        found = _copy(need.found) if need.found else "not found"
+        yield "library", f"{framework.name}: {_title(need)}", found
+    for step in framework.steps:
+        if step.outcome == "fail":
+            yield "live test", f"{framework.name}: {step.name}", f"fails: {step.summary}"
 
 
-def _title(title: str, file: str) -> str:
-    return stem_of(file) if "_" in file and ".so" in file else title.removeprefix("the ").removeprefix("a ")
+def _title(need: NeededFile) -> str:
+    """The parts of a library share its title, so one such as libcudnn_ops goes by its stem."""
+    stem = stem_of(need.name)
+    is_library = ".so" in need.name or need.name.endswith(".dll")
+    if is_library and "_" in stem:
+        return stem
+    return need.title.removeprefix("the ").removeprefix("a ")
 
 
 def _copy(copy: LocatedFile) -> str:
@@ -152,39 +177,39 @@ def _copy(copy: LocatedFile) -> str:
 
 def _variables(facts: Facts) -> Iterator[Row]:
     for name, value in facts.variables.items():
+        if _PER_JOB.match(name):
+            continue
         if name.endswith("_VISIBLE_DEVICES"):
             value = _DEVICE.sub("<device>", value)
-        if not _PER_JOB.match(name):
-            yield "other" if _INCIDENTAL.match(name) else "variable", name, value or "(empty)"
+        topic = "other" if _INCIDENTAL.match(name) else "variable"
+        yield topic, name, value or "(empty)"
 
 
 def _packages(facts: Facts, tables: CudaTables) -> Iterator[Row]:
     frameworks = {framework.package.name for framework in facts.frameworks}
-    related = {r.name for f in facts.frameworks for r in f.requirements if r.stakes}
-    related |= {name for framework in facts.frameworks for name in framework.variants}
+    related: set[str] = set()
+    for framework in facts.frameworks:
+        related.update(requirement.name for requirement in framework.requirements if requirement.stakes)
+        related.update(framework.variants)
     for package in sorted(facts.packages, key=lambda package: (package.name, package.version)):
+        if package.name in frameworks and not package.build:
+            continue  # the framework's own row says it all
         matters = package.name in related or tables.is_infrastructure(package.name)
-        if package.name not in frameworks or package.build:
-            yield (
-                "CUDA package" if matters else "package",
-                package.name,
-                f"{package.version} {package.build}".strip(),
-            )
+        topic = "CUDA package" if matters else "package"
+        yield topic, package.name, f"{package.version} {package.build}".strip()
 
 
-def _copies(facts: Facts, survey: Survey) -> Iterator[Row]:
-    """Packages' copies show as their packages."""
-    yield from (("toolkit", t.root, t.version or "present") for t in facts.toolkits if t.origin != "wheels")
-    for component_copies in survey.components:
-        used = {
-            lookup.need.found.path
-            for lookup in component_copies.all_lookups(facts)
-            if lookup.needed and lookup.need.found
-        }
-        for copy in component_copies.copies:
-            if (
-                not copy.owner
-                and copy.path not in used
-                and component_copies.stem in (None, stem_of(copy.path))
-            ):
-                yield "unused copy", copy.path, copy.version or "present"
+def _toolkits(facts: Facts) -> Iterator[Row]:
+    """One that is made of wheels shows as its packages."""
+    for toolkit in facts.toolkits:
+        if toolkit.origin != "wheels":
+            yield "toolkit", toolkit.root, toolkit.version or "present"
+
+
+def _unused_copies(component: ComponentCopies, facts: Facts) -> Iterator[Row]:
+    """A package's copy shows as its package."""
+    needs = [lookup.need for lookup in component.all_lookups(facts) if lookup.needed]
+    used = {need.found.path for need in needs if need.found}
+    for copy in component.copies:
+        if not copy.owner and copy.path not in used and component.is_main_file(copy.path):
+            yield "unused copy", copy.path, copy.version or "present"

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Literal
 
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.driver import Gpu
+from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
-from cudadoctor.model.paths import stem_of
 from cudadoctor.model.snapshot import Snapshot
 from cudadoctor.model.survey.answers import ComponentInfo, FrameworkInfo, InfoResult, Winner
 from cudadoctor.model.survey.records import ComponentCopies, Survey
@@ -18,11 +19,9 @@ from cudadoctor.model.tables.survey import SurveyTables
 def info_result(snapshot: Snapshot, tables: CudaTables, survey_tables: SurveyTables) -> InfoResult:
     facts, survey, driver = snapshot.facts, snapshot.survey, snapshot.facts.driver
     order = {name: number for number, name in enumerate(survey_tables.components)}
-    stocks = sorted(
-        survey.components, key=lambda component_copies: order.get(component_copies.name, len(order))
-    )
-    parts = {component_copies.name: _part(component_copies, facts) for component_copies in stocks}
-    in_use = {name: [winner.copy for winner in part.winners] for name, part in parts.items()}
+    components = sorted(survey.components, key=lambda component: order.get(component.name, len(order)))
+    libraries = tuple(_component_info(component, facts) for component in components)
+    nvcc_copies = _in_use(libraries, "nvcc")
     libc = facts.host.libc and f"glibc {facts.host.libc}"
     return InfoResult(
         environment=facts.environment.prefix,
@@ -33,56 +32,65 @@ def info_result(snapshot: Snapshot, tables: CudaTables, survey_tables: SurveyTab
         driver_version=driver.version,
         driver_cuda=driver.cuda,
         driver_path=driver.library.copy.path if driver.library else None,
-        driver_error=_driver_error(facts),
-        gpus=(*(driver.gpus or (driver.nvml.gpus if driver.nvml else ())), *facts.host.rocm.gpus),
-        cuda_root=next(_roots([*in_use.get("nvrtc", ()), *in_use.get("nvvm", ())], facts), None),
-        nvcc=facts.variables.get("NVCC") or next((copy.path for copy in in_use.get("nvcc", ())), None),
-        include_folders=tuple(copy.folder for copy in in_use.get("headers", ())),
+        driver_error=_driver_error(facts, tables),
+        gpus=_gpus(facts),
+        cuda_root=_cuda_root(_in_use(libraries, "nvrtc") + _in_use(libraries, "nvvm"), facts),
+        nvcc=facts.variables.get("NVCC") or (nvcc_copies[0].path if nvcc_copies else None),
+        include_folders=tuple(copy.folder for copy in _in_use(libraries, "headers")),
         toolkits=facts.toolkits,
         rocm_root=facts.host.rocm.root,
         rocm_version=facts.host.rocm.version,
         hipcc=facts.host.rocm.hipcc,
         rocm_libraries=survey.hip_libraries,
-        frameworks=tuple(
-            FrameworkInfo(f.name, f.package, f.backend, f.cuda or f.rocm) for f in facts.frameworks
-        ),
-        libraries=tuple(parts.values()),
+        frameworks=tuple(_framework_info(framework) for framework in facts.frameworks),
+        libraries=libraries,
         nvrtc=survey.nvrtcs,
         cupy=survey.cupy,
-        packages=tuple(p for p in facts.packages if tables.is_infrastructure(p.name)),
+        packages=tuple(package for package in facts.packages if tables.is_infrastructure(package.name)),
         variables=dict(sorted(facts.variables.items())),
         incomplete=facts.gaps,
     )
 
 
-def _part(component_copies: ComponentCopies, facts: Facts) -> ComponentInfo:
-    users, needs = (
-        component_copies.in_use(facts),
-        [lookup for lookup in component_copies.main_lookups(facts) if lookup.needed],
-    )
-    copies = [copy for copy in component_copies.copies if component_copies.stem in (None, stem_of(copy.path))]
-    errors = component_copies.errors | {
-        component_copies.identity(need.found.path): need.load_error
-        for need in (lookup.need for lookup in component_copies.main_lookups(facts))
-        if need.found and need.load_error
-    }
-    winners = [
-        Winner(
-            copy,
-            tuple(dict.fromkeys(users[copy.path])),
-            component_copies.reported.get(copy.path),
-            errors.get(copy.path),
-        )
-        for copy in copies
-        if copy.path in users
-    ]
-    missed_by = dict.fromkeys(
-        lookup.who for lookup in needs if not lookup.need.found and not lookup.need.doubt
-    )
-    losers = tuple(copy for copy in copies if copy.path not in users)
-    return ComponentInfo(
-        component_copies.name, component_copies.title, tuple(winners), losers, tuple(missed_by)
-    )
+def _component_info(component: ComponentCopies, facts: Facts) -> ComponentInfo:
+    errors = dict(component.errors)
+    missed_by: list[str] = []
+    for lookup in component.main_lookups(facts):
+        need = lookup.need
+        if need.found and need.load_error:
+            errors[component.identity(need.found.path)] = need.load_error
+        if lookup.needed and not need.found and not need.doubt and lookup.who not in missed_by:
+            missed_by.append(lookup.who)
+
+    users_of = component.in_use(facts)
+    winners, losers = [], []
+    for copy in component.copies:
+        if not component.is_main_file(copy.path):
+            continue
+        if copy.path in users_of:
+            users = tuple(dict.fromkeys(users_of[copy.path]))
+            winners.append(Winner(copy, users, component.reported.get(copy.path), errors.get(copy.path)))
+        else:
+            losers.append(copy)
+    return ComponentInfo(component.name, component.title, tuple(winners), tuple(losers), tuple(missed_by))
+
+
+def _in_use(components: Sequence[ComponentInfo], name: str) -> list[LocatedFile]:
+    for component in components:
+        if component.name == name:
+            return [winner.copy for winner in component.winners]
+    return []
+
+
+def _framework_info(framework: Framework) -> FrameworkInfo:
+    built_for = framework.cuda or framework.rocm
+    return FrameworkInfo(framework.name, framework.package, framework.backend, built_for)
+
+
+def _gpus(facts: Facts) -> tuple[Gpu, ...]:
+    driver = facts.driver
+    from_nvml = driver.nvml.gpus if driver.nvml else ()
+    return (driver.gpus or from_nvml) + facts.host.rocm.gpus
 
 
 def _version_of(name: str, facts: Facts) -> str | None:
@@ -92,29 +100,31 @@ def _version_of(name: str, facts: Facts) -> str | None:
 
 def _platform(facts: Facts, survey: Survey) -> Literal["CUDA", "ROCm"] | None:
     """What the frameworks are built for; without any, what is installed."""
-    backends = {f.backend for f in facts.frameworks if f.role != "incidental"}
+    backends = {framework.backend for framework in facts.frameworks if framework.role != "incidental"}
     if "rocm" in backends or (facts.host.amd_only and facts.host.rocm.root and "cuda" not in backends):
         return "ROCm"
     if "cuda" in backends or facts.driver.library or facts.toolkits:
         return "CUDA"
     if facts.host.rocm.root or survey.hip_libraries:
         return "ROCm"
-    return "CUDA" if any(component_copies.copies for component_copies in survey.components) else None
+    return "CUDA" if any(component.copies for component in survey.components) else None
 
 
-def _roots(compilers: list[LocatedFile], facts: Facts) -> Iterator[str]:
+def _cuda_root(compilers: Sequence[LocatedFile], facts: Facts) -> str | None:
     """The toolkit of the compiler in use. CUDA 12's wheels make none, as each has a folder of its own."""
-    roots = {toolkit.root for toolkit in facts.toolkits if toolkit.origin == "wheels"}
+    if not compilers:
+        return facts.toolkits[0].root if facts.toolkits else None
+    wheel_roots = {toolkit.root for toolkit in facts.toolkits if toolkit.origin == "wheels"}
     for copy in compilers:
-        if copy.root and (not copy.owner or copy.owner.manager == "conda" or copy.root in roots):
-            yield copy.root
-    yield from (toolkit.root for toolkit in facts.toolkits if not compilers)
+        if copy.root and (not copy.owner or copy.owner.manager == "conda" or copy.root in wheel_roots):
+            return copy.root
+    return None
 
 
-def _driver_error(facts: Facts) -> str | None:
+def _driver_error(facts: Facts, tables: CudaTables) -> str | None:
     driver = facts.driver
     if facts.build or facts.host.amd_only:
         return None
     if not driver.library:
-        return driver.doubt or "libcuda.so.1 is not found"
+        return driver.doubt or f"{tables.host.driver.library} is not found"
     return driver.failure or (driver.refusal and f"cuInit gave {driver.refusal}")

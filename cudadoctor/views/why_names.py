@@ -17,7 +17,9 @@ def cleaned(text: str) -> str:
     """As people paste it: in quotes, as a path, or with a symbol version."""
     if len(text) > MAX_LENGTH:
         raise DoctorError(f"a name may have {MAX_LENGTH} characters at most")
-    name = re.split(r"@|, version ", re.split(r"[/\\]", text.strip(" \t\r\n'\"`:,\ufeff"))[-1])[0]
+    unquoted = text.strip(" \t\r\n'\"`:,\ufeff")
+    last_part = re.split(r"[/\\]", unquoted)[-1]
+    name = re.split(r"@|, version ", last_part)[0]
     if not name:
         raise DoctorError("give the name of a library, tool or symbol, such as cublas, nvcc or nvrtcGetCUBIN")
     return name
@@ -31,43 +33,43 @@ def component_named(name: str, tables: CudaTables) -> tuple[Component, str | Non
     for spelling in (name, name.lower(), f"{name}.so", f"lib{name}.so"):
         if owner := tables.component_of(spelling):
             return owner, spelling
-    usual = (file for c in tables.components.values() for file in c.file_names(None))
-    file = next(
-        (file for file in usual if file.lower().startswith(name.lower()) and ".so" in name.lower()), None
-    )
-    return component_named(file, tables) if file else None
+    if ".so" in name.lower():
+        for file in _usual_files(tables):
+            if file.lower().startswith(name.lower()):
+                return component_named(file, tables)
+    return None
 
 
 def library_named(name: str, known: Sequence[str], tables: CudaTables) -> str | None:
     """A file among `known` or the driver's, whatever the letter case, and with or without lib and .so."""
-    driver, low = tables.host.driver, name.lower()
-    if low in driver.spellings:
-        return driver.spellings[low]
+    driver, lowered = tables.host.driver, name.lower()
+    if lowered in driver.spellings:
+        return driver.spellings[lowered]
     files = [driver.library, driver.management_library, driver.unversioned, *known]
-    exact = [file for file in files if file.lower() == low]
-    loose = [file for file in files if file.lower().startswith((f"{low}.so", f"lib{low}.so", f"{low}.dll"))]
-    return next(iter(exact or loose), None)
+    exact = [file for file in files if file.lower() == lowered]
+    starts = (f"{lowered}.so", f"lib{lowered}.so", f"{lowered}.dll")
+    matches = exact or [file for file in files if file.lower().startswith(starts)]
+    return matches[0] if matches else None
 
 
 def unknown_name(name: str, tables: CudaTables, others: Iterable[str], also: str = "") -> DoctorError:
-    components = tables.components.values()
-    files = [file for component in components for file in component.file_names(None) if "*" not in file]
-    names = {
-        n.lower(): n
-        for n in (
-            *others,
-            tables.host.driver.library,
-            tables.host.driver.management_library,
-            *files,
-            *(c.name for c in components),
-        )
-    }
-    nearest = [names[n] for n in difflib.get_close_matches(name.lower()[:200], names, 3)]
+    driver, components = tables.host.driver, list(tables.components)
+    files = [file for file in _usual_files(tables) if "*" not in file]
+    known = (*others, driver.library, driver.management_library, *files, *components)
+    by_lowered = {spelling.lower(): spelling for spelling in known}
+    nearest = [by_lowered[match] for match in difflib.get_close_matches(name.lower()[:200], by_lowered, 3)]
     hint = "the nearest names are" if nearest else "the parts of CUDA are"
     return DoctorError(
         f"no library, tool or symbol here is called {name[:200]!r}{also}\n"
-        f"{hint} {', '.join(nearest or [c.name for c in components])}"
+        f"{hint} {', '.join(nearest or components)}"
     )
+
+
+def _usual_files(tables: CudaTables) -> list[str]:
+    files = []
+    for component in tables.components.values():
+        files += component.file_names(None)
+    return files
 
 
 def _spellings(component: Component) -> set[str]:

@@ -54,12 +54,14 @@ class ComponentCopies(Record, frozen=True):
         """The copies that win, and for whom. Where no framework gets one: the first that another finds."""
         found = [(lookup, lookup.need.found) for lookup in self.main_lookups(facts) if lookup.need.found]
         needed = [(lookup, copy) for lookup, copy in found if lookup.needed]
+        winners = needed or found[:1]
         users: dict[str, list[str]] = {}
-        for lookup, copy in needed or found[:1]:
+        for lookup, copy in winners:
             users.setdefault(self.identity(copy.path), []).append(lookup.who)
         return users
 
     def identity(self, path: str) -> str:
+        """The path under which `copies` lists that file."""
         return self.aliases.get(path, path)
 
 
