@@ -11,7 +11,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
 from cudadoctor.report.diff import comparison_lines
-from cudadoctor.report.paths import answer_document
+from cudadoctor.report.json_survey import comparison_document
 from cudadoctor.workflows import diff as workflow
 
 
@@ -24,7 +24,7 @@ def diff(
     """Show what differs between snapshots; with many, which machines are the odd ones out."""
     comparison = workflow.diff(snapshots, options)
     if format == "json":
-        terminal.write_json(answer_document(comparison))
+        terminal.write_json(comparison_document(comparison))
     else:
         terminal.show(comparison_lines(comparison))
     if comparison.unreadable:

@@ -9,18 +9,15 @@ from functools import partial
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
 from cudadoctor.catalog import load_rules
-from cudadoctor.catalog.messages import load_messages
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.explanations import Explanation
 from cudadoctor.model.options import Options
-from cudadoctor.report import explain as report
 from cudadoctor.report import terminal
-from cudadoctor.views.explain import confirmed_by, explain_log
-from cudadoctor.workflows import check as workflow
+from cudadoctor.report.explain import explanation_lines, rule_lines
+from cudadoctor.report.json_rules import explanation_document, rule_document
+from cudadoctor.workflows import explain as workflow
 
 _CHUNK = 1 << 20
 
@@ -35,17 +32,18 @@ def explain(
 ) -> None:
     """The possible causes of an error, and which of them this environment confirms."""
     rules, words = load_rules(options.rules, options.ignore), " ".join(text)
-    if rule := next((rule for rule in rules if rule.id == words.strip().lower()), None):
-        if format == "json":
-            terminal.write_json(report.rule_document(rule))
-        else:
-            terminal.show(report.rule_lines(rule))
-        return
-    explanation, examined = _confirmed(explain_log(_chunks(words), rules, load_messages()), options)
-    if format == "json":
-        terminal.write_json(report.explanation_document(explanation))
+    if rule := workflow.rule_named(words, rules):
+        document, lines = rule_document(rule), rule_lines(rule)
     else:
-        terminal.show(report.explanation_lines(explanation, examined))
+        # Read before the spinner starts, since the log may be pasted at the terminal.
+        explanation = workflow.possible_causes(_chunks(words), rules)
+        with terminal.progress() as progress:
+            explanation = workflow.confirm(explanation, options, progress)
+        document, lines = explanation_document(explanation), explanation_lines(explanation)
+    if format == "json":
+        terminal.write_json(document)
+    else:
+        terminal.show(lines)
 
 
 def _chunks(words: str) -> Iterable[bytes]:
@@ -54,17 +52,3 @@ def _chunks(words: str) -> Iterable[bytes]:
     if os.path.isfile(words):
         raise DoctorError(f"{words} is a file; give a log on standard input: cudadoctor explain - < FILE")
     return [os.fsencode(words)]
-
-
-def _confirmed(explanation: Explanation, options: Options) -> tuple[Explanation, str | None]:
-    """The log stands in for the live tests, so the examination is a quick one."""
-    if all(cause.family == "harmless" for cause in explanation.causes):
-        return explanation, None
-    try:
-        with terminal.progress() as progress:
-            diagnosis = workflow.check(replace(options, quick=True), progress)
-    except DoctorError:
-        if options.env or options.snapshot or options.driver or options.gpu:
-            raise
-        return explanation, None
-    return confirmed_by(explanation, diagnosis), diagnosis.facts.environment.prefix

@@ -7,7 +7,8 @@ from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import heading_lines
 from cudadoctor.report.info import info_lines
-from cudadoctor.report.paths import answer_document, shortened
+from cudadoctor.report.json_survey import info_document
+from cudadoctor.report.paths import shortened
 from cudadoctor.workflows import info as workflow
 
 
@@ -17,6 +18,6 @@ def info(options: Options, format: str) -> None:
     with terminal.progress() as progress:
         facts, inventory = workflow.info(options, progress)
     if format == "json":
-        terminal.write_json(answer_document(inventory))
+        terminal.write_json(info_document(inventory))
     else:
         terminal.show([*heading_lines(facts), *shortened(info_lines(inventory), facts)])

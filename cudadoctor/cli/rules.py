@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Annotated
 
 import typer
 
 from cudadoctor.catalog import load_rules
-from cudadoctor.catalog.cuda_tables import load_cuda_tables
 from cudadoctor.cli.options import with_options
-from cudadoctor.diagnose import example_outcome
 from cudadoctor.model.options import Options
-from cudadoctor.report import rules, terminal
+from cudadoctor.report import terminal
+from cudadoctor.report.json_rules import examples_document, rules_document
+from cudadoctor.report.rules import examples_lines, rules_lines
+from cudadoctor.workflows import rules as workflow
 
 app = typer.Typer(help="List the rules, or test rule files.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -21,11 +21,11 @@ app = typer.Typer(help="List the rules, or test rule files.", no_args_is_help=Tr
 @with_options(("rules", "ignore"))
 def list_rules(options: Options, format: str) -> None:
     """Show the rules."""
-    loaded = load_rules(options.rules, options.ignore)
+    rules = load_rules(options.rules, options.ignore)
     if format == "json":
-        terminal.write_json(rules.rules_document(loaded))
+        terminal.write_json(rules_document(rules))
     else:
-        terminal.show(rules.rules_lines(loaded))
+        terminal.show(rules_lines(rules))
 
 
 @app.command("test")
@@ -38,18 +38,10 @@ def test_rules(
     ] = None,
 ) -> None:
     """Validate rule files and run their examples."""
-    loaded = [
-        rule for rule in load_rules(paths or options.rules, strict=True) if not (paths and rule.built_in)
-    ]
-    results = [
-        rules.Trial(
-            rule, number, example.outcome, example_outcome(rule, example, load_cuda_tables(sys.platform))
-        )
-        for rule in loaded
-        for number, example in enumerate(rule.examples, 1)
-    ]
+    rules = workflow.rules_to_test(paths or (), options)
+    results = workflow.run_examples(rules)
     if format == "json":
-        terminal.write_json(rules.trials_document(results))
+        terminal.write_json(examples_document(results))
     else:
-        terminal.show(rules.trials_lines(loaded, results))
-    raise typer.Exit(1 if any(trial.failed for trial in results) else 0)
+        terminal.show(examples_lines(rules, results))
+    raise typer.Exit(1 if any(result.failed for result in results) else 0)

@@ -11,7 +11,8 @@ from cudadoctor.model.options import Options
 from cudadoctor.model.survey.symbols import Symbol
 from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import heading_lines
-from cudadoctor.report.paths import answer_document, shortened
+from cudadoctor.report.json_survey import symbol_document, why_document
+from cudadoctor.report.paths import shortened
 from cudadoctor.report.why import symbol_lines, why_lines
 from cudadoctor.workflows import why as workflow
 
@@ -28,7 +29,7 @@ def why(
     with terminal.progress() as progress:
         facts, answer = workflow.why(name, options, progress)
     if format == "json":
-        terminal.write_json(answer_document(answer, kind="symbol" if isinstance(answer, Symbol) else "file"))
+        terminal.write_json(symbol_document(answer) if isinstance(answer, Symbol) else why_document(answer))
     else:
         lines = symbol_lines(answer, facts) if isinstance(answer, Symbol) else why_lines(answer)
         terminal.show([*heading_lines(facts), *shortened(lines, facts)])

@@ -17,46 +17,45 @@ def comparison_lines(comparison: Comparison) -> Iterator[Line]:
     if not others:
         yield [f"The {total} snapshots are equal (check: {baseline.status})."]
         return
-    if total > 2:
-        yield [
-            (
-                f"{total} snapshots in {len(comparison.groups)} groups; each is compared with the largest",
-                "bold",
-            )
-        ]
+    among_many = total > 2
+    if among_many:
+        title = f"{total} snapshots in {len(comparison.groups)} groups; each is compared with the largest"
+        yield [(title, "bold")]
         yield []
-    yield from _heading("-", baseline)
+    yield from _heading(baseline, "-", "bold green")
     for group in others:
-        yield from [[]] if total > 2 else []
-        yield from _heading("+", group)
-        for matters, title in ((True, "Can break CUDA"), (False, "Other differences")):
-            differences = [difference for difference in group.differences if difference.matters == matters]
-            yield from _section(title, differences, _SHOWN_AMONG_MANY if total > 2 else len(differences))
+        if among_many:
+            yield []
+        yield from _heading(group, "+", "bold red")
+        most = _SHOWN_AMONG_MANY if among_many else len(group.differences)
+        yield from _section("Can break CUDA", [one for one in group.differences if one.matters], most)
+        yield from _section("Other differences", [one for one in group.differences if not one.matters], most)
 
 
-def _heading(sign: str, group: Group) -> Iterator[Line]:
+def _heading(group: Group, sign: str, style: str) -> Iterator[Line]:
     names, count = ", ".join(group.snapshots[:_NAMES_SHOWN]), len(group.snapshots)
-    rest = f" and {count - _NAMES_SHOWN} more" if count > _NAMES_SHOWN else ""
-    text = f"{f'{count} equal: ' if count > 1 else ''}{names}{rest} (check: {group.status})"
-    yield from (
-        [(f"{sign} {line}", "bold green" if sign == "-" else "bold red")] for line in wrapped(text, 2)
-    )
+    if count > 1:
+        names = f"{count} equal: {names}"
+    if count > _NAMES_SHOWN:
+        names += f" and {count - _NAMES_SHOWN} more"
+    for line in wrapped(f"{names} (check: {group.status})", 2):
+        yield [(f"{sign} {line}", style)]
 
 
 def _section(title: str, differences: Sequence[Difference], most: int) -> Iterator[Line]:
-    if differences:
-        yield []
-        yield [(f"  {title}", "bold")]
+    if not differences:
+        return
+    yield []
+    yield [(f"  {title}", "bold")]
     for difference in differences[:most]:
         yield from _difference(difference)
-    if len(differences) > most:
-        yield [
-            (f"    and {len(differences) - most} more; compare two snapshots, or add --format json", "dim")
-        ]
+    left_out = len(differences) - most
+    if left_out > 0:
+        yield [(f"    and {left_out} more; compare two snapshots, or add --format json", "dim")]
 
 
 def _difference(difference: Difference) -> Iterator[Line]:
-    before, after = (text or "(none)" for text in (difference.baseline, difference.value))
+    before, after = difference.baseline or "(none)", difference.value or "(none)"
     topic = (f"  {difference.topic}", "dim") if difference.topic not in ("other", difference.name) else ""
     if len(wrapped(f"{difference.name}: {before} → {after}  {difference.topic}", 4)) == 1:
         yield [f"    {difference.name}: ", (before, "green"), " → ", (after, "red"), topic]

@@ -6,30 +6,27 @@ from collections.abc import Iterable, Iterator
 
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.survey.answers import ComponentInfo, InfoResult, Winner
-from cudadoctor.model.survey.records import Nvrtc
 from cudadoctor.report.paths import origin
 from cudadoctor.report.terminal import Line, Span, wrapped
 
 Row = tuple[str, Span]
 _COLUMN = 22
 _ABSENT = ("none", "dim")
+_UNKNOWN = ("unknown", "dim")
 
 
 def info_lines(info: InfoResult) -> Iterator[Line]:
-    sections = {
+    sections: dict[str, Iterable[Row]] = {
         "System": _system(info),
         "Driver and GPUs": _driver(info),
         "Toolkits": _toolkits(info),
-        "Frameworks": (
-            (f.name, f"{f.package.label}, {f.backend} build{f' ({f.built_for})' if f.built_for else ''}")
-            for f in info.frameworks
-        ),
-        "Libraries and tools": (row for part in info.libraries for row in _part(part)),
-        "NVRTC": (row for nvrtc in info.nvrtc for row in _nvrtc(nvrtc)),
-        "As CuPy tells": ((item.name, _failed(item.error) or item.value or "") for item in info.cupy),
-        "CUDA packages": (("", f"{p.label} ({p.manager})") for p in info.packages),
-        "Variables": (("", f"{name}={value}") for name, value in info.variables.items()),
-        "Incomplete": (("", gap) for gap in info.incomplete),
+        "Frameworks": _frameworks(info),
+        "Libraries and tools": _components(info),
+        "NVRTC": _nvrtcs(info),
+        "As CuPy tells": [(item.name, _failed(item.error) or item.value or "") for item in info.cupy],
+        "CUDA packages": [("", f"{package.label} ({package.manager})") for package in info.packages],
+        "Variables": [("", f"{name}={value}") for name, value in info.variables.items()],
+        "Incomplete": [("", gap) for gap in info.incomplete],
     }
     for title, rows in sections.items():
         yield from _section(title, rows)
@@ -53,8 +50,8 @@ def _system(info: InfoResult) -> Iterator[Row]:
 
 
 def _driver(info: InfoResult) -> Iterator[Row]:
-    yield "driver version", info.driver_version or ("unknown", "dim")
-    yield "driver's CUDA", info.driver_cuda or ("unknown", "dim")
+    yield "driver version", info.driver_version or _UNKNOWN
+    yield "driver's CUDA", info.driver_cuda or _UNKNOWN
     yield "driver library", info.driver_path or _ABSENT
     if error := _failed(info.driver_error):
         yield "", error
@@ -78,23 +75,35 @@ def _toolkits(info: InfoResult) -> Iterator[Row]:
     yield "CUDA root", info.cuda_root or _ABSENT
     yield "nvcc", info.nvcc or _ABSENT
     yield "include folders", ", ".join(info.include_folders) or _ABSENT
-    yield from ((f"CUDA {t.version or '(unknown)'}", f"{t.root} ({t.origin})") for t in info.toolkits)
+    for toolkit in info.toolkits:
+        yield f"CUDA {toolkit.version or '(unknown)'}", f"{toolkit.root} ({toolkit.origin})"
     if info.platform == "ROCm" or info.rocm_root or info.hipcc or info.rocm_libraries:
         yield "ROCm root", info.rocm_root or _ABSENT
-        yield "ROCm version", info.rocm_version or ("unknown", "dim")
+        yield "ROCm version", info.rocm_version or _UNKNOWN
         yield "hipcc", info.hipcc or _ABSENT
         yield from (("ROCm library", copy.label) for copy in info.rocm_libraries)
 
 
-def _part(part: ComponentInfo) -> Iterator[Row]:
-    lines = [line for winner in part.winners for line in _winner(winner)]
-    if part.missed_by:
-        lines.append((f"not found by {', '.join(part.missed_by)}", "bold red"))
-    lines += [
-        (f"{'loses' if part.winners else 'unused'}: {c.path} ({origin(c)})", "dim") for c in part.losers
-    ]
-    title = part.title.removeprefix("the ").removeprefix("a ")
-    yield from ((title if number == 0 else "", line) for number, line in enumerate(lines or [_ABSENT]))
+def _frameworks(info: InfoResult) -> Iterator[Row]:
+    for framework in info.frameworks:
+        built_for = f" ({framework.built_for})" if framework.built_for else ""
+        yield framework.name, f"{framework.package.label}, {framework.backend} build{built_for}"
+
+
+def _components(info: InfoResult) -> Iterator[Row]:
+    for component in info.libraries:
+        title = component.title.removeprefix("the ").removeprefix("a ")
+        yield from _under(title, list(_copies(component)) or [_ABSENT])
+
+
+def _copies(component: ComponentInfo) -> Iterator[Span]:
+    for winner in component.winners:
+        yield from _winner(winner)
+    if component.missed_by:
+        yield f"not found by {', '.join(component.missed_by)}", "bold red"
+    verdict = "loses" if component.winners else "unused"
+    for copy in component.losers:
+        yield f"{verdict}: {copy.path} ({origin(copy)})", "dim"
 
 
 def _winner(winner: Winner) -> Iterator[Span]:
@@ -106,19 +115,24 @@ def _winner(winner: Winner) -> Iterator[Span]:
         yield error
 
 
-def _nvrtc(nvrtc: Nvrtc) -> Iterator[Row]:
-    yield "library", nvrtc.path
-    if nvrtc.architectures:
-        yield from _list("compiles for", " ".join(f"sm_{number}" for number in nvrtc.architectures))
-    if nvrtc.bindings:
-        lacks = ", ".join(nvrtc.lacks) or "none"
-        yield from _list("calls that it lacks", f"{lacks} (of those in cuda-bindings {nvrtc.bindings})")
-    if error := _failed(nvrtc.error):
-        yield "", error
+def _nvrtcs(info: InfoResult) -> Iterator[Row]:
+    for nvrtc in info.nvrtc:
+        yield "library", nvrtc.path
+        if nvrtc.architectures:
+            targets = " ".join(f"sm_{number}" for number in nvrtc.architectures)
+            yield from _under("compiles for", wrapped(targets, _COLUMN + 2))
+        if nvrtc.bindings:
+            lacks = f"{', '.join(nvrtc.lacks) or 'none'} (of those in cuda-bindings {nvrtc.bindings})"
+            yield from _under("calls that it lacks", wrapped(lacks, _COLUMN + 2))
+        if error := _failed(nvrtc.error):
+            yield "", error
 
 
-def _list(label: str, text: str) -> Iterator[Row]:
-    return ((label if number == 0 else "", line) for number, line in enumerate(wrapped(text, _COLUMN + 2)))
+def _under(label: str, texts: Iterable[Span]) -> Iterator[Row]:
+    """Rows of which only the first shows the label."""
+    for text in texts:
+        yield label, text
+        label = ""
 
 
 def _failed(error: str | None) -> Span | None:

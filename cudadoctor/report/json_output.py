@@ -1,53 +1,85 @@
-"""The JSON of `check` and `fix`. Its keys are a public interface."""
+"""The JSON of `check` and `fix`. json_survey.py and json_rules.py have that of the other commands.
+
+The keys are a public interface, so each is spelt out: a new field on a record is no new key until it is
+added here. A released key keeps its name and its meaning.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-import msgspec
-
+from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
-from cudadoctor.model.findings import Diagnosis, Finding
+from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.findings import Check, Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.report.live_tests import driver_steps
 
 SCHEMA = 1
+Document = dict[str, object]
 
 
-def diagnosis_document(diagnosis: Diagnosis) -> dict[str, object]:
-    facts = diagnosis.facts
-    tests = [
-        *_tests("driver", driver_steps(facts)),
-        *(test for ladder in facts.kernel_tests for test in _tests("kernel test", ladder.steps)),
-        *(test for framework in facts.frameworks for test in _tests(framework.name, framework.steps)),
-    ]
+def diagnosis_document(diagnosis: Diagnosis) -> Document:
     return {
         "schema": SCHEMA,
         "status": diagnosis.status,
-        "environment": facts.environment.prefix,
+        "environment": diagnosis.facts.environment.prefix,
         "findings": [_finding(finding) for finding in diagnosis.findings],
         "incomplete": diagnosis.gaps,
-        "tests": tests,
-        "checks": msgspec.to_builtins(diagnosis.checks),
+        "tests": _tests(diagnosis.facts),
+        "checks": [_check(check) for check in diagnosis.checks],
     }
 
 
-def plan_document(plan: Plan) -> dict[str, object]:
+def plan_document(plan: Plan) -> Document:
     return {"schema": SCHEMA, "steps": [_step(step) for step in plan.steps]}
 
 
-def _finding(finding: Finding) -> dict[str, object]:
-    keys = ("rule", "family", "severity", "subject", "message", "evidence", "caused_by")
-    return {key: getattr(finding, key) for key in keys}
+def _finding(finding: Finding) -> Document:
+    return {
+        "rule": finding.rule,
+        "family": finding.family,
+        "severity": finding.severity,
+        "subject": finding.subject,
+        "message": finding.message,
+        "evidence": finding.evidence,
+        "caused_by": finding.caused_by,
+    }
 
 
-def _step(step: Step) -> dict[str, object]:
-    fields = {key: getattr(step, key) for key in ("description", "safety", "resolves", "command")}
-    return fields | {"variable": step.variable and msgspec.structs.asdict(step.variable)}
+def _tests(facts: Facts) -> list[Document]:
+    tests = [_test("driver", step) for step in driver_steps(facts)]
+    for kernel_test in facts.kernel_tests:
+        tests += [_test("kernel test", step) for step in kernel_test.steps]
+    for framework in facts.frameworks:
+        tests += [_test(framework.name, step) for step in framework.steps]
+    return tests
 
 
-def _tests(subject: str, steps: Iterable[TestStep]) -> list[dict[str, object]]:
-    return [
-        {"subject": subject, "step": r.name, "gpu": r.gpu, "outcome": r.outcome, "detail": r.detail}
-        for r in steps
-    ]
+def _test(subject: str, step: TestStep) -> Document:
+    return {
+        "subject": subject,
+        "step": step.name,
+        "gpu": step.gpu,
+        "outcome": step.outcome,
+        "detail": step.detail,
+    }
+
+
+def _check(check: Check) -> Document:
+    document: Document = {"rule": check.rule, "subject": check.subject, "outcome": check.outcome}
+    if check.reason is not None:
+        document["reason"] = check.reason
+    return document
+
+
+def _step(step: Step) -> Document:
+    return {
+        "description": step.description,
+        "safety": step.safety,
+        "resolves": step.resolves,
+        "command": step.command,
+        "variable": step.variable and _variable_change(step.variable),
+    }
+
+
+def _variable_change(change: VariableChange) -> Document:
+    return {"action": change.action, "name": change.name, "value": change.value}

@@ -49,7 +49,8 @@ class Prompts:
 
 
 def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
-    yield from ([], ["That uncovered more:"])
+    yield []
+    yield ["That uncovered more:"]
     for finding in (*diagnosis.errors, *diagnosis.warnings):
         yield from finding_lines(finding)
     for number, step in enumerate(plan.automatic, 1):

@@ -42,19 +42,37 @@ def wrapped(text: str, indent: int = 0) -> list[str]:
     return textwrap.wrap(visible(text), room, break_long_words=False, break_on_hyphens=False) or [""]
 
 
+def paragraph(text: str, indent: int = 0) -> list[Line]:
+    return [[" " * indent + line] for line in wrapped(text, indent)]
+
+
+def styled(span: Span) -> tuple[str, str]:
+    return (span, "") if isinstance(span, str) else span
+
+
+def text_of(line: Line) -> str:
+    return "".join(styled(span)[0] for span in line)
+
+
+def plain_text(line: Line) -> str:
+    """The line as it is shown where there is no colour."""
+    return visible(text_of(line)).rstrip()
+
+
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     """Lines are never wrapped here, so that a command can be copied."""
     stream = stream or sys.stdout
-    rows = [
-        [(visible(s), "") if isinstance(s, str) else (visible(s[0]), s[1]) for s in line] for line in lines
-    ]
     if not stream.isatty():
-        write("".join("".join(text for text, _ in row).rstrip() + "\n" for row in rows), stream)
+        write("".join(f"{plain_text(line)}\n" for line in lines), stream)
         return
     from rich.console import Console
     from rich.text import Text
 
-    Console(file=stream, soft_wrap=True).print(Text("\n").join(Text.assemble(*row) for row in rows))
+    rows = []
+    for line in lines:
+        spans = [(visible(text), style) for text, style in map(styled, line)]
+        rows.append(Text.assemble(*spans))
+    Console(file=stream, soft_wrap=True).print(Text("\n").join(rows))
 
 
 def write(text: str, stream: TextIO | None = None) -> None:

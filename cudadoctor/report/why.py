@@ -24,7 +24,8 @@ def why_lines(answer: WhyResult) -> Iterator[Line]:
     for search in answer.searches:
         yield []
         yield from _search(search)
-    if unsearched := [copy for copy in answer.copies if copy.path in answer.unsearched]:
+    unsearched = [copy for copy in answer.copies if copy.path in answer.unsearched]
+    if unsearched:
         yield []
         yield [("Where none of them looks", "bold")]
         for copy in unsearched:
@@ -36,33 +37,33 @@ def _search(search: LookupResult) -> Iterator[Line]:
     yield [(search.label, "bold"), f" needs {search.file}{purpose}" if search.needed else " would look in"]
     if search.needed_by:
         yield [("  asked for by ", "dim"), (search.needed_by, "dim")]
-    column = max((len(stop.via) for stop in search.stops), default=0) + 2
-    for number, stop in enumerate(search.stops, 1):
-        style = "" if stop.copies else "dim"
-        variable = f"  ({stop.variable})" if stop.variable not in (None, stop.via) else ""
-        yield [(f"  {number:>2}  {stop.via.ljust(column)}{stop.folder}{variable}", style)]
-        for copy in stop.copies:
-            yield [" " * (6 + column), *_verdict(copy, stop, search)]
+    column = max((len(place.via) for place in search.places), default=0) + 2
+    for number, place in enumerate(search.places, 1):
+        style = "" if place.copies else "dim"
+        variable = f"  ({place.variable})" if place.variable not in (None, place.via) else ""
+        yield [(f"  {number:>2}  {place.via.ljust(column)}{place.folder}{variable}", style)]
+        for copy in place.copies:
+            yield [" " * (6 + column), *_verdict(copy, place, search)]
     for remark in search.remarks:
         yield ["  ", MARKS["fail" if search.needed else "skip"], f" {remark}"]
 
 
-def _verdict(copy: LocatedFile, stop: SearchedDir, search: LookupResult) -> Line:
-    if copy.path != stop.winner and any(copy.path == other.winner for other in search.stops):
+def _verdict(copy: LocatedFile, place: SearchedDir, search: LookupResult) -> Line:
+    wins_here = copy.path == place.winner
+    if not wins_here and any(copy.path == other.winner for other in search.places):
         return [("the winner again, through a link", "dim")]
-    verdict = ("wins ", "bold green") if copy.path == stop.winner else ("loses", "yellow")
-    return [
-        verdict,
-        f"  {copy.name if copy.folder == stop.folder else copy.path}",
-        (f"  {origin(copy)}", "dim"),
-    ]
+    verdict = ("wins ", "bold green") if wins_here else ("loses", "yellow")
+    name = copy.name if copy.folder == place.folder else copy.path
+    return [verdict, f"  {name}", (f"  {origin(copy)}", "dim")]
 
 
 def symbol_lines(symbol: Symbol, facts: Facts) -> Iterator[Line]:
     yield []
     yield [(symbol.name, "bold"), f" belongs to {symbol.library}" if symbol.library else ""]
     yield []
-    yield from _exporters("Exported by", symbol.exporters, "No installed library exports it.")
+    is_exported = any(exporter.exports for exporter in symbol.exporters)
+    yield [("Exported by", "bold")] if is_exported else ["No installed library exports it."]
+    yield from _exporters(symbol.exporters)
     if symbol.nearest:
         yield [f"The nearest names are {', '.join(symbol.nearest)}."]
     yield []
@@ -75,8 +76,7 @@ def symbol_lines(symbol: Symbol, facts: Facts) -> Iterator[Line]:
         yield from _counterpart(symbol.hip)
 
 
-def _exporters(title: str, exporters: Sequence[Exporter], otherwise: str) -> Iterator[Line]:
-    yield [(title, "bold")] if any(exporter.exports for exporter in exporters) else [otherwise]
+def _exporters(exporters: Sequence[Exporter]) -> Iterator[Line]:
     for exporter in exporters:
         versions = f"; symbol version {', '.join(exporter.versions)}" if exporter.versions else ""
         verdict = ("has it  ", "green") if exporter.exports else ("lacks it", "yellow")
@@ -84,15 +84,14 @@ def _exporters(title: str, exporters: Sequence[Exporter], otherwise: str) -> Ite
 
 
 def _user(user: SymbolUser, label: str) -> Iterator[Line]:
-    mark = MARKS["pass" if user.gets else "fail" if user.binaries else "warning"]
-    version = f" at symbol version {user.version}" if user.version else ""
-    yield [
-        "  ",
-        mark,
-        f" {label} ",
-        f"links it{version}" if user.binaries else "does not link it, but may look it up at run time",
-    ]
-    yield from ([(f"      in {path}", "dim")] for path in user.binaries[:_BINARIES_SHOWN])
+    if user.binaries:
+        version = f" at symbol version {user.version}" if user.version else ""
+        use, mark_without_it = f"links it{version}", "fail"
+    else:
+        use, mark_without_it = "does not link it, but may look it up at run time", "warning"
+    yield ["  ", MARKS["pass" if user.gets else mark_without_it], f" {label} {use}"]
+    for path in user.binaries[:_BINARIES_SHOWN]:
+        yield [(f"      in {path}", "dim")]
     if len(user.binaries) > _BINARIES_SHOWN:
         yield [(f"      and {len(user.binaries) - _BINARIES_SHOWN} more", "dim")]
     if user.loads:
@@ -105,5 +104,4 @@ def _counterpart(hip: Counterpart) -> Iterator[Line]:
     yield [("In HIP", "bold"), f" it would be {hip.name}, of {hip.library}"]
     if not hip.exporters:
         yield [f"  no copy of {hip.library} is installed, so whether it has the call is unknown"]
-    _, *rows = _exporters("", hip.exporters, "")
-    yield from rows
+    yield from _exporters(hip.exporters)

@@ -1,41 +1,59 @@
-"""Each party's search for a file, place by place: the answer of `why`."""
+"""The answer of `why` for a file: each party's search, place by place.
+
+A party is a framework, cuda-pathfinder, the loader or the shell. Discovery recorded where each one looks and
+what it gets (a Lookup), and which copies lie in which folder (ComponentCopies). This module only joins the
+two: it lists the copies under each searched folder, and marks the one that wins. A winner that the search
+order cannot account for, such as a preloaded file, gets a place of its own.
+
+A new party is a Lookup made in discover/survey. A new thing to say about a search goes in `_remarks`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from cudadoctor.model.facts import Facts
+from msgspec.structs import replace
+
+from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.paths import file_name, stem_of
 from cudadoctor.model.survey.answers import LookupResult, SearchedDir, WhyResult
 from cudadoctor.model.survey.records import PATHFINDER, ComponentCopies, Lookup
 
+_LOADER_STEPS = (via.RPATH, via.RUNPATH, via.LD_LIBRARY_PATH, via.SYSTEM)
 
-def why_result(component_copies: ComponentCopies, facts: Facts, file: str | None = None) -> WhyResult:
+
+def why_result(component: ComponentCopies, facts: Facts, file: str | None = None) -> WhyResult:
     """`file` picks one part of a library that has several."""
-    stem = stem_of(file) if file and component_copies.stem else component_copies.stem
-    routes = [
-        lookup for lookup in component_copies.all_lookups(facts) if stem in (None, stem_of(lookup.need.name))
-    ]
-    routes += _astray(component_copies, facts, routes) if stem == component_copies.stem else []
-    searches = tuple(
-        _search(lookup, component_copies, facts) for lookup in sorted(routes, key=lambda r: not r.needed)
-    )
-    seen = {copy.path for search in searches for stop in search.stops for copy in stop.copies}
-    copies = tuple(copy for copy in component_copies.copies if stem in (None, stem_of(copy.path)))
-    return WhyResult(
-        component_copies.title, searches, copies, tuple(c.path for c in copies if c.path not in seen)
-    )
+    stem = stem_of(file) if file and component.stem else component.stem
+    lookups = [lookup for lookup in component.all_lookups(facts) if stem in (None, stem_of(lookup.need.name))]
+    if stem == component.stem:
+        lookups += _parts_from_elsewhere(component, facts, lookups)
+    lookups.sort(key=lambda lookup: not lookup.needed)
+    searches = tuple(_search(lookup, component, facts) for lookup in lookups)
+
+    searched = set()
+    for search in searches:
+        for place in search.places:
+            searched |= {copy.path for copy in place.copies}
+    copies = tuple(copy for copy in component.copies if stem in (None, stem_of(copy.path)))
+    unsearched = tuple(copy.path for copy in copies if copy.path not in searched)
+    return WhyResult(component.title, searches, copies, unsearched)
 
 
-def _astray(component_copies: ComponentCopies, facts: Facts, main: Sequence[Lookup]) -> list[Lookup]:
+def _parts_from_elsewhere(component: ComponentCopies, facts: Facts, main: Sequence[Lookup]) -> list[Lookup]:
     """The parts of a library that do not come from the folder of its main file."""
-    folders = {lookup.who: lookup.need.found.folder for lookup in main if lookup.need.found}
-    parts = (lookup for lookup in component_copies.all_lookups(facts) if lookup.needed and lookup not in main)
-    return [r for r in parts if not r.need.found or r.need.found.folder != folders.get(r.who)]
+    main_folders = {lookup.who: lookup.need.found.folder for lookup in main if lookup.need.found}
+    parts = []
+    for lookup in component.all_lookups(facts):
+        found = lookup.need.found
+        is_beside_main = found and found.folder == main_folders.get(lookup.who)
+        if lookup.needed and lookup not in main and not is_beside_main:
+            parts.append(lookup)
+    return parts
 
 
-def _search(lookup: Lookup, component_copies: ComponentCopies, facts: Facts) -> LookupResult:
+def _search(lookup: Lookup, component: ComponentCopies, facts: Facts) -> LookupResult:
     need, framework = lookup.need, facts.framework(lookup.who)
     return LookupResult(
         who=lookup.who,
@@ -45,57 +63,62 @@ def _search(lookup: Lookup, component_copies: ComponentCopies, facts: Facts) -> 
         purpose=need.purpose,
         needed_by=need.needed_by,
         winner=need.found,
-        stops=_stops(lookup, component_copies),
+        places=tuple(_places(lookup, component)),
         remarks=tuple(_remarks(need)),
     )
 
 
-def _stops(lookup: Lookup, component_copies: ComponentCopies) -> tuple[SearchedDir, ...]:
-    need = lookup.need
-    copies = {
-        c.path: c
-        for c in component_copies.copies
-        if not component_copies.stem or stem_of(c.path) == stem_of(need.name)
-    }
-    places = list({place.folder: place for place in reversed(need.searched)}.values())
-    places.sort(key=need.searched.index)
-    held = [
-        [copies[path] for path in component_copies.by_folder.get(p.folder, ()) if path in copies]
-        for p in places
-    ]
-    winner = need.found and copies.get(component_copies.identity(need.found.path), need.found)
-    winning = _winning_place(need, winner, [place.via for place in places], held)
-    stops = [
-        SearchedDir(
-            p.via, p.folder, p.variable, tuple(held[n]), winner.path if winner and n == winning else None
-        )
-        for n, p in enumerate(places)
-    ]
-    if need.found and winner and winning is None:
-        extra = SearchedDir(
-            _shortcut(need.found), need.found.folder, need.found.variable, (winner,), winner.path
-        )
-        # cuda-pathfinder's own answer can come from a last resort that our tables lack.
-        stops.insert(len(stops) if lookup.who == PATHFINDER and not any(held) else 0, extra)
-    return tuple(stops)
+def _places(lookup: Lookup, component: ComponentCopies) -> list[SearchedDir]:
+    need, found = lookup.need, lookup.need.found
+    copies = {}
+    for copy in component.copies:
+        if not component.stem or stem_of(copy.path) == stem_of(need.name):
+            copies[copy.path] = copy
+    places = _searched_places(need, copies, component)
+    if found is None:
+        return places
+
+    winner = copies.get(component.identity(found.path), found)
+    winning = _winning_place(found, winner, places)
+    if winning is not None:
+        places[winning] = replace(places[winning], winner=winner.path)
+        return places
+    extra = SearchedDir(_way_around_search(found), found.folder, found.variable, (winner,), winner.path)
+    # cuda-pathfinder's own answer can come from a last resort that our tables lack.
+    if lookup.who == PATHFINDER and not any(place.copies for place in places):
+        return [*places, extra]
+    return [extra, *places]
 
 
-def _winning_place(
-    need: NeededFile, winner: LocatedFile | None, steps: Sequence[str], held: Sequence[list[LocatedFile]]
-) -> int | None:
-    """None where the file got in ahead of the search, as a preloaded one does."""
-    holders = [number for number, copies in enumerate(held) if winner in copies]
-    if not (need.found and holders) or need.found.via == "LD_PRELOAD":
+def _searched_places(
+    need: NeededFile, copies: Mapping[str, LocatedFile], component: ComponentCopies
+) -> list[SearchedDir]:
+    """A folder that is searched twice shows only the first time."""
+    places: dict[str, SearchedDir] = {}
+    for place in need.searched:
+        held = tuple(copies[path] for path in component.by_folder.get(place.folder, ()) if path in copies)
+        places.setdefault(place.folder, SearchedDir(place.via, place.folder, place.variable, held, None))
+    return list(places.values())
+
+
+def _winning_place(found: LocatedFile, winner: LocatedFile, places: Sequence[SearchedDir]) -> int | None:
+    """Its index. None where the file got in ahead of the search, as a preloaded one does."""
+    holders = [index for index, place in enumerate(places) if winner in place.copies]
+    if not holders or found.via == via.LD_PRELOAD:
         return None
-    rivals = (copy for copies in held[: holders[0]] for copy in copies if copy.name == need.found.name)
-    if next(rivals, None):
-        return None
-    return next((number for number in holders if steps[number] == need.found.via), holders[0])
+    for earlier in places[: holders[0]]:
+        if any(copy.name == found.name for copy in earlier.copies):
+            return None  # the search would have taken that one
+    for index in holders:
+        if places[index].via == found.via:
+            return index
+    return holders[0]
 
 
-def _shortcut(found: LocatedFile) -> str:
-    via = found.via or "loaded already"
-    return f"loaded already, by {via}" if via in ("RPATH", "RUNPATH", "LD_LIBRARY_PATH", "system") else via
+def _way_around_search(found: LocatedFile) -> str:
+    if found.via in _LOADER_STEPS:
+        return f"{via.LOADED_ALREADY}, by {found.via}"
+    return found.via or via.LOADED_ALREADY
 
 
 def _remarks(need: NeededFile) -> Iterator[str]:

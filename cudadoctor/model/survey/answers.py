@@ -1,4 +1,4 @@
-"""The answers of `info`, `why` and `diff`. Their fields are the keys of the JSON, a public interface."""
+"""The answers of `info`, `why` and `diff`. report/json_survey.py says which fields are public."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class LookupResult(Record, frozen=True):
     purpose: str | None
     needed_by: str | None
     winner: LocatedFile | None
-    stops: tuple[SearchedDir, ...]
+    places: tuple[SearchedDir, ...]
     remarks: tuple[str, ...]
 
 
@@ -107,7 +107,7 @@ class Group(Record, frozen=True):
 
     snapshots: tuple[str, ...]
     status: str  # of `check`
-    differences: tuple[Difference, ...]  # from the baseline, the gravest first
+    differences: tuple[Difference, ...]  # from the baseline, the most serious first
 
 
 class Comparison(Record, frozen=True):
