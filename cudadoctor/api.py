@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from cudadoctor.discover.examination import Progress
 from cudadoctor.model.findings import Diagnosis, Finding, Status
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Step
 from cudadoctor.report.diagnosis import diagnosis_lines
-from cudadoctor.report.terminal import Line, visible
+from cudadoctor.report.terminal import plain_text
 from cudadoctor.workflows import check as workflow
 
 Path = str | os.PathLike[str]
@@ -22,7 +21,7 @@ class Report:
     """What `check` found. As a string, it is the command line's report."""
 
     def __init__(self, diagnosis: Diagnosis, options: Options, seconds: float) -> None:
-        # Private to callers, so that the records can change. The command line's other formats read them.
+        # Private, so that the records can change.
         self._diagnosis, self._options, self._seconds = diagnosis, options, seconds
 
     @property
@@ -70,12 +69,8 @@ class Report:
         return f"<Report {self.status}: {[finding.rule for finding in (*self.errors, *self.warnings)]}>"
 
     def __str__(self) -> str:
-        spans = ([span if isinstance(span, str) else span[0] for span in line] for line in self._lines())
-        return "\n".join(visible("".join(line)).rstrip() for line in spans)
-
-    def _lines(self) -> Iterator[Line]:
-        remedies, replayed = workflow.remedies(self._diagnosis), bool(self._options.snapshot)
-        return diagnosis_lines(self._diagnosis, remedies, self._seconds, replayed=replayed)
+        lines = diagnosis_lines(self._diagnosis, workflow.remedies(self._diagnosis), self._seconds)
+        return "\n".join(plain_text(line) for line in lines)
 
 
 def check(
@@ -100,15 +95,11 @@ def check(
         rules=_texts(rules),
         ignore=_texts(ignore),
     )
-    return examine(options)
-
-
-def examine(options: Options, progress: Progress | None = None) -> Report:
-    """The command line's way in, with its options already resolved. Not exported."""
     started = time.monotonic()
-    diagnosis = workflow.check(options, progress)
+    diagnosis = workflow.check(options)
     return Report(diagnosis, options, time.monotonic() - started)
 
 
 def _texts(given: Path | Iterable[Path]) -> tuple[str, ...]:
-    return tuple(os.fspath(item) for item in ([given] if isinstance(given, str | os.PathLike) else given))
+    items = [given] if isinstance(given, str | os.PathLike) else given
+    return tuple(os.fspath(item) for item in items)

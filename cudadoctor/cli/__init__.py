@@ -41,10 +41,11 @@ def _run(arguments: list[str]) -> None:
     from cudadoctor.cli.settings import plain_options, resolve
 
     is_check = arguments[0] == "check" and COMPLETION_VARIABLE not in os.environ
-    if is_check and (given := plain_options(arguments[1:])):
-        from cudadoctor.cli.checking import FORMATS, run_check
+    given = plain_options(arguments[1:]) if is_check else None
+    if given:
+        from cudadoctor.cli.checking import CHECK_FORMATS, run_check
 
-        sys.exit(run_check(*resolve(given, FORMATS)))
+        sys.exit(run_check(*resolve(given, CHECK_FORMATS)))
     from cudadoctor.cli.app import application
 
     application(arguments[0])(arguments, prog_name="cudadoctor")

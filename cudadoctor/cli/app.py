@@ -23,7 +23,8 @@ def application(first_word: str) -> typer.Typer:
     )
     app.callback()(_root)
     completing = COMPLETION_VARIABLE in os.environ
-    for name in [first_word] if first_word in COMMANDS and not completing else COMMANDS:
+    names = (first_word,) if first_word in COMMANDS and not completing else COMMANDS
+    for name in names:
         module = importlib.import_module(f"cudadoctor.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)

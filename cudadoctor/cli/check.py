@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import typer
 
-from cudadoctor.cli.checking import FORMATS, run_check
+from cudadoctor.cli.checking import CHECK_FORMATS, run_check
 from cudadoctor.cli.options import with_options
 from cudadoctor.model.options import Options
 
 
-@with_options(formats=FORMATS)
+@with_options(formats=CHECK_FORMATS)
 def check(options: Options, format: str) -> None:
     """Diagnose an environment. Changes nothing."""
     raise typer.Exit(run_check(options, format))

@@ -7,20 +7,19 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor.cli.options import with_options
+from cudadoctor.cli.formats import PLAN_SCRIPTS
+from cudadoctor.cli.options import COMMON_FORMATS, with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
-from cudadoctor.report import json_output, script, terminal
+from cudadoctor.report import json_output, terminal
 from cudadoctor.report.plan import plan_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows import repair
 
-_SCRIPTS = {"shell": script.shell_script, "dockerfile": script.dockerfile_steps}
 
-
-@with_options(formats=("text", "json", *_SCRIPTS))
+@with_options(formats=(*COMMON_FORMATS, *PLAN_SCRIPTS))
 def fix(
     options: Options,
     format: str,
@@ -33,7 +32,7 @@ def fix(
     """Diagnose, show one plan, ask, apply and verify."""
     if dry_run:
         raise typer.Exit(_show_plan(replace(options, build=options.build or image), format))
-    if format in _SCRIPTS:
+    if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     repair.roll_back_on_termination()
     outcome = repair.fix(options, Prompts(yes, format), image=image)
@@ -50,9 +49,10 @@ def _show_plan(options: Options, format: str) -> int:
     plan = workflow.plan(diagnosis)
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
-    elif format in _SCRIPTS:
-        terminal.write(_SCRIPTS[format](plan, diagnosis.facts))
+    elif format in PLAN_SCRIPTS:
+        terminal.write(PLAN_SCRIPTS[format](plan, diagnosis.facts))
     else:
         overridden = repair.overridden_profile_lines(plan, options)
         terminal.show([*plan_lines(diagnosis, plan), *profile_notes(overridden)])
-    return 0 if diagnosis.errors or not diagnosis.gaps else 3
+    # Errors do not fail a dry run, which has done its job once it shows their plan.
+    return 0 if diagnosis.errors else diagnosis.exit_status()

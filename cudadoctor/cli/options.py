@@ -45,12 +45,13 @@ _SHARED: dict[str, Any] = {
 }
 LIVE = tuple(name for name in _SHARED if name != "snapshot")
 ALL = tuple(_SHARED)
+COMMON_FORMATS = ("text", "json")  # formats.py has the others
 
 Command = Callable[..., None]
 
 
 def with_options(
-    names: tuple[str, ...] = ALL, formats: tuple[str, ...] = ("text", "json")
+    names: tuple[str, ...] = ALL, formats: tuple[str, ...] = COMMON_FORMATS
 ) -> Callable[[Command], Command]:
     """Give a command these shared options. It receives `options`, and `format` unless `formats` is empty."""
 
@@ -63,8 +64,11 @@ def with_options(
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
             options, chosen = resolve({name: arguments.pop(name) for name in shared}, formats)
-            command(options=options, **({"format": chosen} if formats else {}), **arguments)
+            if formats:
+                arguments["format"] = chosen
+            command(options=options, **arguments)
 
+        # typer reads a command's options from its signature.
         declared = inspect.signature(command, eval_str=True).parameters
         own = [parameter for name, parameter in declared.items() if name not in ("options", "format")]
         keyword = inspect.Parameter.KEYWORD_ONLY

@@ -1,4 +1,11 @@
-"""Each option comes from the command line, else CUDADOCTOR_<OPTION>, else [tool.cudadoctor]."""
+"""Each option comes from the command line, else CUDADOCTOR_<OPTION>, else [tool.cudadoctor].
+
+Each source is read into a dict, and `resolve` lays them over each other. A stored value is checked where it
+is read, in `_setting`, so that the complaint names its variable or file. `plain_options` reads the usual
+command lines of `check` without typer, for the sake of start-up time.
+
+A new shared option is a field of Options, an entry in options.py, and a name in _TEXTS, _SWITCHES or _LISTS.
+"""
 
 from __future__ import annotations
 
@@ -12,19 +19,23 @@ from typing import Any
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 
-FORMATS = ("text", "json", "markdown", "github", "shell", "dockerfile")
 MAX_BYTES = 4 << 20
 _PREFIX = "CUDADOCTOR_"
+_TEXTS = ("env", "driver", "format")
 _SWITCHES = ("build", "quick", "strict")
 _LISTS = {"gpu": ",", "ignore": ",", "rules": os.pathsep}  # and what separates their items in a variable
-_KEYS = ("env", "driver", "format", *_SWITCHES, *_LISTS)
+_KEYS = (*_TEXTS, *_SWITCHES, *_LISTS)
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 # A Dockerfile's ARG is a variable in every RUN, and these names say which cudadoctor to install.
 _NOT_SETTINGS = ("version", "ref", "source", "url")
 
 
 def resolve(given: Mapping[str, Any], formats: tuple[str, ...]) -> tuple[Options, str]:
-    typed = {name: _typed(name, value) for name, value in given.items() if value not in (None, [])}
+    """The options and the format. `given` has a key for each option of the command, None if it is unset."""
+    typed = {}
+    for name, value in given.items():
+        if value not in (None, []):
+            typed[name] = _items(name, value) if name in _LISTS else value
     values = _overlaid(_overlaid(_from_project(), _from_variables(os.environ)), typed)
     chosen = values.pop("format", "text").strip().lower()
     # A stored format is meant for the commands that have it.
@@ -44,10 +55,11 @@ def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
             return None
         if name in _SWITCHES:
             given[name] = True
-        elif (value := next(rest, None)) is None:
+            continue
+        value = next(rest, None)
+        if value is None:
             return None
-        else:
-            given[name] = [*(given[name] or ()), value] if name in _LISTS else value
+        given[name] = [*(given[name] or ()), value] if name in _LISTS else value
     return given
 
 
@@ -57,12 +69,10 @@ def _overlaid(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in lower.items() if name not in dropped} | upper
 
 
-def _typed(name: str, value: Any) -> Any:
-    if name not in _LISTS:
-        return value
-    texts = [str(item) for item in value]
+def _items(name: str, values: Sequence[object]) -> tuple[str, ...]:
+    texts = [str(value) for value in values]
     items = texts if name == "rules" else ",".join(texts).split(",")  # a path may hold a comma
-    return tuple(filter(None, map(str.strip, items)))
+    return tuple(item.strip() for item in items if item.strip())
 
 
 def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:
@@ -77,12 +87,12 @@ def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:
 
 def _from_project() -> dict[str, Any]:
     """From the nearest pyproject.toml. Its paths are relative to it."""
-    if not (path := _nearest_project()):
+    path = _nearest_project()
+    if path is None:
         return {}
-    values = {
-        key.lower(): _setting(key.lower(), value, f"{path}: [tool.cudadoctor] {key}")
-        for key, value in _table(path).items()
-    }
+    values = {}
+    for key, value in _table(path).items():
+        values[key.lower()] = _setting(key.lower(), value, f"{path}: [tool.cudadoctor] {key}")
     if "rules" in values:
         values["rules"] = tuple(str(path.parent / os.path.expanduser(rules)) for rules in values["rules"])
     # Anything else is a conda environment's name, or a program on PATH.
@@ -93,10 +103,13 @@ def _from_project() -> dict[str, Any]:
 
 def _nearest_project() -> Path | None:
     try:
-        folder = Path.cwd()
+        here = Path.cwd()
     except FileNotFoundError:
         raise DoctorError("the current folder has been deleted; change to another") from None
-    return next(filter(os.path.isfile, (f / "pyproject.toml" for f in (folder, *folder.parents))), None)
+    for folder in (here, *here.parents):
+        if os.path.isfile(folder / "pyproject.toml"):
+            return folder / "pyproject.toml"
+    return None
 
 
 def _table(path: Path) -> dict[str, Any]:
@@ -139,6 +152,13 @@ def _setting(key: str, value: object, origin: str) -> Any:
     items = value if isinstance(value, list) and key in _LISTS else [value]
     if not all(isinstance(item, str | int) and not isinstance(item, bool) for item in items):
         raise DoctorError(f"{origin} must be {'a list of texts' if key in _LISTS else 'text'}, not {value!r}")
-    if key == "format" and str(value).strip().lower() not in FORMATS:
+    if key == "format":
+        _check_format(value, origin)
+    return _items(key, items) if key in _LISTS else str(value)
+
+
+def _check_format(value: object, origin: str) -> None:
+    from cudadoctor.cli.formats import FORMATS  # it imports all of `check`, which `run` can do without
+
+    if str(value).strip().lower() not in FORMATS:
         raise DoctorError(f"{origin} must be one of {', '.join(FORMATS)}, not {value!r}")
-    return _typed(key, items) if key in _LISTS else str(value)

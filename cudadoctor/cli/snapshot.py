@@ -11,7 +11,7 @@ from cudadoctor.workflows import snapshot as workflow
 
 @with_options(LIVE)
 def snapshot(options: Options, format: str) -> None:
-    """Print the facts as JSON, for --from and diff. Names and credentials are masked."""
+    """Print the facts as JSON, for --from and diff. Names and credentials are hidden."""
     with terminal.progress() as progress:
         taken = workflow.snapshot(options, progress)
     terminal.write(snapshot_text(taken))

@@ -136,5 +136,5 @@ def test_a_misspelt_variable_stops_the_command():
 
 def test_the_table_steers_a_check(project, torch_env):
     project.write_text('[tool.cudadoctor]\nenv = "env"\ndriver = 470\nquick = true\nformat = "json"')
-    assert doctor(cwd=project.parent).rules[0] == "driver-too-old"
+    assert doctor(cwd=project.parent).rules == ["driver-too-old"]
     assert doctor("--driver", "550", cwd=project.parent).returncode == 0

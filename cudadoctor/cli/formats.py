@@ -1,0 +1,73 @@
+"""The output formats.
+
+Every command prints `text` and `json`. A further format is a renderer in report/ and a row in FORMATS, from
+which --format, its help, its completion and the stored setting all take their names.
+
+A plain `check` imports this module, so the renderers that only some runs need are imported on use.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.plans import Plan
+from cudadoctor.report import json_output, script, terminal
+from cudadoctor.report.diagnosis import diagnosis_lines
+from cudadoctor.workflows import check as workflow
+
+
+class CheckRun(NamedTuple):
+    diagnosis: Diagnosis
+    seconds: float
+    replayed: bool  # from a snapshot
+
+
+class Format(NamedTuple):
+    print_check: Callable[[CheckRun], None] | None = None  # for `check`
+    plan_script: Callable[[Plan, Facts], str] | None = None  # for `fix --dry-run`
+
+
+def _print_text(run: CheckRun) -> None:
+    remedies = workflow.remedies(run.diagnosis)
+    terminal.show(diagnosis_lines(run.diagnosis, remedies, run.seconds, replayed=run.replayed))
+
+
+def _print_json(run: CheckRun) -> None:
+    terminal.write_json(json_output.diagnosis_document(run.diagnosis))
+
+
+def _print_markdown(run: CheckRun) -> None:
+    terminal.write(_markdown(run.diagnosis))
+
+
+def _print_github(run: CheckRun) -> None:
+    from cudadoctor.report import github
+
+    terminal.write(github.log(run.diagnosis, workflow.remedies(run.diagnosis)))
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        github.append_summary(summary, _markdown(run.diagnosis))
+
+
+def _markdown(diagnosis: Diagnosis) -> str:
+    """It gets published, so it hides what a snapshot hides."""
+    from cudadoctor.report import markdown
+    from cudadoctor.snapshots.redaction import redacted_diagnosis
+
+    redacted = redacted_diagnosis(diagnosis)
+    return markdown.document(redacted, workflow.remedies(redacted))
+
+
+FORMATS = {
+    "text": Format(print_check=_print_text),
+    "json": Format(print_check=_print_json),
+    "markdown": Format(print_check=_print_markdown),
+    "github": Format(print_check=_print_github),
+    "shell": Format(plan_script=script.shell_script),
+    "dockerfile": Format(plan_script=script.dockerfile_steps),
+}
+CHECK_PRINTERS = {name: row.print_check for name, row in FORMATS.items() if row.print_check}
+PLAN_SCRIPTS = {name: row.plan_script for name, row in FORMATS.items() if row.plan_script}
