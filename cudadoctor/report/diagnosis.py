@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
-from cudadoctor.model.values import minor_series
-from cudadoctor.report import live_tests
+from cudadoctor.report.live_tests import MARKS, badges
+from cudadoctor.report.paths import without_site
 from cudadoctor.report.quoting import command_line
-from cudadoctor.report.terminal import Line, Span, width, wrapped
+from cudadoctor.report.summary import heading_parts, tally, unknowns
+from cudadoctor.report.summary import remarks as remarks
+from cudadoctor.report.terminal import Line, Span, paragraph, text_of, width, wrapped
 
+Row = tuple[str, str]  # a label, and its text
 _LABEL_WIDTH = 22
+_FIX, _COMMAND = "fix", "$"
 
 
 def diagnosis_lines(
@@ -26,28 +28,18 @@ def diagnosis_lines(
     replayed: bool = False,
 ) -> Iterator[Line]:
     yield from heading_lines(diagnosis.facts)
-    bystanders = {framework.name for framework in diagnosis.facts.frameworks} - gpu_frameworks(
-        diagnosis.facts
-    )
-    for earlier, finding in zip((None, *diagnosis.roots), diagnosis.roots, strict=False):
-        if not (earlier and earlier.severity == "info"):
-            yield []
-        yield from finding_lines(finding)
-        # A note about a package that is not meant for the GPU is worth its one sentence.
-        if finding.subject not in bystanders:
-            yield from _rows(_details(finding, diagnosis, remedies.get(finding, ())), diagnosis.facts)
+    yield from _causes(diagnosis, remedies)
     for remark in remarks(diagnosis):
         yield []
-        yield from ([line] for line in wrapped(remark))
-    if badges := list(live_tests.badges(diagnosis)):
+        yield from paragraph(remark)
+    yield from _unknown_lines(diagnosis)
+    row: list[Line] = [[MARKS[badge.mark], f" {badge.text}"] for badge in badges(diagnosis)]
+    if row:
         yield []
-        yield from _flowed([[live_tests.MARKS[mark], f" {text}"] for mark, text in badges], "  ")
+        yield from _flowed(row, "  ")
     yield []
     yield [f"{tally(diagnosis)} · {seconds:.1f} s"]
-    automatic = any(
-        step.safety != "manual" for finding in diagnosis.errors for step in remedies.get(finding, ())
-    )
-    if automatic and not replayed:
+    if not replayed and _can_repair(diagnosis, remedies):
         command = "cudadoctor fix --yes --image" if diagnosis.facts.host.build_step else "cudadoctor fix"
         yield ["Repair it with: ", (command, "bold"), ", given the same options"]
 
@@ -58,83 +50,71 @@ def heading_lines(facts: Facts) -> Iterator[Line]:
     yield from _flowed(items + [[part] for part in others], " · ")
 
 
-def heading_parts(facts: Facts) -> list[str]:
-    environment, driver = facts.environment, facts.driver
-    inside = environment.prefix.startswith(os.getcwd().rstrip(os.sep) + os.sep) and os.getcwd() != os.sep
-    name = os.path.join(".", os.path.relpath(environment.prefix)) if inside else environment.prefix
-    parts = [name if environment.chosen_by in ("--env", name) else f"{name} ({environment.chosen_by})"]
-    parts.append(f"Python {minor_series(environment.python_version)}")
-    if driver.cuda or driver.version:
-        parts.append(f"{'target ' * facts.build}driver {driver.label}")
-    elif facts.build and not driver.gpus:
-        parts.append("GPU elsewhere")
-    return parts + [
-        f"{count} × {label}" for label, count in Counter(gpu.label for gpu in driver.gpus).items()
-    ]
-
-
 def finding_lines(finding: Finding) -> Iterator[Line]:
     tag = f"[{finding.rule}]"
-    lines = wrapped(f"{finding.message} {tag}", 2)
-    for number, line in enumerate(lines):
-        start: Line = [live_tests.MARKS[finding.severity], " "] if number == 0 else ["  "]
-        style = "" if finding.severity == "info" else "bold"
+    style = "" if finding.severity == "info" else "bold"
+    start: Line = [MARKS[finding.severity], " "]
+    for line in wrapped(f"{finding.message} {tag}", 2):
         yield [*start, (line.removesuffix(tag), style), (tag if line.endswith(tag) else "", "dim")]
+        start = ["  "]
 
 
-def remarks(diagnosis: Diagnosis) -> Iterator[str]:
+def _causes(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> Iterator[Line]:
     facts = diagnosis.facts
-    yield from (f"Incomplete: {gap}" for gap in diagnosis.gaps)
-    if not facts.build and not gpu_frameworks(facts):
-        here = "A GPU is here, but no" if facts.gpu_meant else "There is no GPU here, and no"
-        yield f"{here} installed package needs one."
-        found = [f"{len(facts.packages)} packages", *(framework.label for framework in facts.frameworks)]
-        yield (
-            "Found: "
-            + ", ".join([*found, *(f"CUDA {t.version} in {t.root}" for t in facts.toolkits if t.version)])
-            + "."
-        )
+    not_for_the_gpu = {framework.name for framework in facts.frameworks} - gpu_frameworks(facts)
+    follows_note = False
+    for finding in diagnosis.roots:
+        if not follows_note:
+            yield []
+        yield from finding_lines(finding)
+        # A note about a package that is not meant for the GPU is worth its one sentence.
+        if finding.subject not in not_for_the_gpu:
+            yield from _table(_details(finding, diagnosis, remedies.get(finding, ())))
+        follows_note = finding.severity == "info"
 
 
-def tally(diagnosis: Diagnosis) -> str:
-    outcomes = Counter(check.outcome for check in diagnosis.checks)
-    errors, warnings = len(diagnosis.errors), len(diagnosis.warnings)
-    parts = [
-        f"{errors} error{'s' * (errors > 1)}" if errors else "no error",
-        warnings and f"{warnings} warning{'s' * (warnings > 1)}",
-        f"{outcomes['pass']} checks passed",
-        outcomes["unknown"] and f"{outcomes['unknown']} unknown",
-        "live tests skipped"
-        if diagnosis.facts.quick
-        else (n := len(live_tests.skipped(diagnosis.facts))) and f"{n} skipped",
-    ]
-    return " · ".join(str(part) for part in parts if part)
+def _unknown_lines(diagnosis: Diagnosis) -> Iterator[Line]:
+    sentences = unknowns(diagnosis)
+    if sentences:
+        yield []
+    for sentence in sentences:
+        first, *rest = wrapped(without_site(sentence, diagnosis.facts), 2)
+        yield [MARKS["unknown"], " ", first]
+        yield from (["  ", line] for line in rest)
 
 
-def _details(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> Iterator[tuple[str, str]]:
+def _can_repair(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> bool:
+    steps: list[Step] = []
+    for error in diagnosis.errors:
+        steps += remedies.get(error, ())
+    return any(step.safety != "manual" for step in steps)
+
+
+def _details(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> list[Row]:
+    """The steps keep their whole paths, since the reader may have to type them."""
+    facts = diagnosis.facts
+    rows = []
     for line in finding.evidence:
-        label, colon, text = line.partition(": ")
-        yield (label, text) if colon else ("", line)
-    yield from (("also explains", effect.message) for effect in diagnosis.consequences(finding))
+        label, colon, text = without_site(line, facts).partition(": ")
+        rows.append((label, text) if colon else ("", label))
+    for effect in diagnosis.consequences(finding):
+        rows.append(("also explains", without_site(effect.message, facts)))
     for step in steps:
-        yield "fix", step.description
+        rows.append((_FIX, step.description))
         if step.command and step.safety == "manual":
-            yield "$", command_line(step.command)
+            rows.append((_COMMAND, command_line(step.command, facts.environment.platform)))
+    return rows
 
 
-def _rows(rows: Iterator[tuple[str, str]], facts: Facts) -> Iterator[Line]:
-    site = next(iter(facts.environment.site_packages), "\0") + os.sep
-    table = [
-        row if row[0] in ("fix", "$") else (row[0].replace(site, ""), row[1].replace(site, ""))
-        for row in rows
-    ]
-    column = max((len(label) for label, _ in table if len(label) <= _LABEL_WIDTH), default=0) + 2
-    for label, text in table:
+def _table(rows: Sequence[Row]) -> Iterator[Line]:
+    column = max((len(label) for label, _ in rows if len(label) <= _LABEL_WIDTH), default=0) + 2
+    for label, text in rows:
         if len(label) > _LABEL_WIDTH:
             yield ["    ", (label, "dim")]
             label = ""
-        for line in [text] if label == "$" else wrapped(text, 4 + column):
-            yield ["    ", (label.ljust(column), "green" if label == "fix" else "dim"), line]
+        lines = [text] if label == _COMMAND else wrapped(text, 4 + column)
+        for line in lines:
+            yield ["    ", (label.ljust(column), "green" if label == _FIX else "dim"), line]
             label = ""
 
 
@@ -142,8 +122,7 @@ def _flowed(items: Sequence[Line], separator: str) -> Iterator[Line]:
     """As many whole items on a line as fit."""
     line: list[Span] = []
     for item in items:
-        length = sum(len(span if isinstance(span, str) else span[0]) for span in (*line, separator, *item))
-        if line and length > width():
+        if line and len(text_of([*line, separator, *item])) > width():
             yield line
             line = []
         line += [separator, *item] if line else item

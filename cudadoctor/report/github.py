@@ -8,22 +8,25 @@ from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
 from cudadoctor.report import terminal
-from cudadoctor.report.diagnosis import heading_parts, remarks, tally
-from cudadoctor.report.markdown import explanation
+from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
 def log(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> str:
-    """One for each root cause. A rule's id, the title, has no character that needs an escape."""
+    """An annotation for each root cause. Its title, the rule's id, needs no escapes."""
     lines = [_plain(" · ".join(heading_parts(diagnosis.facts)))]
     for finding in diagnosis.roots:
         fixes = (f"fix: {step.description}" for step in remedies.get(finding, ()))
         text = [finding.message, *explanation(finding, diagnosis), *fixes]
         lines.append(_annotation(_LEVELS[finding.severity], finding.rule, text))
     # An incomplete examination fails the step, so it needs an annotation that says why.
-    if said := list(remarks(diagnosis)):
+    said = list(remarks(diagnosis))
+    if said:
         lines.append(_annotation("error" if diagnosis.gaps else "notice", diagnosis.status, said))
+    unknown = unknowns(diagnosis)
+    if unknown:
+        lines.append(_annotation("notice", "unknown", unknown))
     return "\n".join([*lines, tally(diagnosis), ""])
 
 

@@ -1,10 +1,14 @@
-"""The live tests, rung by rung."""
+"""The row of badges under the findings: the driver, the kernel test, and each framework.
+
+A tick says that the thing was seen to work. Where something about it could not be told, it gets "?".
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts import Facts, KernelTest
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis
@@ -18,13 +22,20 @@ MARKS = {
     "warning": ("!", "bold yellow"),
     "info": ("i", "cyan"),
 }
-Badge = tuple[str, str]  # a key of MARKS, and its text
+_LAST_GPU_STEP = "the numbers are right"  # of probes/kernel.py; step names are public, in JSON and snapshots
+
+
+class Badge(NamedTuple):
+    mark: str  # a key of MARKS
+    text: str
 
 
 def driver_steps(facts: Facts) -> list[TestStep]:
     driver = facts.driver
-    if facts.build or not (driver.library or facts.gpu_meant or gpu_frameworks(facts)):
-        return [TestStep("the driver", "skip", "the GPU is elsewhere" if facts.build else "no GPU is in use")]
+    if facts.build:
+        return [TestStep("the driver", "skip", "the GPU is elsewhere")]
+    if not (driver.library or facts.gpu_meant or gpu_frameworks(facts)):
+        return [TestStep("the driver", "skip", "no GPU is in use")]
     if not driver.library and (facts.amd_only or driver.doubt):
         return [TestStep("the driver", "skip", driver.doubt or "the GPU is AMD's")]
     if not driver.library or driver.load_failed:
@@ -38,28 +49,62 @@ def driver_steps(facts: Facts) -> list[TestStep]:
 
 def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
     facts = diagnosis.facts
-    yield from ((step.outcome, step.name) for step in driver_steps(facts) if step.outcome != "skip")
-    steps = [step for ladder in facts.kernel_tests for step in ladder.steps if step.outcome != "skip"]
-    yield from dict.fromkeys((step.outcome, step.name) for step in steps if step.gpu is None)
-    for gpu in dict.fromkeys(step.gpu for step in steps if step.gpu is not None):
-        yield _gpu_badge(gpu, [step for step in steps if step.gpu == gpu])
+    for step in driver_steps(facts):
+        if step.outcome != "skip":
+            yield Badge(step.outcome, step.name)
+    yield from _kernel_badges(facts.kernel_tests)
     gpu_users = gpu_frameworks(facts)
-    yield from (_framework_badge(f, diagnosis) for f in facts.frameworks if f.name in gpu_users)
+    for framework in facts.frameworks:
+        if framework.name in gpu_users:
+            yield Badge(_framework_mark(framework, diagnosis), framework.label)
 
 
 def skipped(facts: Facts) -> list[TestStep]:
-    steps = driver_steps(facts) + [step for ladder in facts.kernel_tests for step in ladder.steps]
-    steps += [step for framework in facts.frameworks for step in framework.steps]
+    steps = driver_steps(facts)
+    for kernel_test in facts.kernel_tests:
+        steps += kernel_test.steps
+    for framework in facts.frameworks:
+        steps += framework.steps
     return [step for step in steps if step.outcome == "skip"]
 
 
-def _gpu_badge(gpu: int | None, steps: Sequence[TestStep]) -> Badge:
-    failed = next((step for step in steps if step.outcome == "fail"), None)
-    if failed and failed.busy:
-        return "warning", f"GPU {gpu} is busy"
-    return ("fail", f"{failed.name} on GPU {gpu}") if failed else ("pass", f"kernel ran on GPU {gpu}")
+def _kernel_badges(kernel_tests: Sequence[KernelTest]) -> Iterator[Badge]:
+    """One for each step of compiling, then one for each GPU. Each set of compilers has a test of its own."""
+    compiling = []
+    last_steps: dict[int, list[TestStep]] = {}  # by GPU: where each test stopped on it
+    for kernel_test in kernel_tests:
+        last_on_gpu = {}
+        for step in kernel_test.steps:
+            if step.outcome == "skip":
+                continue
+            if step.gpu is None:
+                compiling.append(Badge(step.outcome, step.name))
+            else:
+                last_on_gpu[step.gpu] = step
+        for gpu, step in last_on_gpu.items():
+            last_steps.setdefault(gpu, []).append(step)
+
+    yield from dict.fromkeys(compiling)
+    for gpu, steps in last_steps.items():
+        yield _gpu_badge(gpu, steps)
 
 
-def _framework_badge(framework: Framework, diagnosis: Diagnosis) -> Badge:
+def _gpu_badge(gpu: int, last_steps: Sequence[TestStep]) -> Badge:
+    for step in last_steps:
+        if step.outcome == "fail" and step.busy:
+            return Badge("warning", f"GPU {gpu} is busy")
+        if step.outcome == "fail":
+            return Badge("fail", f"{step.name} on GPU {gpu}")
+    if all(step.name == _LAST_GPU_STEP for step in last_steps):
+        return Badge("pass", f"kernel ran on GPU {gpu}")
+    return Badge("unknown", f"kernel on GPU {gpu}")
+
+
+def _framework_mark(framework: Framework, diagnosis: Diagnosis) -> str:
     severities = {finding.severity for finding in diagnosis.findings if finding.subject == framework.name}
-    return next((s for s in ("error", "warning") if s in severities), "pass"), framework.label
+    for severity in ("error", "warning"):
+        if severity in severities:
+            return severity
+    outcomes = {check.outcome for check in diagnosis.checks if check.subject == framework.name}
+    # A gap does not record whom it concerns, so it may concern any framework.
+    return "unknown" if diagnosis.gaps or "unknown" in outcomes else "pass"

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
-from cudadoctor.report import live_tests
-from cudadoctor.report.diagnosis import heading_parts, remarks, tally
+from cudadoctor.report.live_tests import MARKS, badges
+from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
 from cudadoctor.report.terminal import visible
 
 # An underscore inside a word, as in LD_LIBRARY_PATH, means nothing.
@@ -22,20 +22,14 @@ def document(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -
     for finding in diagnosis.roots:
         blocks += _finding(finding, diagnosis, remedies.get(finding, ()))
     blocks += map(_text, remarks(diagnosis))
-    blocks.append(
-        _text(" · ".join(f"{live_tests.MARKS[m][0]} {text}" for m, text in live_tests.badges(diagnosis)))
-    )
+    blocks.append("\n".join(f"- {_text(sentence)}" for sentence in unknowns(diagnosis)))
+    blocks.append(_text(" · ".join(f"{_mark(badge.mark)} {badge.text}" for badge in badges(diagnosis))))
     blocks += ["<details><summary>Environment</summary>", _fenced(_inventory(diagnosis.facts)), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def explanation(finding: Finding, diagnosis: Diagnosis) -> list[str]:
-    effects = diagnosis.consequences(finding)
-    return [*finding.evidence, *(f"also explains: {effect.message}" for effect in effects)]
-
-
 def _finding(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> Iterator[str]:
-    yield f"### {live_tests.MARKS[finding.severity][0]} {finding.severity}: {_text(finding.rule)}"
+    yield f"### {_mark(finding.severity)} {finding.severity}: {_text(finding.rule)}"
     yield _text(finding.message)
     yield _fenced(explanation(finding, diagnosis))
     yield "\n".join(f"- Fix ({step.safety}): {_text(step.description)}" for step in steps)
@@ -51,9 +45,17 @@ def _inventory(facts: Facts) -> Iterator[str]:
         built_for = framework.cuda or framework.rocm or ""
         yield f"{framework.label} ({framework.package.manager}): {framework.backend} {built_for}".rstrip()
         copies = {need.name: need.found for need in framework.needs if need.component}
-        yield from (f"  {name}: {copy.label if copy else 'not found'}" for name, copy in copies.items())
-    yield from (f"toolkit {toolkit.version or ''}: {toolkit.root}" for toolkit in facts.toolkits)
-    yield from (f"{name}={value}" for name, value in sorted(facts.variables.items()))
+        for name, copy in copies.items():
+            yield f"  {name}: {copy.label if copy else 'not found'}"
+    for toolkit in facts.toolkits:
+        yield f"toolkit {toolkit.version or ''}: {toolkit.root}"
+    for name, value in sorted(facts.variables.items()):
+        yield f"{name}={value}"
+
+
+def _mark(name: str) -> str:
+    symbol, _ = MARKS[name]
+    return symbol
 
 
 def _text(text: str) -> str:
