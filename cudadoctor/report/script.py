@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +12,11 @@ from cudadoctor.json_text import to_json
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.variables import VariableChange, with_changes
+from cudadoctor.model.paths import list_separator
 from cudadoctor.model.plans import Plan, Step
 
 # Set but empty, these hide every GPU.
-_MASKS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
+_DEVICE_LISTS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 
 
 def shell_script(plan: Plan, facts: Facts) -> str:
@@ -28,7 +28,10 @@ def shell_script(plan: Plan, facts: Facts) -> str:
     if any(step.variable for step in plan.automatic):
         lines.append("# It changes variables: run it with `.` in the shell that needs them.")
     for step, variables in _with_variables(plan, facts):
-        command = _export(step.variable, variables) if step.variable else shlex.join(_command(step))
+        if step.variable:
+            command = _export(step.variable, variables, facts.environment.platform)
+        else:
+            command = shlex.join(_command(step))
         lines += [*_comment(step.description), f"{command} &&"]
     return "\n".join([*lines, "true", *_manual_steps(plan), ""])
 
@@ -44,16 +47,21 @@ def dockerfile_steps(plan: Plan, facts: Facts) -> str:
 def env_lines(changes: Sequence[VariableChange], variables: Mapping[str, str]) -> list[str]:
     """`variables` are the repaired ones, so a line that states a whole value covers that name's prepends."""
     whole = {change.name: change for change in changes if change.action != "prepend"}
-    return [_env_line(c, variables) for c in changes if whole.get(c.name, c) is c]
+    return [_env_line(change, variables) for change in changes if whole.get(change.name, change) is change]
 
 
 def kernel_entry(changes: Sequence[VariableChange], variables: Mapping[str, str], python: str) -> str:
     """`variables` are the repaired ones. Jupyter expands `$NAME` in a value, and cannot unset."""
-    names = list(dict.fromkeys(change.name for change in changes))
+    unset, values = [], {}
+    for name in dict.fromkeys(change.name for change in changes):
+        if name in variables:
+            values[name] = variables[name].replace("$", "$$")
+        else:
+            unset += ["-u", name]
     entry: dict[str, object] = {}
-    if unset := [word for name in names if name not in variables for word in ("-u", name)]:
+    if unset:
         entry["argv"] = ["env", *unset, python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    if values := {name: variables[name].replace("$", "$$") for name in names if name in variables}:
+    if values:
         entry["env"] = values
     return to_json(entry, ascii_only=False)[1:-1]
 
@@ -70,13 +78,14 @@ def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[st
 def _command(step: Step, *settings: str) -> list[str]:
     if step.packages and step.packages.cuda_override:
         settings += (f"CONDA_OVERRIDE_CUDA={step.packages.cuda_override}",)
-    return [*(["env", *settings] if settings else []), *(step.command or ())]
+    command = list(step.command or ())
+    return ["env", *settings, *command] if settings else command
 
 
-def _export(change: VariableChange, variables: Mapping[str, str]) -> str:
+def _export(change: VariableChange, variables: Mapping[str, str], platform: str) -> str:
     name = change.name
     if change.action == "prepend":
-        return f'export {name}={shlex.quote(change.value)}"${{{name}:+{os.pathsep}${name}}}"'
+        return f'export {name}={shlex.quote(change.value)}"${{{name}:+{list_separator(platform)}${name}}}"'
     return f"export {name}={shlex.quote(variables[name])}" if name in variables else f"unset {name}"
 
 
@@ -92,7 +101,7 @@ def _env_line(change: VariableChange, variables: Mapping[str, str]) -> str:
     name = change.name
     if change.action == "prepend":
         return f'ENV {name}="{_escaped(change.value)}${{{name}:+:${name}}}"'
-    if name not in variables and name in _MASKS:
+    if name not in variables and name in _DEVICE_LISTS:
         return f"# ENV cannot unset a variable: delete the line that sets {name}."
     return f'ENV {name}="{_escaped(variables.get(name, ""))}"'
 
@@ -104,9 +113,12 @@ def _escaped(value: str) -> str:
 
 
 def _manual_steps(plan: Plan) -> Iterator[str]:
-    for step in (step for step in plan.steps if step.safety == "manual"):
+    for step in plan.steps:
+        if step.safety != "manual":
+            continue
         yield from _comment(f"By hand: {step.description}")
-        yield from _comment(f"  {shlex.join(step.command)}") if step.command else ()
+        if step.command:
+            yield from _comment(f"  {shlex.join(step.command)}")
 
 
 def _comment(text: str) -> list[str]:
