@@ -134,7 +134,7 @@ def test_a_misspelt_variable_stops_the_command():
     assert result.stderr == "cudadoctor: CUDADOCTOR_STRCT is not a setting; did you mean strict?\n"
 
 
-def test_the_table_steers_a_check(project, torch_env):
+def test_the_table_steers_a_check(project, torch_env, toolkit):
     project.write_text('[tool.cudadoctor]\nenv = "env"\ndriver = 470\nquick = true\nformat = "json"')
-    assert doctor(cwd=project.parent).rules == ["driver-too-old"]
-    assert doctor("--driver", "550", cwd=project.parent).returncode == 0
+    assert doctor(cwd=project.parent, CUDA_HOME=toolkit).rules == ["driver-too-old"]
+    assert doctor("--driver", "550", cwd=project.parent, CUDA_HOME=toolkit).returncode == 0
