@@ -23,6 +23,7 @@ demo: $(DEV)
 
 docs: $(DEV)
 	$(BIN)/python scripts/rule_reference.py
+	$(BIN)/python scripts/rule_names.py
 	$(BIN)/python scripts/picture.py
 
 fuzz: $(DEV)

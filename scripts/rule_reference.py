@@ -1,11 +1,12 @@
 """Write docs/rule-reference.md from the rules: `make docs`."""
 
 import itertools
+import re
 from pathlib import Path
 from typing import get_args
 
 from cudadoctor.catalog import load_rules
-from cudadoctor.model.rules import Family
+from cudadoctor.model.rules import Family, Rule
 
 PAGE = Path(__file__).parent.parent / "docs/rule-reference.md"
 HEAD = """\
@@ -13,20 +14,43 @@ HEAD = """\
 
 `make docs` generates this page from `rules/checks/`. `cudadoctor explain RULE` prints a rule in full.
 The severity is the worst that the rule gives; [the report](report.md#severity) says when it is milder.
+A word in italics stands for a value from your environment. Of several repairs, those that apply are used.
 """
+REPAIRS = {
+    "provide": "install the missing part",
+    "upgrade": "upgrade the part",
+    "reinstall": "reinstall a package",
+    "remove": "remove a package",
+    "constrain": "move a package's version",
+    "use_build": "install another build",
+    "set_variable": "set a variable",
+    "unset_variable": "unset a variable",
+    "add_path": "add a folder to a path",
+    "drop_path": "drop a folder from a path",
+    "prefer_own": "let the environment's own copy win",
+    "manual": "steps for you to take",
+}
+
+
+def cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|")
+
+
+def row(rule: Rule) -> str:
+    says = re.sub(
+        r"\{([^}]*)\}", lambda match: f"*{match[1].replace('.', ' ').replace('_', ' ')}*", rule.message
+    )
+    repairs = "; ".join(dict.fromkeys(REPAIRS[fix.goal] for fix in rule.fix))
+    cells = (f"`{rule.id}`", rule.severity, says, rule.why, repairs.capitalize())
+    return f"| {' | '.join(map(cell, cells))} |"
 
 
 def page() -> str:
     rules = sorted(load_rules(), key=lambda rule: (get_args(Family).index(rule.family), rule.id))
     lines = [HEAD]
     for family, members in itertools.groupby(rules, key=lambda rule: rule.family):
-        lines += [f"## {family}\n", "| Rule | Severity | Says | Why |", "|---|---|---|---|"]
-        for rule in members:
-            cells = (f"`{rule.id}`", rule.severity, f"`{rule.message.replace('`', '')}`", rule.why)
-            lines.append(
-                "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
-            )
-        lines.append("")
+        lines += [f"## {family}\n", "| Rule | Severity | Says | Why | Repair |", "|---|---|---|---|---|"]
+        lines += [*map(row, members), ""]
     return "\n".join(lines)
 
 
