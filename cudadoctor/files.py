@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import mmap
 import os
+import re
 import stat
 from collections.abc import Iterator
 from functools import lru_cache
@@ -29,6 +31,18 @@ def read_text(path: str, limit: int = _MAX_TEXT) -> str | None:
             size = min(limit, os.fstat(file.fileno()).st_size or 1 << 20)
             return file.read(size).decode(errors="surrogateescape")
     except OSError:
+        return None
+
+
+def groups_in_file(path: str, pattern: str) -> list[str] | None:
+    """The groups that took part in the first match, in a file of any size. None where there is no match."""
+    try:
+        with open_regular(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            match = re.search(pattern.encode(), content)
+            if match is None:
+                return None
+            return [group.decode(errors="replace") for group in match.groups() if group]
+    except (OSError, ValueError):
         return None
 
 

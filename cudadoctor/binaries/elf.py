@@ -43,7 +43,7 @@ def parse_elf(file: BinaryIO) -> SharedObject:
     fields = _HEADER.unpack(head)
     _, machine, segments_at, sections_at, _, segment_count, _, section_count, names_index = fields
 
-    segments = [_Segment(*row) for row in _table(file, _SEGMENT, segments_at, segment_count)]
+    segments = _segments(file, segments_at, segment_count)
     file_size = file.seek(0, os.SEEK_END)
     ends = [segment.offset + segment.size for segment in segments if segment.kind == _PT_LOAD]
     if len(segments) < segment_count or max(ends, default=0) > file_size:
@@ -59,6 +59,17 @@ def parse_elf(file: BinaryIO) -> SharedObject:
         runpath=_path_list(tags[_DT_RUNPATH]),
         sections=_sections(file, sections_at, section_count, names_index),
     )
+
+
+def read_at_address(file: BinaryIO, address: int, size: int) -> bytes:
+    """What the loader would map there. Empty where the file has nothing. For a file that `parse_elf` took."""
+    _, _, segments_at, _, _, segment_count, *_ = _HEADER.unpack(read_at(file, 0, _HEADER.size))
+    offset = _file_offset(address, _segments(file, segments_at, segment_count))
+    return b"" if offset is None else read_at(file, offset, size)
+
+
+def _segments(file: BinaryIO, offset: int, count: int) -> list[_Segment]:
+    return [_Segment(*row) for row in _table(file, _SEGMENT, offset, count)]
 
 
 def _table(file: BinaryIO, row: struct.Struct, offset: int, count: int) -> list[tuple[int, ...]]:

@@ -1,4 +1,4 @@
-"""An ELF file's dynamic symbols: all that it exports, or one name with its symbol versions."""
+"""An ELF file's dynamic symbols: all that it exports, a variable's value, or one name's symbol versions."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ import os
 import struct
 from collections.abc import Callable, Iterator
 
-from cudadoctor.binaries.elf import parse_elf, string_at
+from cudadoctor.binaries.elf import parse_elf, read_at_address, string_at
 from cudadoctor.binaries.shared_object import Malformed, Mention, read_at
 from cudadoctor.files import open_regular
 
-_SYMBOL = struct.Struct("<IBxH16x")  # name, binding and type, section
+_SYMBOL = struct.Struct("<IBxHQ8x")  # name, binding and type, section, address
 _DEFINITION = struct.Struct("<4xH6xII")  # index, offset of its name's entry, offset of the next
 _REQUIREMENT = struct.Struct("<2xH4xII")  # count of versions, offset of the first, offset of the next
 _REQUIRED_VERSION = struct.Struct("<6xHII")  # index, name, offset of the next
@@ -27,7 +27,19 @@ def exported_symbols(path: str) -> frozenset[str]:
             strings, symbols = section(".dynstr"), _symbols(section)
     except (OSError, Malformed):
         return frozenset()
-    return frozenset(string_at(strings, at) for at, _, defined_in in symbols if at and defined_in)
+    return frozenset(string_at(strings, at) for at, _, defined_in, _ in symbols if at and defined_in)
+
+
+def exported_data(path: str, name: str, size: int) -> bytes:
+    """The first bytes of an exported variable. Empty where there is none."""
+    wanted = os.fsencode(name) + b"\0"
+    with contextlib.suppress(OSError, Malformed), _section_reader(path) as section:
+        strings = section(".dynstr")
+        for at, _, defined_in, address in _symbols(section):
+            if defined_in and strings.startswith(wanted, at):
+                with open_regular(path) as file:
+                    return read_at_address(file, address, size)
+    return b""
 
 
 def mention_of(name: str, path: str) -> Mention:
@@ -61,7 +73,7 @@ def _mention(name: str, section: Callable[[str], bytes]) -> Mention:
 
     exports: list[str] = []
     imports = ["" for at in required.values() if strings.startswith(wanted, at)]
-    for number, (at, info, defined_in) in enumerate(_symbols(section)):
+    for number, (at, info, defined_in, _) in enumerate(_symbols(section)):
         is_weak_import = not defined_in and info >> 4 == _WEAK
         if is_weak_import or not strings.startswith(wanted, at):
             continue

@@ -335,6 +335,8 @@ components:
     conda: cudnn
     symbols: .*cudnn
     version_call: cudnnGetProperty property
+    # One byte each for patch, minor and major. Seen in the wheels of 8.9.2, 9.1.0 and 9.28.1.
+    version_variable: {libcudnn_graph.so.9: cudnn_graph_version, libcudnn_ops_infer.so.8: cudnn_ops_infer_version}
     family: cuDNN
     code: [libcudnn_ops_infer.so.8, libcudnn_ops.so.9]
     parts:
@@ -369,6 +371,7 @@ components:
     conda: nccl
     symbols: p?nccl
     version_call: ncclGetVersion *10000 100 1
+    version_text: NCCL version (\d+\.\d+\.\d+)  # seen in the wheels of 2.21.5 and 2.32.3
     releases:
       11: {file: libnccl.so.2, wheel: nvidia-nccl-cu11, folder: nvidia/nccl/lib}
       12: {file: libnccl.so.2, wheel: nvidia-nccl-cu12, folder: nvidia/nccl/lib}

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import dataclasses
 import fnmatch
-import mmap
 import os
 import re
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.files import matching, open_regular, read_text
+from cudadoctor.files import groups_in_file, matching, read_text
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.tables.frameworks import BuildMarker, FrameworkSpec
@@ -155,7 +154,7 @@ def _read_marker(marker: BuildMarker, installed: InstalledFramework) -> tuple[st
     """Where the marker was seen, and the version that it gives."""
     if marker.file:
         for path in matching(installed.folder, marker.file):
-            groups = _search_file(path, marker.pattern or ".")
+            groups = groups_in_file(path, marker.pattern or ".")
             if groups is not None:
                 return os.path.relpath(path, installed.folder), groups[-1] if groups else None
         return None
@@ -166,15 +165,3 @@ def _read_marker(marker: BuildMarker, installed: InstalledFramework) -> tuple[st
                 return distribution.package.label, match[1] if match.groups() else None
         return None
     return "", None
-
-
-def _search_file(path: str, pattern: str) -> list[str] | None:
-    """The groups that took part in the match. None where there is no match."""
-    try:
-        with open_regular(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            match = re.search(pattern.encode(), content)
-            if match is None:
-                return None
-            return [group.decode(errors="replace") for group in match.groups() if group]
-    except (OSError, ValueError):
-        return None

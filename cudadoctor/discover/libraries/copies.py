@@ -35,7 +35,7 @@ class Copies:
         path_folders: Sequence[str],
     ) -> None:
         """`path_folders` are those that a variable puts on the loader's path."""
-        self._tables, self._packages, self._binaries = tables, packages, binaries
+        self._tables, self._packages, self.binaries = tables, packages, binaries
         self._toolkits, self._path_folders = toolkits, path_folders
         self.real = RealPaths()
         self.component_of = cache(tables.component_of)
@@ -58,9 +58,6 @@ class Copies:
             if is_wanted(name):
                 wanted += paths
         return wanted
-
-    def exports(self, path: str) -> frozenset[str]:
-        return self._binaries.exports(path)
 
     def major_by_name(self, name: str) -> int | None:
         """Where only one CUDA major has a file of this name."""
@@ -129,7 +126,7 @@ class Copies:
         pin = self.conda_pin if carrier else None
         if pin:
             return major_of(pin.version)
-        binary = self._binaries.read(copy.path)
+        binary = self.binaries.read(copy.path)
         linked = binary.needed if binary else ()
         for name in linked:
             if major := self.major_by_name(name):

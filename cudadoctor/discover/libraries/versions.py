@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.libraries.copies import Copies
+from cudadoctor.discover.libraries.embedded_versions import embedded_version
 from cudadoctor.discover.probing import Prober
 from cudadoctor.discover.replies import VersionReply
 from cudadoctor.model.facts.libraries import LocatedFile
-from cudadoctor.model.values import release
 
 _SECONDS = 20
 _TOOL_VERSION = re.compile(r", V(\d+\.\d+\.\d+)|^\S*g?cc\b.*\) (\d+\.\d+\.\d+)", re.MULTILINE)
@@ -48,12 +48,8 @@ class VersionQuery:
         component = self._copies.component_of(copy.name)
         if copy.version or component is None:
             return copy.version
-        if component.version_symbol:
-            exported = " ".join(self._copies.exports(copy.path))
-            versions = [".".join(numbers) for numbers in re.findall(component.version_symbol, exported)]
-            if versions:
-                return max(versions, key=release)
-        return self.ask_library(copy.path).version
+        embedded = embedded_version(copy.path, component, self._copies.binaries)
+        return embedded or self.ask_library(copy.path).version
 
     def _describe(self, path: str) -> LocatedFile:
         """As `Copies.describe`, but a tool whose package does not tell its version is run."""
