@@ -112,3 +112,20 @@ def test_run_activates_a_conda_environment_and_passes_the_status_on(wine):
     code = "import os; print(os.environ['CUDA_PATH']); exit(7)"
     result = wine.doctor("run", "--env", wine.base, "--", "python", "-c", code)
     assert (result.returncode, result.stdout.strip()) == (7, windows_path(wine.base / "Library"))
+
+
+def test_a_child_that_runs_out_of_time_loses_its_own_children(wine):
+    script, mark = wine.folder / "tree.py", wine.folder / "survived"
+    script.write_text(
+        "import os, sys, time\n"
+        "from cudadoctor.subprocesses.runner import ProcessRunner\n"
+        "python, mark = sys._base_executable, sys.argv[1]\n"
+        "child = 'import subprocess, sys; subprocess.run([sys.executable, \"-c\", *sys.argv[1:]])'\n"
+        "late = 'import sys, time; print(1, flush=True); time.sleep(12); open(sys.argv[1], \"w\")'\n"
+        "with ProcessRunner() as runner:\n"
+        "    result = runner.run([python, '-c', child, late, mark], os.environ, 8)\n"
+        "time.sleep(14)\n"
+        "print(result.status, result.output.strip())\n"
+    )
+    assert wine.python(script, mark).stdout.split() == ["None", "1"]
+    assert not mark.exists()

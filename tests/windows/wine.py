@@ -93,5 +93,9 @@ class Wine:
         )
         return Result(words, done.returncode, done.stdout, done.stderr)
 
+    def python(self, *arguments, **variables):
+        """The one that has cudadoctor installed."""
+        return self.run(self._doctor / "Scripts/python.exe", *arguments, **variables)
+
     def doctor(self, *arguments, **variables):
-        return self.run(self._doctor / "Scripts/python.exe", "-m", "cudadoctor", *arguments, **variables)
+        return self.python("-m", "cudadoctor", *arguments, **variables)
