@@ -119,8 +119,8 @@ def _has_code(build: Build, gpus: Sequence[Gpu], tables: CudaTables) -> bool:
     return True
 
 
-def _runs_on_python(version: str, profile: FrameworkSpec, facts: Facts) -> bool:
-    bounds = (pythons for versions, pythons in profile.pythons.items() if satisfies(version, versions))
+def _runs_on_python(version: str, spec: FrameworkSpec, facts: Facts) -> bool:
+    bounds = (pythons for versions, pythons in spec.pythons.items() if satisfies(version, versions))
     return all(satisfies(facts.environment.python_version, pythons) for pythons in bounds)
 
 
@@ -160,8 +160,8 @@ def _leftovers(
 
 
 def _addon(addon: Framework, parent_version: str, index: str | None, tables: CudaTables) -> Iterator[Change]:
-    profile, package = tables.framework(addon.name), addon.package
-    series = profile.pairs.get(minor_series(parent_version) or "") if profile else None
+    spec, package = tables.framework(addon.name), addon.package
+    series = spec.pairs.get(minor_series(parent_version) or "") if spec else None
     if series is None:
         yield Advice(
             f"No build of {package.name} is known for {addon.extends} {parent_version}. "

@@ -30,7 +30,7 @@ LAUNCH = [
     "cuModuleUnload",
     "cuDevicePrimaryCtxRelease",
 ]
-RUNG_OF = {
+STEP_OF = {
     "cuCtxSetCurrent": "the GPU opens",
     **dict.fromkeys(("cuModuleLoadData", "cuModuleGetFunction"), "the module loads"),
     **dict.fromkeys(LAUNCH[7:], "the kernel runs"),
@@ -41,7 +41,7 @@ def steps(result, subject="kernel test"):
     return {(t["step"], t["gpu"]): t["outcome"] for t in result.json["tests"] if t["subject"] == subject}
 
 
-def test_the_compile_rungs_run_with_no_gpu(numba_env):
+def test_the_compile_steps_run_with_no_gpu(numba_env):
     result = numba_env.check("--build")
     assert steps(result) == {
         ("NVRTC compiles", None): "pass",
@@ -74,10 +74,10 @@ def test_the_ptx_text_is_valid_for_old_and_new_gpus(numba_env, tmp_path):
         assert subprocess.run([ptxas, f"-arch={gpu}", "k.ptx"], cwd=tmp_path).returncode == 0
 
 
-@pytest.mark.parametrize(("call", "rung"), RUNG_OF.items())
-def test_every_error_return_fails_its_rung(env, stand_in_driver, call, rung):
+@pytest.mark.parametrize(("call", "failing_step"), STEP_OF.items())
+def test_every_error_return_fails_its_step(env, stand_in_driver, call, failing_step):
     result = env.check(LD_LIBRARY_PATH=stand_in_driver, FAKE_FAIL=f"{call}=719")
-    assert [step for (step, _), outcome in steps(result).items() if outcome == "fail"] == [rung]
+    assert [step for (step, _), outcome in steps(result).items() if outcome == "fail"] == [failing_step]
     assert (result.returncode, result.rules) == (1, ["live-test-failed"])
     assert f"{call} returned CUDA_ERROR_LAUNCH_FAILED (719)" in result.words
 
@@ -113,7 +113,7 @@ def test_a_cuda_11_driver_leaves_the_launch_to_the_frameworks(env, stand_in_driv
     assert (result.returncode, steps(result)["the kernel runs", None]) == (0, "skip")
 
 
-def test_a_corrupt_libdevice_fails_its_rung(numba_env):
+def test_a_corrupt_libdevice_fails_its_step(numba_env):
     libdevice = numba_env.site / "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc"
     size = libdevice.stat().st_size
     numba_env.write(libdevice, "x" * size)

@@ -1,6 +1,7 @@
 """Describe what is public today, in the form in which `v1/` records it."""
 
 import json
+import re
 import subprocess
 
 import msgspec
@@ -111,3 +112,7 @@ def _repairs(folder):
         "undo --list": doctor("undo", "--list", *here),
         "undo": doctor("undo", "--yes", *here),
     }
+
+
+def flags_of(command):
+    return sorted(set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", doctor(*command.split(), "--help").stdout)))

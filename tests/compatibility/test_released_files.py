@@ -65,3 +65,13 @@ def test_saved_variables_still_apply(repaired):
 def test_a_rule_file_loads_and_its_examples_hold():
     result = doctor("rules", "test", V1 / "team-rule.yaml")
     assert (result.returncode, result.stdout) == (0, "1 valid rule · 3 of 3 examples hold\n")
+
+
+def test_settings_keep_their_meaning(torch_env, tmp_path):
+    shutil.copy(V1 / "settings.toml", tmp_path / "pyproject.toml")
+    shutil.copy(V1 / "team-rule.yaml", tmp_path)
+    result = doctor("check", cwd=tmp_path)
+    assert (result.returncode, result.rules) == (1, ["driver-too-old"])
+    judged = {check["rule"] for check in result.json["checks"]}
+    assert {"team-numba-cache", "gpu-unsupported"} <= judged
+    assert not {"nvcc-other-major", "live-test-failed"} & judged

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from public_shapes import document_keys, stored_keys
+from public_shapes import document_keys, flags_of, stored_keys
 from support.environments import clean_variables
 
 import cudadoctor
@@ -40,6 +40,11 @@ def paths_from(path, kind):
 
 def test_every_rule_id_keeps_its_family():
     assert released("rule-ids").items() <= {rule.id: rule.family for rule in load_rules()}.items()
+
+
+def test_every_command_keeps_its_flags():
+    for command, flags in released("flags").items():
+        assert set(flags) - set(flags_of(command)) == set(), command
 
 
 @pytest.mark.parametrize("subject", RULE_NAMES["subjects"])

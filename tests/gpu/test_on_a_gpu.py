@@ -50,9 +50,11 @@ def test_the_environment_is_healthy(report):
 def test_the_kernel_gives_the_right_numbers_on_each_gpu(report, facts):
     if release(facts["driver"]["cuda"])[0] < 12:
         pytest.skip("cuda-bindings needs a CUDA 12 driver")
-    ladder = steps(report, "kernel test")
+    kernel_steps = steps(report, "kernel test")
     right = {
-        step["gpu"] for step in ladder if (step["step"], step["outcome"]) == ("the numbers are right", "pass")
+        step["gpu"]
+        for step in kernel_steps
+        if (step["step"], step["outcome"]) == ("the numbers are right", "pass")
     }
     assert right == {gpu["index"] for gpu in facts["driver"]["gpus"]}
 

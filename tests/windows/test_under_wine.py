@@ -39,7 +39,7 @@ def contents(prefix):
 def test_a_healthy_environment_passes_and_its_compilers_run(wine, numba):
     result = wine.doctor("check", "--build", "--env", numba)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert all(f"✓ {rung}" in result.stdout for rung in (*COMPILERS, "numba-cuda")), result.stdout
+    assert all(f"✓ {step}" in result.stdout for step in (*COMPILERS, "numba-cuda")), result.stdout
 
 
 def test_a_deleted_dll_is_named_repaired_and_deleted_again(wine, numba, tmp_path):

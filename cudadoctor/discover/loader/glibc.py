@@ -123,8 +123,9 @@ class GlibcLoader:
         if binary is None or (tag == via.RPATH and binary.runpath):
             return []
         origin = os.path.dirname(file)
+        entries = binary.rpath if tag == via.RPATH else binary.runpath
         folders = []
-        for entry in binary.rpath if tag == via.RPATH else binary.runpath:
+        for entry in entries:
             folders.append(self._real.folder(re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)))
         return [SearchDir(tag, folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
