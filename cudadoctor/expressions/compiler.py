@@ -149,7 +149,14 @@ def _comparison(node: ast.Compare, operation: type, left: Expression, right: Exp
         fits = sides == {INT} or (operation not in logic.ORDERINGS and sides in ({TEXT}, {BOOL}))
     if not fits:
         raise ExpressionError(f"`{text}` cannot compare {left.type} with {right.type} in this way")
-    return Expression(BOOL, lambda s: logic.compare(operation, left.evaluate(s), right.evaluate(s), text))
+    names = (_fact_name(node.left), _fact_name(node.comparators[0]))
+    return Expression(BOOL, lambda s: logic.compare(operation, left.evaluate(s), right.evaluate(s), names))
+
+
+def _fact_name(node: ast.expr) -> str:
+    """driver.cuda for driver.cuda.major."""
+    is_part = isinstance(node, ast.Attribute) and node.attr in VERSION_MEMBERS
+    return ast.unparse(node).rpartition(".")[0] if is_part else ast.unparse(node)
 
 
 def _as_version(text: Expression) -> Expression:

@@ -53,7 +53,8 @@ def version_key(text: Any) -> object:
     return (*release(text), 0, 0, 0, 0)[:5] if release(text) else Unknown(f"{text!r} is no version")
 
 
-def compare(operation: type, left: Any, right: Any, text: str) -> bool | Unknown:
+def compare(operation: type, left: Any, right: Any, names: tuple[str, str]) -> bool | Unknown:
+    """`names` are those of the two sides, to say which one is missing."""
     for value in (left, right):
         if isinstance(value, Unknown):
             return value
@@ -62,7 +63,8 @@ def compare(operation: type, left: Any, right: Any, text: str) -> bool | Unknown
     if operation in (ast.Eq, ast.NotEq):
         return (left is not None and left == right) is (operation is ast.Eq)
     if left is None or right is None:
-        return Unknown(f"a value is missing in `{text}`")
+        missing = names[0] if left is None else names[1]
+        return Unknown(f"{missing} could not be read, or lies beyond cudadoctor's tables")
     return ORDERINGS[operation](left, right)
 
 

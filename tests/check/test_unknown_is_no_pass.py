@@ -67,6 +67,12 @@ def test_a_driver_older_than_the_tables_gets_no_invented_version(torch_env):
     assert "10.2" not in doctor("check", "--env", torch_env.prefix, "--quick", "--driver", "390").stdout
 
 
+def test_a_driver_newer_than_the_tables_is_unknown_and_says_why(torch_env):
+    result = torch_env.quick("--driver", "990")
+    [check] = [check for check in result.json["checks"] if check["rule"] == "driver-too-old"]
+    assert check["reason"] == "driver.cuda could not be read, or lies beyond cudadoctor's tables"
+
+
 def test_a_probe_whose_answer_is_garbled_leaves_the_check_incomplete(torch_env):
     garble = "import sys; open(sys.argv[-1], 'a').write(' ' * 9999 + 'noise\\n')"
     torch_env.write("torch/__init__.py", (torch_env.site / "torch/__init__.py").read_text() + garble)

@@ -59,7 +59,7 @@ def test_the_kernel_gives_the_right_numbers_on_each_gpu(report, facts):
     assert right == {gpu["index"] for gpu in facts["driver"]["gpus"]}
 
 
-@pytest.mark.parametrize("name", [profile.name for profile in load_cuda_tables("linux").profiles])
+@pytest.mark.parametrize("name", [spec.name for spec in load_cuda_tables("linux").frameworks])
 def test_a_frameworks_own_operation(report, name):
     if not steps(report, name):
         pytest.skip(f"{name} is not installed for the GPU")
