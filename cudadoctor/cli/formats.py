@@ -15,7 +15,7 @@ from typing import NamedTuple
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Plan
-from cudadoctor.report import json_output, script, terminal
+from cudadoctor.report import json_output, terminal
 from cudadoctor.report.diagnosis import diagnosis_lines
 from cudadoctor.workflows import check as workflow
 
@@ -61,13 +61,25 @@ def _markdown(diagnosis: Diagnosis) -> str:
     return markdown.document(redacted, workflow.remedies(redacted))
 
 
+def _shell_script(plan: Plan, facts: Facts) -> str:
+    from cudadoctor.report import script
+
+    return script.shell_script(plan, facts)
+
+
+def _dockerfile_steps(plan: Plan, facts: Facts) -> str:
+    from cudadoctor.report import script
+
+    return script.dockerfile_steps(plan, facts)
+
+
 FORMATS = {
     "text": Format(print_check=_print_text),
     "json": Format(print_check=_print_json),
     "markdown": Format(print_check=_print_markdown),
     "github": Format(print_check=_print_github),
-    "shell": Format(plan_script=script.shell_script),
-    "dockerfile": Format(plan_script=script.dockerfile_steps),
+    "shell": Format(plan_script=_shell_script),
+    "dockerfile": Format(plan_script=_dockerfile_steps),
 }
 CHECK_PRINTERS = {name: row.print_check for name, row in FORMATS.items() if row.print_check}
 PLAN_SCRIPTS = {name: row.plan_script for name, row in FORMATS.items() if row.plan_script}

@@ -28,5 +28,6 @@ def test_a_plain_check_imports_only_what_it_needs(torch_env):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "cudadoctor.cli.formats" in imported
-    unwanted = {"typer", "rich", "cudadoctor.apply", "cudadoctor.snapshots", "cudadoctor.report.markdown"}
+    unwanted = {"typer", "rich", "cudadoctor.apply", "cudadoctor.snapshots"}
+    unwanted |= {f"cudadoctor.report.{name}" for name in ("markdown", "github", "script")}
     assert imported & unwanted == set()
