@@ -136,13 +136,13 @@ def test_what_can_be_no_name(name, hint):
 def test_the_tables_name_only_what_exists():
     from cuda.pathfinder._dynamic_libs.lib_descriptor import LIB_DESCRIPTORS
 
-    lore, tables = load_survey_tables(), load_cuda_tables("linux")
-    on_demand = [name for entry in lore.on_demand for name in entry.components]
-    assert {*lore.components, *lore.pathfinder, *on_demand} <= set(tables.components)
+    survey, tables = load_survey_tables(), load_cuda_tables("linux")
+    on_demand = [name for entry in survey.on_demand for name in entry.components]
+    assert {*survey.components, *survey.pathfinder, *on_demand} <= set(tables.components)
     assert all(
-        entry.search in tables.searches and tables.framework(entry.framework) for entry in lore.on_demand
+        entry.search in tables.searches and tables.framework(entry.framework) for entry in survey.on_demand
     )
     libraries = {
-        theirs for ours, theirs in lore.pathfinder.items() if tables.components[ours].kind == "library"
+        theirs for ours, theirs in survey.pathfinder.items() if tables.components[ours].kind == "library"
     }
     assert libraries <= set(LIB_DESCRIPTORS)

@@ -29,10 +29,10 @@ def test_what_can_break_cuda_comes_first(healthy, tmp_path):
     result = doctor("diff", healthy, broken, "--format", "json")
     good, bad = result.json["groups"]
     assert (result.returncode, good["status"], good["differences"], bad["status"]) == (0, "ok", [], "error")
-    grave = [(d["topic"], d["name"]) for d in bad["differences"] if d["matters"]]
-    assert grave[0][0] == "finding"
-    assert {("library", "torch: nvJitLink"), ("variable", "LD_LIBRARY_PATH")} <= set(grave)
-    assert all(d["matters"] for d in bad["differences"][: len(grave)])
+    breaking = [(d["topic"], d["name"]) for d in bad["differences"] if d["matters"]]
+    assert breaking[0][0] == "finding"
+    assert {("library", "torch: nvJitLink"), ("variable", "LD_LIBRARY_PATH")} <= set(breaking)
+    assert all(d["matters"] for d in bad["differences"][: len(breaking)])
     assert doctor("diff", healthy, broken, "--strict").returncode == 1
 
 
