@@ -29,6 +29,8 @@ def watch(event, arguments):
 
 
 environment, steps = msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=tuple[Environment, list[Step]])
+# A late import would write its bytecode in the first run only, and so shift the points.
+sys.dont_write_bytecode = True
 signal.signal(signal.SIGINT, signal.default_int_handler)
 treat_termination_as_interrupt()
 sys.addaudithook(watch)
