@@ -17,6 +17,7 @@ lint: $(DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/shellcheck cudadoctor/apply/activation/*.sh examples/*.sh examples/*.sbatch .ci/run
 
 demo: $(DEV)
 	@bash examples/demo.sh "$(CURDIR)/$(BIN)"

@@ -11,6 +11,7 @@ folder="snapshots-$SLURM_JOB_ID"
 mkdir -p "$folder"
 # A snapshot holds no host name, so its file is named for the node. A node that fails leaves an empty file,
 # which diff reports.
+# shellcheck disable=SC2016  # each node's own shell expands these
 srun --kill-on-bad-exit=0 --label \
   sh -c 'exec cudadoctor snapshot "$@" > "$0/$SLURMD_NODENAME.json"' "$folder" "$@" || true
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershell
-from cudadoctor.apply.activation.shells import SHELLS, Shell
+from cudadoctor.apply.activation.shells import POWERSHELL, SHELLS, Shell
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import draft_of, replace_content
@@ -50,8 +50,7 @@ def _scripts(environment: Environment, prefix: Path, changes: Sequence[VariableC
         yield from (script for shell in SHELLS for script in scripts(shell, prefix, changes))
         return
     # Not sh: Git Bash has a PATH of another form.
-    powershell = next(shell for shell in SHELLS if shell.suffix == "ps1")
-    yield from ((at, runnable_by_powershell(text)) for at, text in scripts(powershell, prefix, changes))
+    yield from ((at, runnable_by_powershell(text)) for at, text in scripts(POWERSHELL, prefix, changes))
     yield from batch_scripts(prefix, _owner(prefix), changes, conda=is_conda)
 
 
@@ -61,7 +60,7 @@ def _conda_hooks(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) 
     calls = {"activate.d": [*reverting, *shell.changing(_owner(prefix), changes)], "deactivate.d": reverting}
     for folder, lines in calls.items():
         # Hooks run in the order of their names, and ours has the last word.
-        yield prefix / "etc/conda" / folder / f"zz-cudadoctor.{shell.suffix}", _block(shell.functions, *lines)
+        yield prefix / "etc/conda" / folder / f"zz-cudadoctor.{shell.suffix}", _block(shell.functions(), *lines)
 
 
 def _venv_scripts(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:
@@ -71,7 +70,7 @@ def _venv_scripts(shell: Shell, prefix: Path, changes: Sequence[VariableChange])
         if not opening:
             raise RepairError(f"{path} has no `deactivate` function in which to reverse the change")
         head, rest = script[: opening.end()], script[opening.end() :].removesuffix("\n") + "\n"
-        reverting = _block(shell.functions, *shell.reverting(_owner(prefix), changes))
+        reverting = _block(shell.functions(), *shell.reverting(_owner(prefix), changes))
         # Every activation script starts by calling its `deactivate`, which defines the functions.
         yield path, head + reverting + rest + _block(*shell.changing(_owner(prefix), changes))
 
