@@ -1,10 +1,16 @@
+import inspect
+import json
 import os
 import shutil
 
 import pytest
 from repair_harness import Answers, fingerprint, packages
+from support.environments import doctor
 from support.indexes import publish
 
+from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.installers.change import backend_class
+from cudadoctor.distributions.installers import INSTALLERS
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.journal import VersionChange
@@ -133,6 +139,32 @@ def test_some_packages_never_move(uv_patient, kind):
     outcome = uv_patient.fix(packages("install", "compiler==2.0"), diagnoses=[diagnosis])
     assert outcome.state == "rolled-back" and "numbers-lib" in outcome.reason
     assert fingerprint(uv_patient.prefix) == before
+
+
+def test_a_conda_package_that_was_built_with_pip_is_condas_to_discovery_and_to_a_repair(uv_patient):
+    uv_patient.install("numbers-lib==1.0")
+    info = uv_patient.site / "numbers_lib-1.0.dist-info"
+    (info / "INSTALLER").write_text("pip\n")
+    sizes = {str(path.relative_to(uv_patient.prefix)): path.stat().st_size for path in info.iterdir()}
+    paths = [{"_path": name, "size_in_bytes": size} for name, size in sizes.items()]
+    record = {"name": "numbers-lib", "version": "1.0", "files": list(sizes), "paths_data": {"paths": paths}}
+    (uv_patient.prefix / "conda-meta").mkdir()
+    (uv_patient.prefix / "conda-meta/numbers-lib-1.0-0.json").write_text(json.dumps(record))
+
+    facts = doctor("snapshot", "--env", uv_patient.prefix, "--build", "--quick").json["facts"]
+    assert [(one["name"], one["manager"]) for one in facts["packages"]] == [("numbers-lib", "conda")]
+    before = fingerprint(uv_patient.prefix)
+    outcome = uv_patient.fix(packages("install", "numbers-lib==2.0", moves=("numbers-lib",)))
+    assert outcome.state == "rolled-back" and "numbers-lib" in outcome.reason
+    removal = uv_patient.fix(packages("remove", "numbers-lib"))
+    assert "would replace numbers-lib 1.0, which belongs to conda" in removal.reason
+    assert fingerprint(uv_patient.prefix) == before
+
+
+@pytest.mark.parametrize("name", INSTALLERS)
+def test_every_installer_has_a_complete_backend(name):
+    backend = backend_class(name)
+    assert issubclass(backend, InstallerBackend) and not inspect.isabstract(backend)
 
 
 def test_a_package_with_no_record_is_left_alone(uv_patient):

@@ -61,6 +61,6 @@ def _has_entry(line: str, entry: str) -> bool:
 
 def _lines(path: Path) -> list[str]:
     try:
-        return path.read_text(errors="replace").split("\n")
+        return path.read_text(errors="surrogateescape").split("\n")
     except OSError:
         return []

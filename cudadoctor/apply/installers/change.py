@@ -27,10 +27,15 @@ def backend_for(
     installer = installer_for(change.manager, environment)
     if installer is None:
         raise RepairError(f"no installer of {change.manager} packages was found for {environment.prefix}")
-    module = importlib.import_module(f"cudadoctor.apply.installers.{INSTALLERS[installer.name].backend}")
-    backend_class: type[InstallerBackend] = module.BACKEND
     installed = _on_disk(workspace, environment, change)
-    return backend_class(change, environment, workspace, installer.command, installed, keeps_cache=not image)
+    backend = backend_class(installer.name)
+    return backend(change, environment, workspace, installer.command, installed, keeps_cache=not image)
+
+
+def backend_class(installer: str) -> type[InstallerBackend]:
+    module = importlib.import_module(f"cudadoctor.apply.installers.{INSTALLERS[installer].backend}")
+    backend: type[InstallerBackend] = module.BACKEND
+    return backend
 
 
 def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], journal: Journal) -> None:
