@@ -1,1 +1,1 @@
-"""The only code that changes the patient."""
+"""The only code that changes an environment."""

@@ -1,12 +1,22 @@
-"""All the steps of one repair, kept or taken back together."""
+"""All the steps of one repair, kept or taken back together.
+
+Each step records in a journal what it is about to change. `keep_so_far` makes that the kept journal, and
+later steps write to a second one, so that a failed round can be taken back alone. The second is merged into
+the first when it is kept too: one repair leaves one journal. `commit` marks that as finished, and until then
+it shows any other command that a repair was interrupted.
+
+A new kind of step needs a field on `Step` and a branch in `_apply_step`. It must pass every path to
+`Journal.protect` before it changes it.
+"""
 
 from __future__ import annotations
 
-from cudadoctor.apply.activation.hooks import save_change, saved_list
+from pathlib import Path
+
+from cudadoctor.apply.activation.hooks import save_change
 from cudadoctor.apply.installers.change import backend_for, move_packages
 from cudadoctor.apply.installers.constraints import resolve_minimal, unplanned
 from cudadoctor.apply.journal import store
-from cudadoctor.apply.journal.record import CONDA_HISTORY
 from cudadoctor.apply.journal.restore import restore
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import sites_of
@@ -19,6 +29,7 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.plans import PackageChange, Plan, Step
 from cudadoctor.model.repairs import Listener
+from cudadoctor.saved_variables import saved_variables_path
 
 
 class Transaction:
@@ -29,7 +40,7 @@ class Transaction:
         self._environment = environment
         self._listener = listener
         self._image = image
-        # Work goes into `_journal`. What is verified stays in `_kept`, and the rest gets a second journal.
+        # Work goes into `_journal`. Until something is kept, that is `_kept` itself.
         self._kept = self._journal = store.start(workspace.prefix, sites_of(environment))
 
     @property
@@ -42,11 +53,11 @@ class Transaction:
             self._listener.progress(f"[{number}/{len(plan.automatic)}] {description}")
             self._journal.manifest.steps.append(description)
             try:
-                self._take(step, diagnosis)
+                self._apply_step(step, diagnosis)
             except (RepairError, OSError) as error:
                 raise RepairError(f"This step failed: {description}\n{error}") from error
 
-    def _take(self, step: Step, diagnosis: Diagnosis) -> None:
+    def _apply_step(self, step: Step, diagnosis: Diagnosis) -> None:
         if step.packages:
             self._change_packages(step, step.packages, diagnosis)
         if step.variable:
@@ -54,18 +65,16 @@ class Transaction:
 
     def _change_packages(self, step: Step, change: PackageChange, diagnosis: Diagnosis) -> None:
         backend = backend_for(change, self._environment, self._workspace, image=self._image)
-        # Even a dry run of uv leaves its lock file.
-        self._journal.protect(
-            [self._workspace.prefix / (CONDA_HISTORY if change.manager == "conda" else ".lock")]
-        )
+        self._journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
         try:
             moves = resolve_minimal(backend, diagnosis.facts)
-            if others := unplanned(backend, moves):
+            others = unplanned(backend, moves)
+            if others:
                 self._require_consent(step, others, diagnosis)
             if moves:
                 move_packages(backend, moves, self._journal)
         finally:
-            self._journal.adopt_newcomers()
+            self._journal.record_unlisted_paths()
 
     def _require_consent(self, step: Step, moves: tuple[VersionChange, ...], diagnosis: Diagnosis) -> None:
         names = ", ".join(f"{move.name} {move.old} to {move.new or 'nothing'}" for move in moves)
@@ -104,7 +113,7 @@ class Transaction:
 
     def _forget_variables(self) -> None:
         """They were saved only to be verified, and belong in the Dockerfile."""
-        path = saved_list(self._workspace.prefix)
+        path = Path(saved_variables_path(self._workspace.prefix))
         if self._kept.key(path) in self._kept.manifest.files:
             path.unlink()
             self._kept.put_back(str(path))

@@ -15,15 +15,18 @@ def undo_latest(workspace: Workspace, listener: Listener) -> UndoOutcome:
     if journal is None:
         return UndoOutcome("nothing-to-undo")
     repair = store.summary(journal)
-    if reasons := conflicts(journal):
+    reasons = conflicts(journal)
+    if reasons:
         return UndoOutcome("refused", repair, tuple(reasons), str(journal.folder))
     if not listener.approves_undo(repair):
         return UndoOutcome("declined", repair)
     try:
         restore(journal)
         # A repair that was killed in a later round has two journals.
-        if not repair.finished and (first := store.latest(workspace.prefix)) and not first.finished:
-            if reasons := conflicts(first):
+        first = None if repair.finished else store.latest(workspace.prefix)
+        if first and not first.finished:
+            reasons = conflicts(first)
+            if reasons:
                 return UndoOutcome("refused", repair, tuple(reasons), str(first.folder))
             restore(first)
     except OSError as error:

@@ -84,8 +84,10 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
         yield from (["  " + line] for line in outcome.reason.split("\n"))
     if diagnosis.errors or diagnosis.warnings:
         yield from ([], ["What remains:"])
-        yield from (line for f in (*diagnosis.errors, *diagnosis.warnings) for line in finding_lines(f))
-        yield from (line for pair in enumerate(outcome.remaining, 1) for line in step_lines(*pair))
+        for finding in (*diagnosis.errors, *diagnosis.warnings):
+            yield from finding_lines(finding)
+        for number, step in enumerate(outcome.remaining, 1):
+            yield from step_lines(number, step)
     for remark in remarks(replace(diagnosis, gaps=())):  # the verdict has named the gaps
         yield from ([line] for line in wrapped(remark))
     if outcome.journal:

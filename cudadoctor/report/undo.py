@@ -11,8 +11,11 @@ from cudadoctor.report.terminal import Line
 
 
 def size_text(size: int) -> str:
-    unit, name = next((pair for pair in ((10**9, "GB"), (10**6, "MB")) if size >= pair[0]), (10**3, "kB"))
-    return f"{size / unit:.1f} {name}"
+    if size >= 10**9:
+        return f"{size / 10**9:.1f} GB"
+    if size >= 10**6:
+        return f"{size / 10**6:.1f} MB"
+    return f"{size / 10**3:.1f} kB"
 
 
 def move_lines(moves: Iterable[VersionChange]) -> Iterator[Line]:
@@ -33,7 +36,8 @@ def saved_repair_lines(repair: SavedRepair) -> Iterator[Line]:
 def saved_repairs_lines(repairs: Sequence[SavedRepair]) -> Iterator[Line]:
     if not repairs:
         yield ["No repair is on record."]
-    yield from (line for repair in repairs for line in saved_repair_lines(repair))
+    for repair in repairs:
+        yield from saved_repair_lines(repair)
 
 
 def undo_lines(outcome: UndoOutcome) -> Iterator[Line]:

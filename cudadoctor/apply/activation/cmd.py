@@ -18,11 +18,14 @@ _SPARE = "_CUDADOCTOR_SPARE"
 
 
 def batch_scripts(
-    prefix: Path, owner: str, changes: Sequence[VariableChange], *, conda: bool
+    prefix: Path, environment_id: str, changes: Sequence[VariableChange], *, conda: bool
 ) -> Iterator[tuple[Path, str]]:
-    slots = {f"_CUDADOCTOR_{owner}_{number}": change for number, change in enumerate(changes)}
-    reverting = [line for slot in reversed(slots) for line in _reverting(slot, slots[slot])]
-    changing = [line for slot, change in slots.items() for line in _changing(slot, change)]
+    slots = {f"_CUDADOCTOR_{environment_id}_{number}": change for number, change in enumerate(changes)}
+    reverting, changing = [], []
+    for slot in reversed(slots):
+        reverting += _reverting(slot, slots[slot])
+    for slot, change in slots.items():
+        changing += _changing(slot, change)
     # A shell that is active already may be activated again.
     on, off = _block([*reverting, *changing]), _block(reverting)
     if conda:
@@ -45,8 +48,10 @@ def _changing(slot: str, change: VariableChange) -> list[str]:
     name = change.name
     if change.action in ("set", "unset"):
         return [f'set "{slot}=1"', f'set "{slot}_OLD=%{name}%"', f'set "{name}={_escaped(change.value)}"']
-    edits = [*_dropping(change), *([_prepending(change)] if change.action == "prepend" else [])]
-    return [f'set "{slot}=1"', *edits]
+    lines = [f'set "{slot}=1"', *_dropping(change)]
+    if change.action == "prepend":
+        lines.append(_prepending(change))
+    return lines
 
 
 def _reverting(slot: str, change: VariableChange) -> list[str]:
@@ -54,7 +59,9 @@ def _reverting(slot: str, change: VariableChange) -> list[str]:
     if change.action in ("set", "unset"):
         lines = [f'set "{change.name}=%{slot}_OLD%"', f'set "{slot}_OLD="']
     else:
-        lines = [*_dropping(change), *([_prepending(change)] if change.action == "drop" else [])]
+        lines = _dropping(change)
+        if change.action == "drop":
+            lines.append(_prepending(change))
     # cmd expands a line even where its condition fails, and cannot edit a variable that is not set.
     return [f'set "{_SPARE}=;;"', *(f"if defined {slot} {line}" for line in lines), f'set "{slot}="']
 

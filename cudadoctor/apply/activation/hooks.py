@@ -1,4 +1,12 @@
-"""Give variable changes a home: the saved list, and the environment's activation scripts."""
+"""Save a variable change: in variables.json, and in the environment's activation scripts.
+
+`check` and `run` read variables.json. The scripts are written anew from its whole list each time. A conda
+environment gets hook files of ours in activate.d and deactivate.d. A venv has no hooks, so its own scripts
+get two marked blocks: one inside `deactivate`, which reverts the changes, and one at the end, which makes
+them. The markers are in users' files, and must stay as they are.
+
+shells.py has the code for each shell, and says how to add one. Windows' batch files are in cmd.py.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +20,7 @@ from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershel
 from cudadoctor.apply.activation.shells import POWERSHELL, SHELLS, Shell
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.files import draft_of, replace_content
+from cudadoctor.apply.system.files import replace_content, temporary_path
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
@@ -24,21 +32,18 @@ _BLOCK = re.compile(rf"^{re.escape(_BEGIN)}\n.*?^{re.escape(_END)}\n", re.MULTIL
 Scripts = Iterator[tuple[Path, str]]
 
 
-def saved_list(prefix: Path) -> Path:
-    return Path(saved_variables_path(prefix))
-
-
 def save_change(change: VariableChange, environment: Environment, journal: Journal, *, hooks: bool) -> None:
     if not re.fullmatch(r"[A-Za-z_]\w*", change.name, re.ASCII):
         raise RepairError(f"{change.name!r} is not a variable's name")
-    path = saved_list(journal.prefix)
+    path = Path(saved_variables_path(journal.prefix))
     earlier = read_saved_changes(journal.prefix)
     # Only ever appended to: an active shell knows a change by its position.
     changes = (*earlier, change)
     contents = {path: saved_variables_text(changes).encode()}
     if hooks and environment.kind != "system":
-        contents |= {at: os.fsencode(text) for at, text in _scripts(environment, journal.prefix, changes)}
-    journal.protect([*contents, draft_of(path)])
+        for script, text in _scripts(environment, journal.prefix, changes):
+            contents[script] = os.fsencode(text)
+    journal.protect([*contents, temporary_path(path)])
     for target, content in contents.items():
         replace_content(target, content)
 
@@ -47,36 +52,44 @@ def _scripts(environment: Environment, prefix: Path, changes: Sequence[VariableC
     is_conda = environment.kind == "conda"
     scripts = _conda_hooks if is_conda else _venv_scripts
     if environment.platform != "win32":
-        yield from (script for shell in SHELLS for script in scripts(shell, prefix, changes))
+        for shell in SHELLS:
+            yield from scripts(shell, prefix, changes)
         return
     # Not sh: Git Bash has a PATH of another form.
-    yield from ((at, runnable_by_powershell(text)) for at, text in scripts(POWERSHELL, prefix, changes))
-    yield from batch_scripts(prefix, _owner(prefix), changes, conda=is_conda)
+    for path, text in scripts(POWERSHELL, prefix, changes):
+        yield path, runnable_by_powershell(text)
+    yield from batch_scripts(prefix, _environment_id(prefix), changes, conda=is_conda)
 
 
 def _conda_hooks(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:
-    reverting = shell.reverting(_owner(prefix), changes)
+    reverting = shell.reverting(_environment_id(prefix), changes)
     # `conda run` activates again in a shell that is already active.
-    calls = {"activate.d": [*reverting, *shell.changing(_owner(prefix), changes)], "deactivate.d": reverting}
+    calls = {
+        "activate.d": [*reverting, *shell.changing(_environment_id(prefix), changes)],
+        "deactivate.d": reverting,
+    }
     for folder, lines in calls.items():
         # Hooks run in the order of their names, and ours has the last word.
-        yield prefix / "etc/conda" / folder / f"zz-cudadoctor.{shell.suffix}", _block(shell.functions(), *lines)
+        path = prefix / "etc/conda" / folder / f"zz-cudadoctor.{shell.suffix}"
+        yield path, _block(shell.functions(), *lines)
 
 
 def _venv_scripts(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:
-    for path in (path for path in prefix.glob("*/[aA]ctivate*") if path.name in shell.venv_scripts):
+    for path in prefix.glob("*/[aA]ctivate*"):
+        if path.name not in shell.venv_scripts:
+            continue
         script = _BLOCK.sub("", os.fsdecode(path.read_bytes()))
         opening = re.search(rf"^{shell.deactivate}.*\n", script, re.MULTILINE)
         if not opening:
             raise RepairError(f"{path} has no `deactivate` function in which to reverse the change")
         head, rest = script[: opening.end()], script[opening.end() :].removesuffix("\n") + "\n"
-        reverting = _block(shell.functions(), *shell.reverting(_owner(prefix), changes))
+        reverting = _block(shell.functions(), *shell.reverting(_environment_id(prefix), changes))
         # Every activation script starts by calling its `deactivate`, which defines the functions.
-        yield path, head + reverting + rest + _block(*shell.changing(_owner(prefix), changes))
+        yield path, head + reverting + rest + _block(*shell.changing(_environment_id(prefix), changes))
 
 
-def _owner(prefix: Path) -> str:
-    """Tells apart the memories of two environments that are active in one shell."""
+def _environment_id(prefix: Path) -> str:
+    """Tells apart the saved values of two environments that are active in one shell."""
     return hashlib.sha256(os.fsencode(prefix)).hexdigest()[:6].upper()
 
 

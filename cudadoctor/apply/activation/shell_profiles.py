@@ -34,16 +34,25 @@ def profile_lines(changes: Sequence[VariableChange]) -> tuple[ProfileLine, ...]:
     overriding = [change for change in changes if change.action != "prepend"]
     if not overriding:
         return ()
-    places = ((Path(os.path.expanduser("~")), _IN_HOME), (Path("/etc"), _IN_ETC))
-    paths = [path for folder, patterns in places for name in patterns for path in sorted(folder.glob(name))]
-    return tuple(dict.fromkeys(line for path in paths for line in _culprits(path, overriding)))
+    found: list[ProfileLine] = []
+    for path in _profiles():
+        found += _lines_that_set(path, overriding)
+    return tuple(dict.fromkeys(found))
 
 
-def _culprits(path: Path, changes: Sequence[VariableChange]) -> Iterator[ProfileLine]:
+def _profiles() -> Iterator[Path]:
+    for pattern in _IN_HOME:
+        yield from sorted(Path(os.path.expanduser("~")).glob(pattern))
+    for pattern in _IN_ETC:
+        yield from sorted(Path("/etc").glob(pattern))
+
+
+def _lines_that_set(path: Path, changes: Sequence[VariableChange]) -> Iterator[ProfileLine]:
     known = {"HOME": os.path.expanduser("~")}
     for number, line in enumerate(_lines(path), start=1):
         expanded = _REFERENCE.sub(lambda m: known.get(m[1], m[0]), line).replace("~/", known["HOME"] + "/")
-        if assignment := _ASSIGNMENT.match(expanded):
+        assignment = _ASSIGNMENT.match(expanded)
+        if assignment:
             known[assignment[1]] = assignment[2]
         for change in changes:
             if _sets(line, change.name) and (change.action != "drop" or _has_entry(expanded, change.value)):

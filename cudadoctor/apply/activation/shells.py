@@ -31,16 +31,16 @@ class Shell:
         text = resources.files(__package__).joinpath(f"functions.{self.suffix}").read_text(encoding="utf-8")
         return "\n".join(line for line in text.splitlines() if line and not line.lstrip().startswith("#"))
 
-    def changing(self, owner: str, changes: Sequence[VariableChange]) -> list[str]:
-        return self._calls("_cudadoctor_change", owner, changes)
+    def changing(self, environment_id: str, changes: Sequence[VariableChange]) -> list[str]:
+        return self._calls("_cudadoctor_change", environment_id, changes)
 
-    def reverting(self, owner: str, changes: Sequence[VariableChange]) -> list[str]:
-        return self._calls("_cudadoctor_revert", owner, changes)[::-1]
+    def reverting(self, environment_id: str, changes: Sequence[VariableChange]) -> list[str]:
+        return self._calls("_cudadoctor_revert", environment_id, changes)[::-1]
 
-    def _calls(self, function: str, owner: str, changes: Sequence[VariableChange]) -> list[str]:
+    def _calls(self, function: str, environment_id: str, changes: Sequence[VariableChange]) -> list[str]:
         calls = []
         for number, change in enumerate(changes):
-            slot = f"_CUDADOCTOR_{owner}_{number}"
+            slot = f"_CUDADOCTOR_{environment_id}_{number}"
             calls.append(f"{function} {slot} {change.action} {change.name} {self.quote(change.value)}")
         return calls
 

@@ -1,4 +1,13 @@
-"""What a repair asks of every installer."""
+"""What a repair asks of every installer.
+
+A backend makes one package change in three calls. `resolve` says which packages would move, and may be called
+several times. `fetch` downloads them and names the files that they will write, so that those can be
+journalled. Only `carry_out` then alters the environment.
+
+To add an installer, give it a row in `INSTALLERS` (distributions/installers.py), and a module here whose
+`BACKEND` is a subclass of `WheelBackend` or `InstallerBackend`. Run it through `Workspace.run`, so that it
+holds the environment's lock.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +16,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from packaging.requirements import Requirement
 
@@ -22,7 +32,10 @@ from cudadoctor.model.values import parse_version, satisfies
 
 @dataclass
 class InstallerBackend(ABC):
-    """One package change. Only `carry_out` alters the environment."""
+    """One package change."""
+
+    # What the installer itself writes under the prefix, apart from the packages.
+    BOOKKEEPING_FILES: ClassVar[tuple[str, ...]] = ()
 
     change: PackageChange
     environment: Environment
@@ -33,7 +46,7 @@ class InstallerBackend(ABC):
 
     @abstractmethod
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
-        """The exact moves, with `held` as they are. `followers` are installed packages to keep satisfied."""
+        """The exact moves, with `held` as they are. `dependents` are installed packages to keep satisfied."""
 
     @abstractmethod
     def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
@@ -45,6 +58,7 @@ class InstallerBackend(ABC):
 
     @cached_property
     def versions(self) -> dict[str, str]:
+        """Of two copies of a package, the first counts."""
         return {package.name: package.exact_version for package in reversed(self.installed)}
 
     def move(self, name: str, new: str | None) -> VersionChange:
@@ -53,6 +67,8 @@ class InstallerBackend(ABC):
 
 class WheelBackend(InstallerBackend):
     """What pip and uv have in common."""
+
+    BOOKKEEPING_FILES = (".lock",)  # even a dry run of uv leaves it
 
     @property
     def site(self) -> Path:
@@ -65,27 +81,29 @@ class WheelBackend(InstallerBackend):
     @cached_property
     def requirements(self) -> list[Requirement]:
         """Made to tell one build from another, since `==2.5.1` is also met by `2.5.1+cpu`."""
-        requirements = list(map(Requirement, self.change.requirements))
-        if self.change.action == "reinstall":
-            versions = [(r, self.versions.get(canonical(r.name))) for r in requirements]
-            return [Requirement(f"{r.name}==={version}") if version else r for r, version in versions]
-        for requirement in filter(self.swaps_build, requirements):
-            version = parse_version(self.versions[canonical(requirement.name)])
-            if version and version.local:
-                requirement.specifier &= f"!={version}"
+        requirements = []
+        for requirement in map(Requirement, self.change.requirements):
+            installed = self.versions.get(canonical(requirement.name))
+            if self.change.action == "reinstall" and installed:
+                requirement = Requirement(f"{requirement.name}==={installed}")
+            elif self.swaps_build(requirement):
+                version = parse_version(installed)
+                if version and version.local:
+                    requirement.specifier &= f"!={version}"
+            requirements.append(requirement)
         return requirements
 
     def swaps_build(self, requirement: Requirement) -> bool:
+        """Whether another build is wanted, though the installed one meets the requirement."""
         name = canonical(requirement.name)
-        version = self.versions.get(name, "")
-        chooses_build = bool(self.change.index) or ("+" in version and not requirement.extras)
-        meant = self.change.action == "install" and name in self.change.moves and chooses_build
-        return (
-            meant and "+" not in str(requirement.specifier) and satisfies(version, str(requirement.specifier))
-        )
+        if self.change.action != "install" or name not in self.change.moves:
+            return False
+        installed, specifier = self.versions.get(name, ""), str(requirement.specifier)
+        chooses_build = bool(self.change.index) or ("+" in installed and not requirement.extras)
+        return chooses_build and "+" not in specifier and satisfies(installed, specifier)
 
-    def constraints(self, held: Sequence[Distribution]) -> Path:
-        pins = {p.name: self.versions[p.name] for p in held}
+    def constraints_file(self, held: Sequence[Distribution]) -> Path:
+        pins = {package.name: self.versions[package.name] for package in held}
         lines = [f"{name}=={version}\n" for name, version in pins.items() if _is_standard(version)]
         path = self.workspace.new_scratch() / "held.txt"
         path.write_text("".join(lines))

@@ -1,4 +1,12 @@
-"""One package change: resolve, download, journal, install, and confirm."""
+"""Make one resolved package change, with any installer.
+
+`move_packages` downloads the new packages, journals every file that will go or be written, and only then lets
+the installer act. Afterwards it reads the packages anew: if any moved otherwise than announced, the journal
+may not cover it, and the repair fails.
+
+The backend is found through the installer's row in `INSTALLERS`, so nothing here knows an installer by name.
+"pip" and "conda" below are the two kinds of package. base.py says how to add an installer.
+"""
 
 from __future__ import annotations
 
@@ -40,9 +48,10 @@ def backend_class(installer: str) -> type[InstallerBackend]:
 
 def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], journal: Journal) -> None:
     names = {move.name for move in moves}
-    outgoing = {
-        path for package in backend.installed if package.name in names for path in _removable(package)
-    }
+    outgoing: set[str] = set()
+    for package in backend.installed:
+        if package.name in names:
+            outgoing |= _removable(package)
     incoming = backend.fetch(moves)
     journal.manifest.moves += moves
     journal.protect(outgoing | incoming)
@@ -68,15 +77,17 @@ def _removable(package: Distribution) -> set[str]:
     folders = {Path(os.path.dirname(path), "__pycache__") for path in files if path.endswith(".py")}
     if package.manager == "pip":
         folders.add(Path(package.record))
-    return files | {
-        os.path.join(at, name) for top in folders for at, _, names in os.walk(top) for name in names
-    }
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            files.update(os.path.join(parent, name) for name in names)
+    return files
 
 
 def _confirm(
     before: Iterable[Distribution], after: Iterable[Distribution], moves: Sequence[VersionChange]
 ) -> None:
-    old, new = ({(package.name, package.exact_version) for package in side} for side in (before, after))
+    old = {(package.name, package.exact_version) for package in before}
+    new = {(package.name, package.exact_version) for package in after}
     names = {move.name for move in moves}
     surprises = {name for name, _ in old ^ new} - names
     surprises |= {move.name for move in moves if move.new and (move.name, move.new) not in new}
@@ -90,9 +101,13 @@ def _is_gone(path: str) -> bool:
 
 def _return_shared_files(packages: Iterable[Distribution], gone: set[str], journal: Journal) -> None:
     """A departing package takes along files that others record too, such as nvidia/__init__.py."""
-    for package in packages if gone else ():
+    if not gone:
+        return
+    for package in packages:
         for path, (size, digest) in package.all_files().items():
-            saved = journal.saved_copy(path) if path in gone and _is_gone(path) else None
+            if path not in gone or not _is_gone(path):
+                continue
+            saved = journal.saved_copy(path)
             if saved and os.lstat(saved).st_size == size and _digest(saved) == digest:
                 journal.put_back(path)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.journal.record import CONDA_HISTORY
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import paths_under, sites_of
 from cudadoctor.distributions.installers import conda_words
@@ -17,11 +18,12 @@ from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.journal import VersionChange
 
 # conda would update itself and OpenSSL on the way, and might solve again on newer data than we saw.
-_STEADY = {"CONDA_AUTO_UPDATE_CONDA": "false", "CONDA_AGGRESSIVE_UPDATE_PACKAGES": ""}
-_SAME_DATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "86400"}
+_NO_SELF_UPDATE = {"CONDA_AUTO_UPDATE_CONDA": "false", "CONDA_AGGRESSIVE_UPDATE_PACKAGES": ""}
+_CACHED_REPODATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "86400"}
 
 
 class CondaBackend(InstallerBackend):
+    BOOKKEEPING_FILES = (CONDA_HISTORY,)
     _words: tuple[str, ...] = ()
 
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
@@ -30,46 +32,53 @@ class CondaBackend(InstallerBackend):
         self._words = conda_words(self.change, self.environment, cuda, frozen=frozen)
         actions = self._run(*self._words, "--dry-run").get("actions", {})
         new: dict[str, str | None] = {entry["name"]: None for entry in actions.get("UNLINK", [])}
-        new |= {e["name"]: f"{e['version']} {e['build_string']}" for e in actions.get("LINK", [])}
+        for entry in actions.get("LINK", []):
+            new[entry["name"]] = f"{entry['version']} {entry['build_string']}"
         return tuple(self.move(name, version) for name, version in new.items())
 
     def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
         names = [f"{move.name}-{move.new.replace(' ', '-')}" for move in moves if move.new]
         if not names:
             return set()
-        self._run(*self._words, "--download-only", **_SAME_DATA)
+        self._run(*self._words, "--download-only", **_CACHED_REPODATA)
         info = self._run("info")
         caches = info.get("pkgs_dirs") or info["package cache"]
-        folders = [folder for cache in caches for folder in _extracted(cache) if folder.name in names]
-        if missing := set(names) - {folder.name for folder in folders}:
+        folders = []
+        for cache in caches:
+            folders += [folder for folder in _extracted(cache) if folder.name in names]
+        missing = set(names) - {folder.name for folder in folders}
+        if missing:
             raise RepairError(f"{', '.join(sorted(missing))} did not reach the package cache")
-        return {path for folder in folders for path in self._destinations(folder)}
+        paths: set[str] = set()
+        for folder in folders:
+            paths.update(self._destinations(folder))
+        return paths
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
-        self._run(*self._words, **_SAME_DATA)
+        self._run(*self._words, **_CACHED_REPODATA)
 
     def _destinations(self, package: Path) -> list[str]:
-        names = [entry["_path"] for entry in _document(package / "info/paths.json").get("paths", [])]
-        noarch = _document(package / "info/link.json").get("noarch", {})
+        names = [entry["_path"] for entry in _read_json(package / "info/paths.json").get("paths", [])]
+        noarch = _read_json(package / "info/link.json").get("noarch", {})
         if noarch.get("type") == "python":
-            names = list(map(self._placed, names))
+            names = list(map(self._noarch_path, names))
             names += [f"bin/{point.partition('=')[0].strip()}" for point in noarch.get("entry_points", [])]
         return paths_under(self.workspace.prefix, [*names, f"conda-meta/{package.name}.json"])
 
-    def _placed(self, name: str) -> str:
+    def _noarch_path(self, name: str) -> str:
         """Where a file of a package for any Python goes."""
         top, _, rest = name.partition("/")
         site = os.path.relpath(sites_of(self.environment)[0], self.workspace.prefix)
         return {"site-packages": f"{site}/{rest}", "python-scripts": f"bin/{rest}"}.get(top, name)
 
     def _run(self, *words: str, **extra: str) -> dict[str, Any]:
-        variables = _STEADY | extra
+        variables = _NO_SELF_UPDATE | extra
         if self.change.cuda_override:
             variables["CONDA_OVERRIDE_CUDA"] = self.change.cuda_override
         if not self.keeps_cache:
             variables["CONDA_PKGS_DIRS"] = str(self.workspace.scratch("conda-cache"))
         command = [*self.launcher, *words, "--json"]
-        output, _ = self.workspace.run(Path(self.launcher[0]).name, command, variables, _complaint)
+        output, _ = self.workspace.run(Path(self.launcher[0]).name, command, variables, _error_text)
         return _answer(output)
 
 
@@ -81,19 +90,19 @@ def _extracted(cache: str) -> Iterator[Path]:
             yield Path(folder)
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
     return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def _answer(output: str) -> dict[str, Any]:
-    """The JSON document, which a package's link script may surround with its own words."""
+    """The JSON document, which a package's link script may surround with its own output."""
     try:
         return dict(json.JSONDecoder().raw_decode(output, output.index("{"))[0])
     except ValueError:
         return {}
 
 
-def _complaint(output: str) -> str:
+def _error_text(output: str) -> str:
     answer = _answer(output)
     logged = [e["message"] for e in answer.get("log_history", []) if e["level"] in ("error", "critical")]
     return answer.get("message") or "\n".join(logged or answer.get("solver_problems", [])) or output

@@ -1,8 +1,15 @@
-"""Resolve a change so that as few healthy packages move as can be."""
+"""Resolve a change so that as few healthy packages move as can be.
+
+An install is first resolved with every package held that the plan does not move. If that cannot be met, it is
+resolved again with only the protected packages held, and `unplanned` tells which further moves the user must
+agree to. A result that replaces a protected package is refused, whatever the installer made of the pins.
+
+To protect another kind of package, add it to `_protected`, with the reason that the user is shown.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.system.failures import InstallerError, RepairError
@@ -14,61 +21,66 @@ from cudadoctor.model.values import satisfies
 
 
 def resolve_minimal(backend: InstallerBackend, facts: Facts) -> tuple[VersionChange, ...]:
-    """First with everything held that the plan does not move; then only with what must never move."""
-    fixed = _fixed(backend, facts)
+    protected = _protected(backend, facts)
     if backend.change.action != "install":
         moves = backend.resolve([], [])
     else:
         others = {package.name for package in backend.installed} - set(backend.change.moves)
         try:
-            moves = _with_dependents(backend, others | fixed.keys())
+            moves = _with_dependents(backend, others | protected.keys())
         except InstallerError:
-            moves = _with_dependents(backend, fixed.keys())
+            moves = _with_dependents(backend, protected.keys())
     for move in moves:
-        if move.old and move.name in fixed and (move.displaces or backend.change.action != "reinstall"):
-            raise RepairError(f"the change would replace {move.name} {move.old}, {fixed[move.name]}")
+        only_reinstalls = backend.change.action == "reinstall" and not move.displaces
+        if move.old and move.name in protected and not only_reinstalls:
+            raise RepairError(f"the change would replace {move.name} {move.old}, {protected[move.name]}")
     return moves
 
 
 def unplanned(backend: InstallerBackend, moves: Sequence[VersionChange]) -> tuple[VersionChange, ...]:
     """The moves of installed packages that the plan did not announce."""
-    announced = backend.change.moves + (
-        backend.change.requirements if backend.change.action == "remove" else ()
-    )
-    return tuple(m for m in moves if m.displaces and canonical(m.name) not in map(canonical, announced))
+    announced = set(map(canonical, backend.change.moves))
+    if backend.change.action == "remove":
+        announced.update(map(canonical, backend.change.requirements))
+    return tuple(move for move in moves if move.displaces and canonical(move.name) not in announced)
 
 
-def _fixed(backend: InstallerBackend, facts: Facts) -> dict[str, str]:
+def _protected(backend: InstallerBackend, facts: Facts) -> dict[str, str]:
     """The packages that no resolver may move, each with the reason."""
     manager = backend.change.manager
-    fixed: dict[str, str] = {}
+    protected = {}
     if backend.change.action == "install" and not backend.change.moves:
-        names = (f.package.name for f in facts.frameworks if f.package.manager == manager)
-        fixed |= dict.fromkeys(names, "which the plan keeps")
+        for framework in facts.frameworks:
+            if framework.package.manager == manager:
+                protected[framework.package.name] = "which the plan keeps"
     if manager == "pip":
-        fixed |= {p.name: "which belongs to conda" for p in backend.installed if p.came_from_conda}
-    ours = (p for p in facts.packages if p.manager == manager)
-    return fixed | {
-        p.name: f"which could not be had again: {p.irreplaceable}" for p in ours if p.irreplaceable
-    }
+        for distribution in backend.installed:
+            if distribution.came_from_conda:
+                protected[distribution.name] = "which belongs to conda"
+    for package in facts.packages:
+        if package.manager == manager and package.irreplaceable:
+            protected[package.name] = f"which could not be had again: {package.irreplaceable}"
+    return protected
 
 
 def _with_dependents(backend: InstallerBackend, held: Collection[str]) -> tuple[VersionChange, ...]:
     """pip and uv disregard what installed packages require, unless those are asked for too."""
+    held_packages = [package for package in backend.installed if package.name in held]
     dependents: list[str] = []
     while True:
-        moves = backend.resolve([p for p in backend.installed if p.name in held], dependents)
-        stranded = sorted(set(_stranded(backend, moves)) - set(dependents))
-        if not stranded:
+        moves = backend.resolve(held_packages, dependents)
+        broken = _broken_dependents(backend, moves) - set(dependents)
+        if not broken:
             return moves
-        dependents += stranded
+        dependents += sorted(broken)
 
 
-def _stranded(backend: InstallerBackend, moves: Sequence[VersionChange]) -> Iterator[str]:
+def _broken_dependents(backend: InstallerBackend, moves: Sequence[VersionChange]) -> set[str]:
     """The packages that stay, and whose requirement on a moving one is met now but would not be."""
-    moving = {move.name: move for move in moves}
     if backend.change.manager == "conda" or not any(move.displaces for move in moves):
-        return
+        return set()
+    moving = {move.name: move for move in moves}
+    broken = set()
     for package in backend.installed:
         if package.name in moving:
             continue
@@ -77,4 +89,5 @@ def _stranded(backend: InstallerBackend, moves: Sequence[VersionChange]) -> Iter
             if not (move and move.old and dependency.applies(backend.environment)):
                 continue
             if satisfies(move.old, dependency.specifier) and not satisfies(move.new, dependency.specifier):
-                yield package.name
+                broken.add(package.name)
+    return broken

@@ -30,34 +30,40 @@ class PipBackend(WheelBackend):
         return tuple(self.move(name, version) for name, version in new.items())
 
     def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
-        if missing := exact_pins([move for move in moves if move.name not in self._chosen]):
-            self._download(missing, self._house, self._index("--extra-index-url"))
-        files = self._house.glob("*.whl")
-        return {path for wheel in files for path in wheels.destinations(wheel, self.site, self.environment)}
+        missing = exact_pins([move for move in moves if move.name not in self._chosen])
+        if missing:
+            self._download(missing, self._wheel_folder, self._index("--extra-index-url"))
+        paths: set[str] = set()
+        for wheel in self._wheel_folder.glob("*.whl"):
+            paths |= wheels.destinations(wheel, self.site, self.environment)
+        return paths
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
-        if leaving := [move.name for move in moves if not move.new]:
+        leaving = [move.name for move in moves if not move.new]
+        if leaving:
             self._run(*self.launcher, "uninstall", "--yes", *leaving)
-        if pins := exact_pins(moves):
+        pins = exact_pins(moves)
+        if pins:
             # By name, since pip marks a package installed by path as one that cannot be had again.
             words = ["install", "--no-deps", "--force-reinstall", "--no-index", *pins]
-            self._run(*self.launcher, *words, PIP_FIND_LINKS=self._house.as_uri())
+            self._run(*self.launcher, *words, PIP_FIND_LINKS=self._wheel_folder.as_uri())
 
     @cached_property
-    def _house(self) -> Path:
+    def _wheel_folder(self) -> Path:
         return self.workspace.new_scratch()
 
     @cached_property
     def _chosen(self) -> dict[str, Path]:
         """Wheels taken ahead of resolving, which would settle for the installed build or another index's."""
         always = self.change.action == "reinstall" or self.change.index
-        if wanted := [str(r) for r in self.requirements if always or self.swaps_build(r)]:
-            self._download(wanted, self._house, self._index("--index-url"))
-        return {wheels.identity(wheel)[0]: wheel for wheel in self._house.glob("*.whl")}
+        wanted = [str(one) for one in self.requirements if always or self.swaps_build(one)]
+        if wanted:
+            self._download(wanted, self._wheel_folder, self._index("--index-url"))
+        return {wheels.identity(wheel)[0]: wheel for wheel in self._wheel_folder.glob("*.whl")}
 
     def _dry_run(self, held: Sequence[Distribution], dependents: Sequence[str]) -> dict[str, str]:
         report = self.workspace.new_scratch() / "report.json"
-        words = ["--dry-run", "--report", str(report), "--constraint", str(self.constraints(held))]
+        words = ["--dry-run", "--report", str(report), "--constraint", str(self.constraints_file(held))]
         wanted = [*map(self._as_chosen, self.requirements), *dependents]
         self._run(*self._resolver, "install", *words, *self._index("--extra-index-url"), *wanted)
         entries = [entry["metadata"] for entry in json.loads(report.read_bytes())["install"]]
@@ -75,7 +81,8 @@ class PipBackend(WheelBackend):
             return self.launcher
         folder = self.workspace.new_scratch()
         self._download(["pip>=22.2"], folder, [])
-        return (self.environment.python, str(next(folder.glob("*.whl")) / "pip"))
+        [wheel] = folder.glob("*.whl")
+        return (self.environment.python, str(wheel / "pip"))
 
     def _download(self, requirements: Iterable[str], folder: Path, index: list[str]) -> None:
         self._run(*self.launcher, "wheel", "--no-deps", "--wheel-dir", str(folder), *index, *requirements)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.apply.system.files import paths_under
@@ -27,11 +28,13 @@ class UvBackend(WheelBackend):
             words = ["--no-deps", "--reinstall"]
         else:
             # As an address, because uv splits this option's value at spaces.
-            words = ["--constraint", self.constraints(held).as_uri()] if held else []
+            words = ["--constraint", self.constraints_file(held).as_uri()] if held else []
             words += [f"--reinstall-package={r.name}" for r in self.requirements if self.swaps_build(r)]
         said = self._install("--dry-run", *words, *map(str, self.requirements), *dependents)
-        changes = sorted(_CHANGE.findall(said), key=lambda change: change[0] == "+")
-        new = {canonical(name): normal_version(v) if sign == "+" else None for sign, name, v in changes}
+        # An upgrade is listed as a removal and an addition.
+        changes = _CHANGE.findall(said)
+        new: dict[str, str | None] = {canonical(name): None for sign, name, _ in changes if sign == "-"}
+        new |= {canonical(name): normal_version(version) for sign, name, version in changes if sign == "+"}
         return tuple(self.move(name, version) for name, version in new.items())
 
     def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
@@ -42,11 +45,10 @@ class UvBackend(WheelBackend):
             # A file that was damaged through its hard link is damaged in the cache too.
             self._distrusts_cache = True
             staged = self._stage(moves)
-        names: list[str] = []
+        names = []
         for distribution in staged:
-            names += [
-                os.path.relpath(path, distribution.package.location) for path in distribution.all_files()
-            ]
+            for path in distribution.all_files():
+                names.append(os.path.relpath(path, distribution.package.location))
         return set(paths_under(self.site, names))
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
@@ -54,9 +56,11 @@ class UvBackend(WheelBackend):
         for path in filter(os.path.isfile, foreign):
             os.unlink(path)
         # Not --reinstall, which would download the staged packages again.
-        if leaving := [move.name for move in moves if move.old]:
+        leaving = [move.name for move in moves if move.old]
+        if leaving:
             self._run("uninstall", *leaving)
-        if pins := exact_pins(moves):
+        pins = exact_pins(moves)
+        if pins:
             self._install("--no-deps", *pins)
 
     def _stage(self, moves: Sequence[VersionChange]) -> list[Distribution]:
@@ -64,13 +68,15 @@ class UvBackend(WheelBackend):
         stage = self.workspace.new_scratch()
         words = ["--no-deps", "--prefix", str(stage), "--link-mode=hardlink", "--no-compile-bytecode"]
         self._install(*words, *exact_pins(moves))
-        sites = {
-            site.resolve() for pattern in ("*/*-packages", "*/*/*-packages") for site in stage.glob(pattern)
-        }
-        return [package for site in sites for package in pip_distributions(str(site))]
+        sites = [*stage.glob("*/*-packages"), *stage.glob("*/*/*-packages")]
+        staged = []
+        for site in set(map(Path.resolve, sites)):  # lib64 may be a link to lib
+            staged += pip_distributions(str(site))
+        return staged
 
     def _install(self, *words: str) -> str:
-        return self._run("install", *words, *(("--index", self.change.index) if self.change.index else ()))
+        index = ["--index", self.change.index] if self.change.index else []
+        return self._run("install", *words, *index)
 
     def _run(self, verb: str, *words: str) -> str:
         command = [*self.launcher, "pip", verb, "--color=never", "--python", self.environment.python, *words]

@@ -27,8 +27,11 @@ def identity(wheel: Path) -> tuple[str, str]:
 
 def destinations(wheel: Path, site: Path, environment: Environment) -> set[str]:
     folders = _scheme(site, environment, identity(wheel)[0])
+    paths: set[str] = set()
     with zipfile.ZipFile(wheel) as archive:
-        return {path for kind, name in _members(archive) for path in paths_under(folders[kind], [name])}
+        for kind, name in _members(archive):
+            paths.update(paths_under(folders[kind], [name]))
+    return paths
 
 
 def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
@@ -42,11 +45,11 @@ def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
 
 
 def _generated(archive: zipfile.ZipFile, metadata: str) -> Iterator[tuple[str, str]]:
-    yield from (("purelib", metadata + name) for name in _ADDED_BY_PIP)
-    points = PathDistribution(zipfile.Path(archive, metadata)).entry_points
-    yield from (
-        ("scripts", p.name + _LAUNCHER) for p in points if p.group in ("console_scripts", "gui_scripts")
-    )
+    for name in _ADDED_BY_PIP:
+        yield "purelib", metadata + name
+    for point in PathDistribution(zipfile.Path(archive, metadata)).entry_points:
+        if point.group in ("console_scripts", "gui_scripts"):
+            yield "scripts", point.name + _LAUNCHER
 
 
 def _scheme(site: Path, environment: Environment, name: str) -> dict[str, Path]:

@@ -1,11 +1,19 @@
-"""Record the state of every path before a repair touches it."""
+"""Record the state of every path before a repair touches it.
+
+`protect` saves a file as a hard link, which costs no space, lists its folder, and writes the manifest. Only
+then may the path change, and only by being replaced: a write in place would reach the link. A path keeps the
+first state that was recorded for it. The folders' listings show later what appeared unannounced.
+
+To record something more, add a field with a default to `Manifest`, since old journals must still open. Fill
+it here, merge it in `absorb`, and act on it in restore.py.
+"""
 
 from __future__ import annotations
 
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -48,34 +56,42 @@ class Journal:
         for folder, name in map(os.path.split, paths):
             key = self.key(os.path.join(real(folder), name))
             if key not in self.manifest.files:
-                self._list(os.path.dirname(key))
+                self._record_folder(os.path.dirname(key))
                 self.manifest.files[key] = self._save(self.path(key), copy=key == CONDA_HISTORY)
         self._write()
 
-    def _list(self, key: str) -> None:
+    def _record_folder(self, key: str) -> None:
         if key in self.manifest.folders or key == STATE_FOLDER:
             return
         path = self.path(key)
         exists = os.path.isdir(path)
-        listing = Folder(stat.S_IMODE(os.stat(path).st_mode), tuple(os.listdir(path))) if exists else None
+        listing = None
+        if exists:
+            listing = Folder(stat.S_IMODE(os.stat(path).st_mode), tuple(os.listdir(path)))
         self.manifest.folders[key] = listing
+        # Parents too, up to the prefix. Outside it, up to the first that exists.
         if not (exists and os.path.isabs(key)):
-            self._list(os.path.dirname(key))
+            self._record_folder(os.path.dirname(key))
 
     def _save(self, path: str | None, *, copy: bool = False) -> int | None:
-        if path is None or (found := stamp(path)) is None:
+        found = stamp(path) if path else None
+        if path is None or found is None:
             return None
         number = len(self.manifest.files)
-        (shutil.copy2 if copy else link_or_copy)(path, self._slot(number))
-        self.manifest.size += found[0]
+        if copy:
+            shutil.copy2(path, self._saved_path(number))
+        else:
+            link_or_copy(path, self._saved_path(number))
+        size, _ = found
+        self.manifest.size += size
         return number
 
-    def _slot(self, number: int) -> str:
+    def _saved_path(self, number: int) -> str:
         return f"{self.folder}{os.sep}files{os.sep}{number}"
 
     def saved_copy(self, path: str) -> str | None:
         number = self.manifest.files.get(self.key(path))
-        return None if number is None else self._slot(number)
+        return None if number is None else self._saved_path(number)
 
     def put_back(self, path: str) -> None:
         """The saved copy stays, so that an interrupted restore can start again."""
@@ -85,27 +101,39 @@ class Journal:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             link_or_copy(saved, path)
 
-    def newcomers(self) -> Iterator[str]:
-        """What has appeared in the listed folders, and is in the journal under no name."""
-        for key, before in list(self.manifest.folders.items()):
-            names = os.listdir(self.path(key)) if is_folder(self.path(key)) else []
-            for name in set(names).difference(before.names if before else ()):
+    def unlisted_paths(self) -> list[str]:
+        """The keys of what has appeared in the recorded folders, and is in the journal under no name."""
+        unlisted = []
+        for key, before in self.manifest.folders.items():
+            if not is_folder(self.path(key)):
+                continue
+            new_names = set(os.listdir(self.path(key)))
+            if before:
+                new_names.difference_update(before.names)
+            for name in new_names:
                 entry = os.path.join(key, name)
-                if not (
-                    entry in self.manifest.files or entry in self.manifest.folders or entry == STATE_FOLDER
-                ):
-                    yield entry
+                if not self.records(entry) and entry != STATE_FOLDER:
+                    unlisted.append(entry)
+        return unlisted
 
-    def adopt_newcomers(self) -> None:
-        """Take for the repair's own what no package announced, such as the work of a link script."""
-        while entries := list(self.newcomers()):
-            self.manifest.folders |= {entry: None for entry in entries if is_folder(self.path(entry))}
-            self.manifest.files |= {entry: None for entry in entries if not is_folder(self.path(entry))}
+    def records(self, key: str) -> bool:
+        return key in self.manifest.files or key in self.manifest.folders
+
+    def record_unlisted_paths(self) -> None:
+        """Count as the repair's own what no package announced, such as the work of a link script."""
+        # Each new folder shows its content on the next pass.
+        while entries := self.unlisted_paths():
+            for entry in entries:
+                if is_folder(self.path(entry)):
+                    self.manifest.folders[entry] = None
+                else:
+                    self.manifest.files[entry] = None
 
     def absorb(self, later: Journal) -> None:
         """Take over a later journal. Where both know a path, ours has its first state."""
-        for key in [key for key in later.manifest.files if key not in self.manifest.files]:
-            self.manifest.files[key] = self._save(later.saved_copy(key))
+        for key in later.manifest.files:
+            if key not in self.manifest.files:
+                self.manifest.files[key] = self._save(later.saved_copy(key))
         self.manifest.folders = later.manifest.folders | self.manifest.folders
         self.manifest.moves += later.manifest.moves
         self.manifest.steps = later.manifest.steps
@@ -114,7 +142,8 @@ class Journal:
 
     def finish(self) -> None:
         self.manifest.left = {key: stamp(self.path(key)) for key in self.manifest.files}
-        if saved := self.saved_copy(CONDA_HISTORY):
+        saved = self.saved_copy(CONDA_HISTORY)
+        if saved:
             added = (self.prefix / CONDA_HISTORY).read_bytes()[os.path.getsize(saved) :]
             self.manifest.history = os.fsdecode(added)
         self._write()
@@ -125,7 +154,7 @@ class Journal:
             (self.folder / FINISHED).replace(self.folder / UNFINISHED)
 
     def discard(self) -> None:
-        """The manifest goes first: without it, the saved files are mere debris."""
+        """The manifest goes first: without it, nothing reads the saved files."""
         for name in (UNFINISHED, FINISHED):
             (self.folder / name).unlink(missing_ok=True)
         # An interrupt from here on must not start a restore from files that are half gone.

@@ -1,4 +1,12 @@
-"""Take a journal's repair back, offline. Every action can be repeated, so a restore survives a kill."""
+"""Take a journal's repair back, offline.
+
+`conflicts` tells whether that is safe: no package that the repair moved has been installed again since, and
+its files are as it left them. `restore` marks the journal unfinished, removes what the repair added, and puts
+back the folders and the saved files. Packages that the user has installed since keep their files.
+
+The journal is discarded last, and every action can be repeated, so a restore survives a kill. A new action
+must be repeatable too. Temporary files that a killed installer leaves behind belong in `_LEFTOVER`.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +19,7 @@ from cudadoctor.apply.system.files import is_folder, remove, replace_content, st
 from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.model.journal import Stamp
 
-# Bytecode, and what a killed installer leaves: stashes, drafts, unsorted wheel data, backups and locks.
+# Bytecode, and what a killed installer leaves: set-aside and temporary files, wheel data, backups and locks.
 _LEFTOVER = re.compile(
     r"(^|/)(__pycache__|~|\.tmp|\.condatmp)|\.(c~|tmp|conda_trash|mamba_trash)$"
     r"|\.dist-info/|-\d[^/]*\.data$|^conda-meta/(.*\.lock|mamba_trash\.txt)$"
@@ -23,15 +31,18 @@ _NAMED_FILES = 5
 def conflicts(journal: Journal) -> list[str]:
     """Why a restore now would destroy the user's later work, or could not be whole."""
     moved = {(move.manager, move.name) for move in journal.manifest.moves}
-    packages = [p for p in _later_packages(journal) if (p.manager, p.name) in moved]
-    if packages:
-        return [
-            f"{package.name} {package.exact_version} was installed after the repair" for package in packages
-        ]
-    reasons = [f"{key} has changed since the repair" for key in _changed_files(journal)]
+    reasons = []
+    for package in _later_packages(journal):
+        if (package.manager, package.name) in moved:
+            reasons.append(f"{package.name} {package.exact_version} was installed after the repair")
+    if reasons:
+        return reasons
+
+    reasons += [f"{key} has changed since the repair" for key in _changed_files(journal)]
     reasons += [f"the saved copy of {key} is gone" for key in _lost_files(journal)]
-    more = len(reasons) - _NAMED_FILES
-    return reasons[:_NAMED_FILES] + ([f"and {more} more files"] if more > 0 else [])
+    if len(reasons) > _NAMED_FILES:
+        return [*reasons[:_NAMED_FILES], f"and {len(reasons) - _NAMED_FILES} more files"]
+    return reasons
 
 
 def restore(journal: Journal) -> None:
@@ -44,49 +55,65 @@ def restore(journal: Journal) -> None:
 
 
 def _later_packages(journal: Journal) -> list[Distribution]:
+    """Those that were neither there at the start nor added by the repair."""
     manifest = journal.manifest
     known = {*manifest.present, *manifest.files}
-    packages = read_distributions(str(journal.prefix), map(journal.path, manifest.sites))
-    unknown = [package for package in packages if journal.key(package.file_list) not in known]
-    return [p for p in unknown if p.manager == "conda" or not _was_added(journal, p.record)]
-
-
-def _was_added(journal: Journal, path: str) -> bool:
-    key = journal.key(path)
-    return key in journal.manifest.folders or key in journal.manifest.files
+    later = []
+    for package in read_distributions(str(journal.prefix), map(journal.path, manifest.sites)):
+        if journal.key(package.file_list) in known:
+            continue
+        if package.manager == "conda" or not journal.records(journal.key(package.record)):
+            later.append(package)
+    return later
 
 
 def _changed_files(journal: Journal) -> list[str]:
-    left = journal.manifest.left if journal.finished else {}
-    return [k for k in left if not _is(_VOLATILE, k) and not _alike(left[k], stamp(journal.path(k)))]
+    if not journal.finished:
+        return []
+    changed = []
+    for key, left in journal.manifest.left.items():
+        if not _matches(_VOLATILE, key) and not _is_unchanged(left, stamp(journal.path(key))):
+            changed.append(key)
+    return changed
 
 
-def _is(kind: re.Pattern[str], key: str) -> bool:
-    return bool(kind.search(key.replace(os.sep, "/")))
+def _matches(pattern: re.Pattern[str], key: str) -> bool:
+    return bool(pattern.search(key.replace(os.sep, "/")))
 
 
-def _alike(then: Stamp | None, now: Stamp | None) -> bool:
+def _is_unchanged(then: Stamp | None, now: Stamp | None) -> bool:
     if then is None or now is None:
         return then == now
+    old_size, old_time = then
+    size, time = now
+    if size != old_size:
+        return False
     # Any NVIDIA wheel rewrites the empty nvidia/__init__.py, and an image layer keeps whole seconds only.
-    return then[0] == now[0] and (then[0] == 0 or now[1] in (then[1], then[1] // 10**9 * 10**9))
+    return size == 0 or time in (old_time, old_time // 10**9 * 10**9)
 
 
 def _lost_files(journal: Journal) -> list[str]:
-    return [
-        k for k in journal.manifest.files if (saved := journal.saved_copy(k)) and not os.path.lexists(saved)
-    ]
+    lost = []
+    for key in journal.manifest.files:
+        saved = journal.saved_copy(key)
+        if saved and not os.path.lexists(saved):
+            lost.append(key)
+    return lost
 
 
 def _remove_additions(journal: Journal) -> None:
-    theirs = {path for package in _later_packages(journal) for path in package.all_files()}
-    added = [journal.path(key) for key, saved in sorted(journal.manifest.files.items()) if saved is None]
-    for path in added:
-        if path not in theirs and stamp(path):
+    users_files: set[str] = set()
+    for package in _later_packages(journal):
+        users_files.update(package.all_files())
+    users_folders = set(map(os.path.dirname, users_files))
+
+    for key, saved in sorted(journal.manifest.files.items()):
+        path = journal.path(key)
+        if saved is None and path not in users_files and stamp(path):
             os.unlink(path)
-    their_folders = set(map(os.path.dirname, theirs))
-    for path in [journal.path(key) for key in journal.newcomers() if _is(_LEFTOVER, key)]:
-        if path not in theirs and path not in their_folders:
+    for key in journal.unlisted_paths():
+        path = journal.path(key)
+        if _matches(_LEFTOVER, key) and path not in users_files and path not in users_folders:
             remove(path)
 
 

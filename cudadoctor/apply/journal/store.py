@@ -31,11 +31,12 @@ def start(prefix: Path, sites: list[str]) -> Journal:
 
 def journals(prefix: Path) -> list[Journal]:
     """The newest first."""
-    return [_read(prefix, path) for path in map(_manifest_in, _folders(prefix)) if path]
+    return [_read(prefix, path) for path in _manifests(prefix)]
 
 
 def latest(prefix: Path) -> Journal | None:
-    return next((_read(prefix, path) for path in map(_manifest_in, _folders(prefix)) if path), None)
+    manifests = _manifests(prefix)
+    return _read(prefix, manifests[0]) if manifests else None
 
 
 def summary(journal: Journal) -> SavedRepair:
@@ -53,7 +54,7 @@ def summary(journal: Journal) -> SavedRepair:
 
 def prune(prefix: Path) -> None:
     """Drop the oldest journals, and what a killed command left of one that it was starting or dropping."""
-    whole = [folder for folder in _folders(prefix) if _manifest_in(folder)]
+    whole = [manifest.parent for manifest in _manifests(prefix)]
     for folder in set(_folders(prefix)) - set(whole[:KEPT]):
         (folder / FINISHED).unlink(missing_ok=True)
         shutil.rmtree(folder)
@@ -66,8 +67,15 @@ def _folders(prefix: Path) -> list[Path]:
     return sorted(folders, key=lambda folder: -int(folder.name))
 
 
-def _manifest_in(folder: Path) -> Path | None:
-    return next((path for path in (folder / UNFINISHED, folder / FINISHED) if path.exists()), None)
+def _manifests(prefix: Path) -> list[Path]:
+    """The newest first, one for each journal that has one."""
+    manifests = []
+    for folder in _folders(prefix):
+        if (folder / UNFINISHED).exists():
+            manifests.append(folder / UNFINISHED)
+        elif (folder / FINISHED).exists():
+            manifests.append(folder / FINISHED)
+    return manifests
 
 
 def _read(prefix: Path, path: Path) -> Journal:

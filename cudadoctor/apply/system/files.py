@@ -21,20 +21,20 @@ def link_or_copy(source: str, target: str) -> None:
         shutil.copy2(source, target, follow_symlinks=False)
 
 
-def draft_of(path: Path) -> Path:
+def temporary_path(path: Path) -> Path:
     return path.with_name(f".tmp-{path.name}")
 
 
 def replace_content(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft_of(path)
-    with draft.open("wb") as file:
+    temporary = temporary_path(path)
+    with temporary.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
     if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
+        shutil.copymode(path, temporary)
+    temporary.replace(path)
 
 
 def stamp(path: str) -> Stamp | None:

@@ -10,13 +10,12 @@ from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.plans import Plan
 
 _OVERRIDES = ("PIP_BREAK_SYSTEM_PACKAGES", "UV_BREAK_SYSTEM_PACKAGES")
+_TRUE = ("1", "true", "t", "yes", "y", "on")
 
 
 def may_break_system_packages() -> bool:
-    """The user's own word, given to either installer."""
-    return any(
-        os.environ.get(name, "").lower() in ("1", "true", "t", "yes", "y", "on") for name in _OVERRIDES
-    )
+    """Whether the user has lifted PEP 668's protection, for either installer."""
+    return any(os.environ.get(name, "").lower() in _TRUE for name in _OVERRIDES)
 
 
 def refuse_unless_ours(plan: Plan, environment: Environment, workspace: Workspace | None) -> Workspace:

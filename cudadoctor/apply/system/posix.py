@@ -41,7 +41,7 @@ def _acquire(path: Path, on_wait: Callable[[], None]) -> int:
 
 
 def treat_termination_as_interrupt() -> None:
-    """A cancelled job or a closed terminal then rolls back as Ctrl-C does. `nohup` is respected."""
+    """A cancelled CI run or a closed terminal then rolls back as Ctrl-C does. `nohup` is respected."""
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
