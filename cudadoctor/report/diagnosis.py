@@ -11,8 +11,7 @@ from cudadoctor.model.plans import Step
 from cudadoctor.report.live_tests import MARKS, badges
 from cudadoctor.report.paths import without_site
 from cudadoctor.report.quoting import command_line
-from cudadoctor.report.summary import heading_parts, tally, unknowns
-from cudadoctor.report.summary import remarks as remarks
+from cudadoctor.report.summary import heading_parts, remarks, tally, unknowns
 from cudadoctor.report.terminal import Line, Span, paragraph, text_of, width, wrapped
 
 Row = tuple[str, str]  # a label, and its text

@@ -11,11 +11,12 @@ from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
-from cudadoctor.report.diagnosis import finding_lines, remarks
+from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.json_output import plan_document
 from cudadoctor.report.plan import plan_lines, step_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry
+from cudadoctor.report.summary import remarks
 from cudadoctor.report.terminal import Line, wrapped
 from cudadoctor.report.undo import move_document, move_lines, size_text
 

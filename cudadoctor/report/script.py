@@ -15,6 +15,7 @@ from cudadoctor.model.facts.variables import VariableChange, with_changes
 from cudadoctor.model.paths import list_separator
 from cudadoctor.model.plans import Plan, Step
 
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.
 _DEVICE_LISTS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 
@@ -31,7 +32,7 @@ def shell_script(plan: Plan, facts: Facts) -> str:
         if step.variable:
             command = _export(step.variable, variables, facts.environment.platform)
         else:
-            command = shlex.join(_command(step))
+            command = " ".join(map(_quoted, _command(step)))
         lines += [*_comment(step.description), f"{command} &&"]
     return "\n".join([*lines, "true", *_manual_steps(plan), ""])
 
@@ -85,8 +86,17 @@ def _command(step: Step, *settings: str) -> list[str]:
 def _export(change: VariableChange, variables: Mapping[str, str], platform: str) -> str:
     name = change.name
     if change.action == "prepend":
-        return f'export {name}={shlex.quote(change.value)}"${{{name}:+{list_separator(platform)}${name}}}"'
-    return f"export {name}={shlex.quote(variables[name])}" if name in variables else f"unset {name}"
+        return f'export {name}={_quoted(change.value)}"${{{name}:+{list_separator(platform)}${name}}}"'
+    return f"export {name}={_quoted(variables[name])}" if name in variables else f"unset {name}"
+
+
+def _quoted(word: str) -> str:
+    """A byte that is not UTF-8 cannot be printed as it is, so the shell's printf makes it."""
+
+    def as_printf(match: re.Match[str]) -> str:
+        return f"""'"$(printf '\\{ord(match[0]) - 0xDC00:o}')"'"""
+
+    return _NOT_UTF8.sub(as_printf, shlex.quote(word))
 
 
 def _run_lines(step: Step, facts: Facts) -> list[str]:
@@ -94,7 +104,7 @@ def _run_lines(step: Step, facts: Facts) -> list[str]:
     installer = installer_for(step.packages.manager, facts.environment) if step.packages else None
     no_cache = INSTALLERS[installer.name].no_cache if installer else None
     command = _command(step, no_cache) if no_cache else _command(step)
-    return [f"RUN {to_json(command, ascii_only=False)}"]
+    return [f"RUN {_dockerfile_text(to_json(command, ascii_only=False))}"]
 
 
 def _env_line(change: VariableChange, variables: Mapping[str, str]) -> str:
@@ -109,7 +119,13 @@ def _env_line(change: VariableChange, variables: Mapping[str, str]) -> str:
 def _escaped(value: str) -> str:
     if re.search(r"[\r\n]", value):
         raise DoctorError(f"a Dockerfile cannot hold a value with a line break: {value!r}")
-    return re.sub(r'["$\\]', r"\\\g<0>", value)
+    return re.sub(r'["$\\]', r"\\\g<0>", _dockerfile_text(value))
+
+
+def _dockerfile_text(text: str) -> str:
+    if _NOT_UTF8.search(text):
+        raise DoctorError(f"a Dockerfile cannot hold text that is not UTF-8: {text!r}")
+    return text
 
 
 def _manual_steps(plan: Plan) -> Iterator[str]:

@@ -91,6 +91,11 @@ def test_env_lines_state_each_path_once():
     ]
 
 
+def test_a_dockerfile_refuses_a_value_that_is_not_utf8(facts):
+    with pytest.raises(DoctorError, match="not UTF-8"):
+        dockerfile_steps(Plan((variable("set", "CUDA_HOME", "/x\udcfe"),)), facts)
+
+
 def test_a_line_break_cannot_become_a_dockerfile_instruction(facts):
     with pytest.raises(DoctorError, match="line break"):
         dockerfile_steps(Plan((variable("set", "CUDA_HOME", "/x\nRUN id"),)), facts)

@@ -59,3 +59,10 @@ def test_the_json_of_fix_names_the_entry(torch_env, bad_entry, variables):
     words = ("--env", torch_env.prefix, "--build", "--quick", "--yes", "--format", "json")
     [step] = doctor("fix", *words, **variables).json["steps"]
     assert step["variable"] == {"action": "drop", "name": "LD_LIBRARY_PATH", "value": str(bad_entry)}
+
+
+def test_the_plan_as_a_shell_script_keeps_the_other_entries(torch_env, variables):
+    words = ("--env", torch_env.prefix, "--build", "--quick", "--dry-run", "--format", "shell")
+    script = doctor("fix", *words, **variables).stdout + SHOW_PATH
+    output = subprocess.check_output(["sh", "-ec", script], env=clean_variables(**variables), text=True)
+    assert shown_path(output) == KEPT
