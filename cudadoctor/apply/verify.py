@@ -12,17 +12,14 @@ A new ground for either goes into the one function or the other. Nothing here na
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
+from cudadoctor.model.facts.gaps import live_test_in
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
-
-# How discover/live/runner.py starts a gap. The rest tells how the probe died, and differs from run to run.
-_LIVE_TEST = re.compile(r"the (kernel test|test of \S+)")
 
 
 class Round(NamedTuple):
@@ -46,7 +43,7 @@ def verification_failures(rounds: Sequence[Round], after: Diagnosis, next_plan: 
     options = [f"--ignore {fault.rule}" for fault in (*unmended, *broken) if fault.severity == "warning"]
     if options:
         reasons.append(f"To repair despite a warning, add {' '.join(dict.fromkeys(options))}")
-    if any(map(_LIVE_TEST.match, gaps)):
+    if any(map(live_test_in, gaps)):
         reasons.append("To repair without the live tests, add --quick")
     return reasons
 
@@ -123,8 +120,7 @@ def _new_gaps(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
 
 
 def _what_is_missing(gap: str) -> str:
-    live_test = _LIVE_TEST.match(gap)
-    return live_test[0] if live_test else gap
+    return live_test_in(gap) or gap
 
 
 def _tests_not_repeated(before: Facts, after: Facts) -> list[str]:

@@ -17,6 +17,7 @@ from cudadoctor.discover.probing import Answer, Prober
 from cudadoctor.discover.replies import Reply
 from cudadoctor.model.facts import Facts, KernelTest, via
 from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.gaps import live_test_gap
 from cudadoctor.model.facts.gpu_code import architecture_number
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.roles import gpu_frameworks
@@ -62,7 +63,7 @@ class LiveTests:
             answer = future.result()
             kernel_tests.append(KernelTest(tuple(users[toolchain]), answer.steps))
             if answer.broke:
-                gaps.append(f"the kernel test {answer.broke}")
+                gaps.append(live_test_gap(None, answer.broke))
 
         frameworks = []
         for framework in facts.frameworks:
@@ -73,7 +74,7 @@ class LiveTests:
             answer = self._tests[framework.name].result()
             frameworks.append(self._as_tested(framework, answer))
             if answer.broke:
-                gaps.append(f"the test of {framework.name} {answer.broke}")
+                gaps.append(live_test_gap(framework.name, answer.broke))
         return replace(
             facts, frameworks=tuple(frameworks), kernel_tests=tuple(kernel_tests), gaps=tuple(gaps)
         )
