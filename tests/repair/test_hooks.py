@@ -163,3 +163,15 @@ def test_the_profile_line_that_sets_a_bad_value_is_named(tmp_path):
     (tmp_path / "home/.bashrc").write_text("\n".join(lines))
     found = profile_lines([VariableChange("drop", "LD_LIBRARY_PATH", f"{tmp_path}/home/cuda/lib64")])
     assert [(line.path, line.number) for line in found] == [(f"{tmp_path}/home/.bashrc", 4)]
+
+
+def test_saved_changes_that_cannot_be_read_are_not_overwritten(uv_patient, monkeypatch):
+    uv_patient.fix(variable("set", "CUDA_HOME", "/first"))
+    before, access = fingerprint(uv_patient.prefix), os.access
+    # Root may read anything, so a mode alone would deny nothing.
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: "variables.json" not in str(path) and access(path, mode)
+    )
+    outcome = uv_patient.fix(variable("set", "CUDA_PATH", "/second"))
+    assert outcome.state == "rolled-back" and "cannot be read" in outcome.reason
+    assert fingerprint(uv_patient.prefix) == before

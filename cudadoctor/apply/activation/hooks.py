@@ -36,6 +36,8 @@ def save_change(change: VariableChange, environment: Environment, journal: Journ
     if not re.fullmatch(r"[A-Za-z_]\w*", change.name, re.ASCII):
         raise RepairError(f"{change.name!r} is not a variable's name")
     path = Path(saved_variables_path(journal.prefix))
+    if path.exists() and not os.access(path, os.R_OK):
+        raise RepairError(f"{path} cannot be read, so the repairs that it holds would be lost")
     earlier = read_saved_changes(journal.prefix)
     # Only ever appended to: an active shell knows a change by its position.
     changes = (*earlier, change)
