@@ -13,6 +13,7 @@ import msgspec
 
 from cudadoctor.catalog import yaml_files
 from cudadoctor.catalog.cuda_tables import load_cuda_tables
+from cudadoctor.catalog.rule_migrations import migrated_rule
 from cudadoctor.catalog.validation import faults_of, unrecorded_variables
 from cudadoctor.errors import DoctorError, RuleError
 from cudadoctor.model.rules import Family, Rule, Subject
@@ -78,7 +79,7 @@ def _add_user_rules(path: Path, rules: list[Rule], faults: list[str], *, strict:
         if strict and not found:
             found = list(unrecorded_variables(rule, load_cuda_tables(sys.platform)))
         faults += [f"{path}:{yaml_files.line_of(node, at)}: {why}" for at, why in found]
-        rules.append(rule)
+        rules.append(migrated_rule(rule))
 
 
 def _known(name: str, rules: Sequence[Rule]) -> str:

@@ -4,6 +4,7 @@ import json
 from typing import get_args
 
 import pytest
+from support.binaries import program
 from support.environments import doctor
 
 from cudadoctor.catalog import load_rules
@@ -63,6 +64,7 @@ def test_such_a_rule_still_loads_and_is_no_pass(torch_env, tmp_path):
     [
         ("environment", "not driver.missing", {}, "fail"),
         ("environment", "not driver.missing", {"driver.library.kind": "real"}, "pass"),
+        ("environment", "not driver.missing", {"driver.started": "true"}, "pass"),
         ("environment", "not driver.missing", {"driver.missing": "false"}, "pass"),
         ("environment", "not driver.missing", {"driver.library": "unknown"}, "unknown"),
         ("environment", "present(driver.gpus) and not driver.data_centre", {}, "pass"),
@@ -74,6 +76,21 @@ def test_such_a_rule_still_loads_and_is_no_pass(torch_env, tmp_path):
 def test_an_example_computes_what_a_check_computes(tmp_path, subject, expect, given, outcome):
     rule = {"for_each": subject, "expect": expect, "examples": [{"is": outcome, "given": given}]}
     assert doctor("rules", "test", rule_file(tmp_path, rule)).stdout.endswith("1 of 1 examples hold\n")
+
+
+def test_an_unknown_major_is_no_pass_and_does_not_stop_a_released_condition(torch_env, tmp_path):
+    program(tmp_path / "cuda/bin/nvcc", "nothing of use")
+    is_nvcc = 'need.component == "nvcc"'
+    guarded = {
+        "id": "team-guarded",
+        "for_each": "need",
+        "when": f"{is_nvcc} and need.fits",
+        "expect": "False",
+    }
+    expecting = {"id": "team-expecting", "for_each": "need", "when": is_nvcc, "expect": "need.fits"}
+    result = torch_env.quick("--rules", rule_file(tmp_path, guarded, expecting), CUDA_HOME=tmp_path / "cuda")
+    outcomes = {check["rule"]: check["outcome"] for check in result.json["checks"]}
+    assert (outcomes["team-guarded"], outcomes["team-expecting"]) == ("fail", "unknown")
 
 
 def test_a_package_is_found_however_its_name_is_spelt(torch_env, tmp_path):

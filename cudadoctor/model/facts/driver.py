@@ -119,7 +119,8 @@ class Driver(Record, frozen=True):
 
     @property
     def missing(self) -> bool:
-        return not (self.library or self.doubt)
+        # A rule's example may say that it started, and give no library.
+        return not (self.library or self.doubt or self.started)
 
     @property
     def refusal(self) -> str | None:

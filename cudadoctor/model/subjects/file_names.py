@@ -76,7 +76,9 @@ NEED = record(
     doubt=Name(TEXT, "Why the search has no answer"),
     load_error=Name(TEXT, "The loader's refusal of the copy that it found"),
     found_major=Name(INT, "`found.cuda_major`, but unknown, not absent, where it could not be read"),
-    fits=Name(BOOL, "`found_major == cuda_major`. True where nothing is found or any major will do"),
+    fits=Name(
+        BOOL, "`found_major == cuda_major`, or no major is needed. In a `when`, it means `not other_major`"
+    ),
     other_major=Name(BOOL, "The found copy is known to be for another major. Never unknown"),
     same_name=Name(BOOL, "The found copy has the name that was asked for"),
     installed=Name(FILE, "A fitting copy that a package of the environment owns"),
