@@ -43,7 +43,7 @@ def rule_file(folder, count):
     for number in range(count):
         (folder / f"rule{number}.yaml").write_text(
             f"id: rule{number}\nfamily: wrong-build\nseverity: error\nfor_each: framework\n"
-            f"expect: framework.rocm >= '{number}.1'\nmessage: Too old.\n"
+            f"expect: packages.absent{number} >= '1'\nmessage: Too old.\n"
         )
     return str(folder)
 
