@@ -31,8 +31,8 @@ def run_suite(folder, *words, **variables):
     (folder / "pytest.ini").write_text(SETTINGS)
     (folder / "suite/conftest.py").write_text('pytest_plugins = ["support.rule_coverage"]')
     (folder / "suite/test_all.py").write_text(SUITE)
-    command = [sys.executable, "-m", "pytest", "-q", *words]
-    variables = clean_variables(PYTEST_ADDOPTS="", **variables)
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "xdist", f"--basetemp={folder}/tmp", *words]
+    variables = clean_variables(PYTEST_ADDOPTS="", PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, **variables)
     return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
 
 

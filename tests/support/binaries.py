@@ -1,8 +1,11 @@
 """Small real ELF files, built with the C compiler, and programs that only say their version."""
 
+import hashlib
 import struct
 import subprocess
 from pathlib import Path
+
+_BUILT = {}  # hundreds of tests ask for the same few libraries
 
 
 def shared_library(
@@ -19,12 +22,21 @@ def shared_library(
         code.append(
             f'const unsigned char code[] __attribute__((section(".nv_fatbin"), aligned(8))) = {{{data}}};'
         )
-    command = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-x", "none", "-o", str(path), "-Wl,--no-as-needed"]
-    command += ["-Xlinker", f"-soname={soname or path.name}", *map(str, links)]
+    options = ["-Wl,--no-as-needed", "-Xlinker", f"-soname={soname or path.name}"]
     if rpath or runpath:
         tags = "--disable-new-dtags" if rpath else "--enable-new-dtags"
-        command += ["-Xlinker", tags, "-Xlinker", f"-rpath={rpath or runpath}"]
-    subprocess.run(command, input="\n".join(code), text=True, check=True)
+        options += ["-Xlinker", tags, "-Xlinker", f"-rpath={rpath or runpath}"]
+    files = [Path(link) for link in links if Path(link).is_file()]
+    inputs = (*code, *options, *(hashlib.sha256(file.read_bytes()).digest() for file in files))
+    # A link can also be a linker's option, which may name a file that has changed.
+    if inputs not in _BUILT or len(files) < len(links):
+        command = ["gcc", "-shared", "-fPIC", "-x", "c", "-", "-x", "none", "-o", path, *options, *links]
+        subprocess.run(command, input="\n".join(code), text=True, check=True)
+        if len(files) == len(links):
+            _BUILT[inputs] = path.read_bytes()
+        return path
+    path.write_bytes(_BUILT[inputs])
+    path.chmod(0o755)
     return path
 
 
