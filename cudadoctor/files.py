@@ -8,7 +8,7 @@ import mmap
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -61,6 +61,12 @@ def size_of(path: str) -> int | None:
 def matching(folder: str, pattern: str) -> list[str]:
     """The paths under `folder`, which is no pattern, that match `pattern`."""
     return sorted(glob.glob(os.path.join(glob.escape(folder), pattern.replace("/", os.sep))))
+
+
+def first_names(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, the first that names the same file."""
+    first: dict[str, str] = {}
+    return {path: first.setdefault(os.path.realpath(path), path) for path in paths}
 
 
 class RealPaths:

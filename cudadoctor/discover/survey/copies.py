@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.examination import Examination
 from cudadoctor.discover.survey.searches import on_demand_lookups, pathfinder_lookups, plain_lookup
-from cudadoctor.files import names_in
+from cudadoctor.files import first_names, names_in
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.paths import stem_of
 from cudadoctor.model.survey.records import ComponentCopies, Lookup
@@ -81,7 +81,7 @@ def _filled(
 
     # Links give a file several names. It goes by the first, which is the winner's where it wins.
     paths = [*winners, *known, *itertools.chain.from_iterable(in_folder.values())]
-    first_name = _first_names(filter(os.path.isfile, paths))
+    first_name = first_names(filter(os.path.isfile, paths))
     distinct = dict.fromkeys(first_name.values())
     by_folder = {}
     for folder, files in in_folder.items():
@@ -106,9 +106,3 @@ def _in_searched_folders(
                 names = filter(pattern.match, names_in(place.folder))
                 files[place.folder] = [context.copies.real.file(os.path.join(place.folder, n)) for n in names]
     return files
-
-
-def _first_names(paths: Iterable[str]) -> dict[str, str]:
-    """For each path, the first that names the same file."""
-    first: dict[str, str] = {}
-    return {path: first.setdefault(os.path.realpath(path), path) for path in paths}

@@ -22,6 +22,7 @@ from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.discover.survey.copies import copies_of_components
 from cudadoctor.discover.survey.hip import hip_libraries
 from cudadoctor.discover.survey.linked import copies_of_library
+from cudadoctor.files import first_names
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.paths import stem_of
 from cudadoctor.model.survey.records import ComponentCopies
@@ -186,10 +187,7 @@ class SymbolSearch:
 
 def _distinct(paths: Iterable[str]) -> list[str]:
     """Each file under the first of its names."""
-    first: dict[str, str] = {}
-    for path in paths:
-        first.setdefault(os.path.realpath(path), path)
-    return list(first.values())
+    return list(dict.fromkeys(first_names(paths).values()))
 
 
 def _exporter(copy: LocatedFile, versions: Sequence[str]) -> Exporter:
