@@ -23,6 +23,9 @@ def load_cuda_tables(platform: str) -> CudaTables:
     tables["components"] = {component["name"]: component for component in tables["components"]}
     tables["frameworks"] = [read_built_in(path) for path in sorted(BUILT_IN.glob("frameworks/*.yaml"))]
 
+    for framework in tables["frameworks"]:
+        tables["searches"] |= framework.pop("searches", {})
+
     entries = [*tables["components"].values(), *tables["searches"].values(), *tables["frameworks"]]
     for entry in (*entries, tables["host"]["driver"]):
         on_windows = entry.pop("windows", {})

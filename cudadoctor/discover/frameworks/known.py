@@ -22,6 +22,8 @@ from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.tables.frameworks import BuildMarker, FrameworkSpec
 from cudadoctor.model.values import major_of, satisfies
 
+_UNDER_PREFIX = "{prefix}/"
+
 
 @dataclass(frozen=True)
 class InstalledFramework:
@@ -31,6 +33,7 @@ class InstalledFramework:
     spec: FrameworkSpec
     distributions: tuple[Distribution, ...]  # its package, then the other variants that share its folder
     folder: str  # the entry of sys.path that holds its module
+    prefix: str  # the environment's, with its links resolved
     companions: tuple[Distribution, ...] = ()
 
     @property
@@ -50,14 +53,20 @@ class InstalledFramework:
                 return None
         return spec.imports
 
+    def placed(self, pattern: str) -> tuple[str, str]:
+        """The folder that a pattern of the spec is relative to, and the rest of it."""
+        if pattern.startswith(_UNDER_PREFIX):
+            return self.prefix, pattern.removeprefix(_UNDER_PREFIX)
+        return self.folder, pattern
+
     def own_files(self, *patterns: str) -> list[str]:
         """Those on disk, and those that are only recorded."""
         major = str(major_of(self.framework.cuda) or "*")
         files = []
         for template in patterns:
-            pattern = template.replace("{major}", major).replace("/", os.sep)
-            whole = os.path.join(self.folder.replace("[", "[[]"), pattern)
-            paths = set(matching(self.folder, pattern))
+            folder, pattern = self.placed(template.replace("{major}", major))
+            whole = os.path.join(folder.replace("[", "[[]"), pattern.replace("/", os.sep))
+            paths = set(matching(folder, pattern))
             for owner in self.own_packages:
                 paths.update(fnmatch.filter(owner.files, whole))
             files += sorted(paths)
@@ -120,7 +129,8 @@ def _installed_framework(
     if inside and outside_entry:
         framework = replace(framework, displaces=inside[0].package, imported_through=outside_entry)
     rivals = [variant for variant in here if variant is not winner]
-    return InstalledFramework(framework, spec, (winner, *rivals), folder, tuple(companions))
+    prefix = os.path.realpath(patient.environment.prefix)
+    return InstalledFramework(framework, spec, (winner, *rivals), folder, prefix, tuple(companions))
 
 
 def _imported_from(module: str, environment: Environment) -> str | None:
@@ -153,10 +163,17 @@ def _with_build(installed: InstalledFramework) -> InstalledFramework:
 def _read_marker(marker: BuildMarker, installed: InstalledFramework) -> tuple[str, str | None] | None:
     """Where the marker was seen, and the version that it gives."""
     if marker.file:
-        for path in matching(installed.folder, marker.file):
+        folder, pattern = installed.placed(marker.file)
+        for path in matching(folder, pattern):
             groups = groups_in_file(path, marker.pattern or ".")
             if groups is not None:
-                return os.path.relpath(path, installed.folder), groups[-1] if groups else None
+                return os.path.relpath(path, folder), groups[-1] if groups else None
+        return None
+    if marker.conda_build:
+        for distribution in installed.own_packages:
+            if match := re.search(marker.conda_build, distribution.package.build):
+                evidence = f"{distribution.package.label} {distribution.package.build}"
+                return evidence, match[1] if match.groups() else None
         return None
     if marker.pattern:
         # Of plug-ins for two CUDA majors, the newer is used.

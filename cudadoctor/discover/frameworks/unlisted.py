@@ -85,7 +85,9 @@ def _installed_framework(
         extends=spec.extends,
         variants=(distribution.name,),
     )
-    return InstalledFramework(framework, spec, (distribution,), site)
+    return InstalledFramework(
+        framework, spec, (distribution,), site, os.path.realpath(context.patient.environment.prefix)
+    )
 
 
 def _role(main: str, binaries: dict[str, SharedObject], is_addon: bool, context: DiscoveryContext) -> Role:

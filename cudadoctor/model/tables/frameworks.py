@@ -13,8 +13,9 @@ class BuildMarker(Entry, frozen=True):
     """Evidence of a build's backend. A pattern's first group is the CUDA or ROCm version."""
 
     backend: Backend
-    file: str | None = None  # a glob under site-packages
+    file: str | None = None  # a glob under site-packages, or under the prefix if it starts with {prefix}/
     pattern: str | None = None  # looked for in that file, or else matched with the installed packages' names
+    conda_build: str | None = None  # looked for in the build strings of its conda packages
     version: VersionText | None = None  # where the pattern has no group
     versions: str = ""
     role: Role | None = None
@@ -33,10 +34,21 @@ class Load(Entry, frozen=True):
     optional: bool = False  # going without is fine; a wrong copy, or a variable that leads nowhere, is not
     stakes: Severity = "error"
     purpose: str = "the import"
+    side_use: bool = False  # going without is a note where the package only came as a dependency
     any_major: bool = False  # a copy from another CUDA major serves as well
     versions: str = ""
     manager: Manager | None = None
     only_with: dict[str, str] = {}  # noqa: RUF012 - the versions of earlier components that make it necessary
+
+
+class CodeStep(Entry, frozen=True):
+    """A few lines of Python that follow the import. They can read `device`, which is `cuda` or `cpu`."""
+
+    name: str
+    run: str
+    # gpu: only with a GPU. any: without one too, on the CPU. load: it loads files, and computes nothing.
+    needs: Literal["gpu", "any", "load"] = "gpu"
+    versions: str = ""
 
 
 class BinaryPerCuda(Entry, frozen=True):
@@ -85,6 +97,8 @@ class FrameworkSpec(Entry, frozen=True):
     extended_through: str | None = None  # matches the libraries that its add-ons link
     symbols: str | None = None  # matches the names that it exports to them
     probe: str | None = None  # its script in probes/frameworks; without one, it is only imported
+    steps: tuple[CodeStep, ...] = ()  # in place of a script
+    optional_files: tuple[str, ...] = ()  # its own binaries that it tries, and works without
     files: tuple[str, ...] = ()  # what it cannot do without, in the releases that record it
     build: tuple[BuildMarker, ...] = ()
     cuda_from: tuple[str, ...] = ()  # components whose version decides, where no build does
