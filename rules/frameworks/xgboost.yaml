@@ -1,0 +1,28 @@
+name: xgboost
+source: >-
+  xgboost 2.0.3, 2.1.3 and 3.5.0, xgboost-cpu 3.4.1 and xgboost-cu12 3.4.1 (libpath.py, libxgboost.so); conda-forge's
+  build strings from 1.5 to 3.4
+module: xgboost
+packages: [xgboost, xgboost-cpu, 'xgboost-cu\d+']
+conda: [py-xgboost]
+companions: [libxgboost]
+role: either
+build:
+  - {backend: cuda, conda_build: '^cuda(\d\d)'}
+  - {backend: cpu, conda_build: ^cpu_}
+  - {backend: cpu, pattern: xgboost-cpu, role: incidental}
+  # The runtime is linked in, so the CUDA version comes from its PTX.
+  - {backend: cuda, file: &library xgboost/lib/libxgboost.so, pattern: '\.nv_fatbin'}
+  # Such as the manylinux2014 wheels of 2.1, which pip takes on an old glibc.
+  - {backend: cpu, file: *library, pattern: not compiled with GPU support, role: incidental}
+  - {backend: unknown}
+steps:
+  - name: a round of boosting
+    needs: any
+    versions: '>=2'
+    run: |
+      import json, numpy, xgboost
+      data = xgboost.DMatrix(numpy.eye(4), label=[0, 1, 0, 1])
+      booster = xgboost.train({"device": device, "tree_method": "hist"}, data, 1)
+      used = json.loads(booster.save_config())["learner"]["generic_param"]["device"]
+      assert used.startswith(device), "XGBoost fell back on the CPU"
