@@ -35,6 +35,6 @@ def medians(commands, runs, **options):
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
-def footprint(*arguments, **options):
-    command = [sys.executable, "-c", MEASURED, *map(str, arguments)]
+def footprint(*arguments, wrapper=(), **options):
+    command = [*wrapper, sys.executable, "-c", MEASURED, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options).stderr.splitlines()[-1]

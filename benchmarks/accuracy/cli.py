@@ -1,0 +1,73 @@
+"""The accuracy benchmark's options, and its steps in order."""
+
+import argparse
+import random
+import shlex
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from benchmarks.accuracy import doctors, report
+from benchmarks.accuracy.cases import SEED, cases
+from benchmarks.accuracy.installs import installs
+from benchmarks.accuracy.store import BuildError, Store
+from benchmarks.timing import DOCTOR
+
+
+def shared_options(name):
+    parser = argparse.ArgumentParser(prog=f"python -m benchmarks {name}")
+    work = Path(tempfile.gettempdir(), "cudadoctor-accuracy")
+    parser.add_argument("--work", type=Path, default=work, help="keeps environments, verdicts and answers")
+    return parser
+
+
+def _options(arguments):
+    parser = shared_options("accuracy")
+    add = parser.add_argument
+    add("--cases", nargs="+", default=["*"], metavar="GLOB", help="such as 'torch-2024*' or '*+rival-*'")
+    part = parser.add_mutually_exclusive_group().add_argument
+    part("--seen", dest="parts", action="store_const", const=[False], help="leave out the held-out third")
+    part("--held-out", dest="parts", action="store_const", const=[True], help="only the held-out third")
+    add("--doctor", type=shlex.split, default=[DOCTOR], help="the command to score, by its full path")
+    add("--judge-only", action="store_true", help="build, judge and list the cases; run no doctor")
+    add("--sample", type=int, default=12, help="how many cases env-doctor gets")
+    add("--workers", type=int, default=2)
+    parser.set_defaults(parts=[False, True])
+    return parser.parse_args(arguments)
+
+
+def _cases_or_none(store, install):
+    try:
+        return cases(store, install)
+    except BuildError as error:
+        print(f"{install.name} is left out: {error}", file=sys.stderr)
+        return []
+
+
+def main(*arguments):
+    options = _options(arguments)
+    store = Store(options.work)
+    chosen = [
+        install
+        for install in installs()
+        if install.held_out in options.parts
+        and any(fnmatch(install.name, glob.partition("+")[0]) for glob in options.cases)
+    ]
+    with ThreadPoolExecutor(options.workers) as pool:
+        by_install = list(pool.map(partial(_cases_or_none, store), chosen))
+        judged = [c for c in chain(*by_install) if any(fnmatch(c.name, glob) for glob in options.cases)]
+        if options.judge_only:
+            print(*(f"{case.kind:12}{case.name}" for case in judged), sep="\n")
+        report.census(judged)
+        if not options.judge_only:
+            marks = list(chain(*pool.map(partial(doctors.cudadoctor, store, options.doctor), judged)))
+            sample = random.Random(SEED).sample(judged, min(options.sample, len(judged)))
+            marks += pool.map(partial(doctors.env_doctor, store), sample)
+            report.wrong(marks)
+            report.scores(marks)
+    if not all(by_install):
+        raise SystemExit("Some installs could not be built or judged.")

@@ -1,0 +1,59 @@
+"""Ask the real library whether it works."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass
+
+from benchmarks.accuracy import bytecode
+from benchmarks.accuracy.store import BuildError
+
+WORKS, BROKEN, NEEDS_GPU = "works", "broken", "needs a GPU"
+NO_GPU = re.compile(
+    r"CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|no CUDA-capable device|No CUDA GPUs|You need a GPU"
+)
+PRELUDE = """\
+import ctypes, pathlib, sys
+def _libraries():
+    return sorted({line.split()[-1] for line in open("/proc/self/maps") if ".so" in line})
+def mapped(text):
+    assert any(text in path for path in _libraries()), f"{text} is not loaded"
+def load(pattern):
+    found = list(pathlib.Path(sys.prefix, "lib/python3.11").rglob(pattern))
+    assert found, f"there is no {pattern}"
+    return ctypes.CDLL(str(found[0]))
+"""
+EPILOGUE = """
+print("\\nLOADED", *_libraries(), flush=True)
+__import__("os")._exit(0)
+"""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: str
+    output: str
+    loaded: list[str]
+
+
+def verdict(store, name, install, make_patient):
+    """Kept until the judge's script changes. The patient is made only if there is no verdict yet."""
+    script = PRELUDE + install.judge + EPILOGUE
+    digest = hashlib.sha256(f"{script}{install.driver}".encode()).hexdigest()[:8]
+    kept = store.path("verdicts", f"{name}.{digest}.json")
+    if not kept.exists():
+        path = store.path("judges", f"{install.name}.py")  # Triton and Warp read a kernel's source
+        path.write_text(script)
+        kept.write_text(json.dumps(asdict(_run(make_patient(), path, store.root / "bytecode")), indent=1))
+    return Verdict(**json.loads(kept.read_text()))
+
+
+def _run(patient, script, pool):
+    bytecode.share(patient.copy or patient.prefix, pool)
+    done = patient.run("python", "-P", script)
+    bytecode.share(patient.copy or patient.prefix, pool)
+    if done.returncode == 124:
+        raise BuildError(f"{script.name} ran out of time")
+    printed, finished, loaded = done.stdout.partition("\nLOADED")
+    outcome = WORKS if finished else NEEDS_GPU if NO_GPU.search(done.stderr[-1000:]) else BROKEN
+    return Verdict(outcome, (printed + done.stderr)[-4000:], loaded.split())

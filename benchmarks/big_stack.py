@@ -1,0 +1,41 @@
+"""A full check of vLLM's environment, beside importing the same packages in one process."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from benchmarks.accuracy.cases import plain_patient
+from benchmarks.accuracy.cli import shared_options
+from benchmarks.accuracy.installs import installs
+from benchmarks.accuracy.patient import scratch
+from benchmarks.accuracy.store import Store
+from benchmarks.timing import DOCTOR, footprint, medians
+
+RUNS = 3
+IMPORTS = """
+import importlib, sys
+for module in sys.argv[1:]:
+    try:
+        importlib.import_module(module)
+    except Exception:
+        pass
+"""
+
+
+def main(*arguments):
+    store = Store(shared_options("big_stack").parse_args(arguments).work)
+    patient = plain_patient(store, next(install for install in installs() if install.name == "vllm-2026"))
+    packages = json.loads(patient.run(DOCTOR, "check", "--build", "--format", "json").stdout)["packages"]
+    modules = [package["module"] for package in packages if package["examined"] == "imported"]
+    commands = {
+        "import": patient.command("python", "-c", IMPORTS, *modules),
+        "check": patient.command(DOCTOR, "check", "--build"),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        options = scratch(Path(folder))
+        times = medians(commands, RUNS, **options)
+        memory = footprint("check", "--build", wrapper=patient.command(), **options)
+    print(f"vLLM: median of {RUNS}")
+    print(f"  {f'import of {len(modules)} packages':24}{times['import']:6.2f} s")
+    print(f"  {'check --build':24}{times['check']:6.2f} s{times['check'] / times['import']:7.2f} ×")
+    print("  check --build:", memory)
