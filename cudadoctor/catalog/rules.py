@@ -16,6 +16,7 @@ from cudadoctor.catalog.cuda_tables import load_cuda_tables
 from cudadoctor.catalog.rule_migrations import migrated_rule
 from cudadoctor.catalog.validation import faults_of, unrecorded_variables
 from cudadoctor.errors import DoctorError, RuleError
+from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.rules import Family, Rule, Subject
 
 _CHOICES = {"family": get_args(Family), "for_each": get_args(Subject)}
@@ -37,8 +38,21 @@ def load_rules(
             faults.append(str(error))
     if faults:
         raise RuleError("\n".join(faults))
-    dropped = {_known(name.strip().lower(), rules) for name in ignore}
+    ignored_for_packages(ignore, rules)
+    dropped = {_known(name.strip().lower(), rules) for name in ignore if ":" not in name}
     return tuple(rule for rule in rules if not {rule.id, rule.family} & dropped)
+
+
+def ignored_for_packages(ignore: Sequence[str], rules: Sequence[Rule]) -> set[tuple[str, str]]:
+    """Each ID:PACKAGE among them, as a pair."""
+    pairs = set()
+    for text in ignore:
+        name, colon, package = (part.strip() for part in text.lower().partition(":"))
+        if colon and not package:
+            raise DoctorError(f"cannot ignore {text!r}: a package's name must follow the colon")
+        if colon:
+            pairs.add((_known(name, rules), canonical(package)))
+    return pairs
 
 
 @cache

@@ -37,7 +37,19 @@ _SHARED: dict[str, Any] = {
     ],
     "ignore": Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Drop a rule or a family. Repeatable.", autocompletion=_rule_names),
+        typer.Option(
+            metavar="ID",
+            help="Drop a rule or a family; ID:PACKAGE drops it for one package. Repeatable.",
+            autocompletion=_rule_names,
+        ),
+    ],
+    "meant": Annotated[
+        list[str] | None,
+        typer.Option(
+            "--for",
+            metavar="PACKAGE",
+            help="A package to run on the GPU, so that its faults are errors. Repeatable.",
+        ),
     ],
     "snapshot": Annotated[
         str | None, typer.Option("--from", metavar="FILE", help="Use a snapshot in place of an environment.")

@@ -23,7 +23,9 @@ MAX_BYTES = 4 << 20
 _PREFIX = "CUDADOCTOR_"
 _TEXTS = ("env", "driver", "format")
 _SWITCHES = ("build", "quick", "strict")
-_LISTS = {"gpu": ",", "ignore": ",", "rules": os.pathsep}  # and what separates their items in a variable
+# And what separates their items in a variable.
+_LISTS = {"gpu": ",", "ignore": ",", "for": ",", "rules": os.pathsep}
+_FIELDS = {"for": "meant"}  # the options whose field in Options has another name
 _KEYS = (*_TEXTS, *_SWITCHES, *_LISTS)
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 # A Dockerfile's ARG is a variable in every RUN, and these names say which cudadoctor to install.
@@ -32,6 +34,8 @@ _NOT_SETTINGS = ("version", "ref", "source", "url")
 
 def resolve(given: Mapping[str, Any], formats: tuple[str, ...]) -> tuple[Options, str]:
     """The options and the format. `given` has a key for each option of the command, None if it is unset."""
+    keys = {field: key for key, field in _FIELDS.items()}
+    given = {keys.get(name, name): value for name, value in given.items()}
     typed = {}
     for name, value in given.items():
         if value not in (None, []):
@@ -41,7 +45,7 @@ def resolve(given: Mapping[str, Any], formats: tuple[str, ...]) -> tuple[Options
     # A stored format is meant for the commands that have it.
     if "format" in typed and chosen not in formats:
         raise DoctorError(f"there is no format {chosen!r} here; choose from {', '.join(formats)}")
-    options = Options(**{name: value for name, value in values.items() if name in given})
+    options = Options(**{_FIELDS.get(name, name): value for name, value in values.items() if name in given})
     return options, chosen if chosen in formats else "text"
 
 

@@ -6,12 +6,14 @@ each of them. folding.py puts consequences under their cause, and wording.py mak
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from cudadoctor.diagnose.evaluation import evaluate, example_outcome, prepare
+from cudadoctor.diagnose.evaluation import Failure, evaluate, example_outcome, prepare
 from cudadoctor.diagnose.folding import explains, fold
 from cudadoctor.diagnose.instances import instances_of
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.tables.cuda import CudaTables
@@ -20,15 +22,46 @@ __all__ = ["diagnose", "example_outcome", "prepare"]
 
 
 def diagnose(
-    facts: Facts, rules: Sequence[Rule], tables: CudaTables, ignored: Sequence[Rule] = ()
+    facts: Facts,
+    rules: Sequence[Rule],
+    tables: CudaTables,
+    ignored: Sequence[Rule] = (),
+    ignored_for: Collection[tuple[str, str]] = (),
 ) -> Diagnosis:
-    """A fault of an `ignored` rule is not reported, and neither is the live test that it makes fail."""
+    """A fault of an `ignored` rule is not reported, and neither is the live test that it makes fail.
+
+    `ignored_for` does the same for one package: it has pairs of a rule's id or family, and a package's name.
+    """
     instances = list(instances_of(facts, tables))
     checks, failures = evaluate(rules, instances)
     _, excused = evaluate(ignored, instances)
-    for cause in excused:
+    dropped = [failure for failure in failures if _is_ignored(failure, ignored_for)]
+    failures = [failure for failure in failures if failure not in dropped]
+    for cause in (*excused, *dropped):
         failures = [failure for failure in failures if not (failure.test and explains(cause, failure))]
+    gone = {_check_of(failure) for failure in dropped} - {_check_of(failure) for failure in failures}
+    checks = tuple(check for check in checks if (check.rule, check.subject) not in gone)
+
     gaps = facts.gaps
     if facts.build and not facts.frameworks:
         gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right environment?",)
     return Diagnosis(facts, fold(failures), checks, gaps)
+
+
+def _check_of(failure: Failure) -> tuple[str, str]:
+    return failure.rule.id, failure.instance.subject
+
+
+def _is_ignored(failure: Failure, ignored_for: Collection[tuple[str, str]]) -> bool:
+    instance, framework = failure.instance, failure.instance.scope.get("framework")
+    names = [instance.subject]
+    names += (
+        [framework.module, *framework.variants]
+        if isinstance(framework, Framework)
+        else instance.packages or ()
+    )
+    packages = set(map(canonical, names))
+    return any(
+        name in (failure.rule.id, failure.rule.family) and package in packages
+        for name, package in ignored_for
+    )

@@ -4,7 +4,10 @@ A failure is a consequence of another where both are about the same subject, or 
 framework or the whole environment, and one of these holds:
 
 - its rule names the cause, or the cause's family, in `caused_by`;
-- it is a failed live test, whose text matches the cause's `symptoms` or names the cause's file.
+- it is a failed live test, whose text matches the cause's `symptoms` or names the cause's file, or whose
+  blame leads to the cause's package.
+
+A failed import is also a consequence of a fault in any GPU package whose files took part in it.
 
 Only root causes are repaired. So a user's rule never becomes the cause of a built-in rule's finding, except
 of a failed live test that its own `symptoms` match.
@@ -23,6 +26,7 @@ from cudadoctor.diagnose.wording import finding_of
 from cudadoctor.expressions.compiler import compile_pattern
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.facts.packages import Requirement
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.values import SEVERITIES, Severity
 
@@ -46,9 +50,7 @@ def fold(failures: Sequence[Failure]) -> tuple[Finding, ...]:
 
     # A cause is as bad as the worst thing that it causes.
     severity = {key: _worst(explained[key]) for key in groups}
-    ranked = sorted(
-        groups, key=lambda key: (SEVERITIES.index(severity[key]), _is_unexplained(groups[key][0]))
-    )
+    ranked = sorted(groups, key=lambda key: (SEVERITIES.index(severity[key]), _rank(groups[key][0])))
     causes = [finding_of(groups[key], severity[key]) for key in ranked]
     consequences = [finding_of(members, _worst(members), cause) for (cause, _), members in effects.items()]
     consequences.sort(key=lambda finding: SEVERITIES.index(finding.severity))
@@ -57,9 +59,11 @@ def fold(failures: Sequence[Failure]) -> tuple[Finding, ...]:
 
 def explains(cause: Failure, effect: Failure) -> bool:
     mine, theirs = effect.instance, cause.instance
+    if _share_a_culprit(cause, effect):
+        return True
     if theirs.subject != mine.subject and theirs.subject not in mine.parents:
         return False
-    if effect.test and _is_unexplained(effect):
+    if effect.test and (_is_unexplained(effect) or (effect.rule.built_in and effect.test.blame)):
         return _explains_test(cause, effect, effect.test)
     if cause.severity == "info" or (effect.rule.built_in and not cause.rule.built_in):
         return False
@@ -89,12 +93,42 @@ def _roots(failures: Sequence[Failure]) -> dict[Failure, Failure]:
 
 
 def _explains_test(cause: Failure, effect: Failure, test: TestStep) -> bool:
-    if cause.rule is effect.rule:
-        return effect.instance.subject not in (cause.instance.subject, KERNEL_TEST)
+    if cause.test and cause.rule.built_in and not cause.test.busy:
+        subject = cause.instance.subject
+        if subject == KERNEL_TEST:
+            return _is_unexplained(effect) and effect.instance.subject != KERNEL_TEST
+        return (
+            subject != effect.instance.subject
+            and effect.instance.subject != KERNEL_TEST
+            and not cause.test.side_use
+        )
+    if test.blame and test.blame.kind in ("variable", "activation"):
+        return False  # a second import has shown the cause
     if cause.rule.built_in and (_ruins_own_files(cause, effect) or _is_about_named_file(cause, test)):
         return True
     text = f"{test.detail}\n{test.output}"
     return any(compile_pattern(symptom).search(text) for symptom in cause.rule.symptoms)
+
+
+def _share_a_culprit(cause: Failure, effect: Failure) -> bool:
+    """The blame of a failed import leads to the package that the cause is about, whoever needs that."""
+    blame = effect.test.blame if effect.test else None
+    if blame is None or cause is effect or not (cause.rule.built_in and effect.rule.built_in):
+        return False
+    scope = cause.instance.scope
+    if cause.test and cause.test.blame:
+        return bool(blame.kind and blame.other) and (blame.kind, blame.other) == (
+            cause.test.blame.kind,
+            cause.test.blame.other,
+        )
+    requirement = scope.get("requirement")
+    if isinstance(requirement, Requirement):
+        is_related = cause.instance.subject in (effect.instance.subject, *blame.through)
+        is_same = blame.other is not None and blame.other == requirement.installed
+        return is_same or (is_related and blame.may_be_due_to(requirement))
+    if cause.instance.kind in ("damage", "overlap", "hidden") and cause.severity != "info":
+        return not blame.packages.isdisjoint(cause.instance.packages or ())
+    return False
 
 
 def _ruins_own_files(cause: Failure, effect: Failure) -> bool:
@@ -131,6 +165,11 @@ def _key(failure: Failure) -> Key:
 
 def _worst(failures: Sequence[Failure]) -> Severity:
     return min((failure.severity for failure in failures), key=SEVERITIES.index)
+
+
+def _rank(failure: Failure) -> tuple[bool, bool]:
+    """Among findings of one severity, faults come before plain information, and named causes first."""
+    return failure.rule.severity == "info", _is_unexplained(failure)
 
 
 def _is_unexplained(failure: Failure) -> bool:

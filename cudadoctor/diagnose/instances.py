@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from cudadoctor.diagnose.gpu_code import fit
 from cudadoctor.diagnose.relations import rival_of, splits_of
 from cudadoctor.diagnose.scopes import common_scope, framework_scope
+from cudadoctor.diagnose.stakes import Stakes
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
@@ -49,7 +50,7 @@ def instances_of(facts: Facts, tables: CudaTables) -> Iterator[Instance]:
     for gpu in facts.driver.gpus:
         yield replace(root.about("gpu", gpu=gpu), subject=gpu.title)
     for framework in facts.frameworks:
-        if framework.name in gpu_users or (facts.gpu_meant and framework.known):
+        if framework.name in gpu_users or facts.gpu_meant:
             yield from _of_framework(framework, root, facts, gpu_users, tables)
     yield from _package_faults(root, facts, gpu_users)
     for kernel_test in facts.kernel_tests:
@@ -68,16 +69,18 @@ def _of_framework(
         stakes="error" if framework.name in gpu_users else "info",
         parents=frozenset({EVERYTHING, KERNEL_TEST, framework.extends or EVERYTHING}),
     )
-    yield base
+    stakes = Stakes(framework, facts)
+    yield base.about("framework", stakes.of_build())
     others = [other for other in facts.frameworks if other.name in gpu_users and other is not framework]
-    yield from _parts(base, framework, others, tables)
-    yield from _against_gpus(base, framework, facts, tables)
+    yield from _parts(base, framework, others, stakes, tables)
+    yield from _against_gpus(base, framework, facts, stakes, tables)
     for step in framework.steps:
-        yield base.about("test", test=step, tested=framework.label)
+        instance = base.about("test", stakes.of_step(step), test=step, tested=framework.label)
+        yield replace(instance, parents=base.parents | set(step.blame.through if step.blame else ()))
 
 
 def _parts(
-    base: Instance, framework: Framework, others: list[Framework], tables: CudaTables
+    base: Instance, framework: Framework, others: list[Framework], stakes: Stakes, tables: CudaTables
 ) -> Iterator[Instance]:
     def involving(instance: Instance, *copies: LocatedFile | None, also: Package | None = None) -> Instance:
         owners = [also, *(copy.owner for copy in copies if copy)]
@@ -86,16 +89,16 @@ def _parts(
 
     found_at = {need.found.path: need.found for need in framework.needs if need.found}
     for need in framework.needs:
-        instance = base.about("need", need.stakes, need=need, rival=rival_of(need, others))
+        instance = base.about("need", stakes.of_need(need), need=need, rival=rival_of(need, others))
         requester = found_at.get(need.needed_by or "")
         yield involving(instance, need.found, need.installed, requester, also=need.recorded_by)
     for unbound in framework.unbound:
-        instance = base.about("unbound", unbound.stakes, unbound=unbound)
+        instance = base.about("unbound", stakes.of_symbols(unbound), unbound=unbound)
         yield involving(instance, unbound.provider, unbound.requester)
     for split in splits_of(framework.needs, tables):
-        instance = base.about("split", split.other.stakes, split=split)
+        instance = base.about("split", stakes.of_need(split.other), split=split)
         yield involving(instance, split.own.found, split.other.found)
-    for requirement in framework.requirements:
+    for requirement in filter(stakes.matters, framework.requirements):
         yield base.about("requirement", requirement.stakes or "error", requirement=requirement)
 
 
@@ -113,6 +116,9 @@ def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterat
 
     for damage in facts.damage:
         yield attributed(root.about("damage", damage=damage), damage.needed_by, damage.package)
+    for hidden in facts.hidden:
+        if hidden.hider or gpu_users.intersection(hidden.needed_by):
+            yield attributed(root.about("hidden", hidden=hidden), hidden.needed_by, hidden.package)
     for overlap in facts.overlaps:
         names = (*overlap.needed_by[:1], *overlap.intruder_needed_by[:1])
         rivals = sorted(filter(None, map(facts.framework, names)), key=lambda rival: release(rival.cuda))
@@ -122,14 +128,13 @@ def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterat
 
 
 def _against_gpus(
-    base: Instance, framework: Framework, facts: Facts, tables: CudaTables
+    base: Instance, framework: Framework, facts: Facts, stakes: Stakes, tables: CudaTables
 ) -> Iterator[Instance]:
     compiler = framework.need(framework.compiler) if framework.compiler else None
     for gpu in facts.driver.gpus:
-        for code in framework.code:
-            if result := fit(code, framework, gpu, tables):
-                yield base.about("code", gpu=gpu, code=result)
+        fits = list(filter(None, (fit(code, framework, gpu, tables) for code in framework.code)))
+        for result in fits:
+            yield base.about("code", stakes.of_code(result, fits), gpu=gpu, code=result)
         if compiler and compiler.found and gpu.capability:
-            yield base.about(
-                "compiler", gpu=gpu, compiler=Compiler(compiler, tables.architecture(gpu.capability))
-            )
+            architecture = tables.architecture(gpu.capability)
+            yield base.about("compiler", gpu=gpu, compiler=Compiler(compiler, architecture))

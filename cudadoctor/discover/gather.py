@@ -3,8 +3,8 @@
 1. Find the environment and its variables.
 2. Ask the driver, in the background.
 3. Read the installed packages, and pick out the frameworks.
-4. Simulate each framework's loading, and run the live tests, all in the background.
-5. Look for damaged and overwritten files, which needs to know what the frameworks load.
+4. Simulate each framework's loading, and watch its real import, all in the background.
+5. Look for damaged, overwritten and hidden files, which needs to know what the frameworks load.
 
 A new kind of fact gets a field in model/facts, a module that finds it, and a call here.
 """
@@ -14,8 +14,8 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from msgspec.structs import replace
 
@@ -27,10 +27,11 @@ from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.examination import Examination, Progress
 from cudadoctor.discover.frameworks.chosen_binary import with_chosen_binaries
 from cudadoctor.discover.frameworks.damage import find_damage
-from cudadoctor.discover.frameworks.describe import describe_framework
-from cudadoctor.discover.frameworks.known import InstalledFramework, known_frameworks
-from cudadoctor.discover.frameworks.load_order import LoadSimulation
+from cudadoctor.discover.frameworks.hidden import find_hidden
+from cudadoctor.discover.frameworks.inferred import with_inferred_binaries
+from cudadoctor.discover.frameworks.known import known_frameworks
 from cudadoctor.discover.frameworks.overlaps import find_overlaps
+from cudadoctor.discover.frameworks.simulator import Simulator
 from cudadoctor.discover.frameworks.unlisted import unlisted_frameworks
 from cudadoctor.discover.host.driver import query_driver
 from cudadoctor.discover.host.driver_files import with_libraries
@@ -45,7 +46,8 @@ from cudadoctor.discover.loader.glibc import GlibcLoader
 from cudadoctor.discover.probing import Prober
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.facts.roles import frameworks_named
 from cudadoctor.model.options import Options
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.subprocesses.runner import ProcessRunner
@@ -89,10 +91,13 @@ def discovery_session(
         versions = VersionQuery(
             patient, copies, prober, quick=options.quick, driver_started=lambda: driver.result().started
         )
-        known = with_chosen_binaries(known_frameworks(context), patient)
-        installed = [*known, *unlisted_frameworks(known, context)]
-        simulations = _simulate_all(installed, context, loader, versions, pool)
-        described = [pool.submit(_describe, simulation, context) for simulation in simulations]
+        known = with_inferred_binaries(with_chosen_binaries(known_frameworks(context), patient), context)
+        installed = [*known, *unlisted_frameworks(known, set(map(canonical, options.meant)), context)]
+        frameworks = tuple(one.framework for one in installed)
+        meant = frameworks_named(options.meant, frameworks)
+        simulator = Simulator(context, loader, versions, pool)
+        # Where it is not known what a package loads, its import will show that.
+        simulator.start([one for one in installed if not (live_tests and one.framework.inferred)])
 
         progress("asking the driver")
         facts = Facts(
@@ -104,22 +109,26 @@ def discovery_session(
             variables={k: v for k, v in patient.variables.items() if tables.is_recorded_variable(k)},
             packages=tuple(distribution.package for distribution in packages.all),
             toolkits=toolkits,
-            frameworks=tuple(one.framework for one in installed),
+            frameworks=frameworks,
+            meant=meant,
             gaps=(*patient.gaps, *_unreadable_folders(patient)),
         )
-        tests = LiveTests(installed, facts, context, prober, loader, pool) if live_tests else None
-        progress("asking the loader")
-        facts = replace(facts, frameworks=tuple(future.result() for future in described))
-        if tests:
-            facts = tests.finish(facts, progress)
+        if live_tests:
+            facts = LiveTests(installed, facts, context, prober, pool).finish(simulator, progress)
+        else:
+            progress("asking the loader")
+            facts = replace(
+                facts, frameworks=tuple(simulator.prediction(one.name) or one for one in frameworks)
+            )
 
         facts = replace(
             facts,
             damage=tuple(find_damage(installed, facts.frameworks, context)),
             overlaps=tuple(find_overlaps(installed, facts.frameworks, context)),
+            hidden=find_hidden(installed, facts.frameworks, context),
             gaps=(*facts.gaps, loader.hazard) if loader.hazard else facts.gaps,
         )
-        finished = tuple(simulation.result() for simulation in simulations)
+        finished = tuple(simulator.simulation(one.name) for one in frameworks)
         yield Examination(facts, context, finished, prober, loader, versions)
 
 
@@ -147,26 +156,3 @@ def _unreadable_folders(patient: Patient) -> Iterator[str]:
     for folder in (*environment.site_packages, os.path.join(environment.prefix, "conda-meta")):
         if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
             yield f"the packages in {folder} could not be listed"
-
-
-def _simulate_all(
-    installed: Sequence[InstalledFramework],
-    context: DiscoveryContext,
-    loader: Loader,
-    versions: VersionQuery,
-    pool: Executor,
-) -> list[Future[LoadSimulation]]:
-    """An add-on starts from its framework's process. Frameworks are queued first, so none waits in vain."""
-    simulations: dict[str, Future[LoadSimulation]] = {}
-
-    def simulate(one: InstalledFramework) -> LoadSimulation:
-        parent = simulations.get(one.starts_from or "")
-        return LoadSimulation(one, context, loader, versions, parent.result() if parent else None).run()
-
-    for one in sorted(installed, key=lambda one: bool(one.starts_from)):
-        simulations[one.framework.name] = pool.submit(simulate, one)
-    return [simulations[one.framework.name] for one in installed]
-
-
-def _describe(simulation: Future[LoadSimulation], context: DiscoveryContext) -> Framework:
-    return describe_framework(simulation.result(), context)

@@ -18,13 +18,14 @@ from msgspec.structs import replace
 
 from cudadoctor import probes
 from cudadoctor.discover.replies import Reply
-from cudadoctor.files import read_text
+from cudadoctor.files import read_text, size_of
 from cudadoctor.json_text import from_json, to_json
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
 FOLDER = os.path.dirname(os.path.abspath(probes.__file__))
 _OUTPUT_KEPT = 3000
+_SEPARATOR = "<end of a part for cudadoctor>"
 # A warm cache hides a broken compiler, and `check` must leave nothing behind.
 _CACHES = (
     "CUDA_CACHE_PATH",
@@ -57,6 +58,8 @@ class Answer(Generic[R]):
     reply: R
     steps: tuple[TestStep, ...] = ()  # a crash or a hang is the failure of the step that it struck
     broke: str | None = None  # how it ended, if that was outside any step
+    output: str = ""  # the end of what it printed
+    finished: bool = False
 
     @property
     def failure(self) -> str | None:
@@ -79,6 +82,32 @@ class Prober:
         **request: object,
     ) -> Answer[R]:
         """With no `python`, the probe runs under the doctor's interpreter and packages."""
+        return self._answers(probe, reply_type, python, variables, seconds, request, each_step=False)[0]
+
+    def ask_in_parts(
+        self,
+        probe: str,
+        reply_type: type[R],
+        python: str,
+        variables: Mapping[str, str],
+        seconds: int,
+        **request: object,
+    ) -> list[Answer[R]]:
+        """An answer for each part, and last one for what followed them. Each step has the whole time."""
+        request["separator"] = _SEPARATOR
+        return self._answers(probe, reply_type, python, variables, seconds, request, each_step=True)
+
+    def _answers(
+        self,
+        probe: str,
+        reply_type: type[R],
+        python: str | None,
+        variables: Mapping[str, str],
+        seconds: int,
+        request: dict[str, object],
+        *,
+        each_step: bool,
+    ) -> list[Answer[R]]:
         answers = os.path.join(self.scratch, f"probe{next(self._numbers)}")
         variables = {**variables, **dict.fromkeys(_CACHES, self.scratch), "PYTHONDONTWRITEBYTECODE": "1"}
         if python is None:
@@ -87,39 +116,61 @@ class Prober:
             file.write(to_json({**request, "seconds": seconds}))
 
         interpreter = [python, "-B"] if python else [sys.executable, "-B", "-E", "-s"]
-        scripts = [os.path.join(FOLDER, f"{name}.py") for name in ("runner", probe)]
+        command = [*interpreter, script_of("runner"), script_of(probe), f"{answers}.json", answers]
         try:
-            result = self.runner.run([*interpreter, *scripts, f"{answers}.json", answers], variables, seconds)
+            result = self.runner.run(
+                command, variables, seconds, progress=lambda: each_step and size_of(answers)
+            )
         except OSError as error:
-            return Answer(reply_type(), broke=f"could not be started: {error.strerror or error}")
+            return [Answer(reply_type(), broke=f"could not be started: {error.strerror or error}")]
         try:
-            return _answer(read_text(answers) or "", reply_type, result, seconds)
+            parts = _parts(read_text(answers) or "")
+            # Only the end of the output is kept, so it is matched to the parts from the last one back.
+            outputs = ([""] * len(parts) + result.output.split(_SEPARATOR))[-len(parts) :]
+            return [
+                _answer(part, output, reply_type, result, seconds)
+                for part, output in zip(parts, outputs, strict=True)
+            ]
         except (ValueError, msgspec.ValidationError) as error:
-            return Answer(reply_type(), broke=f"gave an answer that cannot be read: {error}")
+            return [Answer(reply_type(), broke=f"gave an answer that cannot be read: {error}")]
 
 
-def _answer(text: str, reply_type: type[R], result: ProcessResult, seconds: int) -> Answer[R]:
+def script_of(probe: str) -> str:
+    return os.path.join(FOLDER, f"{probe}.py")
+
+
+def _parts(text: str) -> list[list[_Message]]:
+    parts: list[list[_Message]] = [[]]
+    for line in text.split("\n")[:-1]:  # what follows the last line break was cut short
+        if parts[-1] and parts[-1][-1].finished:
+            parts.append([])
+        parts[-1].append(from_json(line, _Message))
+    return parts
+
+
+def _answer(
+    messages: list[_Message], printed: str, reply_type: type[R], result: ProcessResult, seconds: int
+) -> Answer[R]:
     said: dict[str, object] = {}
     steps: list[TestStep] = []
-    running, finished = None, False
-    output = result.output[-_OUTPUT_KEPT:].strip()
-    for line in text.split("\n")[:-1]:  # what follows the last line break was cut short
-        message = from_json(line, _Message)
+    running = None
+    output = printed[-_OUTPUT_KEPT:].strip()
+    for message in messages:
         said |= message.reply
         running = message.started or running
-        finished = finished or message.finished
         if message.step:
             failed = message.step.outcome == "fail"
             steps.append(replace(message.step, output=output) if failed else message.step)
             running = None
     reply = msgspec.convert(said, reply_type)
-    if finished:
-        return Answer(reply, tuple(steps))
+    if messages and messages[-1].finished:
+        return Answer(reply, tuple(steps), output=output, finished=True)
 
-    ending = f"did not return within {seconds} s" if result.status is None else result.abnormal_end
+    timed_out = result.status is None and not result.flooded
+    ending = f"did not return within {seconds} s" if timed_out else result.abnormal_end
     if running:
         detail = f"{running.name} {ending or 'ended the process'}"
         struck = TestStep(running.name, "fail", detail, gpu=running.gpu, output=output, on_gpu=running.on_gpu)
-        return Answer(reply, (*steps, struck))
+        return Answer(reply, (*steps, struck), output=output)
     last_line = output.rpartition("\n")[2]
-    return Answer(reply, tuple(steps), f"{ending or 'gave no answer'}: {last_line}".rstrip(": "))
+    return Answer(reply, tuple(steps), f"{ending or 'gave no answer'}: {last_line}".rstrip(": "), output)

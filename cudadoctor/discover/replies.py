@@ -58,3 +58,32 @@ class PathfinderReply(Reply, frozen=True):
 
 class BuildDetailsReply(Reply, frozen=True):
     details: dict[str, str | None] = msgspec.field(default_factory=dict)
+
+
+class Frame(msgspec.Struct, frozen=True):
+    file: str
+    line: int
+    source: str
+    is_import: bool  # it runs a module's body
+    modules: tuple[str, ...] = ()  # the files of the modules that its line names
+
+
+class Raised(msgspec.Struct, frozen=True):
+    """One exception."""
+
+    kind: str
+    text: str
+    from_system: bool  # such as a refused file, which says nothing of versions
+    missing_module: str | None
+    lacking: str | None  # the file of a module that lacks a name
+    frames: tuple[Frame, ...]  # the innermost last
+
+
+class ImportReply(Reply, frozen=True):
+    loaded: tuple[str, ...] = ()  # the other GPU packages' modules that it brought in
+    log: str = ""  # the loader's log, and this package's part of it
+    log_start: int = 0
+    log_end: int | None = None
+    missing_modules: tuple[str, ...] = ()  # all that the process has looked for in vain so far
+    # By step: its error, then what led to that.
+    raised: dict[str, tuple[Raised, ...]] = msgspec.field(default_factory=dict)

@@ -30,6 +30,7 @@ _NOTABLE_END = r"(?:\.so[.\d]*|\.(?:bc|dll|pyd|pth)|/(?:ptxas[\w-]*|nvcc)(?:\.ex
 _NOTABLE_PATH = re.compile(_NOTABLE_END + "$")
 _NOTABLE_ROW = re.compile(_NOTABLE_END + r'"?,[^,\n]*,\d*\r?$', re.MULTILINE)
 _HEADER = re.compile(r"^(Name|Version|Requires-Dist): *(.*?)\r?$", re.MULTILINE)
+_TOP_MODULE = r'(\w+)(?:/__init__\.py|\.py|\.(?:cp|abi3)[\w-]*\.(?:so|pyd))[,"]'
 _LONGEST_ROW = 8192
 _DIST_INFO_FILES = ("-info/INSTALLER", "-info/METADATA", "-info/PKG-INFO")
 
@@ -90,6 +91,20 @@ class Distribution:
         if record is None:
             return {}
         return _conda_files(self.package.location, record, record.files) | {self.record: _UNRECORDED}
+
+    @cached_property
+    def top_modules(self) -> frozenset[str]:
+        """The regular packages and modules that it puts straight into site-packages."""
+        start = "\n" if self.manager == "pip" else "site-packages/"
+        return frozenset(re.findall(start + _TOP_MODULE, f"\n{read_text(self.file_list) or ''}"))
+
+    def lists(self, path_start: str) -> bool:
+        """A path that it records starts so. That is far quicker to tell than to read them all."""
+        relative = path_start.removeprefix(os.path.join(self.package.location, ""))
+        if relative == path_start:
+            return False
+        before = "\n" if self.manager == "pip" else '"'
+        return before + relative.replace(os.sep, "/") in f"\n{read_text(self.file_list) or ''}"
 
     def share_on_disk(self) -> float:
         intact = sum(size_of(path) == recorded.size for path, recorded in self.files.items())

@@ -9,6 +9,7 @@ from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import read_text
 
 # Local labels of builds that an index serves. Any other marks a vendor's or the user's own build.
+EDITABLE = "an editable install"
 _PUBLIC_LABEL = re.compile(r"cpu|cu\d+|rocm[\d.]+|xpu")
 
 
@@ -23,7 +24,7 @@ def why_irreplaceable(distribution: Distribution, wheels_only: str) -> str | Non
     origin = read_text(os.path.join(record, "direct_url.json"))
     if origin:
         if re.search(r'"editable": *true', origin):
-            return "an editable install"
+            return EDITABLE
         return "installed from a file or URL" if '"archive_info"' in origin else "built from source"
 
     label = distribution.package.version.partition("+")[2]

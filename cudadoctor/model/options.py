@@ -17,3 +17,4 @@ class Options(Record, frozen=True):
     rules: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     snapshot: str | None = None  # --from: judge the facts in this file, and look at no environment
+    meant: tuple[str, ...] = ()  # --for: the packages that the user means to run on the GPU

@@ -40,6 +40,7 @@ Subject = Literal[
     "compiler",
     "damage",
     "overlap",
+    "hidden",
     "test",
 ]
 

@@ -14,7 +14,7 @@ import sys
 
 TYPE_CHECKING = False  # importing typing would double the time of the smallest probes
 if TYPE_CHECKING:
-    from typing import Any, Iterator, TextIO
+    from typing import Any, Callable, Iterator, TextIO
 
 
 class StepFailed(BaseException):
@@ -22,8 +22,17 @@ class StepFailed(BaseException):
 
 
 class Channel:
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
+    def __init__(self, file: TextIO, seconds: int) -> None:
+        self._file, self._seconds = file, seconds
+        self.on_failure: Callable[[str, BaseException], None] = lambda step, error: None
+
+    def run(self, script: str, request: dict[str, Any]) -> None:
+        """Run a probe, up to its first failed step."""
+        namespace: dict[str, Any] = {"__name__": "probe", "__file__": script}
+        with open(script, "rb") as source:
+            exec(compile(source.read(), script, "exec"), namespace)
+        with self.side_branch():
+            namespace["probe"](request, self)
 
     def say(self, **facts: object) -> None:
         """A later value of the same name replaces the earlier one."""
@@ -31,6 +40,15 @@ class Channel:
 
     def finish(self) -> None:
         self._write({"reply": {"mapped": self.mapped_files()}, "finished": True})
+
+    def next_part(self, separator: str) -> None:
+        """What follows is an answer of its own, and so is what the process prints from here on."""
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):  # a package may have closed or replaced it
+                stream.flush()
+        with contextlib.suppress(OSError):
+            os.write(1, separator.encode())
+        self.finish()
 
     def skip(self, name: str, why: str) -> None:
         self._write({"step": {"name": name, "outcome": "skip", "detail": why}})
@@ -45,13 +63,14 @@ class Channel:
         self._write({"started": step})
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if type(error).__name__ == "SkipTest":
                 self.skip(name, str(error))
                 return
-            code = getattr(error, "code", None)
+            code = None if isinstance(error, SystemExit) else getattr(error, "code", None)
             failure = {"detail": _describe(error), "code": code if isinstance(code, int) else None}
             self._write({"step": {**step, **failure, "outcome": "fail"}})
+            self.on_failure(name, error)
             raise StepFailed from error
         self._write({"step": {**step, "outcome": "pass"}})
 
@@ -79,6 +98,7 @@ class Channel:
     def _write(self, message: dict[str, object]) -> None:
         self._file.write(json.dumps(message) + "\n")
         self._file.flush()
+        _end_in(self._seconds)
 
 
 if sys.platform == "win32":
@@ -92,6 +112,12 @@ if sys.platform == "win32":
         return sorted(map(os.path.realpath, names))
 
 
+def _end_in(seconds: int) -> None:
+    """In case the doctor is killed, and cannot end us."""
+    if hasattr(signal, "alarm"):
+        signal.alarm(seconds + 2)
+
+
 def _describe(error: BaseException) -> str:
     """The error and its causes: libraries wrap the loader's message in advice."""
     chain: list[BaseException] = [error]
@@ -103,8 +129,7 @@ def _describe(error: BaseException) -> str:
 def main(probe: str, request_path: str, answers_path: str) -> None:
     with open(request_path) as file:
         request = json.load(file)
-    if hasattr(signal, "alarm"):
-        signal.alarm(request["seconds"] + 2)  # in case the doctor is killed and cannot end us
+    _end_in(request["seconds"])
     if sys.platform == "win32":
         import msvcrt
 
@@ -112,13 +137,9 @@ def main(probe: str, request_path: str, answers_path: str) -> None:
         msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = request.get("sys_path") or [entry for entry in sys.path if os.path.realpath(entry) != here]
-    namespace: dict[str, Any] = {"__name__": "probe", "__file__": probe}
-    with open(probe, "rb") as source:
-        exec(compile(source.read(), probe, "exec"), namespace)
     with open(answers_path, "w") as answers:
-        channel = Channel(answers)
-        with channel.side_branch():
-            namespace["probe"](request, channel)
+        channel = Channel(answers, request["seconds"])
+        channel.run(probe, request)
         channel.finish()
     sys.stdout.flush()
     os._exit(0)  # GPU libraries are slow, and sometimes crash, as they shut down

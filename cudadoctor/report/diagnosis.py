@@ -8,7 +8,7 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
-from cudadoctor.report.live_tests import MARKS, badges
+from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
 from cudadoctor.report.paths import without_site
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.summary import heading_parts, remarks, tally, unknowns
@@ -16,6 +16,7 @@ from cudadoctor.report.terminal import Line, Span, paragraph, text_of, width, wr
 
 Row = tuple[str, str]  # a label, and its text
 _LABEL_WIDTH = 22
+_MOST_NOTES, _MOST_NOTES_IN_FULL = 6, 2
 _FIX, _COMMAND = "fix", "$"
 
 
@@ -32,10 +33,7 @@ def diagnosis_lines(
         yield []
         yield from paragraph(remark)
     yield from _unknown_lines(diagnosis)
-    row: list[Line] = [[MARKS[badge.mark], f" {badge.text}"] for badge in badges(diagnosis)]
-    if row:
-        yield []
-        yield from _flowed(row, "  ")
+    yield from _badge_lines(diagnosis)
     yield []
     yield [f"{tally(diagnosis)} · {seconds:.1f} s"]
     if not replayed and _can_repair(diagnosis, remedies):
@@ -61,15 +59,39 @@ def finding_lines(finding: Finding) -> Iterator[Line]:
 def _causes(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> Iterator[Line]:
     facts = diagnosis.facts
     not_for_the_gpu = {framework.name for framework in facts.frameworks} - gpu_frameworks(facts)
+    notes = [finding for finding in diagnosis.roots if finding.severity == "info"]
+    left_out = notes[_MOST_NOTES:] if len(notes) > _MOST_NOTES + 1 else []
     follows_note = False
     for finding in diagnosis.roots:
+        if finding in left_out:
+            continue
         if not follows_note:
             yield []
         yield from finding_lines(finding)
-        # A note about a package that is not meant for the GPU is worth its one sentence.
-        if finding.subject not in not_for_the_gpu:
-            yield from _table(_details(finding, diagnosis, remedies.get(finding, ())))
+        # A note about a package that is not meant for the GPU is worth its one sentence, as is one of many.
         follows_note = finding.severity == "info"
+        if not follows_note or not (finding.subject in not_for_the_gpu or len(notes) > _MOST_NOTES_IN_FULL):
+            yield from _table(_details(finding, diagnosis, remedies.get(finding, ())))
+    if left_out:
+        yield [MARKS["info"], f" {len(left_out)} more notes: see --format json"]
+
+
+def _badge_lines(diagnosis: Diagnosis) -> Iterator[Line]:
+    tests, rows = list(badges(diagnosis)), package_badges(diagnosis)
+    if tests or rows:
+        yield []
+    if tests:
+        yield from _flowed(list(map(_badge, tests)), "  ")
+    column = max(map(len, rows), default=0) + 2
+    for examined, row in rows.items():
+        label: str = examined
+        for line in _flowed(list(map(_badge, row)), "  ", column):
+            yield [(label.ljust(column), "dim"), *line]
+            label = ""
+
+
+def _badge(badge: Badge) -> Line:
+    return [MARKS[badge.mark], f" {badge.text}"]
 
 
 def _unknown_lines(diagnosis: Diagnosis) -> Iterator[Line]:
@@ -117,11 +139,11 @@ def _table(rows: Sequence[Row]) -> Iterator[Line]:
             label = ""
 
 
-def _flowed(items: Sequence[Line], separator: str) -> Iterator[Line]:
+def _flowed(items: Sequence[Line], separator: str, indent: int = 0) -> Iterator[Line]:
     """As many whole items on a line as fit."""
     line: list[Span] = []
     for item in items:
-        if line and len(text_of([*line, separator, *item])) > width():
+        if line and len(text_of([*line, separator, *item])) > width() - indent:
             yield line
             line = []
         line += [separator, *item] if line else item

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
+from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
@@ -24,6 +25,7 @@ def diagnosis_document(diagnosis: Diagnosis) -> Document:
         "environment": diagnosis.facts.environment.prefix,
         "findings": [_finding(finding) for finding in diagnosis.findings],
         "incomplete": diagnosis.gaps,
+        "packages": _packages(diagnosis.facts),
         "tests": _tests(diagnosis.facts),
         "checks": [_check(check) for check in diagnosis.checks],
     }
@@ -43,6 +45,20 @@ def _finding(finding: Finding) -> Document:
         "evidence": finding.evidence,
         "caused_by": finding.caused_by,
     }
+
+
+def _packages(facts: Facts) -> list[Document]:
+    gpu_users = gpu_frameworks(facts)
+    return [
+        {
+            "name": framework.name,
+            "version": framework.version,
+            "module": framework.module or None,
+            "examined": framework.examined,
+            "counts": framework.name in gpu_users,
+        }
+        for framework in facts.frameworks
+    ]
 
 
 def _tests(facts: Facts) -> list[Document]:

@@ -1,15 +1,15 @@
-"""The row of badges under the findings: the driver, the kernel test, and each framework.
+"""The badges under the findings: the driver and the kernel test, then the packages by how each was tested.
 
-A tick says that the thing was seen to work. Where something about it could not be told, it gets "?".
+A tick says that no fault was found. Where something could not be told, it gets "?".
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from cudadoctor.model.facts import Facts, KernelTest
-from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.frameworks import Examined, Framework, TestStep
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis
 
@@ -23,6 +23,9 @@ MARKS = {
     "info": ("i", "cyan"),
 }
 _LAST_GPU_STEP = "the numbers are right"  # of probes/kernel.py; step names are public, in JSON and snapshots
+
+
+_OTHERS_NAMED = 3
 
 
 class Badge(NamedTuple):
@@ -53,10 +56,23 @@ def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
         if step.outcome != "skip":
             yield Badge(step.outcome, step.name)
     yield from _kernel_badges(facts.kernel_tests)
+
+
+def package_badges(diagnosis: Diagnosis) -> dict[Examined, list[Badge]]:
+    """Of the packages that are not meant for the GPU only a few are named. JSON has them all."""
+    facts = diagnosis.facts
     gpu_users = gpu_frameworks(facts)
-    for framework in facts.frameworks:
-        if framework.name in gpu_users:
-            yield Badge(_framework_mark(framework, diagnosis), framework.label)
+    rows: dict[Examined, list[Badge]] = {}
+    for examined in get_args(Examined) if gpu_users else ():
+        members = [framework for framework in facts.frameworks if framework.examined == examined]
+        row = [Badge(_framework_mark(one, diagnosis), one.label) for one in members if one.name in gpu_users]
+        others = [one.name for one in members if one.name not in gpu_users]
+        if others:
+            more = f" and {len(others) - _OTHERS_NAMED} more" if others[_OTHERS_NAMED:] else ""
+            row.append(Badge("skip", f"notes only: {', '.join(others[:_OTHERS_NAMED])}{more}"))
+        if row:
+            rows[examined] = row
+    return rows
 
 
 def skipped(facts: Facts) -> list[TestStep]:
@@ -107,4 +123,6 @@ def _framework_mark(framework: Framework, diagnosis: Diagnosis) -> str:
             return severity
     outcomes = {check.outcome for check in diagnosis.checks if check.subject == framework.name}
     # A gap does not record whom it concerns, so it may concern any framework.
-    return "unknown" if diagnosis.gaps or "unknown" in outcomes else "pass"
+    if diagnosis.gaps or "unknown" in outcomes:
+        return "unknown"
+    return "skip" if framework.examined in ("import failed", "not examined") else "pass"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
-from cudadoctor.report.live_tests import MARKS, badges
+from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
 from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
 from cudadoctor.report.terminal import visible
 
@@ -23,7 +23,10 @@ def document(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -
         blocks += _finding(finding, diagnosis, remedies.get(finding, ()))
     blocks += map(_text, remarks(diagnosis))
     blocks.append("\n".join(f"- {_text(sentence)}" for sentence in unknowns(diagnosis)))
-    blocks.append(_text(" · ".join(f"{_mark(badge.mark)} {badge.text}" for badge in badges(diagnosis))))
+    blocks.append(_row(badges(diagnosis)))
+    blocks.append(
+        "\n".join(f"- {examined}: {_row(row)}" for examined, row in package_badges(diagnosis).items())
+    )
     blocks += ["<details><summary>Environment</summary>", _fenced(_inventory(diagnosis.facts)), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -51,6 +54,10 @@ def _inventory(facts: Facts) -> Iterator[str]:
         yield f"toolkit {toolkit.version or ''}: {toolkit.root}"
     for name, value in sorted(facts.variables.items()):
         yield f"{name}={value}"
+
+
+def _row(row: Iterable[Badge]) -> str:
+    return _text(" · ".join(f"{_mark(badge.mark)} {badge.text}" for badge in row))
 
 
 def _mark(name: str) -> str:

@@ -7,23 +7,29 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
 from cudadoctor.subprocesses.tree import ProcessTree
 
 MAX_OUTPUT = 4 << 20
+_MOST_PRINTED = 256 << 20  # a child that prints more is stopped, before it fills the disk
+_POLL_SECONDS = 0.25
 _WINDOWS_EXCEPTIONS = 0xC0000000
 
 
 @dataclass(frozen=True)
 class ProcessResult:
-    status: int | None  # None: it ran out of time
+    status: int | None  # None: it was stopped
     output: str  # standard output and error together, or their end
+    flooded: bool = False  # it was stopped for what it printed, and not for its time
 
     @property
     def abnormal_end(self) -> str | None:
+        if self.flooded:
+            return f"printed more than {_MOST_PRINTED >> 20} MiB"
         if self.status is None:
             return "did not return in time"
         if self.status < 0:
@@ -51,9 +57,14 @@ class ProcessRunner:
                 child.kill()
 
     def run(
-        self, command: Sequence[str], variables: Mapping[str, str], seconds: float, cwd: str | None = None
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        seconds: float,
+        cwd: str | None = None,
+        progress: Callable[[], object] = lambda: None,
     ) -> ProcessResult:
-        """Raises OSError where the program cannot be started."""
+        """Raises OSError where the program cannot be started. A new value of `progress` restarts the time."""
         # A file, not a pipe: a grandchild that keeps a pipe open would make us wait for it.
         with tempfile.TemporaryFile() as output:
             with self._lock:
@@ -61,13 +72,28 @@ class ProcessRunner:
                     raise InterruptedError("the examination was stopped")
                 child = ProcessTree(command, variables, output, output, cwd=cwd)
                 self._running.add(child)
-            status = child.wait(seconds)
+            status = _wait(child, output, seconds, progress)
             child.kill()
             with self._lock:
                 self._running.discard(child)
             size = output.seek(0, os.SEEK_END)
             output.seek(max(0, size - MAX_OUTPUT))
-            return ProcessResult(status, output.read().decode(sys.getfilesystemencoding(), "surrogateescape"))
+            text = output.read(MAX_OUTPUT).decode(sys.getfilesystemencoding(), "surrogateescape")
+            return ProcessResult(status, text, flooded=status is None and size > _MOST_PRINTED)
+
+
+def _wait(
+    child: ProcessTree, output: IO[bytes], seconds: float, progress: Callable[[], object]
+) -> int | None:
+    reached, deadline = progress(), time.monotonic() + seconds
+    while time.monotonic() < deadline and os.fstat(output.fileno()).st_size <= _MOST_PRINTED:
+        status = child.wait(_POLL_SECONDS)
+        if status is not None:
+            return status
+        now_reached = progress()
+        if now_reached != reached:
+            reached, deadline = now_reached, time.monotonic() + seconds
+    return None
 
 
 def run_holding_lock(

@@ -6,6 +6,7 @@ On POSIX they share a process group. On Windows they share a job object.
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import signal
 import subprocess
@@ -71,3 +72,12 @@ class ProcessTree:
             else:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self.wait(_SECONDS_TO_DIE)
+
+
+def kill_processes_with(name: str, value: str) -> None:
+    """End the processes that left their group, as daemons do. They still have the variables that they got."""
+    entry = os.fsencode(f"{name}={value}")
+    for path in glob.glob("/proc/[0-9]*/environ"):
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            if entry in file.read().split(b"\0"):
+                os.kill(int(path.split("/")[2]), signal.SIGKILL)

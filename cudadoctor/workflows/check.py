@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import replace
 
 from cudadoctor.catalog import load_cuda_tables, load_rules
+from cudadoctor.catalog.rules import ignored_for_packages
 from cudadoctor.diagnose import diagnose, prepare
 from cudadoctor.discover.examination import Progress
 from cudadoctor.discover.gather import gather
 from cudadoctor.discover.host.target import declared_driver
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.roles import frameworks_named
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan, Step
@@ -31,7 +33,8 @@ def check(options: Options | None = None, progress: Progress | None = None) -> D
             loading.result()
         facts = _facts(options, progress or (lambda _: None))
     rules, ignored = loading.result()
-    return diagnose(facts, rules, tables_for(facts), ignored)
+    ignored_for = ignored_for_packages(options.ignore, (*rules, *ignored))
+    return diagnose(facts, rules, tables_for(facts), ignored, ignored_for)
 
 
 def plan(diagnosis: Diagnosis) -> Plan:
@@ -65,6 +68,8 @@ def _facts(options: Options, progress: Progress) -> Facts:
     from cudadoctor.snapshots import load_snapshot
 
     facts = load_snapshot(options.snapshot).facts
+    if options.meant:
+        facts = replace(facts, meant=frameworks_named(options.meant, facts.frameworks))
     if not (options.driver or options.gpu or (options.build and not facts.build)):
         return facts
     # A declared target takes the place of the snapshot's own machine.

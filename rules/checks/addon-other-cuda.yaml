@@ -2,7 +2,7 @@ id: addon-other-cuda
 family: package-mismatch
 severity: error
 for_each: framework
-when: present(parent.cuda) and present(framework.cuda) and framework.known
+when: present(parent.cuda) and present(framework.cuda) and framework.known and not framework.inferred
 expect: framework.cuda.major == parent.cuda.major
 message: "{framework} is built for CUDA {framework.cuda.major}, but {parent} for CUDA {parent.cuda}."
 evidence:

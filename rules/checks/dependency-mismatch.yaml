@@ -20,7 +20,7 @@ symptoms:
   - numpy\.(core\.multiarray failed|dtype size changed)
   - jaxlib (is )?version .* (is newer than|but this version of jax requires)
   - plugin .* is not compatible with the installed jaxlib
-caused_by: [package-shadowed, overwritten-package]
+caused_by: [package-shadowed, dependency-shadowed, overwritten-package]
 fix:
   - {goal: constrain, package: "{requirement.installed}", specifier: "{requirement.specifier}"}
 examples:

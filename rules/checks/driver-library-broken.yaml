@@ -4,7 +4,7 @@ severity: error
 for_each: environment
 when: run.driver_needed and present(driver.library) and not driver.started and host.system == "Linux"
 expect: driver.library.kind != "broken"
-message: The libcuda.so.1 that the loader picks is empty or cut short.
+message: The libcuda.so.1 that the loader picks is empty, cut short, or a link to itself.
 evidence:
   - "loads: {driver.library.copy}, of {driver.library.copy.size} bytes"
   - "loses: {driver.host_library.copy}"

@@ -2,7 +2,7 @@ id: library-shadowed
 family: library-shadowed
 severity: error
 for_each: unbound
-when: unbound.supplier in ["cuda", "system"]
+when: unbound.supplier in ["cuda", "system", "library"]
 expect: not unbound.better
 message: "{framework} loads another {unbound.library} than the environment's own, and it lacks a symbol."
 evidence:
@@ -17,12 +17,13 @@ symptoms:
   - 'version `lib(cu|nv)\S+ not found'
   - 'undefined symbol: (_*nvJitLink|_*cu(blas|dnn|sparse|solver|fft|rand|da[A-Z]|pti)|_ZN\d+cudnn|p?nccl|nvrtc|nvshmem)'
   - Unable to load (cuSPARSE|cuBLAS|cuSOLVER|cuDNN|cuFFT|cuPTI)
-caused_by: [package-conflict, damaged-package]
+caused_by: [package-conflict, damaged-package, package-shadowed]
 fix:
   - {goal: prefer_own, of: framework, value: "{unbound.library}"}
-  - {goal: add_path, when: unbound.supplier == "system", variable: LD_LIBRARY_PATH, value: "{unbound.better.folder}"}
+  - {goal: drop_path, when: unbound.provider.variable == "LD_PRELOAD" and unbound.supplier == "library", variable: LD_PRELOAD, value: "{unbound.provider.entry}"}
+  - {goal: add_path, when: unbound.supplier != "cuda" and unbound.provider.variable != "LD_PRELOAD", variable: LD_LIBRARY_PATH, value: "{unbound.better.folder}"}
   - goal: remove
-    when: unbound.provider.via != "the user site" and not unbound.provider.variable and unbound.provider.cuda_major not in run.cuda_majors
+    when: unbound.supplier != "library" and unbound.provider.via != "the user site" and not unbound.provider.variable and unbound.provider.cuda_major not in run.cuda_majors
     package: "{unbound.provider.owner}"
   - {goal: manual, text: "Remove or upgrade {unbound.provider}, so that {unbound.better.path} loads."}
 examples:

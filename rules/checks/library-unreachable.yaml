@@ -19,7 +19,7 @@ symptoms:
   - libNVVM cannot be found
   - Missing libdevice
   - Cannot dlopen some GPU libraries
-caused_by: [overwritten-package, addon-other-cuda]
+caused_by: [overwritten-package, addon-other-cuda, package-shadowed]
 fix:
   - goal: add_path
     when: (not need.compiles or need.component == "nvrtc") and not (spec.ignores_wheels and need.unreachable.owner)

@@ -2,12 +2,13 @@ id: live-test-failed
 family: unexplained
 severity: error
 for_each: test
-when: test.outcome != "skip" and not test.busy
-expect: test.outcome == "pass"
+when: test.outcome != "skip" and not test.busy and not test.blame.kind
+expect: test.passed
 message: "The live test of {tested} failed at: {test.name}."
 evidence:
   - "on: GPU {test.gpu}"
   - "{test.excerpt}"
+  - "raised in: {test.blame.place}"
 why: A live test failed, and no rule accounts for it.
 fix:
   - {goal: manual, text: "Report this, and attach the output of `cudadoctor snapshot`."}

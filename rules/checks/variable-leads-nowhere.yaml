@@ -2,7 +2,7 @@ id: variable-leads-nowhere
 family: compiler-missing
 severity: error
 for_each: need
-when: present(need.dead_end)
+when: present(need.dead_end) and (need.kind != "library" or present(need.component))
 expect: need.dead_end.exists and need.stakes != "error" and not need.elsewhere
 message: '{need.dead_end.variable}="{need.dead_end.value}" leads {framework} to no {need.title}.'
 evidence:

@@ -44,3 +44,34 @@ toolkits:
   debian: /usr/lib/nvidia-cuda-toolkit
   # {cudart} in searches.yaml is the toolkit of the first of these that the loader finds.
   anchors: [libcudart.so.13, libcudart.so.12]
+
+# What makes a package with no file in rules/frameworks a GPU package, where its binaries do not.
+gpu_packages:
+  # It requires one of these, or one of CUDA's own packages.
+  requires: cupy(-.*)?|numba-cuda|pycuda|(pytorch-)?triton
+  # CUDA's own packages that only watch a GPU or find files, and so say nothing about who requires them.
+  not_for_computing: nvidia-ml-py3?|nvtx|cuda-pathfinder|nvidia-(riva-client|sphinx-theme)
+  named: .*-(gpu|cuda\d*x?|cu\d\d+)
+  # A broken pin on one of these is worth a warning, whichever GPU package declares it.
+  pins: torch|(pytorch-)?triton|numpy|jax|jaxlib|tensorflow|cupy(-.*)?|numba(-cuda)?
+
+# How to read a watched import.
+imports:
+  # Binaries and libraries of back ends for other vendors, whose failure to load is normal.
+  other_back_ends: '(?i:amdhip|hiprtc|libhip|libroc|rocm|opencl|vulkan|sycl|libze_|[_-]xpu|[_-]hip\b)|HIP'
+  # Binaries with these names serve one architecture or instruction set.
+  one_architecture: (?i)sm_?\d\d|_(9|1\d)0[af]\b|fa[34]|hopper|blackwell|mxfp|avx\w*
+  # The names of compiled modules.
+  compiled: (?i)^_+(c|ext|ops|kernels?|lib\w*)(_|\b)|cuda|_(c|ext|kernels?|ops)$
+  # An import that fails with these words only lacks a GPU or its driver.
+  needs_gpu: >-
+    (?ix: \bno\ (\w+[ -]){0,3}(gpu|driver|device|accelerator)s?\b |
+    \b(gpu|driver|device|accelerator)s?\b.{0,30}\b(not\ (\w+\ )?(available|found|detected|loaded|installed)|unavailable|insufficient) |
+    cuda\ (is\ )?(not\ |un)available | (need|require)s?\b.{0,30}\b(gpu|cuda\ device) | only\ (works|runs|supports).{0,40}\bgpu |
+    (find|detect)\ (an?y?\ )?(\w+\ ){0,2}(gpu|driver|accelerator) | cudaError(InsufficientDriver|NoDevice) | CUDA_ERROR_NO_DEVICE |
+    libcuda\.so | nvcuda\.dll | libnvidia-ml | NVMLError | nvidia-smi | active\ drivers | cuda\.is_available )
+  # Each of these is pointed at a scratch folder, so that an import leaves nothing behind.
+  folders: [HOME, USERPROFILE, XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME, HF_HOME, TORCH_HOME,
+            TORCH_EXTENSIONS_DIR, TORCHINDUCTOR_CACHE_DIR, TRITON_HOME, MPLCONFIGDIR]
+  # Some imports ask a model hub, or start an installer.
+  offline: {HF_HUB_OFFLINE: 1, PIP_NO_INDEX: 1, UV_OFFLINE: 1}

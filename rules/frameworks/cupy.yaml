@@ -22,16 +22,16 @@ loads:
 
   - {versions: '>=14', search: pathfinder, components: [nvrtc], purpose: every kernel}
   - {versions: '>=14', search: pathfinder-headers, components: [headers], purpose: every kernel}
-  - {versions: '>=14', search: pathfinder, components: [cublas], purpose: matrix products}
-  - {versions: '>=14', search: pathfinder, components: [cufft], purpose: FFTs}
+  - {versions: '>=14', search: pathfinder, components: [cublas], purpose: matrix products, side_use: true}
+  - {versions: '>=14', search: pathfinder, components: [cufft], purpose: FFTs, side_use: true}
   - {versions: '>=14', search: pathfinder, components: [curand], purpose: random numbers, stakes: warning}
   - {versions: '>=14', search: pathfinder, components: [cusparse], purpose: sparse matrices, stakes: warning}
   - {versions: '>=14', search: pathfinder, components: [cusolver], purpose: cupy.linalg, stakes: warning}
 
   - {versions: '<14', opened_by: cupy_backends/cuda/libs/nvrtc.*.so, components: [nvrtc], purpose: every kernel}
   - {versions: '<14', search: cupy-13-headers, components: [headers], purpose: every kernel, only_with: {nvrtc: '>=12.2'}}
-  - {versions: '<14', files: [cupy_backends/cuda/libs/cublas.*.so], purpose: matrix products}
-  - {versions: '<14', files: [cupy/cuda/cufft.*.so], purpose: FFTs}
+  - {versions: '<14', files: [cupy_backends/cuda/libs/cublas.*.so], purpose: matrix products, side_use: true}
+  - {versions: '<14', files: [cupy/cuda/cufft.*.so], purpose: FFTs, side_use: true}
   - {versions: '<14', files: [cupy_backends/cuda/libs/curand.*.so], purpose: random numbers, stakes: warning}
   - {versions: '<14', files: [cupy_backends/cuda/libs/cusparse.*.so], purpose: sparse matrices, stakes: warning}
   - {versions: '<14', files: [cupy_backends/cuda/libs/cusolver.*.so], purpose: cupy.linalg, stakes: warning}
@@ -57,8 +57,8 @@ windows:
 
     - {versions: '>=14', search: pathfinder, components: [nvrtc], purpose: every kernel}
     - {versions: '>=14', search: pathfinder-headers, components: [headers], purpose: every kernel}
-    - {versions: '>=14', search: pathfinder, components: [cublas], purpose: matrix products}
-    - {versions: '>=14', search: pathfinder, components: [cufft], purpose: FFTs}
+    - {versions: '>=14', search: pathfinder, components: [cublas], purpose: matrix products, side_use: true}
+    - {versions: '>=14', search: pathfinder, components: [cufft], purpose: FFTs, side_use: true}
     - {versions: '>=14', search: pathfinder, components: [curand], purpose: random numbers, stakes: warning}
     # A DLL has no RUNPATH to lead it to another wheel, so cuda-pathfinder loads cuSPARSE's linker first.
     - {versions: '>=14', search: pathfinder, components: [nvjitlink], preload: always}
@@ -68,8 +68,8 @@ windows:
     - {versions: '<14', search: cupy-13-dlls, components: [nvrtc], purpose: every kernel}
     # They come with the toolkit that it needs anyway.
     - {versions: '<14', search: cupy-13-headers, components: [headers], purpose: every kernel, optional: true}
-    - {versions: '<14', search: cupy-13-dlls, components: [cublas], purpose: matrix products}
-    - {versions: '<14', search: cupy-13-dlls, components: [cufft], purpose: FFTs}
+    - {versions: '<14', search: cupy-13-dlls, components: [cublas], purpose: matrix products, side_use: true}
+    - {versions: '<14', search: cupy-13-dlls, components: [cufft], purpose: FFTs, side_use: true}
     - {versions: '<14', search: cupy-13-dlls, components: [curand], purpose: random numbers, stakes: warning}
     - {versions: '<14', search: cupy-13-dlls, components: [cusparse], purpose: sparse matrices, stakes: warning}
     - {versions: '<14', search: cupy-13-dlls, components: [cusolver], purpose: cupy.linalg, stakes: warning}

@@ -1,5 +1,5 @@
 name: jax
-source: jax 0.12.1 (_src/lib/__init__.py); jax-cuda12-pjrt 0.12.1 (__init__.py); the plug-ins' metadata
+source: jax 0.12.1 (_src/lib/__init__.py); jax-cuda12-pjrt 0.12.1 (__init__.py); the plug-ins' metadata; jaxlib 0.5.1 and 0.5.3 (plugin_support.py)
 module: jax
 packages: [jax]
 conda: [jax]
@@ -33,6 +33,7 @@ code: ['jax_cuda{major}_plugin/_prng.so']
 compiler: ptxas
 tight: {jaxlib: error, jax-cuda12-pjrt: error, jax-cuda13-pjrt: error}
 in_step: {'jax-cuda\d+-plugin': jaxlib}
+in_step_versions: '>=0.5.3'
 libraries_from: jax[cuda{major}]=={version}
 builds:
   - {cuda: 12, install: ['jax[cuda12]=={version}'], available: '>=0.4.27', versions: [0.4.30], platforms: [linux]}

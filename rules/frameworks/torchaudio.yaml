@@ -11,7 +11,7 @@ build:
   # Nearly all of it is torch's own operations, so its CPU build serves a GPU too.
   - {backend: unknown}
 loads:
-  - {files: [torchaudio/lib/libtorchaudio*.so], versions: '>=2.1'}
+  - {files: [torchaudio/lib/libtorchaudio.so], versions: '>=2.1'}
 tight: {torch: error}
 known_faults:
   - {versions: '>=2.11', package: torch, needs: '>=2.11', reason: it calls the stable interface of torch 2.11}
@@ -20,4 +20,4 @@ pairs: {2.0: 2.0.*, 2.1: 2.1.*, 2.2: 2.2.*, 2.3: 2.3.*, 2.4: 2.4.*, 2.5: 2.5.*, 
         2.8: 2.8.*, 2.9: 2.9.*, 2.10: 2.10.*, 2.11: 2.11.*, 2.12: 2.11.*, 2.13: 2.11.*, 2.14: 2.11.*,
         2.15: 2.11.*, 2.16: 2.11.*}
 windows:
-  loads: [{files: [torchaudio/lib/libtorchaudio*.pyd], versions: '>=2.1'}]
+  loads: [{files: [torchaudio/lib/libtorchaudio.pyd], versions: '>=2.1'}]

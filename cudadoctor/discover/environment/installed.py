@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -32,6 +33,8 @@ class InstalledPackages:
             if distribution.twin:
                 self._by_name.setdefault(distribution.twin.name, distribution)
 
+        self._lister_of = cache(self._find_lister)
+
         dependents = self._dependents()
         for distribution in self.all:
             is_pip = distribution.manager == "pip"
@@ -57,6 +60,16 @@ class InstalledPackages:
             return path in owner.files and owner.files[path].size == size, owner.share_on_disk()
 
         return max(owners, key=likelihood)
+
+    def holder_of(self, path: str) -> Distribution | None:
+        """As `owner`, but slower, and for any file or folder."""
+        real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        return self.owner(real) or self._lister_of(os.path.join(real, "") if os.path.isdir(real) else real)
+
+    def _find_lister(self, path_start: str) -> Distribution | None:
+        parts = set(path_start.split(os.sep))
+        likeliest_first = sorted(self.all, key=lambda one: parts.isdisjoint(one.top_modules))
+        return next((one for one in likeliest_first if one.lists(path_start)), None)
 
     def site_of(self, distribution: Distribution) -> str:
         """The folder that holds its Python modules."""

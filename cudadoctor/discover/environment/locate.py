@@ -47,7 +47,10 @@ def find_patient(env: str | None, prober: Prober, shell: Mapping[str, str]) -> P
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
         project=installers.project_of(environment, variables),
     )
-    return Patient(environment, variables, (activated.failure,) if activated.failure else ())
+    gaps = (activated.failure,) if activated.failure else ()
+    if active or environment.kind != "conda":
+        return Patient(environment, variables, gaps)
+    return Patient(environment, variables, gaps, with_changes(shell, saved, environment.platform))
 
 
 def _python_settings(variables: Mapping[str, str]) -> dict[str, str]:

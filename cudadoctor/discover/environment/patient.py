@@ -16,6 +16,8 @@ class Patient:
     environment: Environment
     variables: dict[str, str]  # all of them, as activation and the saved repairs would set them
     gaps: tuple[str, ...] = ()  # why the variables may not be the true ones
+    # For a conda environment that the shell has not activated: the variables as they are without that.
+    unactivated: dict[str, str] | None = None
 
     def path_entries(self, variable: str) -> list[str]:
         return path_entries(variable, self.variables.get(variable), self.environment.platform)

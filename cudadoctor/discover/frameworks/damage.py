@@ -1,8 +1,9 @@
 """Recorded files that are gone, empty or cut short.
 
-Only frameworks and CUDA's own packages are looked at, and of those only the libraries and tools. A
-framework's Python files are added where its live test failed or an essential file is lost. Sizes are
-compared, not hashes, since hashing gigabytes would take longer than the whole check.
+Frameworks and CUDA's own packages are looked at, and any other whose file a framework asked for. Of those,
+only the libraries and tools count. A framework's Python files are added where its live test failed or an
+essential file is lost. Sizes are compared, not hashes, since hashing gigabytes would take longer than the
+whole check.
 """
 
 from __future__ import annotations
@@ -32,11 +33,24 @@ def find_damage(
     framework_of: dict[Distribution, Framework] = {}
     for one, framework in zip(installed, frameworks, strict=True):
         framework_of |= dict.fromkeys((*one.distributions, *one.companions), framework)
+    suspects = set(_suspects(frameworks))
     for distribution in context.packages.all:
-        if distribution in framework_of or context.tables.is_infrastructure(distribution.name):
+        name = distribution.name
+        if distribution in framework_of or name in suspects or context.tables.is_infrastructure(name):
             damage = _damage(distribution, framework_of.get(distribution), frameworks, context)
             if damage:
                 yield damage
+
+
+def _suspects(frameworks: Sequence[Framework]) -> Iterator[str]:
+    for framework in frameworks:
+        for need in framework.needs:
+            owner = need.found.owner if need.found and need.load_error else need.recorded_by
+            if owner:
+                yield owner.name
+        for step in framework.steps:
+            if step.blame:
+                yield from step.blame.packages
 
 
 def _damage(
@@ -46,7 +60,7 @@ def _damage(
     context: DiscoveryContext,
 ) -> Damage | None:
     states = {}
-    for path, recorded in _files_to_check(distribution, own).items():
+    for path, recorded in _files_to_check(distribution, own, frameworks).items():
         if state := _state(path, recorded, context):
             states[path] = state
 
@@ -64,19 +78,24 @@ def _damage(
     return Damage(distribution.package, shown, states[files[0]], len(files), tuple(users))
 
 
-def _files_to_check(distribution: Distribution, framework: Framework | None) -> dict[str, Recorded]:
+def _files_to_check(
+    distribution: Distribution, own: Framework | None, frameworks: Sequence[Framework]
+) -> dict[str, Recorded]:
     files = dict(distribution.files)
-    if framework is None:
-        return files
-    lost = [path for path in framework.binaries if path not in files and not os.path.exists(path)]
-    if distribution.manager == "conda":
-        if distribution.name == framework.package.name:
-            files |= dict.fromkeys(lost, Recorded(None, ""))
-    elif lost or framework.failed:
+    users = [framework for framework in frameworks if framework is own or _blames(framework, distribution)]
+    lost = [
+        path for user in users for path in user.binaries if path not in files and not os.path.exists(path)
+    ]
+    has_failed = bool(own and own.failed)
+    if lost or has_failed:
         for path, recorded in distribution.all_files().items():
-            if path in lost or path.endswith(".py"):
+            if path in lost or (has_failed and path.endswith(".py")):
                 files[path] = recorded
     return files
+
+
+def _blames(framework: Framework, distribution: Distribution) -> bool:
+    return any(step.blame and distribution.name in step.blame.packages for step in framework.steps)
 
 
 def _state(path: str, recorded: Recorded, context: DiscoveryContext) -> str | None:
@@ -108,6 +127,10 @@ def _vital(
         errors = " ".join(step.detail for step in framework.steps)
         modules = [path for path in damaged if path.endswith(".py") and not _DISPENSABLE.search(path)]
         vital += [path for path in modules if _module_name(path) in errors]
+    # A package that looks for its library itself fails in words of its own.
+    unexplained = [step for step in framework.steps if step.failed and step.blame and not step.blame.kind]
+    if unexplained and not vital and (is_own or _blames(framework, distribution)):
+        vital = [path for path in damaged if path in distribution.files and not _DISPENSABLE.search(path)]
     return vital
 
 

@@ -10,15 +10,17 @@ from msgspec.structs import replace
 from cudadoctor.binaries.fatbin import read_gpu_code
 from cudadoctor.binaries.hip_fatbin import gfx_targets
 from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.frameworks.requirements import find_requirements
 from cudadoctor.discover.frameworks.undefined_symbols import find_undefined_symbols
+from cudadoctor.distributions.origin import EDITABLE
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import GpuCode
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.frameworks import FrameworkSpec
-from cudadoctor.model.values import minor_series, release
+from cudadoctor.model.values import minor_series, release, satisfies
 
 
 def describe_framework(simulation: LoadSimulation, context: DiscoveryContext) -> Framework:
@@ -26,7 +28,7 @@ def describe_framework(simulation: LoadSimulation, context: DiscoveryContext) ->
     framework, spec = installed.framework, installed.spec
     essential = list(spec.files)
     if framework.known:
-        essential.append(f"{spec.module}/__init__.py")
+        essential.append(f"{spec.module.replace('.', '/')}/__init__.py")
     essential_paths = [os.path.normpath(os.path.join(installed.folder, name)) for name in essential]
 
     needs = tuple(simulation.needs.values())
@@ -41,6 +43,22 @@ def describe_framework(simulation: LoadSimulation, context: DiscoveryContext) ->
         binaries=(*simulation.binaries, *essential_paths),
         code=code,
         requirements=find_requirements(installed, context),
+        uncompiled=_is_uncompiled(installed, context),
+    )
+
+
+def _is_uncompiled(installed: InstalledFramework, context: DiscoveryContext) -> bool:
+    """An add-on whose file names binaries that it cannot do without, and whose install has none at all."""
+    framework, spec = installed.framework, installed.spec
+    if not spec.extends or framework.inferred or framework.package.irreplaceable == EDITABLE:
+        return False
+    vital = [load for load in spec.loads if load.files and load.stakes == "error"]
+    patterns = [file for load in vital if satisfies(framework.version, load.versions) for file in load.files]
+    recorded = [path for owner in installed.own_packages for path in owner.files]
+    return (
+        bool(patterns)
+        and not installed.own_files(*patterns)
+        and not any(map(context.binaries.is_binary, recorded))
     )
 
 

@@ -10,6 +10,7 @@ import dataclasses
 import fnmatch
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -35,6 +36,7 @@ class InstalledFramework:
     folder: str  # the entry of sys.path that holds its module
     prefix: str  # the environment's, with its links resolved
     companions: tuple[Distribution, ...] = ()
+    gpu_binaries: tuple[str, ...] = ()  # where they are inferred; the main one first
 
     @property
     def own_packages(self) -> tuple[Distribution, ...]:
@@ -103,7 +105,7 @@ def _installed_framework(
     spec: FrameworkSpec, variants: list[Distribution], context: DiscoveryContext
 ) -> InstalledFramework:
     patient, site_of = context.patient, context.packages.site_of
-    folder = _imported_from(spec.module, patient.environment) or site_of(variants[0])
+    folder = imported_from(spec.module, patient.environment) or site_of(variants[0])
     here = [variant for variant in variants if site_of(variant) == folder]
     winner = max(here or variants[:1], key=Distribution.share_on_disk)
     companions = []
@@ -124,18 +126,27 @@ def _installed_framework(
         ptx_from=spec.ptx_from if uses_ptx else None,
         opens_unversioned_driver=spec.opens_unversioned_driver,
     )
-    inside = [variant for variant in variants if site_of(variant) in patient.environment.site_packages]
-    outside_entry = patient.outside_entry(folder)
-    if inside and outside_entry:
-        framework = replace(framework, displaces=inside[0].package, imported_through=outside_entry)
+    framework = with_displaced_copy(framework, variants, folder, context)
     rivals = [variant for variant in here if variant is not winner]
     prefix = os.path.realpath(patient.environment.prefix)
     return InstalledFramework(framework, spec, (winner, *rivals), folder, prefix, tuple(companions))
 
 
-def _imported_from(module: str, environment: Environment) -> str | None:
+def with_displaced_copy(
+    framework: Framework, variants: Sequence[Distribution], folder: str, context: DiscoveryContext
+) -> Framework:
+    """Where it is imported from outside, though the environment has its own."""
+    own_folders = context.patient.environment.site_packages
+    inside = [variant for variant in variants if context.packages.site_of(variant) in own_folders]
+    outside_entry = context.patient.outside_entry(folder)
+    if inside and outside_entry:
+        return replace(framework, displaces=inside[0].package, imported_through=outside_entry)
+    return framework
+
+
+def imported_from(module: str, environment: Environment) -> str | None:
     for folder in environment.sys_path:
-        if os.path.isfile(os.path.join(folder, module, "__init__.py")):
+        if os.path.isfile(os.path.join(folder, *module.split("."), "__init__.py")):
             return folder
     return None
 

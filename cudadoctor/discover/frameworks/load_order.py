@@ -31,6 +31,7 @@ from cudadoctor.discover.frameworks.requirements import minimum_of
 from cudadoctor.discover.libraries.search import Query, Searcher, SearchResult
 from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.loader.glibc_log import FailedLoad
 from cudadoctor.discover.loader.process import Link, SimulatedProcess
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile, SearchDir
 from cudadoctor.model.tables.cuda import Component
@@ -61,6 +62,7 @@ class LoadSimulation:
         self.needs: dict[str, NeededFile] = {}  # by file name
         self.binaries: list[str] = []  # its own files that it cannot do without
         self.reached: dict[str, Severity] = {}  # the files that it really uses, and how much each matters
+        self.seen_failing: set[str] = set()  # the files that a real import tried, and could not load
         self._context, self._tables, self._loader, self._versions = context, context.tables, loader, versions
         self._inherited: set[str] = set(parent.reached) if parent else set()
         self._major = major_of(installed.framework.cuda)
@@ -76,6 +78,20 @@ class LoadSimulation:
             for wanted in self._wanted(load):
                 self._open_by_name(wanted, load, self._requester(load))
         return self
+
+    def retrace(self, failed: FailedLoad, stakes: Severity) -> None:
+        """Play a load that a real import tried in vain, to find what stopped it and what else is there."""
+        load = Load(stakes=stakes)
+        if failed.path is None:
+            component = self._context.copies.component_of(failed.name)
+            self._open_by_name(_Wanted(component, [failed.name]), load, failed.caller)
+            return
+        self.seen_failing.add(failed.path)
+        self.reached.pop(failed.path, None)
+        self._open_own_file(failed.path, load)
+        if failed.requester:
+            self.seen_failing.add(failed.requester)
+            self.reached[failed.requester] = stakes
 
     def _is_for_this_build(self, load: Load) -> bool:
         framework = self.installed.framework
@@ -196,13 +212,14 @@ class LoadSimulation:
             if link.requester in self._inherited or self._tables.host.driver.owns_file(link.name):
                 continue
             self.reached.setdefault(link.requester, load.stakes)
-            self._add_link(link, load)
+            self._add_link(link, load, path)
 
-    def _add_link(self, link: Link, load: Load) -> None:
+    def _add_link(self, link: Link, load: Load, opened: str) -> None:
         component = self._context.copies.component_of(link.name)
-        # A library that is not CUDA's matters only where it fails, and only for a package that we know.
+        # A library that is not CUDA's matters only where it fails, and where no preload can be unknown to us.
         fails = link.path is None or link.name in self.process.refusals
-        if component is None and not (fails and self.installed.framework.known):
+        is_sure = opened in self.seen_failing or not self.installed.framework.inferred
+        if component is None and not (fails and is_sure):
             return
         searched = self._loader.link_order(link.requester)
         place = self.process.place_of(link.path, link.requester) if link.path else None
@@ -212,7 +229,11 @@ class LoadSimulation:
         if need.cuda_major:
             # A CUDA library links those of its own major, whatever the framework's.
             requesters_major = self._context.copies.describe(link.requester).cuda_major
-            need = replace(need, cuda_major=requesters_major or need.cuda_major)
+            # A package's other binaries can be for another major than its main one.
+            named_major = (
+                self._context.copies.major_by_name(link.name) if self.installed.gpu_binaries else None
+            )
+            need = replace(need, cuda_major=named_major or requesters_major or need.cuda_major)
         sees_wheels = self._looks_in_wheels(link.requester, searched)
         self._add(replace(need, path_variable=self._loader.link_variable, sees_wheels=sees_wheels), load)
 
@@ -232,6 +253,7 @@ class LoadSimulation:
             title=name,
             stakes=load.stakes,
             purpose=load.purpose,
+            side_use=load.side_use or load.stakes != "error",
             needed_by=requester,
             searched=result.searched,
             dead_end=result.dead_end,
@@ -256,7 +278,8 @@ class LoadSimulation:
         earlier = self.needs.get(need.name)
         if earlier:
             if need.stakes == "error":
-                self.needs[need.name] = replace(earlier, stakes="error")
+                side_use = earlier.side_use and need.side_use
+                self.needs[need.name] = replace(earlier, stakes="error", side_use=side_use)
             return
         need = replace(need, minimum=minimum_of(need, self.installed, self._context))
         need = with_alternatives(need, self._context, self._versions)
@@ -274,7 +297,12 @@ class LoadSimulation:
                 if "{" in template and not series:
                     continue
                 name = template.format(series=series, digits=(series or "").replace(".", ""))
-                part = Load(search="parts", stakes=milder(stakes, load.stakes), purpose=load.purpose)
+                part = Load(
+                    search="parts",
+                    stakes=milder(stakes, load.stakes),
+                    purpose=load.purpose,
+                    side_use=load.side_use,
+                )
                 self._open_by_name(
                     _Wanted(self._context.copies.component_of(name), [name]), part, library.path
                 )

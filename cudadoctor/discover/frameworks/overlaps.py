@@ -34,7 +34,7 @@ def find_overlaps(
     framework_of: dict[Distribution, str] = {}
     for one in installed:
         framework_of |= dict.fromkeys((*one.distributions, *one.companions), one.framework.name)
-    for pair, paths in _disputed(context).items():
+    for pair, paths in (_disputed_modules(frameworks, context) | _disputed(context)).items():
         if any(one in framework_of or context.tables.is_infrastructure(one.name) for one in pair):
             yield _overlap(pair, paths, framework_of, frameworks, context)
 
@@ -49,7 +49,8 @@ def _overlap(
     users, on_disk, rank = {}, {}, {}
     for one in pair:
         users[one] = _users(one, paths, frameworks, context)
-        on_disk[one] = sum(size_of(path) == one.files[path].size for path in paths)
+        files = one.files if paths[0] in one.files else one.all_files()
+        on_disk[one] = sum(size_of(path) == files[path].size for path in paths)
         rank[one] = (bool(users[one]), _claim(one, one in framework_of, context), on_disk[one])
     wanted, intruder = sorted(pair, key=lambda one: rank[one], reverse=True)
     if users[intruder] and on_disk[wanted] > on_disk[intruder]:
@@ -79,6 +80,28 @@ def _disputed(context: DiscoveryContext) -> dict[Pair, list[str]]:
             sizes = {first.files[path].size, second.files[path].size}
             if len(sizes) == 2 or (None in sizes and first.manager != second.manager):
                 disputed[first, second].append(path)
+    return disputed
+
+
+def _disputed_modules(frameworks: Sequence[Framework], context: DiscoveryContext) -> dict[Pair, list[str]]:
+    """Builds whose binaries have different names still write the same Python files."""
+    disputed = {}
+    for module in {framework.module for framework in frameworks}:
+        holders = [one for one in context.packages.all if module in one.top_modules]
+        for first, second in itertools.combinations(holders, 2):
+            if first.manager == second.manager == "conda":
+                continue
+            theirs, folder = second.all_files(), os.path.join(context.packages.site_of(first), module, "")
+            shared = {
+                path: one
+                for path, one in first.all_files().items()
+                if path.startswith(folder) and path in theirs
+            }
+            paths = [
+                path for path, one in shared.items() if path.endswith(".py") and one.size != theirs[path].size
+            ]
+            if paths:
+                disputed[first, second] = paths
     return disputed
 
 

@@ -55,7 +55,7 @@ def _known_faults(installed: InstalledFramework, context: DiscoveryContext) -> I
 def _in_step(installed: InstalledFramework, context: DiscoveryContext) -> Iterator[Requirement]:
     for pattern, leader_name in installed.spec.in_step.items():
         leader = context.packages.named(leader_name)
-        if leader is None:
+        if leader is None or not satisfies(leader.package.version, installed.spec.in_step_versions):
             continue
         same = f"=={leader.package.version.partition('+')[0]}"
         reason = f"it must have the version of {leader.name}"
@@ -84,5 +84,8 @@ def _declared(asker: Distribution, spec: FrameworkSpec, context: DiscoveryContex
             yield Requirement(dependency.name, dependency.specifier, None, False, stakes)
             continue
         met = satisfies((other.twin or other).package.version, dependency.specifier)
+        # A vendor's own build has a version that no pin foresees.
+        if not stakes and not met and not other.package.irreplaceable:
+            stakes = "warning" if re.fullmatch(context.tables.gpu_packages.pins, other.name) else None
         if stakes or not met:
             yield Requirement(other.name, dependency.specifier, other.package, met, stakes)

@@ -9,26 +9,27 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from typing import Literal
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.loader.process import SimulatedProcess
-from cudadoctor.model.facts.libraries import LocatedFile, UndefinedSymbols
+from cudadoctor.model.facts.libraries import LocatedFile, Supplier, UndefinedSymbols
 from cudadoctor.model.tables.hosts import DriverTable
 
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_")
 _MOST_SYMBOLS = 200
+_LEAST_IN_COMMON = 4
 
 
 def find_undefined_symbols(
     simulation: LoadSimulation, context: DiscoveryContext
 ) -> tuple[UndefinedSymbols, ...]:
-    if not simulation.reached:
-        return ()
     process, driver = simulation.process, context.tables.host.driver
+    if not any(path not in process.seen for path in simulation.reached):
+        return ()
     trace = process.loader.trace(process.files, bind=True)
 
     lacking: dict[tuple[str, str | None], list[str]] = defaultdict(list)  # by requester and provider
@@ -36,10 +37,17 @@ def find_undefined_symbols(
         lacking[requester, provider].append(version)
     # Where a whole library or a whole symbol version is missing, single symbols say nothing new.
     judged = {path for path in simulation.reached if _has_every_library(path, process, driver)}
-    judged -= {requester for requester, _ in lacking}
+    judged -= {requester for requester, _ in lacking} | process.seen
     for requester, symbol in trace.symbols:
         if requester in judged and not driver.library_with_call(symbol):
             lacking[requester, _provider(symbol, requester, process, context)].append(symbol)
+
+    for requester in simulation.seen_failing:
+        unclaimed = lacking.get((requester, None))
+        if unclaimed and not _frameworks_own(unclaimed, simulation, context):
+            lacking[requester, _nearest_provider(unclaimed[0], requester, process, context)] += lacking.pop(
+                (requester, None)
+            )
 
     found = []
     for (requester, library), symbols in lacking.items():
@@ -64,6 +72,30 @@ def _provider(
     return None
 
 
+def _nearest_provider(
+    symbol: str, requester: str, process: SimulatedProcess, context: DiscoveryContext
+) -> str | None:
+    """Of the libraries that it links, the one that exports the most similar name."""
+    likeness = {}
+    for link in process.links(requester):
+        if link.requester == requester and link.path:
+            names = context.binaries.exports(link.path)
+            starts = [os.path.commonprefix([symbol, name]) for name in names]  # noqa: RUF071 - not paths
+            likeness[link.path] = max(map(len, starts), default=0)
+    least = _LEAST_IN_COMMON + (len("_ZNK") if symbol.startswith("_Z") else 0)
+    return max((path for path in likeness if likeness[path] >= least), key=likeness.__getitem__, default=None)
+
+
+def _frameworks_own(
+    symbols: Sequence[str], simulation: LoadSimulation, context: DiscoveryContext
+) -> tuple[str, ...]:
+    """Those that the framework of an add-on should supply."""
+    parent = context.tables.framework(simulation.installed.framework.extends)
+    if not (parent and parent.symbols):
+        return ()
+    return tuple(symbol for symbol in symbols if re.search(parent.symbols, symbol))
+
+
 def _described(
     requester: str,
     provider: str | None,
@@ -72,16 +104,16 @@ def _described(
     context: DiscoveryContext,
 ) -> UndefinedSymbols:
     component = context.copies.component_of(os.path.basename(provider)) if provider else None
-    parent = context.tables.framework(simulation.installed.framework.extends)
-    supplier: Literal["cuda", "framework", "system", "unknown"] = "unknown"
+    parents_own = _frameworks_own(symbols, simulation, context)
+    supplier: Supplier = "unknown"
     if component:
         supplier = "cuda"
     elif _SYSTEM_VERSION.match(symbols[0]):
         supplier = "system"
-    elif parent and parent.symbols:
-        parents_own = tuple(symbol for symbol in symbols if re.search(parent.symbols, symbol))
-        if parents_own:
-            supplier, symbols = "framework", parents_own
+    elif parents_own:
+        supplier, symbols = "framework", parents_own
+    elif provider and requester in simulation.seen_failing:
+        supplier = "library"
     return UndefinedSymbols(
         requester=context.copies.describe(requester),
         symbols=symbols,

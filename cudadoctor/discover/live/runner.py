@@ -1,8 +1,7 @@
-"""Run the live tests: the compile-and-run test, and one real operation in each framework."""
+"""Run the live tests: the compile-and-run test, and each GPU package's import and real operation."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 
@@ -11,22 +10,23 @@ from msgspec.structs import replace
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.examination import Progress
 from cudadoctor.discover.frameworks.known import InstalledFramework
-from cudadoctor.discover.live.kernel_test import NO_GPU, USUAL_ARCHITECTURE, run_kernel_test, toolchains
-from cudadoctor.discover.loader.base import Loader
-from cudadoctor.discover.probing import Answer, Prober
-from cudadoctor.discover.replies import Reply
-from cudadoctor.model.facts import Facts, KernelTest, via
-from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.discover.frameworks.simulator import Simulator
+from cudadoctor.discover.live.import_groups import import_groups
+from cudadoctor.discover.live.importer import Importer, WatchedImport
+from cudadoctor.discover.live.kernel_test import run_kernel_test, toolchains
+from cudadoctor.discover.live.observed import Observation, with_seen_binaries
+from cudadoctor.discover.live.surroundings import with_unactivated_failure, with_variable_at_fault
+from cudadoctor.discover.probing import Prober
+from cudadoctor.model.facts import Facts, KernelTest
+from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gaps import live_test_gap
-from cudadoctor.model.facts.gpu_code import architecture_number
-from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.roles import gpu_frameworks
 
-_SECONDS = 150  # a first import from a network file system, with no byte code
+Watching = Future[dict[str, WatchedImport]]
 
 
 class LiveTests:
-    """The frameworks' tests start at once, since an import is the slowest part of a check."""
+    """The imports start at once, since they are the slowest part of a check."""
 
     def __init__(
         self,
@@ -34,83 +34,82 @@ class LiveTests:
         facts: Facts,
         context: DiscoveryContext,
         prober: Prober,
-        loader: Loader,
         pool: Executor,
     ) -> None:
-        self._driver, self._context = facts.driver, context
-        self._prober, self._loader, self._pool = prober, loader, pool
-        # The frameworks' tests use the first GPU.
-        self._on_gpu = facts.driver.started and not any(gpu.fault for gpu in facts.driver.gpus[:1])
-        self._tests: dict[str, Future[Answer[Reply]]] = {}
-        gpu_users = gpu_frameworks(facts)
-        for one in installed:
-            framework = one.framework
-            if framework.name in gpu_users and framework.known and framework.backend != "cpu":
-                self._tests[framework.name] = pool.submit(self._test_framework, one)
+        self._installed, self._facts, self._context = installed, facts, context
+        self._prober, self._pool = prober, pool
+        self._importer = Importer(facts, context, prober)
+        self._groups = import_groups(installed, facts)
+        variables, unactivated = context.patient.variables, context.patient.unactivated
+        watch = self._importer.watch
+        self._watching = [pool.submit(watch, group, variables, use_gpu=True) for group in self._groups]
+        self._unactivated: list[Watching] = []
+        if unactivated is not None:
+            self._unactivated = [
+                pool.submit(watch, group, unactivated, use_gpu=False) for group in self._groups
+            ]
 
-    def finish(self, facts: Facts, progress: Progress) -> Facts:
+    def finish(self, simulator: Simulator, progress: Progress) -> Facts:
         progress("compiling and running a kernel")
-        users = toolchains([f for f in facts.frameworks if f.name in self._tests], self._context.tables)
+        kernel_tests, gaps = self._kernel_tests(simulator)
+        watched: dict[str, WatchedImport] = {}
+        for group, watching in zip(self._groups, self._watching, strict=True):
+            more = f" and {len(group) - 1} more" if group[1:] else ""
+            progress(f"trying {group[0].framework.name}{more}")
+            watched |= watching.result()
+        gaps += [live_test_gap(name, one.answer.broke) for name, one in watched.items() if one.answer.broke]
+
+        progress("asking the loader")
+        frameworks = self._with_surroundings(self._observed(watched, simulator))
+        used = {module for one in watched.values() for module in one.answer.reply.loaded}
+        frameworks = [replace(one, loaded_by_others=one.module in used) for one in frameworks]
+        gaps = [*self._facts.gaps, *gaps]
+        return replace(self._facts, frameworks=tuple(frameworks), kernel_tests=kernel_tests, gaps=tuple(gaps))
+
+    def _kernel_tests(self, simulator: Simulator) -> tuple[tuple[KernelTest, ...], list[str]]:
+        driver, in_use = self._facts.driver, gpu_frameworks(self._facts)
+        predicted = [simulator.prediction(one.name) for one in self._facts.frameworks if one.name in in_use]
+        users = toolchains([one for one in predicted if one and one.backend != "cpu"], self._context.tables)
         running = {
-            toolchain: self._pool.submit(
-                run_kernel_test, toolchain, self._driver, self._context, self._prober
-            )
+            toolchain: self._pool.submit(run_kernel_test, toolchain, driver, self._context, self._prober)
             for toolchain in users
-            if toolchain or self._driver.started
+            if toolchain or driver.started
         }
-        kernel_tests, gaps = [], list(facts.gaps)
+        tests, gaps = [], []
         for toolchain, future in running.items():
             answer = future.result()
-            kernel_tests.append(KernelTest(tuple(users[toolchain]), answer.steps))
+            tests.append(KernelTest(tuple(users[toolchain]), answer.steps))
             if answer.broke:
                 gaps.append(live_test_gap(None, answer.broke))
+        return tuple(tests), gaps
 
-        frameworks = []
-        for framework in facts.frameworks:
-            if framework.name not in self._tests:
-                frameworks.append(framework)
-                continue
-            progress(f"trying {framework.name}")
-            answer = self._tests[framework.name].result()
-            frameworks.append(self._as_tested(framework, answer))
-            if answer.broke:
-                gaps.append(live_test_gap(framework.name, answer.broke))
-        return replace(
-            facts, frameworks=tuple(frameworks), kernel_tests=tuple(kernel_tests), gaps=tuple(gaps)
-        )
+    def _observed(self, watched: dict[str, WatchedImport], simulator: Simulator) -> list[Framework]:
+        inferred = [one for one in self._installed if one.framework.inferred]
+        simulator.start([one for one in inferred if one.framework.name not in watched])
+        for one in inferred:
+            if seen := watched.get(one.framework.name):
+                simulator.start_from_seen(with_seen_binaries(one, seen), seen.answer.reply.mapped)
 
-    def _test_framework(self, installed: InstalledFramework) -> Answer[Reply]:
-        patient = self._context.patient
-        numbers = [architecture_number(gpu.capability) for gpu in self._driver.gpus if gpu.capability]
-        return self._prober.ask(
-            f"frameworks/{installed.spec.probe or 'module'}",
-            Reply,
-            patient.environment.python,
-            patient.variables,
-            _SECONDS,
-            module=installed.framework.module,
-            gpu=self._on_gpu and installed.framework.backend == "cuda",
-            architecture=min([*numbers[:1], USUAL_ARCHITECTURE]),
-        )
+        def observe(installed: InstalledFramework) -> Framework:
+            name = installed.framework.name
+            predicted = simulator.prediction(name)
+            if name not in watched:
+                assert predicted
+                return predicted
+            simulation, has_gpu = simulator.simulation(name), self._importer.has_gpu
+            return Observation(
+                simulation, watched[name], self._facts, self._context, has_gpu=has_gpu
+            ).framework(predicted)
 
-    def _as_tested(self, framework: Framework, answer: Answer[Reply]) -> Framework:
-        """What the process really loaded outranks the prediction."""
-        mapped = answer.reply.mapped
-        left_out = () if self._on_gpu else (TestStep("its work on a GPU", "skip", NO_GPU),)
-        undefined = [one for one in framework.unbound if os.path.realpath(one.requester.path) not in mapped]
-        return replace(
-            framework,
-            steps=(*answer.steps, *left_out),
-            needs=tuple(self._as_seen(need, mapped) for need in framework.needs),
-            unbound=tuple(undefined),
-        )
+        return list(self._pool.map(observe, self._installed))
 
-    def _as_seen(self, need: NeededFile, mapped: Sequence[str]) -> NeededFile:
-        # A mapped file has its real name, such as libcublas.so.12.4.5 for libcublas.so.12.
-        seen = [path for path in mapped if f"{os.path.basename(path)}.".startswith(f"{need.name}.")]
-        as_predicted = need.found and os.path.realpath(need.found.path) in seen
-        if not seen or as_predicted or need.other_major:
-            return need
-        place = replace(self._loader.place_of(seen[0], need.needed_by), via=via.LIVE_TEST)
-        found = self._context.copies.describe(seen[0]).found_in(place)
-        return replace(need, found=found, doubt=None, load_error=None)
+    def _with_surroundings(self, frameworks: list[Framework]) -> list[Framework]:
+        patient, by_name = self._context.patient, {framework.name: framework for framework in frameworks}
+        for group in self._groups:
+            for one in group:
+                name = one.framework.name
+                by_name[name] = with_variable_at_fault(by_name[name], one, group, self._importer, patient)
+        for watching in self._unactivated:
+            for name, result in watching.result().items():
+                by_name[name] = with_unactivated_failure(by_name[name], result, patient)
+        return list(by_name.values())

@@ -8,6 +8,7 @@ A trace tells which file wins but not why, so `places` also lists the folders, i
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import re
 import stat
@@ -94,11 +95,17 @@ class GlibcLoader:
         return self.order(requester)
 
     def find(self, name: str, requester: str | None = None) -> str | None:
+        """A link that loops ends its list of folders. It is the answer where no later list has the file."""
+        loops: dict[str, str] = {}  # by the list
         for place in self.places(requester):
             path = os.path.join(place.folder, name)
+            if place.via in loops:
+                continue
             if os.path.isfile(path) and not is_for_another_machine(path, self._python, self._binaries):
                 return path
-        return self._trace_of(name).loaded.get(name)
+            if _loops(path):
+                loops[place.via] = path
+        return self._trace_of(name).loaded.get(name) or next(iter(loops.values()), None)
 
     def place_of(self, path: str, requester: str | None) -> SearchDir:
         folder = os.path.dirname(path)
@@ -138,6 +145,14 @@ class GlibcLoader:
         alias = os.path.join(tempfile.mkdtemp(dir=self._prober.scratch), "folder")
         os.symlink(folder, alias)
         return alias
+
+
+def _loops(path: str) -> bool:
+    try:
+        os.stat(path)
+    except OSError as error:
+        return error.errno == errno.ELOOP and os.path.islink(path)
+    return False
 
 
 def _first_fifo(folders: Iterable[str]) -> str | None:

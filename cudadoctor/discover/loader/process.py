@@ -8,7 +8,7 @@ the new file behind everything that is loaded so far.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cudadoctor.binaries.shared_object import SharedObject
@@ -32,6 +32,7 @@ class SimulatedProcess:
         self.loaded: dict[str, str] = dict(parent.loaded) if parent else {}  # by name and by SONAME
         self.files: list[str] = list(parent.files) if parent else []
         self.came_through: dict[str, SearchDir] = dict(parent.came_through) if parent else {}
+        self.seen: set[str] = set()  # the files that a real process had loaded
         self.refusals: dict[str, tuple[str, str]] = {}  # by name: the file and the loader's complaint
         if not parent:
             self._absorb(loader.at_start())
@@ -54,6 +55,20 @@ class SimulatedProcess:
             if link.path and link.path not in self.came_through:
                 self.came_through[link.path] = self._first_place(link.path, link.requester, path)
 
+    def assume_loaded(self, paths: Iterable[str]) -> None:
+        """Take over what a real process had mapped. The loader knows those files by their SONAME."""
+        for path in paths:
+            binary = self.loader.read(path)
+            if binary is None or path in self.loaded.values() or binary.soname in self.loaded:
+                continue
+            name = binary.soname or os.path.basename(path)
+            link = os.path.join(os.path.dirname(path), name)
+            known_as = link if os.path.exists(link) and os.path.samefile(link, path) else path
+            self.loaded[binary.soname or known_as] = known_as
+            self.seen.add(known_as)
+            if name.startswith("lib"):  # nothing links a Python module, so a trace can do without those
+                self.files.append(known_as)
+
     def would_load(self, path: str) -> bool:
         trial = SimulatedProcess(self.loader, self)
         trial.open(path)
@@ -74,7 +89,10 @@ class SimulatedProcess:
 
     def place_of(self, path: str, requester: str | None) -> SearchDir:
         """The step of the search that brought the file in, or that would for this requester."""
-        return self.came_through.get(path) or self.loader.place_of(path, requester)
+        place = self.came_through.get(path) or self.loader.place_of(path, requester)
+        if path in self.seen and place == self.loader.system:
+            return SearchDir(via.LIVE_TEST, os.path.dirname(path))
+        return place
 
     def _loadable(self, path: str) -> SharedObject | None:
         """A file that is not is noted among the refusals."""

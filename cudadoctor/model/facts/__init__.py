@@ -12,6 +12,7 @@ from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.imports import Hidden
 from cudadoctor.model.facts.libraries import Toolkit
 from cudadoctor.model.facts.packages import Damage, Manager, Overlap, Package
 from cudadoctor.model.values import Record
@@ -37,6 +38,8 @@ class Facts(Record, frozen=True):
     damage: tuple[Damage, ...] = ()
     overlaps: tuple[Overlap, ...] = ()
     kernel_tests: tuple[KernelTest, ...] = msgspec.field(default=(), name="ladders")
+    hidden: tuple[Hidden, ...] = ()
+    meant: tuple[str, ...] = ()  # the frameworks that --for names
     gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had
 
     @property

@@ -9,13 +9,16 @@ import msgspec
 
 from cudadoctor.model.facts.driver import OUT_OF_MEMORY, UNAVAILABLE
 from cudadoctor.model.facts.gpu_code import GpuCode
+from cudadoctor.model.facts.imports import Blame
 from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSymbols
 from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.values import Outcome, Record, Unknown, VersionText
 
-Backend = Literal["cuda", "rocm", "cpu", "unknown"]
+Backend = Literal["cuda", "rocm", "cpu", "any", "unknown"]  # any: it has no binary for the GPU
 # gpu: installed for the GPU. either: one build serves CPU users too. incidental: mostly a dependency.
-Role = Literal["gpu", "either", "incidental"]
+# client: it only calls a framework from Python.
+Role = Literal["gpu", "either", "incidental", "client"]
+Examined = Literal["ran on the GPU", "imported", "import failed", "files only", "not examined"]
 
 _BUSY_CODES = (OUT_OF_MEMORY, UNAVAILABLE)
 _BUSY_WORDS = re.compile(
@@ -34,6 +37,17 @@ class TestStep(Record, frozen=True):
     gpu: int | None = None
     output: str = ""  # the end of what the process printed, after a failure
     on_gpu: bool | None = None  # it used a GPU; None where it was skipped
+    blame: Blame | None = None
+    side_use: bool = False  # its failure is a note, unless --for names the package
+
+    @property
+    def passed(self) -> bool | Unknown:
+        return Unknown(self.detail) if self.outcome == "unknown" else self.outcome == "pass"
+
+    @property
+    def failed(self) -> bool:
+        """It shows a fault of the package's main use."""
+        return self.outcome == "fail" and not (self.busy or self.side_use)
 
     @property
     def busy(self) -> bool:
@@ -87,6 +101,9 @@ class Framework(Record, frozen=True):
     gfx: tuple[str, ...] = ()  # the AMD GPUs that its binaries have code for; empty where unknown
     requirements: tuple[Requirement, ...] = ()
     steps: tuple[TestStep, ...] = msgspec.field(default=(), name="rungs")  # of its live test
+    inferred: bool = False  # no file says which of its binaries it loads
+    uncompiled: bool = False  # it should have binaries, and was installed without any
+    loaded_by_others: bool = False  # another package's import loaded it, or failed in it
 
     @property
     def version(self) -> VersionText:
@@ -104,7 +121,20 @@ class Framework(Record, frozen=True):
 
     @property
     def failed(self) -> bool:
-        return any(step.outcome == "fail" and not step.busy for step in self.steps)
+        return any(step.failed for step in self.steps)
+
+    @property
+    def examined(self) -> Examined:
+        """How far the check got with it. The first step of a live test is the import."""
+        if any(step.on_gpu and step.outcome == "pass" for step in self.steps):
+            return "ran on the GPU"
+        if self.steps and self.steps[0].outcome in ("pass", "fail"):
+            return "imported" if self.steps[0].outcome == "pass" else "import failed"
+        return (
+            "files only"
+            if self.needs or self.binaries or self.code or self.build_evidence
+            else "not examined"
+        )
 
     def need(self, component: str) -> NeededFile | None:
         return next((need for need in self.needs if need.component == component), None)

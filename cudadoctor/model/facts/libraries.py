@@ -13,6 +13,11 @@ from cudadoctor.model.values import Record, Severity, Unknown, VersionText, rele
 Kind = Literal["library", "bitcode", "headers", "tool"]
 
 
+# Who should supply a symbol: a CUDA library, the framework that an add-on extends, the system, or any other
+# library. The last is told only of a load that was seen to fail.
+Supplier = Literal["cuda", "framework", "system", "library", "unknown"]
+
+
 class LocatedFile(Record, frozen=True):
     """One file on disk."""
 
@@ -97,6 +102,7 @@ class NeededFile(Record, frozen=True):
     path_variable: str | None = None  # a variable through which a folder can be added to the search
     root_variable: str | None = None  # a variable that can point the search at a toolkit
     sees_wheels: bool = True  # a wheel, once installed, would be found
+    side_use: bool = False  # its faults are notes where the package only came as a dependency
 
     @property
     def resolved(self) -> bool | Unknown:
@@ -171,8 +177,7 @@ class UndefinedSymbols(Record, frozen=True):
 
     requester: LocatedFile
     symbols: tuple[str, ...]
-    # Who should supply them: a CUDA library, the framework that an add-on extends, or the system.
-    supplier: Literal["cuda", "framework", "system", "unknown"]
+    supplier: Supplier
     provider: LocatedFile | None = None
     component: str | None = None
     better: LocatedFile | None = None  # another copy of the provider, which has them

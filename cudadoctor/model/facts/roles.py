@@ -2,26 +2,85 @@
 
 from __future__ import annotations
 
+import difflib
+from collections.abc import Sequence
+
+from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import canonical
 
 
 def gpu_frameworks(facts: Facts) -> set[str]:
     """Their names."""
-    chosen = {framework.name for framework in _main_frameworks(facts)}
+    candidates = [framework for framework in facts.frameworks if not is_unused_dependency(framework, facts)]
+    chosen = {framework.name for framework in _main_frameworks(candidates, facts)}
     # A package that carries its whole CUDA inside, such as XGBoost, says nothing about the others.
-    for framework in facts.frameworks:
+    for framework in candidates:
         is_gpu_build = not framework.extends and framework.backend != "cpu"
         asked_for = not framework.package.required_by
-        if facts.gpu_meant and is_gpu_build and framework.role == "either" and asked_for:
+        if facts.gpu_meant and is_gpu_build and not _is_mostly_a_dependency(framework) and asked_for:
             chosen.add(framework.name)
-    addons = {f.name for f in facts.frameworks if f.extends in chosen and f.role != "incidental"}
-    return chosen | addons
+    for framework in facts.frameworks:
+        if framework.name in facts.meant:
+            chosen |= {framework.name, framework.extends or framework.name}
+    return chosen | {f.name for f in candidates if f.extends in chosen and not _is_mostly_a_dependency(f)}
 
 
-def _main_frameworks(facts: Facts) -> list[Framework]:
+def frameworks_named(names: Sequence[str], frameworks: Sequence[Framework]) -> tuple[str, ...]:
+    """What --for names: by a package's name or its module's, in any spelling."""
+    spellings: dict[str, str] = {}
+    for framework in frameworks:
+        known_as = (framework.module, *framework.variants, framework.name)
+        spellings |= dict.fromkeys(map(canonical, known_as), framework.name)
+    for name in names:
+        if canonical(name) not in spellings:
+            nearest = "".join(
+                f"; did you mean {near}?" for near in difflib.get_close_matches(name, spellings, 1)
+            )
+            raise DoctorError(f"--for names {name!r}, but no such package is installed{nearest}")
+    return tuple(spellings[canonical(name)] for name in names)
+
+
+def dependents_of(framework: Framework, frameworks: Sequence[Framework]) -> list[Framework | None]:
+    """What requires it, apart from its own parts. None stands for a package that is not among these."""
+    holders: dict[str, Framework] = {}
+    for one in frameworks:
+        holders |= dict.fromkeys(one.variants, one)
+    dependents = [holders.get(name) for name in framework.package.required_by]
+    return [dependent for dependent in dependents if dependent is not framework]
+
+
+def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
+    """It only came along with other GPU packages, and none of those was seen to load it."""
+    if framework.loaded_by_others or any(other.extends == framework.name for other in facts.frameworks):
+        return False
+    dependents = dependents_of(framework, facts.frameworks)
+    if not dependents:
+        return False
+    # Of any other package we cannot tell what it loads later. But no install can bring a system library.
+    return all(one and one.role != "client" for one in dependents) or _lacks_system_library(framework)
+
+
+def came_as_dependency(framework: Framework, facts: Facts) -> bool:
+    """An add-on is installed beside its framework, so it does not make that a mere dependency."""
+    dependents = dependents_of(framework, facts.frameworks)
+    return any(one is None or one.extends != framework.name for one in dependents)
+
+
+def _lacks_system_library(framework: Framework) -> bool:
+    lacking = [need for need in framework.needs if need.stakes == "error" and need.resolved is False]
+    return bool(lacking) and not any(need.component or need.recorded_by or need.installed for need in lacking)
+
+
+def _is_mostly_a_dependency(framework: Framework) -> bool:
+    """For a package with no file of its own, that role only says that its GPU binary looks optional."""
+    return framework.role == "incidental" and framework.known
+
+
+def _main_frameworks(candidates: Sequence[Framework], facts: Facts) -> list[Framework]:
     """GPU builds; without any, the CPU builds that should have been; last, what is mostly a dependency."""
-    frameworks = [framework for framework in facts.frameworks if not framework.extends]
+    frameworks = [framework for framework in candidates if not framework.extends]
     gpu_builds = []
     for framework in frameworks:
         serves_both = framework.role == "either" and framework.known

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cudadoctor.model.facts.imports import Hidden
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile, SearchDir, UndefinedSymbols
 from cudadoctor.model.facts.packages import Damage, Overlap, Package
 from cudadoctor.model.subjects.joined import Split
@@ -93,6 +94,7 @@ NEED = record(
     dead_end=Name(DEAD_END, "A variable that ends the search at a folder without the file"),
     path_variable=Name(TEXT, "A variable that can add a folder to the search"),
     root_variable=Name(TEXT, "A variable that can point the search at a toolkit"),
+    side_use=Name(BOOL, "Its faults are notes where the package only came as a dependency"),
     sees_wheels=Name(BOOL, "A wheel, once installed, would be found"),
 )
 
@@ -102,7 +104,9 @@ UNDEFINED_SYMBOLS = record(
     requester=Name(FILE, "The binary that needs them"),
     symbols=Name(TEXTS, "The symbols or symbol versions"),
     examples=Name(TEXT, "The first of them, and how many more there are"),
-    supplier=Name(TEXT, "Who should supply them: `cuda`, `framework`, `system` or `unknown`"),
+    supplier=Name(
+        TEXT, "Who should supply them: `cuda`, `framework`, `system`, another `library`, or `unknown`"
+    ),
     provider=Name(FILE, "The library that loads and lacks them"),
     library=Name(TEXT, "That library's file name"),
     component=Name(TEXT, "Its name in `rules/cuda/components.yaml`"),
@@ -144,4 +148,15 @@ OVERLAP = record(
     overwritten=Name(BOOL, "The intruder's files are on disk"),
     needed_by=Name(TEXTS, "The frameworks that need the wanted package"),
     intruder_needed_by=Name(TEXTS, "The frameworks that need the intruder"),
+)
+
+
+HIDDEN = record(
+    "hidden package",
+    Hidden,
+    package=Name(PACKAGE, "The environment's own"),
+    path=Name(TEXT, "What Python finds first"),
+    needed_by=Name(TEXTS, "The frameworks that need the package"),
+    hider=Name(PACKAGE, "The copy that wins. Absent for a file or folder in the current one"),
+    through=Name(SEARCH_FOLDER, "The entry of `sys.path` that holds that copy"),
 )

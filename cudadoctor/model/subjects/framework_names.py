@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cudadoctor.model.facts.frameworks import ChosenBinary, Framework, TestStep
 from cudadoctor.model.facts.gpu_code import GpuCode
+from cudadoctor.model.facts.imports import Blame
 from cudadoctor.model.facts.packages import Requirement
 from cudadoctor.model.subjects.file_names import FILE, NEED, PACKAGE, SEARCH_FOLDER, UNDEFINED_SYMBOLS
 from cudadoctor.model.subjects.joined import Compiler, Fit, GfxFit, Rival
@@ -22,11 +23,29 @@ REQUIREMENT = record(
     reason=Name(TEXT, "For a bound that the metadata does not declare, why it holds"),
 )
 
+BLAME = record(
+    "blame",
+    Blame,
+    kind=Name(
+        TEXT, "`mismatch`, `missing module`, `missing binary`, `variable` or `activation`, where known"
+    ),
+    package=Name(PACKAGE, "The package whose code failed"),
+    other=Name(PACKAGE, "The package that it disagrees with, or whose file it misses"),
+    bounds=Name(TEXT, "What the first declares of the other, where that is not met"),
+    module=Name(TEXT, "The module that is missing"),
+    variable=Name(TEXT, "A variable without which the import works"),
+    place=Name(TEXT, "The file and line that failed"),
+    through=Name(TEXTS, "The other frameworks whose files took part"),
+)
+
 TEST_STEP = record(
     "test step",
     TestStep,
     name=Name(TEXT, "Such as `import torch`"),
-    outcome=Name(TEXT, "`pass`, `fail` or `skip`"),
+    outcome=Name(TEXT, "`pass`, `fail`, `skip` or `unknown`"),
+    passed=Name(BOOL, "It passed. Unknown where it could not be judged here, as for lack of a GPU"),
+    blame=Name(BLAME, "After a failure, whom its frames and modules lead to"),
+    side_use=Name(BOOL, "Its failure is a note, unless `--for` names the package"),
     detail=Name(TEXT, "The error, or why it was skipped"),
     summary=Name(TEXT, "The first line of that"),
     excerpt=Name(TEXT, "Its first few lines, or the end of the output"),
@@ -54,9 +73,9 @@ FRAMEWORK = record(
     version=Name(VERSION, "That package's version"),
     label=Name(TEXT, "Its name and version"),
     module=Name(TEXT, "What it is imported as"),
-    backend=Name(TEXT, "What it is built for: `cuda`, `rocm`, `cpu`, or the text `unknown`"),
-    built_for=Name(TEXT, "`backend`, but an unknown value in place of that text"),
-    role=Name(TEXT, "`gpu`; `either` if one build serves CPU users too; `incidental` if mostly a dependency"),
+    backend=Name(TEXT, "What it is built for: `cuda`, `rocm`, `cpu`, `any` with no GPU binary, or `unknown`"),
+    built_for=Name(TEXT, "`backend`, but an unknown value in place of the text `unknown`"),
+    role=Name(TEXT, "`gpu`, `either`, `incidental` or `client`, as in a framework's file"),
     known=Name(BOOL, "It has a file in `rules/frameworks`"),
     cuda=Name(VERSION, "The CUDA that it is built for: 12.4, or only 12"),
     rocm=Name(VERSION, "The ROCm that it is built for"),
@@ -76,6 +95,9 @@ FRAMEWORK = record(
     gfx=Name(TEXTS, "The AMD targets that it has code for"),
     requirements=Name(list_of(REQUIREMENT), "The requirements that matter, and any that is not met"),
     rungs=Name(list_of(TEST_STEP), "The steps of its live test", attribute="steps"),
+    inferred=Name(BOOL, "No file says which of its binaries it loads"),
+    uncompiled=Name(BOOL, "It should have binaries, and was installed without any"),
+    examined=Name(TEXT, "`ran on the GPU`, `imported`, `import failed`, `files only` or `not examined`"),
     failed=Name(BOOL, "Its live test failed, and not for a busy GPU"),
 )
 

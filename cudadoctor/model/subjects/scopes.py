@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cudadoctor.model.rules import Subject
-from cudadoctor.model.subjects.file_names import DAMAGE, FILE, NEED, OVERLAP, SPLIT, UNDEFINED_SYMBOLS
+from cudadoctor.model.subjects.file_names import DAMAGE, FILE, HIDDEN, NEED, OVERLAP, SPLIT, UNDEFINED_SYMBOLS
 from cudadoctor.model.subjects.framework_names import (
     CODE_FIT,
     COMPILER,
@@ -67,6 +67,7 @@ NAMES: dict[Subject, dict[str, Name]] = {
         ),
         "older": Name(FRAMEWORK, "The other of those two"),
     },
+    "hidden": EVERYWHERE | {"hidden": Name(HIDDEN, "An installed package that Python passes over")},
     "test": EVERYWHERE
     | {"test": Name(TEST_STEP, "One step of a live test"), "tested": Name(TEXT, "What the test is of")},
 }

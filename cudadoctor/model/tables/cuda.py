@@ -116,6 +116,22 @@ class ToolkitTable(Entry, frozen=True):
     anchors: tuple[str, ...]
 
 
+class GpuPackageTable(Entry, frozen=True):
+    requires: str
+    not_for_computing: str
+    named: str
+    pins: str
+
+
+class ImportTable(Entry, frozen=True):
+    other_back_ends: str
+    one_architecture: str
+    compiled: str
+    needs_gpu: str
+    folders: tuple[str, ...]
+    offline: dict[str, str]
+
+
 class CudaTables(Entry, frozen=True):
     """The YAML files explain the fields. The patterns include what the frameworks' files add."""
 
@@ -132,6 +148,8 @@ class CudaTables(Entry, frozen=True):
     infrastructure: str
     wheels_only: str
     preload_signs: str
+    gpu_packages: GpuPackageTable
+    imports: ImportTable
 
     def is_recorded_variable(self, name: str) -> bool:
         return bool(re.fullmatch(self.variables, name))

@@ -113,6 +113,7 @@ class FrameworkSpec(Entry, frozen=True):
     opens_unversioned_driver: bool = False
     tight: dict[str, Severity] = {}  # noqa: RUF012 - the dependencies whose declared bounds matter
     in_step: dict[str, str] = {}  # noqa: RUF012 - companions that must have the version of another package
+    in_step_versions: str = ""  # the releases that insist on that
     known_faults: tuple[KnownFault, ...] = ()
     companions: tuple[str, ...] = ()  # patterns for packages that are part of it, such as plug-ins
     builds: tuple[Build, ...] = ()

@@ -9,14 +9,13 @@ if TYPE_CHECKING:
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
-    if not request["gpu"]:
-        channel.skip(
-            "import bitsandbytes", "that starts the driver, and with no GPU it loads only its CPU library"
-        )
-        return
+
     with channel.step("import bitsandbytes"):
         import torch
         from bitsandbytes import functional
+    if not request["gpu"]:
+        channel.skip("loading its CUDA library", "with no GPU it loads only its CPU library")
+        return
     with channel.step("4-bit quantisation", on_gpu=True):
         ones = torch.ones(64, 64, device="cuda", dtype=torch.float16)
         result = functional.dequantize_4bit(*functional.quantize_4bit(ones))

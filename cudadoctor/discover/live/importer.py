@@ -1,0 +1,169 @@
+"""Import packages in child processes, and keep what each import did.
+
+A crash or a hang costs only the package that it struck: the rest of its group starts again in a new process.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.discover.live.child_variables import import_variables
+from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
+from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
+from cudadoctor.discover.probing import Answer, Prober, script_of
+from cudadoctor.discover.replies import ImportReply, Raised
+from cudadoctor.files import open_regular, size_of
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.frameworks import TestStep
+from cudadoctor.model.facts.gpu_code import architecture_number
+from cudadoctor.model.facts.roles import gpu_frameworks
+from cudadoctor.model.values import satisfies
+from cudadoctor.subprocesses.tree import kill_processes_with
+
+SECONDS = 120  # for each step: a first import from a network file system, with no byte code
+_MOST_LOG = 32 << 20
+
+
+@dataclass(frozen=True)
+class WatchedImport:
+    answer: Answer[ImportReply]
+    failed_loads: tuple[FailedLoad, ...] = ()  # during its own turn
+    failed_in_process: tuple[FailedLoad, ...] = ()  # an earlier package may have imported it
+
+    @property
+    def failure(self) -> TestStep | None:
+        return next((step for step in self.answer.steps if step.outcome == "fail"), None)
+
+    @property
+    def raised(self) -> tuple[Raised, ...]:
+        return self.answer.reply.raised.get(self.failure.name, ()) if self.failure else ()
+
+
+class Importer:
+    def __init__(self, facts: Facts, context: DiscoveryContext, prober: Prober) -> None:
+        self._facts, self._context, self._prober = facts, context, prober
+        self._in_use = gpu_frameworks(facts)
+        # The packages' tests use the first GPU.
+        self.has_gpu = facts.driver.started and not any(gpu.fault for gpu in facts.driver.gpus[:1])
+
+    def watch(
+        self, group: Sequence[InstalledFramework], variables: Mapping[str, str], *, use_gpu: bool
+    ) -> dict[str, WatchedImport]:
+        """By name. The add-ons of a framework that cannot be imported are not tried."""
+        watched: dict[str, WatchedImport] = {}
+        waiting = list(group)
+        while waiting:
+            batch = self._with_framework(waiting, group)
+            for one, result in zip(batch, self._run(batch, variables, use_gpu), strict=False):
+                name = one.framework.name
+                if (
+                    name not in watched
+                    and one is not batch[0]
+                    and _may_be_anothers_doing(result, batch[:2], one)
+                ):
+                    result = self._run(self._with_framework([one], group), variables, use_gpu)[-1]
+                watched.setdefault(name, result)
+            broken = [name for name, result in watched.items() if not _was_imported(result)]
+            left = [one for one in waiting if one.framework.name not in watched]
+            left = [one for one in left if one.framework.extends not in broken]
+            waiting = left if len(left) < len(waiting) else left[1:]
+        return watched
+
+    def alone(
+        self, one: InstalledFramework, group: Sequence[InstalledFramework], variables: Mapping[str, str]
+    ) -> WatchedImport:
+        return self._run(self._with_framework([one], group), variables, False)[-1]
+
+    def _with_framework(
+        self, packages: Sequence[InstalledFramework], group: Sequence[InstalledFramework]
+    ) -> list[InstalledFramework]:
+        extended = {one.framework.extends for one in packages}
+        frameworks = [one for one in group if one.framework.name in extended and one not in packages]
+        return [*frameworks, *packages]
+
+    def _run(
+        self, batch: Sequence[InstalledFramework], variables: Mapping[str, str], use_gpu: bool
+    ) -> list[WatchedImport]:
+        """One for each package that had its turn."""
+        environment = self._context.patient.environment
+        folder = tempfile.mkdtemp(dir=self._prober.scratch)
+        variables = import_variables(variables, folder, self._context)
+        if self._facts.build:
+            variables["CUDA_VISIBLE_DEVICES"] = ""  # some imports ask the driver, and must get no device
+        home = os.path.expanduser("~")
+        protected = [environment.prefix, *environment.site_packages, *([home] if home != os.sep else [])]
+        answers = self._prober.ask_in_parts(
+            "imports",
+            ImportReply,
+            environment.python,
+            variables,
+            SECONDS,
+            packages=[self._request(one, batch, use_gpu) for one in batch],
+            modules=[framework.module for framework in self._facts.frameworks],
+            folder=folder,
+            scratch=os.path.realpath(self._prober.scratch),
+            protected=[os.path.realpath(path) for path in protected],
+        )
+        kill_processes_with("HOME", folder)
+        turns = [answer for answer in answers if answer.steps or answer.reply.log] or answers[:1]
+        log = _read_log(turns[0].reply.log)
+        in_process = tuple(failed_loads(os.fsdecode(log)))
+        results = []
+        for answer in turns:
+            own_part = log[answer.reply.log_start : answer.reply.log_end]
+            results.append(WatchedImport(answer, tuple(failed_loads(os.fsdecode(own_part))), in_process))
+        return results
+
+    def _request(
+        self, installed: InstalledFramework, batch: Sequence[InstalledFramework], use_gpu: bool
+    ) -> dict[str, object]:
+        framework, spec = installed.framework, installed.spec
+        numbers = [architecture_number(gpu.capability) for gpu in self._facts.driver.gpus if gpu.capability]
+        parent = self._facts.framework(framework.extends)
+        on_cuda = "cuda" in (framework.backend, parent and parent.backend) or (
+            not parent and framework.inferred
+        )
+        steps = [step for step in spec.steps if satisfies(framework.version, step.versions)]
+        return {
+            "module": framework.module,
+            "script": spec.probe and script_of(f"frameworks/{spec.probe}"),
+            "steps": msgspec.to_builtins([msgspec.structs.asdict(step) for step in steps]),
+            "leads": any(other.framework.extends == framework.name for other in batch),
+            "in_use": framework.name in self._in_use,
+            "in_use_if_loaded": framework.role != "incidental" or not framework.known,
+            "gpu": use_gpu and self.has_gpu and on_cuda,
+            "architecture": min([*numbers[:1], USUAL_ARCHITECTURE]),
+        }
+
+
+def _was_imported(result: WatchedImport) -> bool:
+    return bool(result.answer.steps) and result.answer.steps[0].outcome != "fail"
+
+
+def _may_be_anothers_doing(
+    result: WatchedImport, first_two: Sequence[InstalledFramework], one: InstalledFramework
+) -> bool:
+    """What an earlier package left in the process can break it, but cannot take a file away."""
+    failure = result.failure
+    if failure is None or (one is first_two[-1] and one.framework.extends == first_two[0].framework.name):
+        return False
+    if not result.answer.finished:
+        return "crashed" in failure.detail
+    lacks_file = any(
+        error.missing_module or "cannot open shared object" in error.text for error in result.raised
+    )
+    return not lacks_file
+
+
+def _read_log(path: str) -> bytes:
+    with contextlib.suppress(OSError), open_regular(path) as file:
+        return file.read(min(_MOST_LOG, size_of(path) or 0))
+    return b""

@@ -1,0 +1,196 @@
+"""Complete a package's record with what its import did. What was seen outranks what was predicted, both ways.
+
+A load that failed is played again in the simulation, so the rules judge it as they judge a prediction: with
+the search order, the copies that lose, and their owners.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import glob
+import os
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.frameworks.describe import describe_framework
+from cudadoctor.discover.frameworks.inferred import are_siblings
+from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.discover.frameworks.load_order import LoadSimulation
+from cudadoctor.discover.live.blame import Blamer
+from cudadoctor.discover.live.failed_loads import Fault, faults_of
+from cudadoctor.discover.live.importer import WatchedImport
+from cudadoctor.discover.live.kernel_test import NO_GPU
+from cudadoctor.discover.replies import Raised
+from cudadoctor.distributions.origin import EDITABLE
+from cudadoctor.model.facts import Facts, via
+from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.imports import Blame
+from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.facts.roles import came_as_dependency
+from cudadoctor.model.tables.frameworks import Load
+from cudadoctor.probes.imports import REFUSED
+
+
+def with_seen_binaries(installed: InstalledFramework, watched: WatchedImport) -> InstalledFramework:
+    """In place of the guess at what it loads. A main binary that it never touched is at most a note."""
+    if not (installed.gpu_binaries and watched.answer.finished and watched.answer.reply.mapped):
+        return installed
+    mapped, framework = set(watched.answer.reply.mapped), installed.framework
+    loaded = Load(
+        files=tuple(glob.escape(path) for path in installed.gpu_binaries if os.path.realpath(path) in mapped)
+    )
+    # An add-on with one binary has nothing else to do its work with, whenever it opens that.
+    is_sure = bool(framework.extends) and len(installed.gpu_binaries) == 1
+    loads = [
+        load if is_sure or not load.files else replace(load, stakes="info") for load in installed.spec.loads
+    ]
+    return dataclasses.replace(installed, spec=replace(installed.spec, loads=(loaded, *loads)))
+
+
+class Observation:
+    """`framework` is the record with its needs, its steps and their blame."""
+
+    def __init__(
+        self,
+        simulation: LoadSimulation,
+        watched: WatchedImport,
+        facts: Facts,
+        context: DiscoveryContext,
+        *,
+        has_gpu: bool,
+    ) -> None:
+        self._simulation, self._installed, self._watched = simulation, simulation.installed, watched
+        self._facts, self._context, self._has_gpu = facts, context, has_gpu
+        self._blamer = Blamer(facts.frameworks, context)
+        self._faults = faults_of(self._installed, watched, context)
+        self._is_dependency = came_as_dependency(self._installed.framework, facts)
+
+    def framework(self, predicted: Framework | None) -> Framework:
+        lost = self._lost_files()
+        retraced = [fault for fault in self._faults if fault.load.path or not (fault.lacks_driver or lost)]
+        for fault in retraced:
+            self._simulation.retrace(fault.load, "error" if self._counts(fault) else "info")
+        framework = (
+            predicted if predicted and not retraced else describe_framework(self._simulation, self._context)
+        )
+        mapped = self._watched.answer.reply.mapped
+        return replace(
+            framework,
+            steps=tuple(self._steps()),
+            needs=tuple(self._as_seen(need, mapped) for need in framework.needs),
+            unbound=tuple(
+                one for one in framework.unbound if os.path.realpath(one.requester.path) not in mapped
+            ),
+            binaries=(*framework.binaries, *lost),
+            uncompiled=framework.uncompiled or self._warned_of_no_binary(),
+        )
+
+    def _counts(self, fault: Fault) -> bool:
+        """What a mere dependency survives is a side use."""
+        return fault.vital and (bool(self._watched.failure) or not self._is_dependency)
+
+    def _steps(self) -> list[TestStep]:
+        steps = [
+            self._judged(step) if step.outcome == "fail" else step for step in self._watched.answer.steps
+        ]
+        swallowed = [] if self._watched.failure else [fault for fault in self._faults if fault.vital]
+        for fault in swallowed[:1]:
+            name = f"loading {os.path.basename(fault.load.path or fault.load.name)}"
+            if fault.lacks_driver and not self._has_gpu:
+                steps.append(TestStep(name, "skip", "that needs the driver"))
+            else:
+                steps.append(TestStep(name, "fail", fault.load.message, side_use=not self._counts(fault)))
+        spec = self._installed.spec
+        if not self._has_gpu and (spec.probe or spec.steps):
+            steps.append(TestStep("its work on a GPU", "skip", NO_GPU))
+        return steps
+
+    def _judged(self, step: TestStep) -> TestStep:
+        chain = self._watched.answer.reply.raised.get(step.name, ())
+        is_import = step is self._watched.answer.steps[0] or not (self._installed.spec.probe or step.on_gpu)
+        real_faults = [fault for fault in self._faults if fault.vital and not fault.lacks_driver]
+        if any(REFUSED in error.text for error in chain):
+            return replace(step, outcome="unknown", detail=f"{step.name} was stopped: {step.summary}")
+        if is_import and not self._has_gpu and not real_faults and self._only_lacks_gpu(chain):
+            return replace(step, outcome="unknown", detail="its import needs a GPU or the driver")
+
+        blame = self._blamer.blame(self._installed, chain, guess=is_import and not real_faults)
+        if real_faults:  # the loader's reason is the cause, whatever the package made of it
+            owners = [self._context.packages.owner(fault.load.path or "") for fault in real_faults]
+            other = next((owner.package for owner in owners if owner), None)
+            blame = replace(blame, kind=None, other=other if other != blame.package else None, bounds=None)
+        unsaid = [fault.load.message for fault in real_faults if fault.load.message not in step.detail]
+        detail = "\n".join([step.detail, *unsaid])
+        return replace(step, detail=detail, blame=blame, side_use=self._is_not_about_the_gpu(blame))
+
+    def _only_lacks_gpu(self, chain: Sequence[Raised]) -> bool:
+        if any(fault.vital and fault.lacks_driver for fault in self._faults):
+            return True
+        if not chain:
+            return bool(re.search(self._context.tables.imports.needs_gpu, self._watched.answer.output[-300:]))
+        if chain[0].missing_module or chain[0].lacking:
+            return False
+        lines = [frame.source for frame in chain[0].frames[-1:]]
+        words = "\n".join([*(f"{error.kind}: {error.text}" for error in chain), *lines])
+        return bool(re.search(self._context.tables.imports.needs_gpu, words))
+
+    def _is_not_about_the_gpu(self, blame: Blame) -> bool:
+        """A client's import can fail for any reason. It counts where that lies in a GPU package or NumPy."""
+        if self._installed.framework.role != "client":
+            return False
+        names = blame.packages - set(self._installed.framework.variants)
+        on_gpu = any(names & set(framework.variants) for framework in self._facts.frameworks)
+        return not (
+            on_gpu or any(re.fullmatch(self._context.tables.gpu_packages.pins, name) for name in names)
+        )
+
+    def _lost_files(self) -> list[str]:
+        """Recorded files that the import asked for, and that are gone."""
+        modules = [error.missing_module for error in self._watched.raised if error.missing_module]
+        lost = list(filter(None, map(self._blamer.lost_file, modules)))
+        for fault in self._faults:
+            if fault.load.path is None and fault.load.name in self._context.packages.owners:
+                lost.append(fault.load.name)
+
+        asked = {os.path.basename(load.name) for load in self._watched.failed_in_process}
+        asked |= {module.rpartition(".")[2] for module in self._watched.answer.reply.missing_modules}
+        mapped = self._watched.answer.reply.mapped
+        for owner in self._installed.own_packages:
+            for path in filter(self._context.binaries.is_binary, owner.files):
+                name = os.path.basename(path)
+                was_asked = name in asked or name.partition(".")[0] in asked
+                is_gone = was_asked and not os.path.exists(path)
+                if is_gone and not any(are_siblings(path, other, self._context) for other in mapped):
+                    lost.append(path)
+        return lost
+
+    def _warned_of_no_binary(self) -> bool:
+        """The import looked for a compiled module of its own, went on without, and said so."""
+        installed, answer = self._installed, self._watched.answer
+        if (
+            any(owner.files for owner in installed.own_packages)
+            or installed.framework.package.irreplaceable == EDITABLE
+        ):
+            return False
+        for module in answer.reply.missing_modules:
+            top, _, name = module.rpartition(".")
+            is_own = f"{top}.".startswith(f"{installed.spec.module}.")
+            is_compiled = is_own and re.search(self._context.tables.imports.compiled, name)
+            if is_compiled and re.search(
+                rf"\b{re.escape(name)}\b|C\+\+|CUDA (extension|kernel|op)", answer.output
+            ):
+                return True
+        return False
+
+    def _as_seen(self, need: NeededFile, mapped: Sequence[str]) -> NeededFile:
+        # A mapped file has its real name, such as libcublas.so.12.4.5 for libcublas.so.12.
+        seen = [path for path in mapped if f"{os.path.basename(path)}.".startswith(f"{need.name}.")]
+        as_predicted = need.found and os.path.realpath(need.found.path) in seen
+        if not seen or as_predicted or need.other_major:
+            return need
+        place = replace(self._simulation.process.loader.place_of(seen[0], need.needed_by), via=via.LIVE_TEST)
+        found = self._context.copies.describe(seen[0]).found_in(place)
+        return replace(need, found=found, doubt=None, load_error=None, dead_end=None)

@@ -1,0 +1,194 @@
+"""Import packages one after another, try each, and note what its import asked for and how it failed.
+
+Each package is one part of the answer. The loader writes its own log, so only the place in it is noted here.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import linecache
+import os
+import re
+import sys
+import types
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Iterator
+
+    from cudadoctor.probes.runner import Channel
+
+REFUSED = "cudadoctor lets no import "
+STEP_FILE = "<step>"
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
+_CHANGES = {"os.mkdir": 0, "os.remove": 0, "os.rmdir": 0, "os.rename": 1, "os.symlink": 1, "os.link": 1}
+_THIS_HOST = re.compile(r"|localhost|127\.[\d.]+|0\.0\.0\.0|::1?")
+_MOST_LINKS = 6
+
+
+class SkipTest(Exception):
+    """Skips a step, as unittest's does. Importing that would take longer than many packages do."""
+
+
+class MissingModules:
+    """The last finder, which is asked only for modules that no other has. Packages swallow those errors."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        self.names.add(name)
+
+
+def probe(request: dict[str, Any], channel: Channel) -> None:
+    log = f"{os.environ.pop('LD_DEBUG_OUTPUT', '')}.{os.getpid()}"
+    os.environ.pop("LD_DEBUG", None)  # the packages' own children need no log
+    sys.argv[:] = [""]
+    os.chdir(request["folder"])
+    forbid_changes(request["protected"], request["scratch"])
+    missing = MissingModules()
+    sys.meta_path.append(missing)
+    raised: dict[str, object] = {}
+
+    def note_failure(step: str, error: BaseException) -> None:
+        raised[step] = [described(link) for link in chain_of(error)]
+        channel.say(raised=raised)
+
+    channel.on_failure = note_failure
+    used: set[str] = set()
+    for package in request["packages"]:
+        raised.clear()
+        in_use = package["in_use"] or (package["in_use_if_loaded"] and package["module"] in used)
+        not_loaded = [module for module in request["modules"] if module not in sys.modules]
+        channel.say(log=log, log_start=size_of(log))
+        with channel.side_branch():
+            try_package(package, in_use, channel)
+        if in_use:
+            used.update(module for module in not_loaded if module in sys.modules)
+        used_by_others = [module for module in used if module in not_loaded and module != package["module"]]
+        channel.say(loaded=used_by_others, missing_modules=sorted(missing.names), log_end=size_of(log))
+        channel.next_part(request["separator"])
+        if package["leads"] and package["module"] not in sys.modules and raised:
+            return  # every add-on would only repeat its framework's failure
+
+
+def try_package(package: dict[str, Any], in_use: bool, channel: Channel) -> None:
+    if package["script"] and in_use:
+        channel.run(package["script"], package)
+        return
+    with channel.step(f"import {package['module']}"):
+        importlib.import_module(package["module"])
+    for step in package["steps"]:
+        on_gpu = package["gpu"] and step["needs"] != "load"
+        if step["needs"] == "load" or (in_use and (on_gpu or step["needs"] == "any")):
+            with channel.step(step["name"], on_gpu=on_gpu):
+                run_step(step, "cuda" if package["gpu"] else "cpu")
+
+
+def run_step(step: dict[str, Any], device: str) -> None:
+    try:
+        exec(compile(step["run"], STEP_FILE, "exec"), {"device": device})
+    except (AttributeError, TypeError) as error:
+        # Our lines do not fit this release, which is no fault of the package.
+        if step["needs"] != "load" and frames_of(error)[-1][0].f_code.co_filename == STEP_FILE:
+            raise SkipTest(f"this release has another interface: {error}") from None
+        raise
+
+
+def forbid_changes(protected: list[str], scratch: str) -> None:
+    """Python code may neither write in these folders nor reach another host. Compiled code is not held."""
+    inside, own = tuple(os.path.join(folder, "") for folder in protected), os.path.join(scratch, "")
+
+    def refuse_path(path: object) -> None:
+        whole = os.path.realpath(os.fsdecode(path)) if isinstance(path, (str, bytes, os.PathLike)) else ""
+        if whole.startswith(inside) and not whole.startswith(own):
+            raise PermissionError(f"{REFUSED}change {whole}")
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            if arguments[2] & _WRITE_FLAGS:
+                refuse_path(arguments[0])
+        elif event in _CHANGES:
+            if event != "os.mkdir" or not os.path.exists(arguments[0]):
+                refuse_path(arguments[_CHANGES[event]])
+        elif event == "socket.getaddrinfo":
+            refuse_host(arguments[0])
+        elif event == "socket.connect" and isinstance(arguments[1], tuple):
+            refuse_host(arguments[1][0])
+
+    sys.addaudithook(audit)
+
+
+def refuse_host(host: object) -> None:
+    if isinstance(host, str) and not _THIS_HOST.fullmatch(host):
+        raise ConnectionRefusedError(f"{REFUSED}use the network")
+
+
+def size_of(path: str) -> int:
+    return os.path.getsize(path) if os.path.exists(path) else 0
+
+
+def chain_of(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, then what led to it."""
+    for _ in range(_MOST_LINKS):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def frames_of(error: BaseException) -> list[tuple[types.FrameType, int]]:
+    frames, entry = [], error.__traceback__
+    while entry:
+        frames.append((entry.tb_frame, entry.tb_lineno))
+        entry = entry.tb_next
+    return frames
+
+
+def described(error: BaseException) -> dict[str, object]:
+    frames = [(f, line) for f, line in frames_of(error) if os.path.isabs(f.f_code.co_filename)]
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
+    return {
+        "kind": type(error).__name__,
+        "text": str(error)[:2000],
+        "from_system": isinstance(error, (OSError, MemoryError, EOFError, SystemExit)),
+        "missing_module": missing,
+        "lacking": None if missing else place_of(module_that_lacks(error)),
+        "frames": [described_frame(frame, line) for frame, line in frames[-60:]],
+    }
+
+
+def module_that_lacks(error: BaseException) -> object:
+    """The module without the name that was asked of it, or of one of its classes."""
+    if isinstance(error, ImportError) and "cannot import name" in str(error):
+        return sys.modules.get(error.name or "")
+    if not isinstance(error, AttributeError):
+        return None
+    if named := re.search(r"module '([\w.]+)' has no attribute", str(error)):
+        return sys.modules.get(named[1])
+    holder = getattr(error, "obj", None)
+    return sys.modules.get((holder if isinstance(holder, type) else type(holder)).__module__)
+
+
+def described_frame(frame: types.FrameType, line: int) -> dict[str, object]:
+    code = frame.f_code
+    source = linecache.getline(code.co_filename, line)[:300]
+    modules = []
+    for name in re.findall(r"(?<![\w.])\w+", source):
+        modules.append(place_of(frame.f_locals.get(name, frame.f_globals.get(name))))
+    return {
+        "file": code.co_filename,
+        "line": line,
+        "source": source,
+        "is_import": code.co_name == "<module>",
+        "modules": list(filter(None, modules)),
+    }
+
+
+def place_of(module: object) -> str | None:
+    """A module's file, or a namespace package's folder."""
+    with contextlib.suppress(Exception):
+        if isinstance(module, types.ModuleType):
+            return str(vars(module).get("__file__") or next(iter(vars(module)["__path__"])))
+    return None

@@ -1,0 +1,16 @@
+id: import-lacks-module
+family: package-mismatch
+severity: error
+for_each: test
+when: test.blame.kind == "missing module"
+expect: test.passed
+message: "{tested} fails to load: {test.blame.package} imports {test.blame.module}, which is not installed."
+evidence:
+  - "{test.summary}"
+  - "raised in: {test.blame.place}"
+why: The package does not declare all that it imports, or the module's own package has dropped it.
+fix:
+  - {goal: manual, text: "Install a package that has the module {test.blame.module}."}
+examples:
+  - {is: fail, given: {test.blame.kind: missing module, test.outcome: fail}}
+  - {is: pass, given: {test.blame.kind: missing module, test.outcome: pass}}

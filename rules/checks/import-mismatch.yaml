@@ -1,0 +1,21 @@
+id: import-mismatch
+family: package-mismatch
+severity: error
+for_each: test
+when: test.blame.kind == "mismatch"
+expect: test.passed
+message: "{tested} fails to load: {test.blame.package} does not work with {test.blame.other}."
+evidence:
+  - "{test.excerpt}"
+  - "raised in: {test.blame.place}"
+  - "declares: {test.blame.other.name}{test.blame.bounds}"
+why: >-
+  The first package asks the second for a module or a name that it does not have, or refuses its version.
+  They were released at different times, and no declared bound kept them apart.
+fix:
+  - {goal: constrain, package: "{test.blame.other}", specifier: "{test.blame.bounds}"}
+  - goal: manual
+    text: Move {test.blame.package.name} or {test.blame.other.name}, so that both are releases of the same time.
+examples:
+  - {is: fail, given: {test.blame.kind: mismatch, test.outcome: fail}}
+  - {is: pass, given: {test.blame.kind: mismatch, test.outcome: pass}}
