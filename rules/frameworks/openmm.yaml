@@ -32,12 +32,8 @@ steps:
       system, bond = openmm.System(), openmm.HarmonicBondForce()
       bond.addBond(system.addParticle(1.0), system.addParticle(1.0), 1.0, 2.0)
       system.addForce(bond)
-      tried = [*openmm.pluginLoadedLibNames, *openmm.Platform.getPluginLoadFailures()]
-      if device == "cuda" and not any("OpenMMCUDA" in line for line in tried):
-          chosen = []
-      else:
-          chosen = [openmm.Platform.getPlatformByName("CUDA" if device == "cuda" else "Reference")]
-      context = openmm.Context(system, openmm.VerletIntegrator(0.001), *chosen)
+      platform = openmm.Platform.getPlatformByName("CUDA" if device == "cuda" else "Reference")
+      context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform)
       context.setPositions([openmm.Vec3(0, 0, 0), openmm.Vec3(2, 0, 0)])
       energy = context.getState(getEnergy=True).getPotentialEnergy()
       assert abs(energy.value_in_unit(energy.unit) - 1) < 1e-3
