@@ -10,6 +10,10 @@ build:
   # The runtime is linked in, so the CUDA version comes from its PTX.
   - {backend: cuda, file: catboost/_catboost.so, pattern: '\.nv_fatbin'}
   - {backend: unknown, role: incidental}
+# Named here, so that a build without CUDA is not tested on the GPU.
+loads:
+  - files: &binaries [catboost/_catboost.so]
+code: *binaries
 steps:
   # Training would reserve 95% of the GPU's memory.
   - name: count the GPUs
