@@ -83,6 +83,7 @@ def check(
     strict: bool = False,
     rules: Path | Iterable[Path] = (),
     ignore: str | Iterable[str] = (),
+    meant: str | Iterable[str] = (),
 ) -> Report:
     """Examine an environment, by default the caller's own. Raises DoctorError where that cannot be done."""
     options = Options(
@@ -94,6 +95,7 @@ def check(
         strict=strict,
         rules=_texts(rules),
         ignore=_texts(ignore),
+        meant=_texts(meant),
     )
     started = time.monotonic()
     diagnosis = workflow.check(options)

@@ -4,7 +4,7 @@ A failure is a consequence of another where both are about the same subject, or 
 framework or the whole environment, and one of these holds:
 
 - its rule names the cause, or the cause's family, in `caused_by`;
-- it is a failed live test, whose text matches the cause's `symptoms` or names the cause's file, or whose
+- it is a failed live test, whose text matches the cause's `symptoms` or names its file or symbol, or whose
   blame leads to the cause's package.
 
 A failed import is also a consequence of a fault in any GPU package whose files took part in it.
@@ -25,7 +25,7 @@ from cudadoctor.diagnose.instances import KERNEL_TEST
 from cudadoctor.diagnose.wording import finding_of
 from cudadoctor.expressions.compiler import compile_pattern
 from cudadoctor.model.facts.frameworks import Framework, TestStep
-from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.facts.libraries import NeededFile, UndefinedSymbols
 from cudadoctor.model.facts.packages import Requirement
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.values import SEVERITIES, Severity
@@ -104,7 +104,7 @@ def _explains_test(cause: Failure, effect: Failure, test: TestStep) -> bool:
         )
     if test.blame and test.blame.kind in ("variable", "activation"):
         return False  # a second import has shown the cause
-    if cause.rule.built_in and (_ruins_own_files(cause, effect) or _is_about_named_file(cause, test)):
+    if cause.rule.built_in and (_ruins_own_files(cause, effect) or _is_named_in_test(cause, test)):
         return True
     text = f"{test.detail}\n{test.output}"
     return any(compile_pattern(symptom).search(text) for symptom in cause.rule.symptoms)
@@ -139,8 +139,11 @@ def _ruins_own_files(cause: Failure, effect: Failure) -> bool:
     return cause.severity == "error" and not set(framework.variants).isdisjoint(cause.instance.packages or ())
 
 
-def _is_about_named_file(cause: Failure, test: TestStep) -> bool:
-    need = cause.instance.scope.get("need")
+def _is_named_in_test(cause: Failure, test: TestStep) -> bool:
+    """The test's error names the file or the symbol that the cause is about."""
+    need, unbound = cause.instance.scope.get("need"), cause.instance.scope.get("unbound")
+    if isinstance(unbound, UndefinedSymbols):
+        return any(symbol in test.detail for symbol in unbound.symbols)
     return isinstance(need, NeededFile) and need.kind != "tool" and need.name in test.detail
 
 

@@ -15,7 +15,7 @@ import types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Iterator
+    from typing import Any, Iterable, Iterator
 
     from cudadoctor.probes.runner import Channel
 
@@ -46,7 +46,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     os.environ.pop("LD_DEBUG", None)  # the packages' own children need no log
     sys.argv[:] = [""]
     os.chdir(request["folder"])
-    forbid_changes(request["protected"], request["scratch"])
+    forbid_changes(request["protected"], request["scratch"], request["forbidden_commands"])
     missing = MissingModules()
     sys.meta_path.append(missing)
     raised: dict[str, object] = {}
@@ -96,8 +96,11 @@ def run_step(step: dict[str, Any], device: str) -> None:
         raise
 
 
-def forbid_changes(protected: list[str], scratch: str) -> None:
-    """Python code may neither write in these folders nor reach another host. Compiled code is not held."""
+def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
+    """Python code may not write in these folders, start these commands or reach another host.
+
+    This guards against careless imports. It is no sandbox: compiled code and child processes are not held.
+    """
     inside, own = tuple(os.path.join(folder, "") for folder in protected), os.path.join(scratch, "")
 
     def refuse_path(path: object) -> None:
@@ -112,12 +115,21 @@ def forbid_changes(protected: list[str], scratch: str) -> None:
         elif event in _CHANGES:
             if event != "os.mkdir" or not os.path.exists(arguments[0]):
                 refuse_path(arguments[_CHANGES[event]])
+        elif event == "os.system":
+            refuse_command(arguments[:1], commands)
+        elif event == "subprocess.Popen":
+            refuse_command([arguments[1]] if isinstance(arguments[1], str) else arguments[1], commands)
         elif event == "socket.getaddrinfo":
             refuse_host(arguments[0])
         elif event == "socket.connect" and isinstance(arguments[1], tuple):
             refuse_host(arguments[1][0])
 
     sys.addaudithook(audit)
+
+
+def refuse_command(words: Iterable[Any], forbidden: str) -> None:
+    if found := re.search(forbidden, " ".join(map(os.fsdecode, words))):
+        raise PermissionError(f"{REFUSED}run {found[0]}")
 
 
 def refuse_host(host: object) -> None:

@@ -63,7 +63,7 @@ def package_badges(diagnosis: Diagnosis) -> dict[Examined, list[Badge]]:
     facts = diagnosis.facts
     gpu_users = gpu_frameworks(facts)
     rows: dict[Examined, list[Badge]] = {}
-    for examined in get_args(Examined) if gpu_users else ():
+    for examined in get_args(Examined) if gpu_users or facts.build else ():
         members = [framework for framework in facts.frameworks if framework.examined == examined]
         row = [Badge(_framework_mark(one, diagnosis), one.label) for one in members if one.name in gpu_users]
         others = [one.name for one in members if one.name not in gpu_users]

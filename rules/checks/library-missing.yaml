@@ -26,7 +26,11 @@ symptoms:
 caused_by: [damaged-package, overwritten-package, wrong-build, addon-other-cuda, addon-abi-mismatch, addon-version-mismatch, package-shadowed]
 joins: [library-other-major, compiler-missing]
 fix:
-  - {goal: provide, of: framework, component: "{need.component}"}
+  # No wheel has a name without a version. An add-on for another major needs another build, and no library.
+  - goal: provide
+    when: not matches(need.name, "\.so$") and not (present(parent.cuda) and present(need.cuda_major) and need.cuda_major != parent.cuda.major)
+    of: framework
+    component: "{need.component}"
   - goal: manual
     when: matches(need.name, "(?i)^(msvcp|vcruntime|vcomp)140")
     text: Install Microsoft's Visual C++ Redistributable, from https://aka.ms/vs/17/release/vc_redist.x64.exe.

@@ -75,3 +75,5 @@ imports:
             TORCH_EXTENSIONS_DIR, TORCHINDUCTOR_CACHE_DIR, TRITON_HOME, MPLCONFIGDIR]
   # Some imports ask a model hub, or start an installer.
   offline: {HF_HUB_OFFLINE: 1, PIP_NO_INDEX: 1, UV_OFFLINE: 1}
+  # Commands that an import may not start. unsloth runs ldconfig where a library does not link.
+  forbidden_commands: \b(sudo|apt(-get)?|(pip3?|conda) install|ldconfig(?! +(-\w*[pN]|--print-cache)))\b

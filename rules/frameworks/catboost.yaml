@@ -5,6 +5,7 @@ packages: [catboost]
 conda: [catboost]
 wheels_only: catboost
 role: either
+carries_cuda: true
 build:
   - {backend: cuda, conda_build: '^cuda(\d\d)'}
   # The runtime is linked in, so the CUDA version comes from its PTX.

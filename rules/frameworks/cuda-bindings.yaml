@@ -4,6 +4,7 @@ source: cuda-bindings 12.8.0, 12.9.11 and 13.5.1 (__init__.py, driver.pyx, METAD
 module: cuda.bindings
 packages: [cuda-bindings]
 conda: [cuda-bindings]
+companions: [cuda-python]
 wheels_only: cuda-bindings
 role: incidental
 build:

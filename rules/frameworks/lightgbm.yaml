@@ -5,16 +5,13 @@ packages: [lightgbm]
 conda: [lightgbm]
 companions: [liblightgbm]
 role: either
+carries_cuda: true
 build:
   - {backend: cuda, conda_build: '^cuda(\d\d)'}
   - {backend: cuda, conda_build: ^cuda_}
   - {backend: cuda, file: lightgbm/lib/lib_lightgbm.so, pattern: '\.nv_fatbin', role: gpu}
   # PyPI's wheels have no CUDA, but they are not CPU builds: `device_type="gpu"` uses OpenCL.
-  - {backend: unknown, role: incidental}
-# Named here, so that a build without CUDA is not tested on the GPU.
-loads:
-  - files: &binaries [lightgbm/lib/lib_lightgbm.so, '{prefix}/lib/lib_lightgbm.so']
-code: *binaries
+  - {backend: other, role: incidental}
 steps:
   - name: a round of boosting
     needs: any

@@ -21,6 +21,7 @@ loads:
   - {files: [*wheel, *conda], purpose: *purpose}
 searches:
   openmm-plugins:
+    root_is_list: true
     steps:
       - {via: OPENMM_PLUGIN_DIR, root: [$OPENMM_PLUGIN_DIR], folders: ['{root}'], final: true}
       - {via: bundled, folders: ['{package}/OpenMM.libs/lib/plugins', '{prefix}/lib/plugins']}

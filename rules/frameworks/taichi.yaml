@@ -6,6 +6,7 @@ packages: [taichi]
 variables: TI_(ARCH|ENABLE_CUDA)
 wheels_only: taichi
 role: either
+carries_cuda: true
 opens_unversioned_driver: true
 build: [{backend: cuda}]
 steps:

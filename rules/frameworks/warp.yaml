@@ -6,6 +6,7 @@ packages: [warp-lang]
 conda: [warp-lang]
 wheels_only: warp-lang
 role: either
+carries_cuda: true
 build:
   - {backend: cuda, conda_build: '^cuda(\d\d)'}
   - {backend: cpu, conda_build: ^cpu_}

@@ -7,6 +7,7 @@ packages: [xgboost, xgboost-cpu, 'xgboost-cu\d+']
 conda: [py-xgboost]
 companions: [libxgboost]
 role: either
+carries_cuda: true
 build:
   - {backend: cuda, conda_build: '^cuda(\d\d)'}
   - {backend: cpu, conda_build: ^cpu_}

@@ -1,10 +1,12 @@
 """A conda environment that is not active gets the variables that its scripts would set."""
 
+import json
 import os
 import sys
 
 import pytest
-from support.environments import doctor
+from support.binaries import shared_library
+from support.environments import check, doctor
 
 import cudadoctor
 from cudadoctor.discover.environment import conda_scripts
@@ -16,7 +18,7 @@ def prefix(tmp_path):
     prefix, library = tmp_path / "science", os.path.dirname(os.__file__)
     for folder in ("conda-meta", "bin", "lib", "etc/conda/activate.d"):
         (prefix / folder).mkdir(parents=True)
-    launcher = f'#!/bin/sh\nPYTHONHOME={prefix} exec {os.path.realpath(sys.executable)} "$@"\n'
+    launcher = f'#!/bin/bash\nPYTHONHOME={prefix} exec -a "$0" {os.path.realpath(sys.executable)} "$@"\n'
     (prefix / "bin/python").write_text(launcher)
     (prefix / "bin/python").chmod(0o755)
     (prefix / "lib" / os.path.basename(library)).mkdir()
@@ -41,3 +43,41 @@ def test_a_script_that_hangs_is_a_gap(prefix, monkeypatch):
     monkeypatch.setattr(conda_scripts, "SECONDS", 0.5)
     [gap] = cudadoctor.check(prefix, quick=True).incomplete
     assert "did not return in time" in gap
+
+
+def add_conda_package(prefix, name, files, depends=()):
+    site = f"lib/{os.path.basename(os.path.dirname(os.__file__))}/site-packages"
+    for path, text in files.items():
+        (prefix / site / path).parent.mkdir(parents=True, exist_ok=True)
+        (prefix / site / path).write_text(text)
+    record = {
+        "name": name,
+        "version": "1.0",
+        "depends": depends,
+        "files": [f"{site}/{path}" for path in files],
+    }
+    (prefix / f"conda-meta/{name}-1.0-0.json").write_text(json.dumps(record))
+
+
+def test_a_package_that_needs_activation_is_a_fault_where_the_shell_would_start_it_without(prefix):
+    add_conda_package(
+        prefix, "arrays", {"arrays/__init__.py": "import os\nos.environ['CONDA_PREFIX']"}, ["cuda-version"]
+    )
+    on_path = f"{prefix / 'bin'}:/usr/bin:/bin"
+    assert check(prefix, "--build", PATH=on_path).rules == ["not-activated"]
+    assert check(prefix, "--build", PATH=on_path, CONDA_PREFIX=prefix).rules == []
+    from_outside = check(prefix, "--build")
+    assert from_outside.rules == []
+    assert "has not activated it" in from_outside.note("not-activated")
+
+
+def test_a_variable_that_leads_away_from_the_plug_ins_is_named(prefix, tmp_path):
+    add_conda_package(prefix, "openmm", {"openmm/__init__.py": "", "openmm/_openmm.so": ""})
+    shared_library(prefix / "lib/plugins/libOpenMMCUDA.so", source='char name[] = "libnvrtc.so.12";')
+
+    assert (
+        check(prefix, "--build", "--quick", OPENMM_PLUGIN_DIR=f"{tmp_path}:{prefix}/lib/plugins").rules == []
+    )
+    result = check(prefix, "--build", "--quick", OPENMM_PLUGIN_DIR=tmp_path)
+    assert result.rules == ["variable-hides-plugin"]
+    assert f'OPENMM_PLUGIN_DIR="{tmp_path}"' in result.words

@@ -74,7 +74,7 @@ def test_a_driver_newer_than_the_tables_is_unknown_and_says_why(torch_env):
 
 
 def test_a_probe_whose_answer_is_garbled_leaves_the_check_incomplete(torch_env):
-    garble = "import sys; open(sys.argv[-1], 'a').write(' ' * 9999 + 'noise\\n')"
+    garble = "import sys; open(sys.orig_argv[-1], 'a').write(' ' * 9999 + 'noise\\n')"
     torch_env.write("torch/__init__.py", (torch_env.site / "torch/__init__.py").read_text() + garble)
     result = torch_env.check("--build")
     assert result.returncode == 3

@@ -1,5 +1,6 @@
 """What could not be told never shows as a tick, and the report says what it is."""
 
+import itertools
 import json
 
 import pytest
@@ -7,7 +8,7 @@ from support.environments import doctor
 from support.snapshots import STORE, stored_text
 
 from cudadoctor.model.options import Options
-from cudadoctor.report.live_tests import badges
+from cudadoctor.report.live_tests import badges, package_badges
 from cudadoctor.report.summary import unknowns
 from cudadoctor.workflows import check as workflow
 
@@ -48,6 +49,10 @@ def rule_file(folder, count):
     return str(folder)
 
 
+def all_badges(diagnosis):
+    return [*badges(diagnosis), *itertools.chain(*package_badges(diagnosis).values())]
+
+
 def on_gpu(names):
     return {"frameworks": [], "rungs": [{"name": name, "outcome": "pass", "gpu": 0} for name in names]}
 
@@ -55,14 +60,14 @@ def on_gpu(names):
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_environment_has_only_ticks(name, saved):
     diagnosis = workflow.check(Options(snapshot=saved(json.loads(stored_text(name)))))
-    assert {badge.mark for badge in badges(diagnosis)} == {"pass"}
+    assert {badge.mark for badge in all_badges(diagnosis) if "notes only" not in badge.text} == {"pass"}
     assert unknowns(diagnosis) == []
 
 
 @pytest.mark.parametrize("format", ["text", "markdown"])
 def test_a_test_that_dies_takes_the_tick_away(torch_env, format):
     # It ends the process between the steps, so that no step can be blamed.
-    torch_env.write("dies.pth", "import os, sys; 'frameworks' in ' '.join(sys.argv) and os._exit(0)\n")
+    torch_env.write("dies.pth", "import os, sys; 'imports.py' in ' '.join(sys.argv) and os._exit(0)\n")
     words = ("--env", torch_env.prefix, "--build", "--ignore", "compiler-mismatch", "--format", format)
     result = doctor("check", *words)
     assert result.returncode == 3
@@ -89,13 +94,13 @@ def test_github_names_it_in_the_log_and_in_the_summary(document, saved, tmp_path
 
 def test_another_package_keeps_its_tick(document, saved):
     diagnosis = workflow.check(Options(snapshot=saved(with_doubt(document))))
-    marks = {badge.text.split()[0]: badge.mark for badge in badges(diagnosis)}
+    marks = {badge.text.split()[0]: badge.mark for badge in all_badges(diagnosis)}
     assert (marks["torch"], marks["torchvision"]) == ("unknown", "pass")
 
 
 def test_a_known_fault_outranks_what_is_unknown(document, saved):
     diagnosis = workflow.check(Options(snapshot=saved(with_doubt(document)), driver="470"))
-    assert [badge.mark for badge in badges(diagnosis) if badge.text.startswith("torch ")] == ["error"]
+    assert [badge.mark for badge in all_badges(diagnosis) if badge.text.startswith("torch ")] == ["error"]
 
 
 @pytest.mark.parametrize(("count", "rest"), [(5, []), (7, ["Unknown for 2 more reasons: see --format json"])])

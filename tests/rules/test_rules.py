@@ -1,5 +1,6 @@
 """The built-in rules and tables, the rule language, and users' rule files."""
 
+import ast
 import re
 import runpy
 from pathlib import Path
@@ -56,7 +57,9 @@ def test_framework_files_name_only_what_exists():
         ]
         assert set(components) <= set(TABLES.components)
         assert {load.search for load in spec.loads} <= set(TABLES.searches)
-        assert (Path(probes.__file__).parent / "frameworks" / f"{spec.probe or 'module'}.py").exists()
+        assert not spec.probe or (Path(probes.__file__).parent / "frameworks" / f"{spec.probe}.py").exists()
+        for step in spec.steps:
+            ast.parse(step.run, feature_version=(3, 8))
         assert not spec.extends or TABLES.framework(spec.extends)
 
 

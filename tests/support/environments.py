@@ -96,6 +96,12 @@ def doctor(*arguments, cwd="/", stdin="", wrapper=(), **variables):
     return Result(command, done.returncode, done.stdout, done.stderr)
 
 
+def check(prefix, *arguments, **variables):
+    result = doctor("check", "--env", prefix, "--format", "json", *arguments, **variables)
+    TRIGGERED.update(result.failed_checks)
+    return result
+
+
 class Venv:
     defaults = MappingProxyType({})  # variables for every command
 
@@ -109,10 +115,7 @@ class Venv:
         self.python = self.prefix / "bin/python"
 
     def check(self, *arguments, **variables):
-        words = ("--env", self.prefix, "--format", "json")
-        result = doctor("check", *words, *arguments, **self.defaults | variables)
-        TRIGGERED.update(result.failed_checks)
-        return result
+        return check(self.prefix, *arguments, **self.defaults | variables)
 
     def quick(self, *arguments, **variables):
         return self.check("--build", "--quick", *arguments, **variables)

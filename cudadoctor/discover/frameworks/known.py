@@ -120,6 +120,7 @@ def _installed_framework(
         module=spec.module,
         backend="unknown",
         role=spec.role,
+        carries_cuda=spec.carries_cuda,
         extends=spec.extends,
         variants=tuple(dict.fromkeys(one.name for one in (*variants, *companions))),
         compiler=spec.compiler,

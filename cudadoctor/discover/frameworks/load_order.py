@@ -226,13 +226,12 @@ class LoadSimulation:
         need = self._need(
             link.name, component, load, link.requester, SearchResult(searched, link.path, place)
         )
-        if need.cuda_major:
+        # The name tells best: a package's binaries can be for several majors, or for one that is not known.
+        is_unsure = self.installed.framework.inferred or not need.cuda_major
+        named_major = self._context.copies.major_by_name(link.name) if is_unsure else None
+        if named_major or need.cuda_major:
             # A CUDA library links those of its own major, whatever the framework's.
             requesters_major = self._context.copies.describe(link.requester).cuda_major
-            # A package's other binaries can be for another major than its main one.
-            named_major = (
-                self._context.copies.major_by_name(link.name) if self.installed.gpu_binaries else None
-            )
             need = replace(need, cuda_major=named_major or requesters_major or need.cuda_major)
         sees_wheels = self._looks_in_wheels(link.requester, searched)
         self._add(replace(need, path_variable=self._loader.link_variable, sees_wheels=sees_wheels), load)

@@ -138,7 +138,12 @@ class Searcher:
         if key == "beside":
             return [glob.escape(os.path.dirname(query.requester))] if query.requester else []
         if key == "root" and root:
-            return [glob.escape(root.folder or ".")]
+            folders = (
+                self._patient.path_entries(root.variable)
+                if query.search.root_is_list and root.variable
+                else [root.folder]
+            )
+            return [glob.escape(folder or ".") for folder in folders]
         return [glob.escape(folder) for folder in self._folders(key) if folder]
 
     def _folders(self, key: str) -> Sequence[str | None]:

@@ -32,7 +32,8 @@ def faults_of(
     loaded = [path for path in installed.gpu_binaries if os.path.realpath(path) in mapped]
     optional = installed.own_files(*installed.spec.optional_files)
 
-    vital = dict.fromkeys(_furthest(_named_by_failure(watched, context), context), True)
+    named = _furthest(_named_by_failure(watched, context), context) or _never_tried(watched, context)
+    vital = dict.fromkeys(named, True)
     own = [
         load for load in _resolved(watched.failed_in_process, context) if load.path in installed.gpu_binaries
     ]
@@ -69,6 +70,23 @@ def _named_by_failure(watched: WatchedImport, context: DiscoveryContext) -> Iter
     yield from (
         named or [load for load in loads if re.search(rf"{re.escape(_words(load))}(?![.\w]*\d)", text)][-1:]
     )
+
+
+def _never_tried(watched: WatchedImport, context: DiscoveryContext) -> list[FailedLoad]:
+    """A CUDA library that the error names, where the package looked for the file without the loader."""
+    errors = watched.raised
+    text = "\n".join(error.text for error in errors)
+    if any(error.missing_module or error.lacking for error in errors) or re.search(
+        context.tables.imports.needs_gpu, text
+    ):
+        return []
+    loaded = [context.copies.component_of(os.path.basename(path)) for path in watched.answer.reply.mapped]
+    for stem, version in re.findall(r"\b(lib\w+)(?:\.so((?:\.\d+)*))?", text):
+        name = f"{stem}.so{version}"
+        component = context.copies.component_of(name)
+        if component and component not in loaded:
+            return [FailedLoad(name, context.patient.environment.python)]
+    return []
 
 
 def _resolved(loads: Iterable[FailedLoad], context: DiscoveryContext) -> Iterator[FailedLoad]:

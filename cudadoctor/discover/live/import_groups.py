@@ -34,7 +34,7 @@ def _chain(framework: Framework, facts: Facts, in_use: set[str]) -> list[Framewo
     chain = [framework]
     while True:
         last = chain[-1]
-        followed = [] if last.name in in_use else dependents_of(last, facts.frameworks)
+        followed = [] if last.name in in_use else dependents_of(last, facts)
         candidates = [
             one for one in (*followed, facts.framework(last.extends)) if one and one.backend != "cpu"
         ]

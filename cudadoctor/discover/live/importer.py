@@ -109,6 +109,7 @@ class Importer:
             packages=[self._request(one, batch, use_gpu) for one in batch],
             modules=[framework.module for framework in self._facts.frameworks],
             folder=folder,
+            forbidden_commands=self._context.tables.imports.forbidden_commands,
             scratch=os.path.realpath(self._prober.scratch),
             protected=[os.path.realpath(path) for path in protected],
         )
@@ -128,9 +129,8 @@ class Importer:
         framework, spec = installed.framework, installed.spec
         numbers = [architecture_number(gpu.capability) for gpu in self._facts.driver.gpus if gpu.capability]
         parent = self._facts.framework(framework.extends)
-        on_cuda = "cuda" in (framework.backend, parent and parent.backend) or (
-            not parent and framework.inferred
-        )
+        # A package with no GPU binary of its own computes wherever its framework does.
+        backend = parent.backend if parent and framework.backend in ("any", "unknown") else framework.backend
         steps = [step for step in spec.steps if satisfies(framework.version, step.versions)]
         return {
             "module": framework.module,
@@ -139,7 +139,7 @@ class Importer:
             "leads": any(other.framework.extends == framework.name for other in batch),
             "in_use": framework.name in self._in_use,
             "in_use_if_loaded": framework.role != "incidental" or not framework.known,
-            "gpu": use_gpu and self.has_gpu and on_cuda,
+            "gpu": use_gpu and self.has_gpu and backend in ("cuda", "any"),
             "architecture": min([*numbers[:1], USUAL_ARCHITECTURE]),
         }
 

@@ -115,7 +115,7 @@ class Observation:
         if any(REFUSED in error.text for error in chain):
             return replace(step, outcome="unknown", detail=f"{step.name} was stopped: {step.summary}")
         if is_import and not self._has_gpu and not real_faults and self._only_lacks_gpu(chain):
-            return replace(step, outcome="unknown", detail="its import needs a GPU or the driver")
+            return replace(step, outcome="unknown", detail=f"`{step.name}` needs a GPU or the driver")
 
         blame = self._blamer.blame(self._installed, chain, guess=is_import and not real_faults)
         if real_faults:  # the loader's reason is the cause, whatever the package made of it

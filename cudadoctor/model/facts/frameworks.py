@@ -14,7 +14,8 @@ from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSym
 from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.values import Outcome, Record, Unknown, VersionText
 
-Backend = Literal["cuda", "rocm", "cpu", "any", "unknown"]  # any: it has no binary for the GPU
+# any: it has no GPU binary of its own. other: it reaches a GPU in another way, such as OpenCL.
+Backend = Literal["cuda", "rocm", "cpu", "any", "other", "unknown"]
 # gpu: installed for the GPU. either: one build serves CPU users too. incidental: mostly a dependency.
 # client: it only calls a framework from Python.
 Role = Literal["gpu", "either", "incidental", "client"]
@@ -101,6 +102,7 @@ class Framework(Record, frozen=True):
     gfx: tuple[str, ...] = ()  # the AMD GPUs that its binaries have code for; empty where unknown
     requirements: tuple[Requirement, ...] = ()
     steps: tuple[TestStep, ...] = msgspec.field(default=(), name="rungs")  # of its live test
+    carries_cuda: bool = False  # its one build has CUDA inside, so it does not show that a GPU is wanted
     inferred: bool = False  # no file says which of its binaries it loads
     uncompiled: bool = False  # it should have binaries, and was installed without any
     loaded_by_others: bool = False  # another package's import loaded it, or failed in it

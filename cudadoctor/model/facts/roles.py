@@ -18,7 +18,7 @@ def gpu_frameworks(facts: Facts) -> set[str]:
     # A package that carries its whole CUDA inside, such as XGBoost, says nothing about the others.
     for framework in candidates:
         is_gpu_build = not framework.extends and framework.backend != "cpu"
-        asked_for = not framework.package.required_by
+        asked_for = not dependents_of(framework, facts)
         if facts.gpu_meant and is_gpu_build and not _is_mostly_a_dependency(framework) and asked_for:
             chosen.add(framework.name)
     for framework in facts.frameworks:
@@ -42,20 +42,22 @@ def frameworks_named(names: Sequence[str], frameworks: Sequence[Framework]) -> t
     return tuple(spellings[canonical(name)] for name in names)
 
 
-def dependents_of(framework: Framework, frameworks: Sequence[Framework]) -> list[Framework | None]:
-    """What requires it, apart from its own parts. None stands for a package that is not among these."""
+def dependents_of(framework: Framework, facts: Facts) -> list[Framework | None]:
+    """What requires it, also through a part of its own. None stands for a package that is no framework."""
     holders: dict[str, Framework] = {}
-    for one in frameworks:
+    for one in facts.frameworks:
         holders |= dict.fromkeys(one.variants, one)
-    dependents = [holders.get(name) for name in framework.package.required_by]
-    return [dependent for dependent in dependents if dependent is not framework]
+    names = list(framework.package.required_by)
+    for part in map(facts.package, set(names) & set(framework.variants)):
+        names += part.required_by if part else ()
+    return [holders.get(name) for name in names if name not in framework.variants]
 
 
 def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
     """It only came along with other GPU packages, and none of those was seen to load it."""
     if framework.loaded_by_others or any(other.extends == framework.name for other in facts.frameworks):
         return False
-    dependents = dependents_of(framework, facts.frameworks)
+    dependents = dependents_of(framework, facts)
     if not dependents:
         return False
     # Of any other package we cannot tell what it loads later. But no install can bring a system library.
@@ -64,7 +66,7 @@ def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
 
 def came_as_dependency(framework: Framework, facts: Facts) -> bool:
     """An add-on is installed beside its framework, so it does not make that a mere dependency."""
-    dependents = dependents_of(framework, facts.frameworks)
+    dependents = dependents_of(framework, facts)
     return any(one is None or one.extends != framework.name for one in dependents)
 
 
@@ -83,10 +85,10 @@ def _main_frameworks(candidates: Sequence[Framework], facts: Facts) -> list[Fram
     frameworks = [framework for framework in candidates if not framework.extends]
     gpu_builds = []
     for framework in frameworks:
-        serves_both = framework.role == "either" and framework.known
+        serves_both = framework.role == "either" and framework.known and not framework.carries_cuda
         if framework.backend != "cpu" and (framework.role == "gpu" or (serves_both and facts.gpu_meant)):
             gpu_builds.append(framework)
     if gpu_builds or not facts.gpu_meant:
         return gpu_builds
     others = [framework for framework in frameworks if framework.role != "incidental"]
-    return others or [f for f in frameworks if f.known and not f.package.required_by]
+    return others or [f for f in frameworks if f.known and not dependents_of(f, facts)]

@@ -82,6 +82,7 @@ class Search(Entry, frozen=True):
     majors: tuple[int, ...] = ()  # it takes any of these CUDA majors, in this order, whatever the build
     root_variable: str | None = None
     empty_is_set: bool = False
+    root_is_list: bool = False  # the variable can name several folders, as PATH does
 
     @property
     def asks_loader(self) -> bool:
@@ -130,6 +131,7 @@ class ImportTable(Entry, frozen=True):
     needs_gpu: str
     folders: tuple[str, ...]
     offline: dict[str, str]
+    forbidden_commands: str
 
 
 class CudaTables(Entry, frozen=True):

@@ -91,6 +91,9 @@ class FrameworkSpec(Entry, frozen=True):
     conda: tuple[str, ...] = ()
     unless: str | None = None  # a package that takes over from this one
     role: Role = "gpu"
+    carries_cuda: bool = (
+        False  # its usual build has CUDA inside, so a CPU framework beside it is still a fault
+    )
     extends: str | None = None
     imports: str | None = None  # a framework that it imports first, where that is installed
     imports_unless: str | None = None  # text in its __init__.py that shows that it no longer does

@@ -1,0 +1,91 @@
+"""Which packages and parts give errors, which give notes, and how the report marks them."""
+
+import pytest
+from support.environments import doctor
+from support.frameworks import add_cuda_wheels, add_cupy, add_torch
+from support.imports import LOAD, add_gpu_package, add_python_package, marks
+
+pytestmark = pytest.mark.usefixtures("no_host_toolkit")
+
+BROKEN = "raise KeyError('colour')"
+
+
+def test_an_unused_dependency_gives_notes_until_it_is_named(env):
+    add_gpu_package(env, "server", "", ["back_end"])
+    add_gpu_package(env, "back_end", BROKEN)
+    result = env.check("--build")
+    assert result.rules == []
+    assert [(one["name"], one["counts"]) for one in result.json["packages"]] == [
+        ("back-end", False),
+        ("server", True),
+    ]
+    assert env.check("--build", CUDADOCTOR_FOR="back_end").rules == ["live-test-failed"]
+
+    add_gpu_package(env, "server", "import back_end", ["back_end"])
+    [finding] = env.check("--build").roots
+    assert (finding["subject"], finding["severity"]) == ("back-end", "error")
+
+
+def test_the_side_uses_of_a_dependency_are_notes(env):
+    add_cupy(env)
+    add_cuda_wheels(env, without=["cufft"])
+    assert env.quick().rules == ["library-missing"]
+    add_python_package(env, "spectra", "", ["cupy-cuda12x"])
+    assert env.quick().rules == []
+    assert env.quick("--for", "cupy-cuda12x").rules == ["library-missing"]
+
+
+def test_a_binary_for_one_architecture_is_a_note(env):
+    files = [
+        env.library("quant/_C.so", gpu_code=[["sm_80"]]),
+        env.library("quant/_C_fast.so", gpu_code=[["sm_90a"]] * 50),
+    ]
+    env.record("quant", "1.0", files)
+    assert env.quick("--gpu", "A100").rules == []
+    assert env.quick("--gpu", "T4").rules == ["gpu-unsupported"]
+    assert env.quick("--gpu", "A100", "--for", "quant").rules == ["gpu-unsupported"]
+
+
+def test_a_rule_or_a_family_can_be_ignored_for_one_package(env):
+    for name in ("first", "second", "third"):
+        add_gpu_package(env, name, BROKEN)
+    result = env.check("--build", "--ignore", "live-test-failed:First", "--ignore", "unexplained:third")
+    assert [finding["subject"] for finding in result.roots] == ["second"]
+    assert [check["subject"] for check in result.json["checks"] if check["rule"] == "live-test-failed"] == [
+        "second"
+    ]
+
+
+def test_a_misspelt_option_names_its_fault(env):
+    add_gpu_package(env, "kernels")
+    misspelt, unfinished = env.quick("--for", "kernel"), env.quick("--ignore", "unexplained:")
+    assert (misspelt.returncode, unfinished.returncode) == (2, 2)
+    assert "did you mean kernels?" in misspelt.stderr
+    assert "a package's name must follow" in unfinished.stderr
+
+
+def test_the_marks_say_how_far_each_package_was_tested(env):
+    add_gpu_package(env, "compiled", LOAD + "load('libkernels.so')")
+    add_python_package(env, "pure", "", ["numba-cuda"])
+    assert marks(env.quick()) == {"compiled": "files only", "pure": "not examined"}
+    report = doctor("check", "--env", env.prefix, "--build").stdout
+    assert "imported  ✓ compiled 1.0  ✓ pure 1.0" in report
+
+
+def test_a_big_stack_fits_a_screen(env):
+    names = [f"part{number}" for number in range(30)]
+    add_gpu_package(env, "server", "", names)
+    for name in names:
+        add_gpu_package(env, name, f"import absent_{name}")
+    result = doctor("check", "--env", env.prefix, "--build")
+    assert result.returncode == 0
+    assert len(result.stdout.splitlines()) < 24
+    assert "more notes" in result.stdout
+
+
+def test_a_package_that_carries_cuda_inside_does_not_excuse_a_cpu_framework(env):
+    add_torch(env, cuda=None)
+    env.record("xgboost", "3.0.0", [env.library("xgboost/lib/libxgboost.so", gpu_code=[["sm_80"]])])
+    assert [(finding["rule"], finding["subject"]) for finding in env.quick().roots] == [
+        ("cpu-build", "torch")
+    ]
