@@ -37,7 +37,10 @@ fix:
   - goal: manual
     when: environment.platform == "win32" and present(need.root_variable)
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.
-  - {goal: manual, when: environment.platform != "win32" or not present(need.root_variable), text: "Install the package that supplies {need.name}."}
+  - {goal: manual, when: need.title != need.name and not need.component, text: "Install {need.title}, with its shared libraries."}
+  - goal: manual
+    when: (need.title == need.name or present(need.component)) and (environment.platform != "win32" or not present(need.root_variable))
+    text: Install the package that supplies {need.name}.
 examples:
   - {is: fail, given: {need.name: libcublas.so.12}}
   - {is: pass, given: {need.found.path: /f}}

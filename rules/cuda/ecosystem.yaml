@@ -77,3 +77,5 @@ imports:
   offline: {HF_HUB_OFFLINE: 1, PIP_NO_INDEX: 1, UV_OFFLINE: 1}
   # Commands that an import may not start. unsloth runs ldconfig where a library does not link.
   forbidden_commands: \b(sudo|apt(-get)?|(pip3?|conda) install|ldconfig(?! +(-\w*[pN]|--print-cache)))\b
+  # System libraries for media, by their project. A package that came as a dependency may never be asked for media.
+  media_libraries: {FFmpeg: 'lib(av(codec|device|filter|format|util)|sw(resample|scale))\.so', SoX: libsox\.so}

@@ -13,7 +13,7 @@ build:
   - {backend: cuda, file: &wheel OpenMM.libs/lib/plugins/libOpenMMCUDA.so, pattern: &nvrtc 'libnvrtc\.so\.(\d+)', role: gpu}
   - {backend: cuda, file: &conda '{prefix}/lib/plugins/libOpenMMCUDA.so', pattern: *nvrtc}
   # Without the CUDA plug-in it can still reach a GPU, through OpenCL.
-  - {backend: unknown, role: incidental}
+  - {backend: other, role: incidental}
 compiler: nvrtc
 ptx_from: nvrtc
 loads:

@@ -34,6 +34,13 @@ def test_a_module_on_the_failing_line_leads_to_its_package(env):
     assert "does not work with space-tool 2.0" in env.check("--build").words
 
 
+def test_a_name_that_a_namespace_lacks_leads_to_the_package_that_was_required(env):
+    env.record("space-finder", "1.0", [env.write("space/finder/__init__.py")])
+    env.record("space-python", "13.0", [])
+    add_gpu_package(env, "kernels", "from space import driver", ["space-python"])
+    assert "does not work with space-python 13.0" in env.check("--build").words
+
+
 def test_what_is_missing_is_told_apart_and_the_last_resort_shows_the_exception(env):
     add_python_package(env, "lite", "import lite._ext", NEEDS_CUDA)
     add_python_package(env, "quiet", "try: import quiet._C\nexcept ImportError as e: print(e)", NEEDS_CUDA)

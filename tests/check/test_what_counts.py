@@ -3,7 +3,7 @@
 import pytest
 from support.environments import doctor
 from support.frameworks import add_cuda_wheels, add_cupy, add_torch
-from support.imports import LOAD, add_gpu_package, add_python_package, marks
+from support.imports import LOAD, absent_library, add_gpu_package, add_python_package, marks
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 
@@ -24,6 +24,15 @@ def test_an_unused_dependency_gives_notes_until_it_is_named(env):
     add_gpu_package(env, "server", "import back_end", ["back_end"])
     [finding] = env.check("--build").roots
     assert (finding["subject"], finding["severity"]) == ("back-end", "error")
+
+
+@pytest.mark.parametrize(
+    ("library", "rules"), [("libavutil.so.99", []), ("libnuma.so.99", ["library-missing"])]
+)
+def test_a_dependency_may_lack_only_media_libraries(env, library, rules):
+    add_gpu_package(env, "part", LOAD + "load('libops.so')", libops={"links": [absent_library(env, library)]})
+    add_python_package(env, "application", "", ["part"])
+    assert env.check("--build").rules == rules
 
 
 def test_the_side_uses_of_a_dependency_are_notes(env):

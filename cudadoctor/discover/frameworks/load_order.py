@@ -19,6 +19,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -266,6 +267,9 @@ class LoadSimulation:
                 compiles=component.compiles,
                 cuda_major=self._major if component.releases and not load.any_major else None,
             )
+        for title, pattern in self._tables.imports.media_libraries.items():
+            if re.match(pattern, name):
+                need = replace(need, title=title, side_use=True)
         if result.path and result.place:
             refusal = self.process.refusals.get(os.path.basename(result.path))
             found = self._versions.describe(result.path).found_in(result.place)

@@ -61,8 +61,17 @@ class Blamer:
         located = self._located(tested, error)
         if error.missing_module:
             return self._for_missing_module(tested, error.missing_module, located)
-        other = self._packages.holder_of(error.lacking) if error.lacking else None
-        return self._mismatch(located, other)
+        return self._mismatch(located, self._supplier_of(error.lacking, located)) if error.lacking else None
+
+    def _supplier_of(self, place: str, located: Blame) -> Distribution | None:
+        """Many packages share a namespace's folder, so the one that is required by that name counts."""
+        asker = self._packages.named(located.package.name) if located.package else None
+        if asker and os.path.isdir(place):
+            for dependency in map(Dependency, asker.requires):
+                is_namesake = dependency.name.startswith(f"{os.path.basename(place)}-")
+                if is_namesake and (named := self._packages.named(dependency.name)):
+                    return named
+        return self._packages.holder_of(place)
 
     def _for_missing_module(self, tested: InstalledFramework, module: str, located: Blame) -> Blame:
         located = replace(located, module=module)
@@ -78,6 +87,7 @@ class Blamer:
             if folder
             else None
         )
+
         if mismatch := self._mismatch(located, owner):
             return mismatch
         is_own = bool(owner) or name.lstrip("_").startswith(tested.spec.module)

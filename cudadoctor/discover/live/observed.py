@@ -89,7 +89,9 @@ class Observation:
         )
 
     def _counts(self, fault: Fault) -> bool:
-        """What a mere dependency survives is a side use."""
+        """What a mere dependency survives is a side use. A client's failure is judged by its blame alone."""
+        if self._installed.framework.role == "client":
+            return False
         return fault.vital and (bool(self._watched.failure) or not self._is_dependency)
 
     def _steps(self) -> list[TestStep]:

@@ -60,8 +60,8 @@ def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
     dependents = dependents_of(framework, facts)
     if not dependents:
         return False
-    # Of any other package we cannot tell what it loads later. But no install can bring a system library.
-    return all(one and one.role != "client" for one in dependents) or _lacks_system_library(framework)
+    # Of any other package we cannot tell what it loads later.
+    return all(one and one.role != "client" for one in dependents) or _lacks_only_side_uses(framework)
 
 
 def came_as_dependency(framework: Framework, facts: Facts) -> bool:
@@ -70,9 +70,10 @@ def came_as_dependency(framework: Framework, facts: Facts) -> bool:
     return any(one is None or one.extends != framework.name for one in dependents)
 
 
-def _lacks_system_library(framework: Framework) -> bool:
+def _lacks_only_side_uses(framework: Framework) -> bool:
+    """Its import failed, for want of nothing else."""
     lacking = [need for need in framework.needs if need.stakes == "error" and need.resolved is False]
-    return bool(lacking) and not any(need.component or need.recorded_by or need.installed for need in lacking)
+    return framework.examined == "import failed" and bool(lacking) and all(need.side_use for need in lacking)
 
 
 def _is_mostly_a_dependency(framework: Framework) -> bool:

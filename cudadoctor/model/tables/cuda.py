@@ -132,6 +132,7 @@ class ImportTable(Entry, frozen=True):
     folders: tuple[str, ...]
     offline: dict[str, str]
     forbidden_commands: str
+    media_libraries: dict[str, str]
 
 
 class CudaTables(Entry, frozen=True):
