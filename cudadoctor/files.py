@@ -46,6 +46,13 @@ def groups_in_file(path: str, pattern: str) -> list[str] | None:
         return None
 
 
+def read_bytes(path: str, offset: int, size: int) -> bytes:
+    with contextlib.suppress(OSError), open_regular(path) as file:
+        file.seek(offset)
+        return file.read(size)
+    return b""
+
+
 def names_in(folder: str) -> list[str]:
     with contextlib.suppress(OSError):
         return sorted(os.listdir(folder))

@@ -56,7 +56,9 @@ def swap_build(
     for addon in facts.frameworks:
         is_pip_addon = addon.extends == framework.name and addon.package.manager == build.manager == "pip"
         # One that does not use CUDA itself can stay, as long as its framework keeps its version.
-        if is_pip_addon and (addon.backend != "unknown" or version != framework.version):
+        must_move = addon.backend not in ("unknown", "any") or version != framework.version
+        is_compiled = addon.build_evidence or not addon.inferred
+        if is_pip_addon and is_compiled and must_move:
             yield from _addon(addon, version, build.index, tables)
 
 

@@ -7,6 +7,7 @@ expect: present(requirement.installed)
 message: "{framework} needs {requirement.name}, which is not installed."
 why: The package was installed without its dependencies, or one of them was removed afterwards.
 symptoms: ["No module named '(cuda|numba|llvmlite|jaxlib|torch)\\b"]
+caused_by: [overwritten-package, package-shadowed]
 fix:
   - {goal: constrain, package: "{requirement.name}", specifier: "{requirement.specifier}"}
 examples:

@@ -51,6 +51,8 @@ gpu_packages:
   requires: cupy(-.*)?|numba-cuda|pycuda|(pytorch-)?triton
   # CUDA's own packages that only watch a GPU or find files, and so say nothing about who requires them.
   not_for_computing: nvidia-ml-py3?|nvtx|cuda-pathfinder|nvidia-(riva-client|sphinx-theme)
+  # A binary with one of these names in it opens CUDA as it runs.
+  opens: [libcuda.so, libcudart.so, libnvrtc.so]
   named: .*-(gpu|cuda\d*x?|cu\d\d+)
   # A broken pin on one of these is worth a warning, whichever GPU package declares it.
   pins: torch|(pytorch-)?triton|numpy|jax|jaxlib|tensorflow|cupy(-.*)?|numba(-cuda)?
@@ -63,13 +65,11 @@ imports:
   one_architecture: (?i)sm_?\d\d|_(9|1\d)0[af]\b|fa[34]|hopper|blackwell|mxfp|avx\w*
   # The names of compiled modules.
   compiled: (?i)^_+(c|ext|ops|kernels?|lib\w*)(_|\b)|cuda|_(c|ext|kernels?|ops)$
-  # An import that fails with these words only lacks a GPU or its driver.
+  # Where there is no GPU, an import that fails with these words may only lack one. No two packages word it alike.
   needs_gpu: >-
-    (?ix: \bno\ (\w+[ -]){0,3}(gpu|driver|device|accelerator)s?\b |
-    \b(gpu|driver|device|accelerator)s?\b.{0,30}\b(not\ (\w+\ )?(available|found|detected|loaded|installed)|unavailable|insufficient) |
-    cuda\ (is\ )?(not\ |un)available | (need|require)s?\b.{0,30}\b(gpu|cuda\ device) | only\ (works|runs|supports).{0,40}\bgpu |
-    (find|detect)\ (an?y?\ )?(\w+\ ){0,2}(gpu|driver|accelerator) | cudaError(InsufficientDriver|NoDevice) | CUDA_ERROR_NO_DEVICE |
-    libcuda\.so | nvcuda\.dll | libnvidia-ml | NVMLError | nvidia-smi | active\ drivers | cuda\.is_available )
+    (?ix: (?<![\w./-])(gpus?|drivers?|accelerators?)(?![\w/-]) | (cuda|no)[\w -]{0,20}\bdevices?\b | cuda\ (is\ )?(not\ |un)available |
+    cudaError(InsufficientDriver|NoDevice) | CUDA_ERROR_(NO_DEVICE|NOT_INITIALIZED) | cuInit |
+    libcuda\.so | nvcuda\.dll | libnvidia-ml | NVML | nvidia-smi | cuda\.is_available )
   # Each of these is pointed at a scratch folder, so that an import leaves nothing behind.
   folders: [HOME, USERPROFILE, XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME, HF_HOME, TORCH_HOME,
             TORCH_EXTENSIONS_DIR, TORCHINDUCTOR_CACHE_DIR, TRITON_HOME, MPLCONFIGDIR]

@@ -19,6 +19,8 @@ loads:
     purpose: FlashAttention
     stakes: warning
 code: *kernels
+# Its processors for images import this, but only once an engine starts.
+tight: {torchvision: warning}
 steps:
   - name: loading its kernels
     needs: load

@@ -98,3 +98,18 @@ def test_a_package_that_carries_cuda_inside_does_not_excuse_a_cpu_framework(env)
     assert [(finding["rule"], finding["subject"]) for finding in env.quick().roots] == [
         ("cpu-build", "torch")
     ]
+
+
+def test_an_add_on_without_its_framework_has_one_fault(env):
+    binary = env.library("torchvision/_C.so", links=[absent_library(env, "libc10.so")], gpu_code=[["sm_80"]])
+    env.record(
+        "torchvision", "0.20.1", [binary, env.write("torchvision/__init__.py", "import torch")], ["torch"]
+    )
+    assert env.check("--build").rules == ["dependency-missing"]
+
+
+def test_the_wheels_that_a_package_is_split_into_count_as_one(env):
+    add_python_package(env, "transfer", "import transfer_cu12", ["transfer-cu12"])
+    add_gpu_package(env, "transfer_cu12", BROKEN)
+    env.record("loader", "1.0", [env.library("loader/io.so", source='const char name[] = "libcudart.so";')])
+    assert marks(env.check("--build")) == {"transfer": "import failed", "loader": "not examined"}

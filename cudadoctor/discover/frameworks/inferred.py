@@ -20,11 +20,12 @@ from cudadoctor.binaries.shared_object import SharedObject
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.files import first_names, read_text, size_of
+from cudadoctor.files import first_names, read_bytes, read_text, size_of
 from cudadoctor.model.facts.frameworks import Framework, Role
 from cudadoctor.model.tables.frameworks import Load
 
 _MOST_WITH_CODE = 8
+_MOST_TEXT = 2 << 20
 
 
 class OwnBinaries:
@@ -51,6 +52,17 @@ class OwnBinaries:
         """The framework that they link."""
         return self._linked_framework(self.for_gpu)
 
+    def open_cuda(self) -> bool:
+        """One of them names a CUDA library in its text, to open it as it runs. Only small ones are read."""
+        names = [name.encode() for name in self._context.tables.gpu_packages.opens]
+        for path, binary in self.all.items():
+            offset, size = binary.sections.get(".rodata", (0, 0))
+            is_vendored = os.path.dirname(path).endswith(".libs")
+            text = read_bytes(path, offset, size) if size < _MOST_TEXT and not is_vendored else b""
+            if any(name in text for name in names):
+                return True
+        return False
+
     def role(self) -> Role:
         main = self.for_gpu[0]
         # libx.so and libx.so.1 are names of one library, so only what comes before counts.
@@ -73,9 +85,13 @@ class OwnBinaries:
         framework, spec = replace(installed.framework, inferred=True), installed.spec
         optional = installed.own_files(*spec.optional_files)
         ranked = sorted(self.for_gpu, key=lambda path: path in optional)
+        if (
+            framework.backend == "unknown" and not framework.build_evidence
+        ):  # else its file has found a reason
+            is_for_cuda = bool(ranked) and (self._links_cuda(ranked[0]) or self._has_kernels(ranked[0]))
+            cuda = self._cuda_major(ranked[0]) if is_for_cuda else None
+            framework = replace(framework, backend="cuda" if is_for_cuda else "any", cuda=cuda)
         if not ranked:
-            if framework.backend == "unknown":
-                framework = replace(framework, backend="any")
             # With none left to read, what is gone may have been all its GPU code.
             lost = () if framework.role == "client" else tuple(map(glob.escape, self.lost))
             spec = replace(spec, loads=(*spec.loads, Load(files=lost)))
@@ -83,8 +99,7 @@ class OwnBinaries:
 
         main = ranked[0]
         is_optional = main in optional or self.role() == "incidental"
-        if framework.backend == "unknown" and (self._links_cuda(main) or self._has_kernels(main)):
-            framework = replace(framework, backend="cuda", cuda=self._cuda_major(main))
+
         evidence = framework.build_evidence or os.path.relpath(main, installed.folder)
         load = Load(files=(glob.escape(main),), stakes="info" if is_optional else "error")
         with_code = [glob.escape(path) for path in ranked if self._has_kernels(path)][:_MOST_WITH_CODE]

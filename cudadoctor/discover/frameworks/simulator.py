@@ -46,7 +46,8 @@ class Simulator:
             installed, self._context, self._loader, self._versions, parent.result() if parent else None
         )
         simulation.process.assume_loaded(mapped)
-        return simulation.run()
+        # Without its framework an add-on lacks every library, and that says nothing new.
+        return simulation if installed.spec.extends and not parent else simulation.run()
 
     def _describe(self, name: str) -> Framework:
         return describe_framework(self.simulation(name), self._context)

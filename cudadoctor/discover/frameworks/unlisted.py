@@ -1,8 +1,8 @@
 """GPU packages with no file in rules/frameworks.
 
-A package is one if it has a binary for the GPU, requires something that only a GPU needs, is named as a GPU
-build, binds CUDA, or is named by --for. A package that the user asked for, and that only requires a
-framework, is that framework's client: it is imported too, since its import shows whether the two agree.
+A package is one if it has a binary for the GPU or one that opens CUDA, requires something that only a GPU
+needs, is named as a GPU build, binds CUDA, or is named by --for. A package that the user asked for, and that
+only requires a framework, is that framework's client: it is imported too, to show whether the two agree.
 """
 
 from __future__ import annotations
@@ -34,23 +34,24 @@ def unlisted_frameworks(
     taken = {_DOCTOR}
     for installed in known:
         taken.update(installed.framework.variants)
-    # conda packs a program's libraries apart from its Python modules. A framework's stay the framework's.
-    frameworks_own = {
-        one for installed in known for one in _libraries_of(installed.distributions[0], context)
-    }
-    for distribution in context.packages.all:
+        # conda packs a program's libraries apart from its modules. A framework's stay the framework's.
+        taken.update(one.name for one in _libraries_of(installed.distributions[0], context))
+    # A whole comes before its parts, whose names are longer.
+    for distribution in sorted(context.packages.all, key=lambda one: one.name):
         if distribution.name in taken or (distribution.manager == "conda" and not distribution.top_modules):
             continue
+        parts = [*_namesakes_of(distribution, context), *_libraries_of(distribution, context)]
+        owners = (distribution, *(part for part in dict.fromkeys(parts) if part.name not in taken))
         taken.add(distribution.name)
-        is_meant = canonical(distribution.name) in meant
-        if context.tables.is_infrastructure(distribution.name) and not _binds_cuda(distribution):
+        if context.tables.is_infrastructure(distribution.name) and not _binds_cuda(owners):
             continue
-        libraries = [one for one in _libraries_of(distribution, context) if one not in frameworks_own]
-        binaries = OwnBinaries((distribution, *libraries), known, context)
+        binaries = OwnBinaries(owners, known, context)
         parent = binaries.parent or _required_framework(distribution, known, context)
+        is_meant = any(canonical(owner.name) in meant for owner in owners)
         role = _role(distribution, binaries, parent, context) or ("either" if is_meant else None)
         if role:
-            yield binaries.applied_to(_installed(distribution, libraries, binaries, parent, role, context))
+            taken.update(owner.name for owner in owners if owner.manager == "pip")
+            yield binaries.applied_to(_installed(owners, binaries, parent, role, context))
 
 
 def _role(
@@ -65,19 +66,25 @@ def _role(
         return None  # the user's own project, whose import may do anything
     if re.fullmatch(table.named, package.name) or _needs_cuda(distribution, context):
         return "either"
-    return "client" if parent and not package.required_by else None
+    if package.required_by:
+        return None
+    if binaries.open_cuda():
+        return "either"
+    return "client" if parent else None
 
 
 def _installed(
-    distribution: Distribution,
-    libraries: Sequence[Distribution],
+    owners: Sequence[Distribution],
     binaries: OwnBinaries,
     parent: Framework | None,
     role: Role,
     context: DiscoveryContext,
 ) -> InstalledFramework:
-    environment = context.patient.environment
-    module = main_module(distribution, environment.sys_path, next(iter(binaries.for_gpu), None)) or ""
+    environment, distribution = context.patient.environment, owners[0]
+    modules = (
+        main_module(owner, environment.sys_path, next(iter(binaries.for_gpu), None)) for owner in owners
+    )
+    module = next(filter(None, modules), "")
     spec = FrameworkSpec(
         name=distribution.name,
         source="its files",
@@ -94,7 +101,7 @@ def _installed(
         role=role,
         known=False,
         extends=spec.extends,
-        variants=tuple(one.name for one in (distribution, *libraries)),
+        variants=tuple(one.name for one in owners),
     )
     site = context.packages.site_of(distribution)
     copies = [one for one in context.packages.all if one.name == distribution.name]
@@ -102,13 +109,13 @@ def _installed(
         framework, copies, (module and imported_from(module, environment)) or site, context
     )
     prefix = os.path.realpath(environment.prefix)
-    return InstalledFramework(framework, spec, (distribution,), site, prefix, tuple(libraries))
+    return InstalledFramework(framework, spec, (distribution,), site, prefix, tuple(owners[1:]))
 
 
-def _binds_cuda(distribution: Distribution) -> bool:
+def _binds_cuda(owners: Sequence[Distribution]) -> bool:
     """cudadoctor's own copy of the bindings is not the user's GPU package."""
-    has_module = any(_EXTENSION_MODULE.search(path) for path in distribution.files)
-    return has_module and distribution.package.required_by != (_DOCTOR,)
+    has_module = any(_EXTENSION_MODULE.search(path) for owner in owners for path in owner.files)
+    return has_module and owners[0].package.required_by != (_DOCTOR,)
 
 
 def _required(distribution: Distribution, pattern: str, context: DiscoveryContext) -> list[str]:
@@ -130,6 +137,17 @@ def _required_framework(
         if installed.spec.extended_through and _required(distribution, names, context):
             return installed.framework
     return None
+
+
+def _namesakes_of(distribution: Distribution, context: DiscoveryContext) -> list[Distribution]:
+    """The wheels that it is split into, as nixl is into nixl-cu12: they bear its name, and it brings them."""
+    parts = [distribution]
+    for part in parts:
+        for name in _required(part, f"{re.escape(distribution.name)}-.+", context):
+            other = context.packages.named(name)
+            if other and other not in parts:
+                parts.append(other)
+    return parts[1:]
 
 
 def _libraries_of(distribution: Distribution, context: DiscoveryContext) -> list[Distribution]:

@@ -5,7 +5,6 @@ A crash or a hang costs only the package that it struck: the rest of its group s
 
 from __future__ import annotations
 
-import contextlib
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -20,7 +19,7 @@ from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
 from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
 from cudadoctor.discover.probing import Answer, Prober, script_of
 from cudadoctor.discover.replies import ImportReply, Raised
-from cudadoctor.files import open_regular, size_of
+from cudadoctor.files import read_bytes, size_of
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.gpu_code import architecture_number
@@ -115,7 +114,7 @@ class Importer:
         )
         kill_processes_with("HOME", folder)
         turns = [answer for answer in answers if answer.steps or answer.reply.log] or answers[:1]
-        log = _read_log(turns[0].reply.log)
+        log = read_bytes(turns[0].reply.log, 0, min(_MOST_LOG, size_of(turns[0].reply.log) or 0))
         in_process = tuple(failed_loads(os.fsdecode(log)))
         results = []
         for answer in turns:
@@ -161,9 +160,3 @@ def _may_be_anothers_doing(
         error.missing_module or "cannot open shared object" in error.text for error in result.raised
     )
     return not lacks_file
-
-
-def _read_log(path: str) -> bytes:
-    with contextlib.suppress(OSError), open_regular(path) as file:
-        return file.read(min(_MOST_LOG, size_of(path) or 0))
-    return b""

@@ -29,7 +29,7 @@ from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.imports import Blame
 from cudadoctor.model.facts.libraries import NeededFile
-from cudadoctor.model.facts.roles import came_as_dependency
+from cudadoctor.model.facts.roles import came_as_dependency, dependents_of
 from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.probes.imports import REFUSED
 
@@ -90,7 +90,7 @@ class Observation:
 
     def _counts(self, fault: Fault) -> bool:
         """What a mere dependency survives is a side use. A client's failure is judged by its blame alone."""
-        if self._installed.framework.role == "client":
+        if self._installed.framework.role == "client" and not self._installed.framework.known:
             return False
         return fault.vital and (bool(self._watched.failure) or not self._is_dependency)
 
@@ -140,11 +140,17 @@ class Observation:
         return bool(re.search(self._context.tables.imports.needs_gpu, words))
 
     def _is_not_about_the_gpu(self, blame: Blame) -> bool:
-        """A client's import can fail for any reason. It counts where that lies in a GPU package or NumPy."""
-        if self._installed.framework.role != "client":
+        """An import can fail for any reason. That of a client counts where it lies in a GPU package or NumPy.
+
+        So does that of a dependency whose dependents are all imported too: if they need it, they fail.
+        """
+        framework = self._installed.framework
+        dependents = dependents_of(framework, self._facts)
+        is_covered = bool(dependents) and all(dependents) and blame.kind == "missing module"
+        if framework.known or not (framework.role == "client" or is_covered):
             return False
-        names = blame.packages - set(self._installed.framework.variants)
-        on_gpu = any(names & set(framework.variants) for framework in self._facts.frameworks)
+        names = blame.packages - set(framework.variants)
+        on_gpu = any(names & set(other.variants) for other in self._facts.frameworks)
         return not (
             on_gpu or any(re.fullmatch(self._context.tables.gpu_packages.pins, name) for name in names)
         )

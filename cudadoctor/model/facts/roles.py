@@ -17,7 +17,7 @@ def gpu_frameworks(facts: Facts) -> set[str]:
     chosen = {framework.name for framework in _main_frameworks(candidates, facts)}
     # A package that carries its whole CUDA inside, such as XGBoost, says nothing about the others.
     for framework in candidates:
-        is_gpu_build = not framework.extends and framework.backend != "cpu"
+        is_gpu_build = not facts.framework(framework.extends) and framework.backend != "cpu"
         asked_for = not dependents_of(framework, facts)
         if facts.gpu_meant and is_gpu_build and not _is_mostly_a_dependency(framework) and asked_for:
             chosen.add(framework.name)
@@ -54,12 +54,15 @@ def dependents_of(framework: Framework, facts: Facts) -> list[Framework | None]:
 
 
 def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
-    """It only came along with other GPU packages, and none of those was seen to load it."""
+    """It only came along with other GPU packages, and none of those is seen or known to load it."""
     if framework.loaded_by_others or any(other.extends == framework.name for other in facts.frameworks):
         return False
     dependents = dependents_of(framework, facts)
     if not dependents:
         return False
+    for dependent in filter(None, dependents):
+        if any(one.stakes and one.name in framework.variants for one in dependent.requirements):
+            return False
     # Of any other package we cannot tell what it loads later.
     return all(one and one.role != "client" for one in dependents) or _lacks_only_side_uses(framework)
 

@@ -120,6 +120,7 @@ class ToolkitTable(Entry, frozen=True):
 class GpuPackageTable(Entry, frozen=True):
     requires: str
     not_for_computing: str
+    opens: tuple[str, ...]
     named: str
     pins: str
 
