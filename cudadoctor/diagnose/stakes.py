@@ -21,21 +21,22 @@ class Stakes:
         self._framework = framework
         self._is_meant = framework.name in facts.meant
         self._optional: Severity = "error" if self._is_meant else "info"
+        self._is_plug_in = not framework.known and framework.role == "incidental"
+        self._is_guess = self._is_plug_in and not framework.steps  # no import has shown what it loads
         self._is_dependency = came_as_dependency(framework, facts)
 
     def of_build(self) -> Severity:
         """A build that was inferred from a plug-in says nothing of the package's main use."""
-        framework = self._framework
-        from_plug_in = not framework.known and framework.role == "incidental"
-        return self._optional if from_plug_in and not framework.displaces else "error"
+        return self._optional if self._is_plug_in and not self._framework.displaces else "error"
 
     def of_need(self, need: NeededFile) -> Severity:
         if self._is_meant and (need.kind != "tool" or need.stakes == "error"):
             return "error"  # a compiler for extensions is no part of running the package
-        return "info" if need.side_use and self._is_dependency else need.stakes
+        return "info" if self._is_guess or (need.side_use and self._is_dependency) else need.stakes
 
     def of_symbols(self, unbound: UndefinedSymbols) -> Severity:
-        return "error" if self._is_meant else unbound.stakes
+        is_optional = self._is_guess or (unbound.side_use and self._is_dependency)
+        return self._optional if self._is_meant or is_optional else unbound.stakes
 
     def of_step(self, step: TestStep) -> Severity:
         return self._optional if step.side_use else "error"

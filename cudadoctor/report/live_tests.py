@@ -125,4 +125,6 @@ def _framework_mark(framework: Framework, diagnosis: Diagnosis) -> str:
     # A gap does not record whom it concerns, so it may concern any framework.
     if diagnosis.gaps or "unknown" in outcomes:
         return "unknown"
-    return "skip" if framework.examined in ("import failed", "not examined") else "pass"
+    parent = diagnosis.facts.framework(framework.extends)
+    has_failed = any(one and one.examined == "import failed" for one in (framework, parent))
+    return "skip" if has_failed or framework.examined == "not examined" else "pass"

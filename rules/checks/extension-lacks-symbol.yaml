@@ -9,7 +9,7 @@ evidence:
   - "loads: {unbound.provider}"
   - "lacks: {unbound.examples}, for {unbound.requester}"
 why: The library and the binary that calls it come from releases that do not belong together.
-symptoms: ['undefined symbol: _Z', "version [`'‘]?(?!GLIBC|CXXABI|GCC)\\S+ not found"]
+symptoms: ['undefined symbol: _Z', "version [`'‘](?!GLIBC|CXXABI|GCC)\\S+ not found"]
 caused_by: [package-conflict, damaged-package, package-shadowed, dependency-mismatch]
 fix:
   - {goal: manual, text: "Install the release of {unbound.provider.owner.name} that {unbound.requester.owner} was built with."}

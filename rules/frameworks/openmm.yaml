@@ -38,3 +38,4 @@ steps:
       context.setPositions([openmm.Vec3(0, 0, 0), openmm.Vec3(2, 0, 0)])
       energy = context.getState(getEnergy=True).getPotentialEnergy()
       assert abs(energy.value_in_unit(energy.unit) - 1) < 1e-3
+windows: {loads: []}

@@ -7,7 +7,9 @@ extends: torch
 # Most of it is torch's own operations. It goes on without its binaries, so their CUDA need not be torch's.
 build: [{backend: any}]
 loads:
-  - {files: [torchao/_C*.so], purpose: a few special kernels, stakes: info}
+  # Up to 0.13 its import opens this with any torch.
+  - {files: [torchao/_C.*.so], purpose: &purpose a few special kernels, stakes: warning, versions: '<0.14'}
+  - {files: [torchao/_C*.so], purpose: *purpose, stakes: info}
 steps:
   - name: 8-bit quantisation
     needs: any

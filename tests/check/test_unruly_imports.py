@@ -66,6 +66,13 @@ def test_a_hang_ends_with_all_that_it_started(torch_env, tmp_path, monkeypatch):
     assert not is_running(pid)
 
 
+def test_an_add_on_gets_no_tick_where_its_framework_cannot_be_imported(torch_env):
+    add_addons(torch_env, {"working": ""})
+    torch_env.write("torch/__init__.py", "raise KeyError('colour')")
+    report = str(cudadoctor.check(torch_env.prefix, build=True))
+    assert "import failed  ✗ torch 2.5.1\nfiles only     - working 1.0" in report
+
+
 def test_what_one_package_leaves_in_the_process_is_no_fault_of_the_next(torch_env):
     add_addons(
         torch_env, {"patching": "import torch\ndel torch.backends", "working": "import torch\ntorch.backends"}

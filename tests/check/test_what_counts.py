@@ -103,7 +103,14 @@ def test_a_package_that_carries_cuda_inside_does_not_excuse_a_cpu_framework(env)
 def test_an_add_on_without_its_framework_has_one_fault(env):
     binary = env.library("torchvision/_C.so", links=[absent_library(env, "libc10.so")], gpu_code=[["sm_80"]])
     env.record(
-        "torchvision", "0.20.1", [binary, env.write("torchvision/__init__.py", "import torch")], ["torch"]
+        "torchvision",
+        "0.20.1",
+        [
+            binary,
+            env.write("torchvision/__init__.py", "import torch"),
+            env.write("torchvision/version.py", "+cu124"),
+        ],
+        ["torch"],
     )
     assert env.check("--build").rules == ["dependency-missing"]
 

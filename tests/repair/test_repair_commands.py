@@ -100,7 +100,7 @@ def test_a_build_that_does_not_help_is_rolled_back(cpu_build, tmp_path):
 
 def probe_killer(last_words):
     """A .pth file that ends each framework's probe before its first step, and no other process."""
-    is_probe = 'any("probes/frameworks/" in word for word in sys.argv)'
+    is_probe = 'any("probes/imports.py" in word for word in sys.argv)'
     return f"import os, sys; {is_probe} and (print({last_words}, flush=True), os._exit(7))\n"
 
 

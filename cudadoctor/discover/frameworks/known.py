@@ -23,6 +23,7 @@ from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.tables.frameworks import BuildMarker, FrameworkSpec
 from cudadoctor.model.values import major_of, satisfies
 
+DOCTOR = "cudadoctor"
 _UNDER_PREFIX = "{prefix}/"
 
 
@@ -86,6 +87,11 @@ def known_frameworks(context: DiscoveryContext) -> list[InstalledFramework]:
     return installed
 
 
+def came_with_the_doctor(distribution: Distribution) -> bool:
+    """Where cudadoctor is installed inside the environment, its own dependencies are not the user's."""
+    return distribution.package.required_by == (DOCTOR,)
+
+
 def _variants_of(spec: FrameworkSpec, context: DiscoveryContext) -> list[Distribution]:
     pip_name = re.compile("|".join(spec.packages))
     variants = []
@@ -96,7 +102,7 @@ def _variants_of(spec: FrameworkSpec, context: DiscoveryContext) -> list[Distrib
             is_variant = distribution.name in spec.conda and bool(
                 distribution.files or distribution.dist_infos
             )
-        if is_variant:
+        if is_variant and not came_with_the_doctor(distribution):
             variants.append(distribution)
     return variants
 

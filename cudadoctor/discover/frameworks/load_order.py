@@ -63,6 +63,7 @@ class LoadSimulation:
         self.needs: dict[str, NeededFile] = {}  # by file name
         self.binaries: list[str] = []  # its own files that it cannot do without
         self.reached: dict[str, Severity] = {}  # the files that it really uses, and how much each matters
+        self.side_uses: set[str] = set()  # those of its own files that serve one
         self.seen_failing: set[str] = set()  # the files that a real import tried, and could not load
         self._context, self._tables, self._loader, self._versions = context, context.tables, loader, versions
         self._inherited: set[str] = set(parent.reached) if parent else set()
@@ -148,6 +149,8 @@ class LoadSimulation:
     def _open_own_file(self, path: str, load: Load) -> None:
         if load.stakes == "error":
             self.binaries.append(path)
+        if load.is_side_use:
+            self.side_uses.add(path)
         if os.path.exists(path) and self._context.binaries.is_binary(path):
             self.process.open(path)
             self._follow_links(path, load)
@@ -253,7 +256,7 @@ class LoadSimulation:
             title=name,
             stakes=load.stakes,
             purpose=load.purpose,
-            side_use=load.side_use or load.stakes != "error",
+            side_use=load.is_side_use,
             needed_by=requester,
             searched=result.searched,
             dead_end=result.dead_end,

@@ -122,6 +122,7 @@ def _described(
         component=component.name if component else None,
         better=_copy_with_symbol(provider, symbols[0], context) if provider else None,
         stakes=simulation.reached[requester],
+        side_use=requester in simulation.side_uses,
     )
 
 

@@ -15,7 +15,13 @@ from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.inferred import OwnBinaries
-from cudadoctor.discover.frameworks.known import InstalledFramework, imported_from, with_displaced_copy
+from cudadoctor.discover.frameworks.known import (
+    DOCTOR,
+    InstalledFramework,
+    came_with_the_doctor,
+    imported_from,
+    with_displaced_copy,
+)
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.modules import main_module
 from cudadoctor.distributions.origin import EDITABLE
@@ -24,14 +30,13 @@ from cudadoctor.model.facts.frameworks import Framework, Role
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 
-_DOCTOR = "cudadoctor"
 _EXTENSION_MODULE = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$|\.pyd$")
 
 
 def unlisted_frameworks(
     known: Sequence[InstalledFramework], meant: Collection[str], context: DiscoveryContext
 ) -> Iterator[InstalledFramework]:
-    taken = {_DOCTOR}
+    taken = {DOCTOR}
     for installed in known:
         taken.update(installed.framework.variants)
         # conda packs a program's libraries apart from its modules. A framework's stay the framework's.
@@ -113,9 +118,8 @@ def _installed(
 
 
 def _binds_cuda(owners: Sequence[Distribution]) -> bool:
-    """cudadoctor's own copy of the bindings is not the user's GPU package."""
     has_module = any(_EXTENSION_MODULE.search(path) for owner in owners for path in owner.files)
-    return has_module and owners[0].package.required_by != (_DOCTOR,)
+    return has_module and not came_with_the_doctor(owners[0])
 
 
 def _required(distribution: Distribution, pattern: str, context: DiscoveryContext) -> list[str]:

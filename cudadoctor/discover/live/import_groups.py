@@ -30,16 +30,13 @@ def import_groups(installed: Sequence[InstalledFramework], facts: Facts) -> list
 
 
 def _chain(framework: Framework, facts: Facts, in_use: set[str]) -> list[Framework]:
-    """It, then the package that it follows, and so on up to the leader."""
+    """It, then the package that it follows, and so on up to the leader. A framework follows nothing."""
+    extended = {one.extends for one in facts.frameworks}
     chain = [framework]
-    while True:
-        last = chain[-1]
-        followed = [] if last.name in in_use else dependents_of(last, facts)
-        candidates = [
-            one for one in (*followed, facts.framework(last.extends)) if one and one.backend != "cpu"
-        ]
-        parent = facts.framework(last.extends)
-        following = next((one for one in (*candidates, parent) if one and one not in chain), None)
-        if following is None or any(one.extends == last.name for one in facts.frameworks):
-            return chain
-        chain.append(following)
+    for last in chain:
+        dependents = [] if last.name in in_use else dependents_of(last, facts)
+        followed = [one for one in dependents if one and one.backend != "cpu"]
+        following = [one for one in (*followed, facts.framework(last.extends)) if one and one not in chain]
+        if last.name not in extended:
+            chain += following[:1]
+    return chain

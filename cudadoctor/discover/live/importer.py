@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -60,38 +60,36 @@ class Importer:
         watched: dict[str, WatchedImport] = {}
         waiting = list(group)
         while waiting:
-            batch = self._with_framework(waiting, group)
-            for one, result in zip(batch, self._run(batch, variables, use_gpu), strict=False):
-                name = one.framework.name
-                if (
-                    name not in watched
-                    and one is not batch[0]
-                    and _may_be_anothers_doing(result, batch[:2], one)
-                ):
-                    result = self._run(self._with_framework([one], group), variables, use_gpu)[-1]
-                watched.setdefault(name, result)
+            results = self._run(waiting, group, variables, use_gpu)
+            for turn, (one, result) in enumerate(zip(waiting, results, strict=False)):
+                earlier = {other.framework.name for other in waiting[:turn]} - {one.framework.extends}
+                is_unsure = earlier and _may_be_anothers_doing(result)
+                again = self._run([one], group, variables, use_gpu) if is_unsure else []
+                watched[one.framework.name] = again[0] if again else result
             broken = [name for name, result in watched.items() if not _was_imported(result)]
-            left = [one for one in waiting if one.framework.name not in watched]
-            left = [one for one in left if one.framework.extends not in broken]
-            waiting = left if len(left) < len(waiting) else left[1:]
+            waiting = [one for one in waiting[max(1, len(results)) :] if one.framework.extends not in broken]
         return watched
 
-    def alone(
+    def works_alone(
         self, one: InstalledFramework, group: Sequence[InstalledFramework], variables: Mapping[str, str]
-    ) -> WatchedImport:
-        return self._run(self._with_framework([one], group), variables, False)[-1]
-
-    def _with_framework(
-        self, packages: Sequence[InstalledFramework], group: Sequence[InstalledFramework]
-    ) -> list[InstalledFramework]:
-        extended = {one.framework.extends for one in packages}
-        frameworks = [one for one in group if one.framework.name in extended and one not in packages]
-        return [*frameworks, *packages]
+    ) -> bool:
+        return any(
+            result.answer.finished and not result.failure
+            for result in self._run([one], group, variables, False)
+        )
 
     def _run(
-        self, batch: Sequence[InstalledFramework], variables: Mapping[str, str], use_gpu: bool
+        self,
+        packages: Sequence[InstalledFramework],
+        group: Sequence[InstalledFramework],
+        variables: Mapping[str, str],
+        use_gpu: bool,
     ) -> list[WatchedImport]:
-        """One for each package that had its turn."""
+        """One for each package that had its turn. A framework that has been tested is only imported first."""
+        extended = {one.framework.extends for one in packages}
+        frameworks = [one for one in group if one.framework.name in extended and one not in packages]
+        requests = [self._request(one, extended, False) | {"in_use": False} for one in frameworks]
+        requests += [self._request(one, extended, use_gpu) for one in packages]
         environment = self._context.patient.environment
         folder = tempfile.mkdtemp(dir=self._prober.scratch)
         variables = import_variables(variables, folder, self._context)
@@ -105,7 +103,7 @@ class Importer:
             environment.python,
             variables,
             SECONDS,
-            packages=[self._request(one, batch, use_gpu) for one in batch],
+            packages=requests,
             modules=[framework.module for framework in self._facts.frameworks],
             folder=folder,
             forbidden_commands=self._context.tables.imports.forbidden_commands,
@@ -117,13 +115,13 @@ class Importer:
         log = read_bytes(turns[0].reply.log, 0, min(_MOST_LOG, size_of(turns[0].reply.log) or 0))
         in_process = tuple(failed_loads(os.fsdecode(log)))
         results = []
-        for answer in turns:
+        for answer in turns[len(frameworks) :]:
             own_part = log[answer.reply.log_start : answer.reply.log_end]
             results.append(WatchedImport(answer, tuple(failed_loads(os.fsdecode(own_part))), in_process))
         return results
 
     def _request(
-        self, installed: InstalledFramework, batch: Sequence[InstalledFramework], use_gpu: bool
+        self, installed: InstalledFramework, extended: Collection[str | None], use_gpu: bool
     ) -> dict[str, object]:
         framework, spec = installed.framework, installed.spec
         numbers = [architecture_number(gpu.capability) for gpu in self._facts.driver.gpus if gpu.capability]
@@ -135,7 +133,7 @@ class Importer:
             "module": framework.module,
             "script": spec.probe and script_of(f"frameworks/{spec.probe}"),
             "steps": msgspec.to_builtins([msgspec.structs.asdict(step) for step in steps]),
-            "leads": any(other.framework.extends == framework.name for other in batch),
+            "leads": framework.name in extended,
             "in_use": framework.name in self._in_use,
             "in_use_if_loaded": framework.role != "incidental" or not framework.known,
             "gpu": use_gpu and self.has_gpu and backend in ("cuda", "any"),
@@ -147,16 +145,12 @@ def _was_imported(result: WatchedImport) -> bool:
     return bool(result.answer.steps) and result.answer.steps[0].outcome != "fail"
 
 
-def _may_be_anothers_doing(
-    result: WatchedImport, first_two: Sequence[InstalledFramework], one: InstalledFramework
-) -> bool:
+def _may_be_anothers_doing(result: WatchedImport) -> bool:
     """What an earlier package left in the process can break it, but cannot take a file away."""
-    failure = result.failure
-    if failure is None or (one is first_two[-1] and one.framework.extends == first_two[0].framework.name):
+    if result.failure is None:
         return False
     if not result.answer.finished:
-        return "crashed" in failure.detail
-    lacks_file = any(
+        return "crashed" in result.failure.detail
+    return not any(
         error.missing_module or "cannot open shared object" in error.text for error in result.raised
     )
-    return not lacks_file

@@ -34,7 +34,9 @@ from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.probes.imports import REFUSED
 
 
-def with_seen_binaries(installed: InstalledFramework, watched: WatchedImport) -> InstalledFramework:
+def with_seen_binaries(
+    installed: InstalledFramework, watched: WatchedImport, context: DiscoveryContext
+) -> InstalledFramework:
     """In place of the guess at what it loads. A main binary that it never touched is at most a note."""
     if not (installed.gpu_binaries and watched.answer.finished and watched.answer.reply.mapped):
         return installed
@@ -44,8 +46,10 @@ def with_seen_binaries(installed: InstalledFramework, watched: WatchedImport) ->
     )
     # An add-on with one binary has nothing else to do its work with, whenever it opens that.
     is_sure = bool(framework.extends) and len(installed.gpu_binaries) == 1
+    was_cut_short = watched.failure and re.search(context.tables.imports.needs_gpu, watched.failure.detail)
     loads = [
-        load if is_sure or not load.files else replace(load, stakes="info") for load in installed.spec.loads
+        load if is_sure or was_cut_short or not load.files else replace(load, stakes="info")
+        for load in installed.spec.loads
     ]
     return dataclasses.replace(installed, spec=replace(installed.spec, loads=(loaded, *loads)))
 

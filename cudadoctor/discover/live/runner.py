@@ -88,7 +88,9 @@ class LiveTests:
         simulator.start([one for one in inferred if one.framework.name not in watched])
         for one in inferred:
             if seen := watched.get(one.framework.name):
-                simulator.start_from_seen(with_seen_binaries(one, seen), seen.answer.reply.mapped)
+                simulator.start_from_seen(
+                    with_seen_binaries(one, seen, self._context), seen.answer.reply.mapped
+                )
 
         def observe(installed: InstalledFramework) -> Framework:
             name = installed.framework.name

@@ -32,8 +32,7 @@ def with_variable_at_fault(
     own = one.spec.variables or rf"{re.escape(framework.module.partition('.')[0].upper())}_\w+"
     for name in [name for name in patient.variables if re.fullmatch(own, name)][:_MOST_VARIABLES]:
         without = {key: value for key, value in patient.variables.items() if key != name}
-        result = importer.alone(one, group, without)
-        if result.answer.finished and not result.failure:
+        if importer.works_alone(one, group, without):
             blame = Blame("variable", step.blame.package, variable=name, place=step.blame.place)
             return replace(framework, steps=(replace(step, blame=blame), *framework.steps[1:]))
     return framework

@@ -182,6 +182,7 @@ class UndefinedSymbols(Record, frozen=True):
     component: str | None = None
     better: LocatedFile | None = None  # another copy of the provider, which has them
     stakes: Severity = "error"
+    side_use: bool = False  # as for a need
 
     @property
     def library(self) -> str | None:

@@ -40,6 +40,10 @@ class Load(Entry, frozen=True):
     manager: Manager | None = None
     only_with: dict[str, str] = {}  # noqa: RUF012 - the versions of earlier components that make it necessary
 
+    @property
+    def is_side_use(self) -> bool:
+        return self.side_use or self.stakes != "error"
+
 
 class CodeStep(Entry, frozen=True):
     """A few lines of Python that follow the import. They can read `device`, which is `cuda` or `cpu`."""
