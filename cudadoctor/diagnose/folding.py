@@ -50,7 +50,9 @@ def fold(failures: Sequence[Failure]) -> tuple[Finding, ...]:
 
     # A cause is as bad as the worst thing that it causes.
     severity = {key: _worst(explained[key]) for key in groups}
-    ranked = sorted(groups, key=lambda key: (SEVERITIES.index(severity[key]), _rank(groups[key][0])))
+    ranked = sorted(
+        groups, key=lambda key: (SEVERITIES.index(severity[key]), _rank(groups[key][0], explained[key]))
+    )
     causes = [finding_of(groups[key], severity[key]) for key in ranked]
     consequences = [finding_of(members, _worst(members), cause) for (cause, _), members in effects.items()]
     consequences.sort(key=lambda finding: SEVERITIES.index(finding.severity))
@@ -170,9 +172,10 @@ def _worst(failures: Sequence[Failure]) -> Severity:
     return min((failure.severity for failure in failures), key=SEVERITIES.index)
 
 
-def _rank(failure: Failure) -> tuple[bool, bool]:
-    """Among findings of one severity, faults come before plain information, and named causes first."""
-    return failure.rule.severity == "info", _is_unexplained(failure)
+def _rank(cause: Failure, explained: Sequence[Failure]) -> tuple[bool, bool, bool]:
+    """Within a severity: faults before plain information, named causes first, and of those what was seen."""
+    was_seen = any(failure.test for failure in explained)
+    return cause.rule.severity == "info", _is_unexplained(cause), not was_seen
 
 
 def _is_unexplained(failure: Failure) -> bool:

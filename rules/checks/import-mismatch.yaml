@@ -6,7 +6,7 @@ when: test.blame.kind == "mismatch"
 expect: test.passed
 message: "{tested} fails to load: {test.blame.package} does not work with {test.blame.other}."
 evidence:
-  - "{test.excerpt}"
+  - "{test.summary}"
   - "raised in: {test.blame.place}"
   - "declares: {test.blame.other.name}{test.blame.bounds}"
 why: >-

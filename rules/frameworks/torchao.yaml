@@ -7,8 +7,8 @@ extends: torch
 # Most of it is torch's own operations. It goes on without its binaries, so their CUDA need not be torch's.
 build: [{backend: any}]
 loads:
-  # Up to 0.13 its import opens this with any torch.
-  - {files: [torchao/_C.*.so], purpose: &purpose a few special kernels, stakes: warning, versions: '<0.14'}
+  # Later releases open it only with the torch that it was built for.
+  - {files: [torchao/_C.*.so], purpose: &purpose a few special kernels, stakes: warning, versions: '<0.13'}
   - {files: [torchao/_C*.so], purpose: *purpose, stakes: info}
 steps:
   - name: 8-bit quantisation
