@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cudadoctor.apply.activation.shell_profiles import profile_lines
+from cudadoctor.apply.installers.refusals import refuse_forbidden
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.guards import refuse_unless_ours
 from cudadoctor.apply.system.workspace import Workspace
@@ -51,6 +52,7 @@ class Repair:
         if not plan.automatic:
             return FixOutcome("unchanged", before, remaining=plan.steps)
         workspace = refuse_unless_ours(plan, before.facts.environment, workspace)
+        refuse_forbidden(plan, before.facts.environment)
         if not self.listener.approves_plan(plan, before):
             return FixOutcome("declined", before, remaining=plan.steps)
 
@@ -100,6 +102,7 @@ class Repair:
         if not further.automatic:
             return False
         refuse_unless_ours(further, diagnosis.facts.environment, workspace)
+        refuse_forbidden(further, diagnosis.facts.environment)
         return self.listener.approves_plan(further, diagnosis)
 
     def _outcome(

@@ -12,7 +12,7 @@ holds the environment's lock.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ from typing import ClassVar
 from packaging.requirements import Requirement
 
 from cudadoctor.apply.system.files import sites_of
+from cudadoctor.apply.system.guards import may_break_system_packages
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.environment import Environment
@@ -43,6 +44,13 @@ class InstallerBackend(ABC):
     launcher: tuple[str, ...]
     installed: Sequence[Distribution]  # this installer's kind of packages, before the change
     keeps_cache: bool
+
+    @classmethod
+    @abstractmethod
+    def refusal(
+        cls, change: PackageChange, environment: Environment, variables: Mapping[str, str]
+    ) -> str | None:
+        """Which of the user's settings forbids the change, and what they can do."""
 
     @abstractmethod
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
@@ -102,12 +110,18 @@ class WheelBackend(InstallerBackend):
         chooses_build = bool(self.change.index) or ("+" in installed and not requirement.extras)
         return chooses_build and "+" not in specifier and satisfies(installed, specifier)
 
-    def constraints_file(self, held: Sequence[Distribution]) -> Path:
+    def pins_of(self, held: Sequence[Distribution]) -> list[str]:
         pins = {package.name: self.versions[package.name] for package in held}
-        lines = [f"{name}=={version}\n" for name, version in pins.items() if _is_standard(version)]
+        return [f"{name}=={version}" for name, version in pins.items() if _is_standard(version)]
+
+    def constraints_file(self, pins: Sequence[str]) -> Path:
         path = self.workspace.new_scratch() / "held.txt"
-        path.write_text("".join(lines))
+        path.write_text("".join(f"{pin}\n" for pin in pins))
         return path
+
+    @property
+    def lifts_pep_668(self) -> bool:
+        return self.environment.externally_managed and may_break_system_packages(self.environment)
 
 
 def exact_pins(moves: Sequence[VersionChange]) -> list[str]:

@@ -4,27 +4,38 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.installers.conda_variables import conda_variables
 from cudadoctor.apply.journal.record import CONDA_HISTORY
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import paths_under, sites_of
 from cudadoctor.distributions.installers import conda_words
 from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import PackageChange
 
-# conda would update itself and OpenSSL on the way, and might solve again on newer data than we saw.
-_NO_SELF_UPDATE = {"CONDA_AUTO_UPDATE_CONDA": "false", "CONDA_AGGRESSIVE_UPDATE_PACKAGES": ""}
+# Or conda might solve again on newer data than we saw.
 _CACHED_REPODATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "86400"}
 
 
 class CondaBackend(InstallerBackend):
     BOOKKEEPING_FILES = (CONDA_HISTORY,)
     _words: tuple[str, ...] = ()
+
+    @classmethod
+    def refusal(
+        cls, change: PackageChange, environment: Environment, variables: Mapping[str, str]
+    ) -> str | None:
+        marker = os.path.join(environment.prefix, "conda-meta", "frozen")
+        if os.path.exists(marker):
+            return f"{marker} marks this environment as not to be changed. Remove that file to allow it."
+        return None
 
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         frozen = len(held) == len(self.installed)
@@ -72,11 +83,10 @@ class CondaBackend(InstallerBackend):
         return {"site-packages": f"{site}/{rest}", "python-scripts": f"bin/{rest}"}.get(top, name)
 
     def _run(self, *words: str, **extra: str) -> dict[str, Any]:
-        variables = _NO_SELF_UPDATE | extra
+        cache = None if self.keeps_cache else str(self.workspace.scratch("conda-cache"))
+        variables = conda_variables(self.environment, cache) | extra
         if self.change.cuda_override:
             variables["CONDA_OVERRIDE_CUDA"] = self.change.cuda_override
-        if not self.keeps_cache:
-            variables["CONDA_PKGS_DIRS"] = str(self.workspace.scratch("conda-cache"))
         command = [*self.launcher, *words, "--json"]
         output, _ = self.workspace.run(Path(self.launcher[0]).name, command, variables, _error_text)
         return _answer(output)

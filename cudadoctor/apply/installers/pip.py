@@ -3,24 +3,49 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from cudadoctor.apply.installers import wheels
+from cudadoctor.apply.installers import pip_variables, wheels
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
-from cudadoctor.apply.system.guards import may_break_system_packages
 from cudadoctor.distributions.metadata import Distribution, normal_version
+from cudadoctor.distributions.pip_settings import pip_settings
+from cudadoctor.distributions.switches import is_on
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import PackageChange
 from cudadoctor.model.values import release
 
 _FIRST_WITH_DRY_RUN = (22, 2)
 
 
 class PipBackend(WheelBackend):
+    @classmethod
+    def refusal(
+        cls, change: PackageChange, environment: Environment, variables: Mapping[str, str]
+    ) -> str | None:
+        settings = pip_settings(environment, variables)
+        if is_on(settings.get("require-virtualenv")) and environment.kind != "venv":
+            return (
+                f"pip's setting require-virtualenv forbids changes to {environment.prefix}. "
+                "Set PIP_REQUIRE_VIRTUALENV=0 to allow this one."
+            )
+        if (
+            is_on(settings.get("require-hashes"))
+            and change.action != "remove"
+            and "constraint" not in settings
+        ):
+            return (
+                "pip's setting require-hashes is on, and no constraints file gives the hashes. "
+                "Name one in PIP_CONSTRAINT, or set PIP_REQUIRE_HASHES=0."
+            )
+        return None
+
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         if self.change.action == "remove":
             return self.removals()
@@ -39,14 +64,19 @@ class PipBackend(WheelBackend):
         return paths
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
+        settings = pip_variables.for_changing(self._settings)
         leaving = [move.name for move in moves if not move.new]
         if leaving:
-            self._run(*self.launcher, "uninstall", "--yes", *leaving)
+            self._run([*self.launcher, "uninstall", "--yes", *leaving], settings)
         pins = exact_pins(moves)
         if pins:
             # By name, since pip marks a package installed by path as one that cannot be had again.
             words = ["install", "--no-deps", "--force-reinstall", "--no-index", *pins]
-            self._run(*self.launcher, *words, PIP_FIND_LINKS=self._wheel_folder.as_uri())
+            self._run([*self.launcher, *words], settings | {"find-links": self._wheel_folder.as_uri()})
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        return pip_variables.for_downloading(pip_settings(self.environment, os.environ))
 
     @cached_property
     def _wheel_folder(self) -> Path:
@@ -63,9 +93,11 @@ class PipBackend(WheelBackend):
 
     def _dry_run(self, held: Sequence[Distribution], dependents: Sequence[str]) -> dict[str, str]:
         report = self.workspace.new_scratch() / "report.json"
-        words = ["--dry-run", "--report", str(report), "--constraint", str(self.constraints_file(held))]
+        # pip adds this file to the user's own constraints.
+        pins = self.constraints_file(self.pins_of(held))
+        words = ["install", "--dry-run", "--report", str(report), "--constraint", str(pins)]
         wanted = [*map(self._as_chosen, self.requirements), *dependents]
-        self._run(*self._resolver, "install", *words, *self._index("--extra-index-url"), *wanted)
+        self._run([*self._resolver, *words, *self._index("--extra-index-url"), *wanted], self._settings)
         entries = [entry["metadata"] for entry in json.loads(report.read_bytes())["install"]]
         return {canonical(entry["name"]): normal_version(entry["version"]) for entry in entries}
 
@@ -80,25 +112,24 @@ class PipBackend(WheelBackend):
         if "pip" not in self.versions or release(self.versions["pip"]) >= _FIRST_WITH_DRY_RUN:
             return self.launcher
         folder = self.workspace.new_scratch()
-        self._download(["pip>=22.2"], folder, [])
+        # It is not installed, so a constraint on the environment's pip is not about it.
+        self._download(["pip>=22.2"], folder, [], constraint="")
         [wheel] = folder.glob("*.whl")
         return (self.environment.python, str(wheel / "pip"))
 
-    def _download(self, requirements: Iterable[str], folder: Path, index: list[str]) -> None:
-        self._run(*self.launcher, "wheel", "--no-deps", "--wheel-dir", str(folder), *index, *requirements)
+    def _download(self, requirements: Iterable[str], folder: Path, index: list[str], **settings: str) -> None:
+        words = ["wheel", "--no-deps", "--wheel-dir", str(folder), *index, *requirements]
+        self._run([*self.launcher, *words], self._settings | settings)
 
     def _index(self, option: str) -> list[str]:
         return [option, self.change.index] if self.change.index else []
 
-    def _run(self, *command: str, **extra: str) -> None:
-        # The journal covers the environment alone, so no setting may send the files elsewhere.
-        variables: dict[str, str | None] = dict.fromkeys(("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"))
-        variables |= {"PIP_USER": "0", "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1", **extra}
-        if may_break_system_packages():
-            variables["PIP_BREAK_SYSTEM_PACKAGES"] = "1"
+    def _run(self, command: Sequence[str], settings: dict[str, str]) -> None:
+        if self.lifts_pep_668:
+            settings = settings | {"break-system-packages": "1"}
         if not self.keeps_cache:
-            variables |= {"PIP_CACHE_DIR": str(self.workspace.scratch("pip-cache")), "PIP_NO_CACHE_DIR": None}
-        self.workspace.run("pip", command, variables)
+            settings = settings | {"cache-dir": str(self.workspace.scratch("pip-cache")), "no-cache-dir": ""}
+        self.workspace.run("pip", command, pip_variables.as_variables(settings))
 
 
 BACKEND = PipBackend

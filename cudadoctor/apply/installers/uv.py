@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
+from cudadoctor.apply.installers import uv_config
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.apply.system.files import paths_under
-from cudadoctor.apply.system.guards import may_break_system_packages
 from cudadoctor.distributions.metadata import Distribution, normal_version, pip_distributions
+from cudadoctor.distributions.switches import is_on
+from cudadoctor.distributions.uv_settings import Table, uv_file_settings, uv_setting
 from cudadoctor.files import size_of
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import PackageChange
 
 _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
 
@@ -21,16 +26,29 @@ _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
 class UvBackend(WheelBackend):
     _distrusts_cache = False
 
+    @classmethod
+    def refusal(
+        cls, change: PackageChange, environment: Environment, variables: Mapping[str, str]
+    ) -> str | None:
+        wants_hashes = is_on(uv_setting("require-hashes", uv_file_settings(variables), variables))
+        if wants_hashes and change.action != "remove" and not variables.get("UV_CONSTRAINT"):
+            return (
+                "uv's setting require-hashes is on, and no constraints file gives the hashes. "
+                "Name one in UV_CONSTRAINT, or turn the setting off."
+            )
+        return None
+
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         if self.change.action == "remove":
             return self.removals()
         if self.change.action == "reinstall":
-            words = ["--no-deps", "--reinstall"]
+            words, pins = ["--no-deps", "--reinstall"], list(map(str, self.requirements))
         else:
-            # As an address, because uv splits this option's value at spaces.
-            words = ["--constraint", self.constraints_file(held).as_uri()] if held else []
-            words += [f"--reinstall-package={r.name}" for r in self.requirements if self.swaps_build(r)]
-        said = self._install("--dry-run", *words, *map(str, self.requirements), *dependents)
+            words = [f"--reinstall-package={r.name}" for r in self.requirements if self.swaps_build(r)]
+            pins = self.pins_of(held)
+        # Hashes need exact versions, so they are demanded of the download that follows.
+        words += ["--dry-run", "--no-require-hashes", *map(str, self.requirements), *dependents]
+        said = self._install(words, pins, UV_REQUIRE_HASHES=None)
         # An upgrade is listed as a removal and an addition.
         changes = _CHANGE.findall(said)
         new: dict[str, str | None] = {canonical(name): None for sign, name, _ in changes if sign == "-"}
@@ -58,37 +76,58 @@ class UvBackend(WheelBackend):
         # Not --reinstall, which would download the staged packages again.
         leaving = [move.name for move in moves if move.old]
         if leaving:
-            self._run("uninstall", *leaving)
+            self._run("uninstall", leaving, {})
         pins = exact_pins(moves)
         if pins:
-            self._install("--no-deps", *pins)
+            self._install(["--no-deps", *pins], pins)
 
     def _stage(self, moves: Sequence[VersionChange]) -> list[Distribution]:
         """uv has no download command, but installing elsewhere fills the cache and costs only links."""
         stage = self.workspace.new_scratch()
         words = ["--no-deps", "--prefix", str(stage), "--link-mode=hardlink", "--no-compile-bytecode"]
-        self._install(*words, *exact_pins(moves))
+        pins = exact_pins(moves)
+        # uv refuses the variable beside the opposite option.
+        self._install([*words, *pins], pins, UV_COMPILE_BYTECODE=None)
         sites = [*stage.glob("*/*-packages"), *stage.glob("*/*/*-packages")]
         staged = []
         for site in set(map(Path.resolve, sites)):  # lib64 may be a link to lib
             staged += pip_distributions(str(site))
         return staged
 
-    def _install(self, *words: str) -> str:
-        index = ["--index", self.change.index] if self.change.index else []
-        return self._run("install", *words, *index)
+    def _install(self, words: Sequence[str], pins: Sequence[str], **extra: str | None) -> str:
+        """The pins are constraints, since the user's overrides would replace a mere requirement."""
+        # As an address, because uv splits these lists at spaces.
+        ours = {"UV_CONSTRAINT": pins and self.constraints_file(pins).as_uri(), "UV_INDEX": self.change.index}
+        # An option would take the place of the user's variable.
+        lists = {name: f"{item} {os.environ.get(name, '')}".strip() for name, item in ours.items() if item}
+        return self._run("install", words, {**lists, **extra})
 
-    def _run(self, verb: str, *words: str) -> str:
+    def _run(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> str:
         command = [*self.launcher, "pip", verb, "--color=never", "--python", self.environment.python, *words]
-        return self.workspace.run("uv", command, self._variables())[1]
+        overridden = [*uv_config.OVERRIDDEN, *(["torch-backend"] if self._chooses_build else [])]
+        with uv_config.files_without(overridden, self._files) as config:
+            return self.workspace.run("uv", command, {**self._variables(), **config, **extra})[1]
+
+    @cached_property
+    def _files(self) -> Table:
+        return uv_file_settings(os.environ)
+
+    @property
+    def _chooses_build(self) -> bool:
+        """Then `torch-backend` must yield, as it outranks every index."""
+        return bool(self.change.index) or any(map(self.swaps_build, self.requirements))
 
     def _variables(self) -> dict[str, str | None]:
-        variables: dict[str, str | None] = {"UV_NO_PROGRESS": "1"}
-        if may_break_system_packages():
+        variables: dict[str, str | None] = dict.fromkeys(uv_config.UNSET)
+        variables |= {"UV_NO_PROGRESS": "1", "UV_PYTHON_PREFERENCE": "system"}
+        if self._chooses_build:
+            variables["UV_TORCH_BACKEND"] = None
+        if self.lifts_pep_668:
             variables["UV_BREAK_SYSTEM_PACKAGES"] = "1"
-        if self._distrusts_cache or not self.keeps_cache or os.environ.get("UV_NO_CACHE"):
-            cache = str(self.workspace.scratch("uv-cache"))
-            variables |= {"UV_CACHE_DIR": cache, "UV_NO_CACHE": None, "UV_LINK_MODE": "hardlink"}
+        wants_no_cache = is_on(uv_setting("no-cache", self._files, os.environ))
+        if self._distrusts_cache or not self.keeps_cache or wants_no_cache:
+            # A symbolic link would outlive this cache.
+            variables |= {"UV_CACHE_DIR": str(self.workspace.scratch("uv-cache")), "UV_LINK_MODE": "hardlink"}
         return variables
 
 

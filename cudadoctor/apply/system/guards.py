@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 
 from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.pip_settings import pip_settings
+from cudadoctor.distributions.switches import is_on
+from cudadoctor.distributions.uv_settings import uv_file_settings, uv_setting
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.plans import Plan
 
-_OVERRIDES = ("PIP_BREAK_SYSTEM_PACKAGES", "UV_BREAK_SYSTEM_PACKAGES")
-_TRUE = ("1", "true", "t", "yes", "y", "on")
+_LIFTS_PEP_668 = "break-system-packages"
 
 
-def may_break_system_packages() -> bool:
+def may_break_system_packages(environment: Environment) -> bool:
     """Whether the user has lifted PEP 668's protection, for either installer."""
-    return any(os.environ.get(name, "").lower() in _TRUE for name in _OVERRIDES)
+    for_uv = uv_setting(_LIFTS_PEP_668, uv_file_settings(os.environ), os.environ)
+    return is_on(for_uv) or is_on(pip_settings(environment, os.environ).get(_LIFTS_PEP_668))
 
 
 def refuse_unless_ours(plan: Plan, environment: Environment, workspace: Workspace | None) -> Workspace:
@@ -26,7 +29,7 @@ def refuse_unless_ours(plan: Plan, environment: Environment, workspace: Workspac
             "variable changes work in your own shell. Or make an environment of your own and repair that."
         )
     changes_wheels = any(step.packages and step.packages.manager == "pip" for step in plan.automatic)
-    if changes_wheels and environment.externally_managed and not may_break_system_packages():
+    if changes_wheels and environment.externally_managed and not may_break_system_packages(environment):
         raise DoctorError(
             f"{environment.python} is managed by the system's package manager (PEP 668), so nothing was "
             "changed. Work in a virtual environment (`python3 -m venv .venv`), or set "
