@@ -9,7 +9,7 @@ import sys
 from typing import NoReturn
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.report import terminal
+from cudadoctor.report import streams, terminal
 
 COULD_NOT_RUN = 2
 COMPLETION_VARIABLE = "_CUDADOCTOR_COMPLETE"
@@ -22,11 +22,14 @@ def main() -> NoReturn:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
         arguments = ["check", *arguments]
-    terminal.prepare()
+    streams.prepare()
     # So that the probes, which have process groups of their own, end with us.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        _run(arguments)
+        status = _run(arguments)
+        if failure := streams.take_output_failure():
+            raise DoctorError(failure)
+        sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except DoctorError as error:
@@ -37,7 +40,7 @@ def main() -> NoReturn:
     sys.exit(COULD_NOT_RUN)
 
 
-def _run(arguments: list[str]) -> None:
+def _run(arguments: list[str]) -> int:
     from cudadoctor.cli.settings import plain_options, resolve
 
     is_check = arguments[0] == "check" and COMPLETION_VARIABLE not in os.environ
@@ -45,7 +48,7 @@ def _run(arguments: list[str]) -> None:
     if given:
         from cudadoctor.cli.checking import CHECK_FORMATS, run_check
 
-        sys.exit(run_check(*resolve(given, CHECK_FORMATS)))
-    from cudadoctor.cli.app import application
+        return run_check(*resolve(given, CHECK_FORMATS))
+    from cudadoctor.cli.app import run_command
 
-    application(arguments[0])(arguments, prog_name="cudadoctor")
+    return run_command(arguments)

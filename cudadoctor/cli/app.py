@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 import importlib
+import io
 import os
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from cudadoctor.cli import COMPLETION_VARIABLE
+from cudadoctor.cli import COMPLETION_VARIABLE, COULD_NOT_RUN
 from cudadoctor.report import terminal
 
 COMMANDS = ("check", "fix", "undo", "run", "info", "why", "snapshot", "diff", "explain", "rules")
+# click's UsageError. Newer releases of typer carry a click of their own, and none exports the class.
+_USAGE_ERROR: Any = typer.BadParameter.__base__
+
+
+def run_command(arguments: list[str]) -> int:
+    """A complaint about the arguments repeats them, so typer must not print it itself."""
+    try:
+        return application(arguments[0])(arguments, prog_name="cudadoctor", standalone_mode=False) or 0
+    except _USAGE_ERROR as error:
+        complaint = io.StringIO()
+        error.show(complaint)
+        terminal.quote_error(complaint.getvalue())
+        return COULD_NOT_RUN
 
 
 def application(first_word: str) -> typer.Typer:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import typer
@@ -27,11 +26,14 @@ def explain(
     options: Options,
     format: str,
     text: Annotated[
-        list[str], typer.Argument(help="A rule id, an error message, or - for a log on standard input.")
-    ],
+        list[str] | None,
+        typer.Argument(help="A rule id or an error message. With none, or -, a log on standard input."),
+    ] = None,
 ) -> None:
     """The possible causes of an error, and which of them this environment confirms."""
-    rules, words = load_rules(options.rules, options.ignore), " ".join(text)
+    if not text and sys.stdin.isatty():
+        raise DoctorError("give a rule id or an error message, or a log: cudadoctor explain < FILE")
+    rules, words = load_rules(options.rules, options.ignore), " ".join(text or ["-"])
     if rule := workflow.rule_named(words, rules):
         document, lines = rule_document(rule), rule_lines(rule)
     else:
@@ -48,7 +50,15 @@ def explain(
 
 def _chunks(words: str) -> Iterable[bytes]:
     if words == "-":
-        return iter(partial(sys.stdin.buffer.read, _CHUNK), b"")
+        return _standard_input()
     if os.path.isfile(words):
-        raise DoctorError(f"{words} is a file; give a log on standard input: cudadoctor explain - < FILE")
+        raise DoctorError(f"{words} is a file; give a log on standard input: cudadoctor explain < FILE")
     return [os.fsencode(words)]
+
+
+def _standard_input() -> Iterator[bytes]:
+    try:
+        while chunk := sys.stdin.buffer.read(_CHUNK):
+            yield chunk
+    except OSError as error:
+        raise DoctorError(f"cannot read standard input: {error.strerror}") from None

@@ -11,7 +11,7 @@ from cudadoctor.cli.formats import PLAN_SCRIPTS
 from cudadoctor.cli.options import COMMON_FORMATS, with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
-from cudadoctor.report import json_output, terminal
+from cudadoctor.report import json_output, streams, terminal
 from cudadoctor.report.plan import plan_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
@@ -35,11 +35,13 @@ def fix(
     if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     repair.roll_back_on_termination()
-    outcome = repair.fix(options, Prompts(yes, format), image=image)
+    prompts = Prompts(yes, format)
+    outcome = repair.fix(options, prompts, image=image)
     if format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
         terminal.show(outcome_lines(outcome))
+    prompts.mention_lost_output()
     raise typer.Exit(outcome.exit_status(strict=options.strict))
 
 
@@ -50,6 +52,7 @@ def _show_plan(options: Options, format: str) -> int:
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
     elif format in PLAN_SCRIPTS:
+        streams.encode_as_paths()
         terminal.write(PLAN_SCRIPTS[format](plan, diagnosis.facts))
     else:
         overridden = repair.overridden_profile_lines(plan, options)

@@ -22,14 +22,17 @@ def undo(
     listing: Annotated[bool, typer.Option("--list", help="Show the repairs that can be taken back.")] = False,
 ) -> None:
     """Take back the last fix that changed something."""
+    prompts = Prompts(yes, format)
     if listing:
         repairs = repair.saved_repairs(options.env)
         document, lines, status = saved_repairs_document(repairs), saved_repairs_lines(repairs), 0
     else:
-        outcome = repair.undo(options.env, Prompts(yes, format))
+        outcome = repair.undo(options.env, prompts)
         document, lines, status = undo_document(outcome), undo_lines(outcome), outcome.exit_status()
     if format == "json":
         terminal.write_json(document)
     else:
         terminal.show(lines)
+    if not listing:
+        prompts.mention_lost_output()
     raise typer.Exit(status)

@@ -20,6 +20,7 @@ from cudadoctor import probes
 from cudadoctor.discover.replies import Reply
 from cudadoctor.files import read_text, size_of
 from cudadoctor.json_text import from_json, to_json
+from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
@@ -154,7 +155,8 @@ def _answer(
     said: dict[str, object] = {}
     steps: list[TestStep] = []
     running = None
-    output = printed[-_OUTPUT_KEPT:].strip()
+    # Secrets go first, since the cut could part one from its name.
+    output = without_credentials(printed[-2 * _OUTPUT_KEPT :])[-_OUTPUT_KEPT:].strip()
     for message in messages:
         said |= message.reply
         running = message.started or running

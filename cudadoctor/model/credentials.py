@@ -1,13 +1,158 @@
-"""Index and channel addresses can carry secrets, which must reach neither a report nor a file."""
+"""The one redaction, for all that is printed or stored.
+
+Logs are large, so every pattern here takes linear time: it starts only at the start of a word, or its repeats
+are bounded. Quotes and their backslashes stay, so that JSON stays valid. A second pass changes nothing.
+
+A new name goes in secret_names.py, and a new token's prefix in _TOKEN.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import quote, unquote
 
-_USER = re.compile(r"(?<=://)[^/\s]+@")
-_CONDA_TOKEN = re.compile(r"(://[^/\s]+/t/)[^/\s]+")
-_QUERY = re.compile(r"(://[^\s?]+\?)[^\s'\"`)]+")
+from cudadoctor.model.addresses import ADDRESS, DOTTED_HOST, is_web_address, user_info
+from cudadoctor.model.secret_names import is_secret_name, is_secret_variable, may_be_secret_name
+
+HIDDEN = "****"
+
+# Discourse forums have their topics under /t/ too.
+_CONDA_TOKEN = re.compile(r"^(?!discuss\.|forums?\.)((?:[^/]+/){1,3}?t/)[\w.%=-]+")
+_QUERY = re.compile(r"\?[^'\\)]+")
+_CUT_PASSWORD = re.compile(r"^([\w.%-]+:)(?!\d{1,5}\b|[{$*]|(?i:port)\b)[^/'\\)]+")
+# Each hides what follows its group. Its key is looked for first, which is far quicker.
+_AFTER_A_MARK = {
+    "-----": r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:[\w+/=\s*]|\\[nr])+",
+    "earer ": r"(\b[Bb]earer +)(?!(?i:token|auth))[\w.~+/=-]+",
+    "-u": r"((?<!\S)(?:-u|--user|--proxy-user)[ =]['\"]?[\w.@-]+:)(?!\d+\b|\$)[^\s'\"\\]+",
+    " password ": r"(\blogin +[\w.@-]+ +password +)[^\s'\"\\]+",  # .netrc
+    "url: /t/": r"(url: /t/)[\w.%=-]+",  # urllib3 names the host and the path apart
+    # A proxy's address needs no scheme.
+    "@": rf"((?<![^\s='\"])(?!mailto:)[\w.%-]+:)[^\s/:@'\"]{{1,200}}(?=@{DOTTED_HOST}\b)",
+}
+_TOKEN = re.compile(
+    r"""(?x) (?: (?<![A-Za-z\d]) | (?<=\dm) | (?<=\\n) )  # also after a colour code or an escaped line break
+    (?: (?:hf_|gh[pousr]_|github_pat_|glpat-|pypi-|sk-|[sr]k_live_|xox[abeprs]-|nvapi-|npm_|AIza|ya29\.|dapi)
+        (?P<body>[\w-]{10,})
+      | (?:AKIA|ASIA)[A-Z\d]{12,}
+      | eyJ[\w-]{8,}(?:\.[\w-]+){0,4} )"""
+)
+_LONG_RUN = re.compile(r"[A-Za-z\d]{20}")
+
+_NAME = re.compile(
+    r"""(?x) (?<![\w/.-]) (?P<name>[\w.-]+)
+    (?: (?P<quote>\\?["']) \]? [ ]{0,8} [:=](?!=) | [ ]{0,8} =(?!=) | (?P<colon>:)(?=[ \t]) | (?=[ ]) )"""
+)
+_MAY_NAME_SECRET = re.compile(r"pass|pwd|pat|token|secret|key|auth|credential|cookie|jwt|sig|tf_var")
+_VALUE = re.compile(
+    r"""(?x) [ \t]{0,8} (?:
+      # A quote before a comma or a bracket closes the string that the name is in.
+      [bf]?(?P<quote>\\?["']) (?![\]}]|[,:]?(?:\s|$)|[,:]")
+      (?P<quoted>(?:(?!(?P=quote)|"(?:[,:\]}\n]|$))(?:\\{3}["\\]|\\.|[^\\\n]))*)
+    | (?:(?i:basic|bearer|token|digest|negotiate|apikey)[ ]+)?
+      (?P<bare>(?![\[{(])(?:(?![,;&][\w-]{1,40}=)[^\s"'\\]|\\[^\s"'nr])+) )"""
+)
+_REST_OF_HEADER = re.compile(r"""[ \t]{0,8}(?P<bare>[^\r\n"'\\]+)""")
+_NO_SECRET = re.compile(
+    r"""(?x) (?i:none|null|true|false|yes|no|on|off|str) | \d{1,3} | [<>=~]?\d+\.[\d*][\w.*+=]*  # a version
+    | \$[A-Z_]+ | \$[{(].* | %\w+% | <.*> | \W* | os\.(?:environ|getenv).*"""
+)
+_WORD_OR_NUMBER = re.compile(r".{0,5}|[A-Za-z][a-z]{0,11}|[A-Z]{0,8}|[\d.]{0,7}")
 
 
-def without_credentials(text: str) -> str:
-    return _QUERY.sub(r"\1****", _CONDA_TOKEN.sub(r"\1****", _USER.sub("", text)))
+def without_credentials(text: str, known: Iterable[str] = ()) -> str:
+    """`known` are secrets to hide wherever they appear, as `secrets_in` gives them."""
+    for secret in known:
+        text = text.replace(secret, HIDDEN)
+    text = ADDRESS.sub(_public_address, text)
+    for mark, pattern in _AFTER_A_MARK.items():
+        if mark in text:
+            text = re.sub(pattern, rf"\1{HIDDEN}", text)
+    return _TOKEN.sub(_hidden_token, _without_named_values(text))
+
+
+def without_secret(name: str, value: str) -> str:
+    """A variable's value."""
+    return HIDDEN if value and is_secret_variable(name) else without_credentials(value)
+
+
+def secrets_in(variables: Mapping[str, str]) -> tuple[str, ...]:
+    """The longest first. A plain word is left out: to hide it would spoil other text, and so give it away."""
+    secrets: set[str] = set()
+    for name, value in variables.items():
+        for secret in value.splitlines() if is_secret_variable(name) else _passwords_in(value):
+            secrets |= {secret.strip(), unquote(secret), quote(secret, safe="", errors="replace")}
+    distinct = (secret for secret in secrets if not _WORD_OR_NUMBER.fullmatch(unquote(secret)))
+    return tuple(sorted(distinct, key=lambda secret: (-len(secret), secret)))
+
+
+def _passwords_in(text: str) -> Iterator[str]:
+    for address in ADDRESS.finditer(text):
+        user, _, password = user_info(address).removesuffix("@").partition(":")
+        if password or _LONG_RUN.search(user):
+            yield password or user
+
+
+def _public_address(address: re.Match[str]) -> str:
+    """The user goes without a trace, so that an installer can still find the password in its own settings."""
+    user = user_info(address)
+    rest = address["rest"].removeprefix("" if user == "git@" else user)
+    if is_web_address(address):
+        rest = _CONDA_TOKEN.sub(rf"\1{HIDDEN}", _CUT_PASSWORD.sub(rf"\1{HIDDEN}", rest))
+    return "://" + _QUERY.sub(f"?{HIDDEN}", rest)
+
+
+def _hidden_token(token: re.Match[str]) -> str:
+    """hf_hub_download and pypi-simple have a token's prefix, and so may a folder."""
+    body = token["body"]
+    in_path = token.string.endswith(("/", "\\"), 0, token.start())
+    is_mixed = body and not in_path and re.search("[A-Z]", body) and re.search(r"\d", body)
+    return HIDDEN if not body or is_mixed or _LONG_RUN.search(body) else token[0]
+
+
+def _without_named_values(text: str) -> str:
+    """`NAME=value`, `"name": "value"`, `Name: value` and `--name value`."""
+    if not _MAY_NAME_SECRET.search(text.lower()):
+        return text
+    parts, copied, read = [], 0, 0
+    for name in _NAME.finditer(text):
+        value = _value_after(name) if name.start() >= read else None
+        if not value:
+            continue
+        group = value.lastgroup or 0
+        secret = value[group] if group == "quoted" else value[group].rstrip(",;)]}`")
+        read = value.end()
+        if _is_secret(name, secret):
+            needs_quotes = name["quote"] and group == "bare"  # a number, in JSON
+            hidden = f"{name['quote']}{HIDDEN}{name['quote']}" if needs_quotes else HIDDEN
+            parts += [text[copied : value.start(group)], hidden]
+            copied = value.start(group) + len(secret)
+    return "".join(parts) + text[copied:]
+
+
+def _value_after(name: re.Match[str]) -> re.Match[str] | None:
+    """None where the name is no secret's."""
+    word, text = name["name"], name.string
+    if name[0] == word and not word.startswith("--"):
+        return None
+    if not _MAY_NAME_SECRET.search(word.lower()):
+        return None
+    if not (is_secret_name(word) or may_be_secret_name(word)):
+        return None
+    if name["colon"] and word.lower().endswith("cookie"):
+        return _REST_OF_HEADER.match(text, name.end())
+    is_empty = name[0] == f"{word}=" and text.startswith(" ", name.end())
+    is_switch = name[0] == word and text.startswith(" -", name.end())
+    return None if is_empty or is_switch else _VALUE.match(text, name.end())
+
+
+def _is_secret(name: re.Match[str], value: str) -> bool:
+    if _NO_SECRET.fullmatch(value):
+        return False
+    if is_secret_name(name["name"]):
+        # A sentence can end in the word, as in "Invalid token: expected a name".
+        is_sentence = name["colon"] and name["name"].lower() in ("token", "credentials")
+        return not (is_sentence and _WORD_OR_NUMBER.fullmatch(value))
+    is_generated = re.fullmatch(r"[A-Za-z\d+%=-][A-Za-z\d+/%=-]{5,}", value) and re.search(r"\d", value)
+    return bool(is_generated and (len(value) >= 16 or re.search("[A-Z]", value)))

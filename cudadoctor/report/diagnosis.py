@@ -12,7 +12,7 @@ from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
 from cudadoctor.report.paths import without_site
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.summary import heading_parts, remarks, tally, unknowns
-from cudadoctor.report.terminal import Line, Span, paragraph, text_of, width, wrapped
+from cudadoctor.report.terminal import Line, Span, Verbatim, paragraph, public, text_of, width, wrapped
 
 Row = tuple[str, str]  # a label, and its text
 _LABEL_WIDTH = 22
@@ -116,7 +116,7 @@ def _details(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> l
     facts = diagnosis.facts
     rows = []
     for line in finding.evidence:
-        label, colon, text = without_site(line, facts).partition(": ")
+        label, colon, text = without_site(public(line), facts).partition(": ")
         rows.append((label, text) if colon else ("", label))
     for effect in diagnosis.consequences(finding):
         rows.append(("also explains", without_site(effect.message, facts)))
@@ -133,7 +133,7 @@ def _table(rows: Sequence[Row]) -> Iterator[Line]:
         if len(label) > _LABEL_WIDTH:
             yield ["    ", (label, "dim")]
             label = ""
-        lines = [text] if label == _COMMAND else wrapped(text, 4 + column)
+        lines = [Verbatim(text)] if label == _COMMAND else wrapped(text, 4 + column)
         for line in lines:
             yield ["    ", (label.ljust(column), "green" if label == _FIX else "dim"), line]
             label = ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
 from cudadoctor.report import terminal
@@ -40,10 +39,10 @@ def append_summary(path: str, markdown: str) -> None:
 
 
 def _annotation(level: str, title: str, lines: Iterable[str]) -> str:
-    escaped = (terminal.visible(without_credentials(line)).replace("%", "%25") for line in lines)
+    escaped = (terminal.printable(line).replace("%", "%25") for line in lines)
     return f"::{level} title=cudadoctor {title}::{'%0A'.join(escaped)}"
 
 
 def _plain(text: str) -> str:
     """The runner obeys `::` at the start of a line, and the older `##[` anywhere in it."""
-    return "cudadoctor  " + terminal.visible(text).replace("##[", r"##\x5b")
+    return "cudadoctor  " + terminal.printable(text).replace("##[", r"##\x5b")

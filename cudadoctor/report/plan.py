@@ -11,7 +11,7 @@ from cudadoctor.model.plans import Plan, Step
 from cudadoctor.report.diagnosis import finding_lines, heading_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.summary import remarks
-from cudadoctor.report.terminal import Line, paragraph, wrapped
+from cudadoctor.report.terminal import Line, Verbatim, paragraph, wrapped
 
 _SAFETY = {"safe": "green", "unsafe": "bold yellow", "manual": "cyan"}
 _INDENT = 14
@@ -43,4 +43,4 @@ def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterato
     if step.command:
         override = step.packages and step.packages.cuda_override
         setting = f"CONDA_OVERRIDE_CUDA={shlex.quote(override)} " if override else ""
-        yield ["     ", (setting + command_line(step.command, platform), "bold")]
+        yield ["     ", (Verbatim(setting + command_line(step.command, platform)), "bold")]

@@ -10,7 +10,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.plans import Plan, Step
-from cudadoctor.report import terminal
+from cudadoctor.report import streams, terminal
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.plan import plan_lines, step_lines
 from cudadoctor.report.terminal import Line
@@ -38,14 +38,24 @@ class Prompts:
         which = "this repair" if repair.finished else "this interrupted repair"
         return self._ask(saved_repair_lines(repair), f"Take {which} back?")
 
+    def mention_lost_output(self) -> None:
+        """The exit status of a repair tells what became of the environment, so lost output leaves it be."""
+        if failure := streams.take_output_failure():
+            terminal.complain(failure)
+
     def _ask(self, lines: Iterable[Line], question: str) -> bool:
         terminal.show(lines, sys.stdout if self.format == "text" else sys.stderr)
         if self.yes:
             return True
-        if not (sys.stdin and sys.stdin.isatty()):
+        if failure := streams.take_output_failure():
+            raise DoctorError(f"{failure}. Nobody can agree to what was not shown; add --yes to go ahead")
+        if not sys.stdin.isatty():
             raise DoctorError("there is no terminal to ask on, so nothing was changed; add --yes to go ahead")
         terminal.write(f"{question} [y/N] ", sys.stderr)
-        return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
+        try:
+            return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
+        except OSError:  # the terminal has gone
+            return False
 
 
 def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:

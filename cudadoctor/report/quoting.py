@@ -7,10 +7,26 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from cudadoctor.report.terminal import CONTROL
+
 
 def command_line(words: Sequence[str], platform: str = sys.platform) -> str:
     """Give `platform` wherever the command can come from a snapshot."""
     if platform != "win32":
-        return shlex.join(words)
+        return " ".join(map(shell_word, words))
     # cmd and PowerShell agree only on double quotes.
     return " ".join(word if re.fullmatch(r"[\w\\/:.+-]+", word) else f'"{word}"' for word in words)
+
+
+def shell_word(word: str) -> str:
+    """Control characters and bytes that are no text cannot be printed, so the shell's printf makes them."""
+    return CONTROL.sub(_as_printf, shlex.quote(word))
+
+
+def _as_printf(character: re.Match[str]) -> str:
+    if character[0] == "\n":
+        return "\n"  # $(…) would drop it
+    is_byte = "\udc80" <= character[0] <= "\udcff"
+    data = character[0].encode(errors="surrogateescape" if is_byte else "replace")
+    escapes = "".join(f"\\{byte:o}" for byte in data)
+    return f"""'"$(printf '{escapes}')"'"""

@@ -17,7 +17,7 @@ from cudadoctor.report.plan import plan_lines, step_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry
 from cudadoctor.report.summary import remarks
-from cudadoctor.report.terminal import Line, wrapped
+from cudadoctor.report.terminal import Line, Verbatim, wrapped
 from cudadoctor.report.undo import move_document, move_lines, size_text
 
 
@@ -68,7 +68,7 @@ def _unchanged(outcome: FixOutcome) -> Iterator[Line]:
         yield from ([], ["These steps are manual, so nothing was changed."])
     if environment.pending:
         yield [f"The repair of {', '.join(environment.pending_variables)} awaits a new activation:"]
-        yield [("  " + _activation(environment), "bold")]
+        yield _to_copy(_activation(environment))
 
 
 def _repaired(outcome: FixOutcome) -> Iterator[Line]:
@@ -94,7 +94,7 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.journal:
         size, undo = size_text(outcome.journal.size), _own_command("undo", diagnosis.facts.environment)
         yield []
-        yield [f"Take it back with: {undo}", (f"  (journal of {size})", "dim")]
+        yield ["Take it back with: ", Verbatim(undo), (f"  (journal of {size})", "dim")]
 
 
 def _verdict(outcome: FixOutcome) -> Iterator[Line]:
@@ -109,7 +109,7 @@ def _verdict(outcome: FixOutcome) -> Iterator[Line]:
 
 def _for_an_image(outcome: FixOutcome) -> Iterator[Line]:
     yield ["A RUN step cannot set variables for the image. Add this to the Dockerfile, above that step:"]
-    yield from ([(line, "bold")] for line in _env_lines(outcome))
+    yield from ([(Verbatim(line), "bold")] for line in _env_lines(outcome))
 
 
 def _env_lines(outcome: FixOutcome) -> list[str]:
@@ -123,11 +123,15 @@ def _when_variables_apply(outcome: FixOutcome) -> Iterator[Line]:
         yield ["This Python has no activation script. To start a command with the repaired ", names, ":"]
     else:
         yield [f"The change to {names} takes effect at the next activation:"]
-        yield [("  " + _activation(facts.environment), "bold")]
+        yield _to_copy(_activation(facts.environment))
         yield ["`uv run` and a direct bin/python activate nothing. Start those through:"]
-    yield [(f"  {_own_command('run', facts.environment)} -- COMMAND", "bold")]
+    yield _to_copy(f"{_own_command('run', facts.environment)} -- COMMAND")
     yield ["For Jupyter, put this in the kernel's kernel.json:"]
-    yield [("  " + kernel_entry(changes, facts.variables, facts.environment.python), "bold")]
+    yield _to_copy(kernel_entry(changes, facts.variables, facts.environment.python))
+
+
+def _to_copy(text: str) -> Line:
+    return ["  ", (Verbatim(text), "bold")]
 
 
 def _activation(environment: Environment) -> str:

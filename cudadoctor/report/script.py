@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
-from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.variables import VariableChange, with_changes
 from cudadoctor.model.paths import list_separator
 from cudadoctor.model.plans import Plan, Step
+from cudadoctor.report.quoting import command_line, shell_word
+from cudadoctor.report.terminal import CONTROL, public, visible
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.
@@ -32,7 +32,7 @@ def shell_script(plan: Plan, facts: Facts) -> str:
         if step.variable:
             command = _export(step.variable, variables, facts.environment.platform)
         else:
-            command = " ".join(map(_quoted, _command(step)))
+            command = " ".join(map(shell_word, _command(step)))
         lines += [*_comment(step.description), f"{command} &&"]
     return "\n".join([*lines, "true", *_manual_steps(plan), ""])
 
@@ -64,7 +64,7 @@ def kernel_entry(changes: Sequence[VariableChange], variables: Mapping[str, str]
         entry["argv"] = ["env", *unset, python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     if values:
         entry["env"] = values
-    return to_json(entry, ascii_only=False)[1:-1]
+    return _json_line(entry)[1:-1]
 
 
 def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[str, str]]]:
@@ -86,17 +86,12 @@ def _command(step: Step, *settings: str) -> list[str]:
 def _export(change: VariableChange, variables: Mapping[str, str], platform: str) -> str:
     name = change.name
     if change.action == "prepend":
-        return f'export {name}={_quoted(change.value)}"${{{name}:+{list_separator(platform)}${name}}}"'
-    return f"export {name}={_quoted(variables[name])}" if name in variables else f"unset {name}"
+        return f'export {name}={shell_word(change.value)}"${{{name}:+{list_separator(platform)}${name}}}"'
+    return f"export {name}={shell_word(variables[name])}" if name in variables else f"unset {name}"
 
 
-def _quoted(word: str) -> str:
-    """A byte that is not UTF-8 cannot be printed as it is, so the shell's printf makes it."""
-
-    def as_printf(match: re.Match[str]) -> str:
-        return f"""'"$(printf '\\{ord(match[0]) - 0xDC00:o}')"'"""
-
-    return _NOT_UTF8.sub(as_printf, shlex.quote(word))
+def _json_line(value: object) -> str:
+    return CONTROL.sub(lambda match: to_json(match[0])[1:-1], to_json(value, ascii_only=False))
 
 
 def _run_lines(step: Step, facts: Facts) -> list[str]:
@@ -104,7 +99,7 @@ def _run_lines(step: Step, facts: Facts) -> list[str]:
     installer = installer_for(step.packages.manager, facts.environment) if step.packages else None
     no_cache = INSTALLERS[installer.name].no_cache if installer else None
     command = _command(step, no_cache) if no_cache else _command(step)
-    return [f"RUN {_dockerfile_text(to_json(command, ascii_only=False))}"]
+    return [f"RUN {_json_line(list(map(_dockerfile_text, command)))}"]
 
 
 def _env_line(change: VariableChange, variables: Mapping[str, str]) -> str:
@@ -117,9 +112,9 @@ def _env_line(change: VariableChange, variables: Mapping[str, str]) -> str:
 
 
 def _escaped(value: str) -> str:
-    if re.search(r"[\r\n]", value):
-        raise DoctorError(f"a Dockerfile cannot hold a value with a line break: {value!r}")
-    return re.sub(r'["$\\]', r"\\\g<0>", _dockerfile_text(value))
+    if CONTROL.search(_dockerfile_text(value).replace("\t", "")):
+        raise DoctorError(f"a Dockerfile cannot hold a line break or another control character: {value!r}")
+    return re.sub(r'["$\\]', r"\\\g<0>", value)
 
 
 def _dockerfile_text(text: str) -> str:
@@ -134,8 +129,8 @@ def _manual_steps(plan: Plan) -> Iterator[str]:
             continue
         yield from _comment(f"By hand: {step.description}")
         if step.command:
-            yield from _comment(f"  {shlex.join(step.command)}")
+            yield f"#   {visible(command_line(step.command, 'linux'))}"
 
 
 def _comment(text: str) -> list[str]:
-    return [f"# {line}" for line in without_credentials(text).splitlines()]
+    return [f"# {visible(line)}" for line in public(text).split("\n")]

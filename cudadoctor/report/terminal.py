@@ -1,30 +1,30 @@
-"""Standard output and error. Users' text is shown as text: it can carry no escape sequence or markup."""
+"""Standard output and error. Users' text is shown as text, with no secret, escape sequence or markup."""
 
 from __future__ import annotations
 
 import contextlib
-import io
-import os
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TextIO
 
 from cudadoctor.json_text import to_json
+from cudadoctor.model.credentials import without_credentials
+from cudadoctor.own_secrets import own_secrets
 
 Span = str | tuple[str, str]  # text, or text and a rich style
 Line = Sequence[Span]
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST = 110
+_KEYS_TO_RUN = ("command", "variable", "env_lines")  # in JSON, what Verbatim is in text
 
 
-def prepare() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+class Verbatim(str):
+    """A command to copy. The plan has cleaned its addresses, and to hide any more would break it."""
 
 
 def width() -> int:
@@ -33,13 +33,23 @@ def width() -> int:
 
 def visible(text: str) -> str:
     """Control characters, and bytes that are no text, as their escapes."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+@lru_cache(maxsize=1024)
+def public(text: str) -> str:
+    """Call it before the text is split or escaped, which can part a secret from its name."""
+    return without_credentials(text, own_secrets())
+
+
+def printable(text: str) -> str:
+    return visible(text if isinstance(text, Verbatim) else public(text))
 
 
 def wrapped(text: str, indent: int = 0) -> list[str]:
     """For text that starts at column `indent`. Paths and other long words stay whole."""
     room = max(20, width() - indent)
-    return textwrap.wrap(visible(text), room, break_long_words=False, break_on_hyphens=False) or [""]
+    return textwrap.wrap(printable(text), room, break_long_words=False, break_on_hyphens=False) or [""]
 
 
 def paragraph(text: str, indent: int = 0) -> list[Line]:
@@ -56,7 +66,7 @@ def text_of(line: Line) -> str:
 
 def plain_text(line: Line) -> str:
     """The line as it is shown where there is no colour."""
-    return visible(text_of(line)).rstrip()
+    return "".join(printable(styled(span)[0]) for span in line).rstrip()
 
 
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
@@ -70,34 +80,41 @@ def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
 
     rows = []
     for line in lines:
-        spans = [(visible(text), style) for text, style in map(styled, line)]
+        spans = [(printable(text), style) for text, style in map(styled, line)]
         rows.append(Text.assemble(*spans))
     Console(file=stream, soft_wrap=True).print(Text("\n").join(rows))
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
     """For text that is already safe for its reader: a script, Markdown or JSON."""
-    stream = stream or sys.stdout
-    try:
-        stream.write(text)
-        stream.flush()
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` has. The exit status still tells the verdict.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    (stream or sys.stdout).write(text)
 
 
 def write_json(document: object) -> None:
-    write(to_json(document, indent=2) + "\n")
+    write(to_json(_public_document(document), indent=2) + "\n")
+
+
+def _public_document(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: item if key in _KEYS_TO_RUN else _public_document(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_public_document(item) for item in value]
+    return public(value) if isinstance(value, str) else value
 
 
 def complain(message: str) -> None:
-    show(([("cudadoctor: ", "bold red"), line] for line in message.split("\n")), sys.stderr)
+    show(([("cudadoctor: ", "bold red"), line] for line in public(message).split("\n")), sys.stderr)
+
+
+def quote_error(text: str) -> None:
+    """Another library's lines, which may repeat the user's."""
+    show(([line] for line in public(text).splitlines()), sys.stderr)
 
 
 def report_bug() -> None:
     import traceback
 
-    traceback.print_exc()
+    quote_error(traceback.format_exc())
     complain("this is a bug in cudadoctor; please report it with the lines above")
 
 
@@ -111,4 +128,4 @@ def progress() -> Iterator[Callable[[str], None]]:
     from rich.text import Text
 
     with Console(stderr=True).status("starting") as status:
-        yield lambda text: status.update(Text(visible(text)))
+        yield lambda text: status.update(Text(printable(text)))

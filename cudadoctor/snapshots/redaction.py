@@ -1,11 +1,10 @@
 """Hide who and where, but keep every path distinct and consistent, so that the findings stay the same.
 
-It works on a record's JSON form. Home folders, the names of the user and the host, and secrets are replaced
-in every path, in every variable, and in the fields that FREE_TEXT names. Other text is left alone, since
-there a word is a package's name or our own, and rules compare it.
+It works on a record's JSON form. Secrets are hidden everywhere. Home folders and the names of the user and
+the host are replaced in every path, in every variable, and in the fields that FREE_TEXT names. Other text
+keeps them, since there a word is a package's name or our own, and rules compare it.
 
-So a new field that can hold another program's words must be added to FREE_TEXT, by its stored key. A new
-kind of secret goes in _SECRET_NAME.
+So a new field that can hold another program's words must be added to FREE_TEXT, by its stored key.
 """
 
 from __future__ import annotations
@@ -17,26 +16,20 @@ import platform
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
 
-from cudadoctor.model.credentials import without_credentials
+from cudadoctor.model.credentials import HIDDEN, without_credentials, without_secret
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.snapshot import Snapshot
+from cudadoctor.own_secrets import own_secrets
 
-HIDDEN = "****"
-_SECRET_NAME = (
-    r"TOKEN(?!IZ|S)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|API_?KEY|(?:^|[_-])(?:KEY|AUTH|PASS|PWD|PAT)(?![A-Z])"
-)
-_SECRET_VARIABLE = re.compile(rf"{_SECRET_NAME}|^TF_VAR_", re.I)  # Terraform shares TensorFlow's prefix
 _ADDRESS_VARIABLE = re.compile(
     r"_(ADDR|ADDRESS|HOST|HOSTNAME|HOSTID|COMM_ID|USER|USERNAME|EMAIL)$|^TF_CONFIG$"
 )
-_ASSIGNED_SECRET = re.compile(rf"((?:{_SECRET_NAME})\w{{0,40}}=|\bBearer )[^\s'\",;]+", re.I)
-_SHORTEST_SECRET = 8
 _PATH_START, _NAME_END = r"(?<![\w.\]-])", r"(?![^/\\\s:;,'\"`)\]])"
 _ANY_HOME = r"(?:(?:/var|/mnt/[a-z])?/(?:home|Users)/|[A-Za-z]:[\\/]+Users[\\/]+)[^/\\\s:;,'\"`)\]]+"
 FREE_TEXT = (
@@ -79,7 +72,7 @@ class Identity:
             tuple(users),
             (*homes, *map(os.path.realpath, homes)),
             (platform.node(), platform.node().partition(".")[0]),
-            tuple(value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name)),
+            own_secrets(),
         )
 
 
@@ -103,14 +96,13 @@ class Redactor:
         self._home = re.compile(rf"{_PATH_START}(?:{_any_of(homes)}|{_ANY_HOME}){_NAME_END}")
         self._home_numbers = dict.fromkeys(homes[:1], 1)  # the user's own is USER, the next USER2
 
-        long_enough = [secret for secret in identity.secrets if len(secret) >= _SHORTEST_SECRET]
-        self._secret = re.compile(_any_of(secret for secret in long_enough if not os.path.isabs(secret)))
+        self._public = cache(partial(without_credentials, known=identity.secrets))
         self._text = cache(self._redacted)
 
     def applied(self, value: Any, free_text: bool = False) -> Any:
         """Names are hidden in paths and in free text only: elsewhere a word is a package's or our own."""
         if isinstance(value, str):
-            return self._text(value) if free_text or "/" in value or "\\" in value else value
+            return self._text(value) if free_text or "/" in value or "\\" in value else self._public(value)
         if isinstance(value, dict):
             return {self.applied(key): self._field(key, item, free_text) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -126,9 +118,7 @@ class Redactor:
         return HIDDEN if value and _ADDRESS_VARIABLE.search(name) else self._text(without_secret(name, value))
 
     def _redacted(self, text: str) -> str:
-        text = self._secret.sub(HIDDEN, without_credentials(text))
-        text = _ASSIGNED_SECRET.sub(rf"\1{HIDDEN}", text)
-        text = self._home.sub(self._home_alias, text)
+        text = self._home.sub(self._home_alias, self._public(text))
         return self._name.sub(lambda match: self._names[match[0]], text)
 
     def _home_alias(self, match: re.Match[str]) -> str:
@@ -146,11 +136,6 @@ def redacted_snapshot(snapshot: Snapshot, identity: Identity) -> dict[str, Any]:
 def redacted_diagnosis(diagnosis: Diagnosis) -> Diagnosis:
     redactor = Redactor(Identity.here(), _framework_names(diagnosis.facts), (*FREE_TEXT, *DIAGNOSIS_TEXT))
     return msgspec.convert(redactor.applied(msgspec.to_builtins(diagnosis)), Diagnosis)
-
-
-def without_secret(name: str, value: str) -> str:
-    """A variable's value. NVIDIA_API_KEY has the prefix of those that steer CUDA."""
-    return HIDDEN if value and _SECRET_VARIABLE.search(name) else without_credentials(value)
 
 
 def _framework_names(facts: Facts) -> set[str]:

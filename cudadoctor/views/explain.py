@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.explanations import Api, Cause, Explanation, Messages, NamedError
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.rules import Rule
@@ -34,12 +35,15 @@ _SHOWN = 200
 ErrorCode = tuple[Api, int]
 
 
-def explain_log(chunks: Iterable[bytes], rules: Sequence[Rule], messages: Messages) -> Explanation:
+def explain_log(
+    chunks: Iterable[bytes], rules: Sequence[Rule], messages: Messages, secrets: Sequence[str] = ()
+) -> Explanation:
     scan = _Scan(rules, messages)
-    for block in blocks(chunks):
+    for block in blocks(chunks, secrets):
         scan.read(block)
     errors = tuple(NamedError(api, code, messages.names[api][code]) for api, code in scan.errors)
-    return Explanation((*_ranked(scan, rules, messages), *scan.harmless.values()), errors)
+    causes = (*_ranked(scan, rules, messages), *scan.harmless.values())
+    return Explanation(tuple(replace(cause, line=_shown(cause.line, secrets)) for cause in causes), errors)
 
 
 def confirmed_by(explanation: Explanation, diagnosis: Diagnosis) -> Explanation:
@@ -94,7 +98,7 @@ class _Scan:
         for entry, pattern in self._harmless_patterns.items():
             matched = set(pattern.lines(block, block.lower()))
             if matched:
-                cause = Cause(entry.id, "harmless", entry.why, _shown(min(matched)))
+                cause = Cause(entry.id, "harmless", entry.why, min(matched))
                 self.harmless.setdefault(entry.id, cause)
                 block = "\n".join(line for line in block.split("\n") if line not in matched)
         return block
@@ -142,9 +146,10 @@ def _ranked(scan: _Scan, rules: Sequence[Rule], messages: Messages) -> list[Caus
         )
 
     matched = sorted((rule for rule in rules if rule.id in lines), key=rank)
-    return [Cause(rule.id, rule.family, rule.why, _shown(lines[rule.id])) for rule in matched]
+    return [Cause(rule.id, rule.family, rule.why, lines[rule.id]) for rule in matched]
 
 
-def _shown(line: str) -> str:
-    line = line.strip()
+def _shown(line: str, secrets: Sequence[str]) -> str:
+    """Secrets go first, since half of one is not recognised."""
+    line = without_credentials(line, secrets).strip()
     return line if len(line) <= _SHOWN else f"{line[: _SHOWN // 2]} … {line[-_SHOWN // 2 :]}"

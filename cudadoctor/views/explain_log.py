@@ -11,48 +11,65 @@ answer with an empty word, so let it do that for any syntax that it does not fol
 from __future__ import annotations
 
 import codecs
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from cudadoctor.expressions.compiler import compile_pattern
+from cudadoctor.model.credentials import without_credentials
+from cudadoctor.views.explain_text import printed_lines, without_colours
 
 MAX_LINE = 4000  # a longer line is read in overlapping pieces
 _OVERLAP = 400
 _MOST_REMEMBERED = 200_000
-_ESCAPES = re.compile(r"(?:\x1b|\\x1b|\\033|\\u001b)(?:\[[0-?]*[ -/]*[@-~]|\([A-Z])")
 # Counters and time stamps, so that the lines of a training loop count as one. Error codes are shorter.
 _COUNTERS = re.compile(r"\d[\d.:,e+-]{3,}|(?<=[\[=/])\d+(?=[\]/ ,])|\d+(?=[/%])|(?<=step )\d+|(?<=epoch )\d+")
 _NOT_LITERAL = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\{\d*,?\d*\}")
 _INNER_GROUP = re.compile(r"\([^()]*\)")
 
 
-def blocks(chunks: Iterable[bytes]) -> Iterator[str]:
-    """The log as blocks of whole lines, free of colour codes, with repeated lines left out."""
-    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+def blocks(chunks: Iterable[bytes], secrets: Sequence[str]) -> Iterator[str]:
+    """The log as blocks of whole, plain lines, with repeated lines left out."""
     seen: set[int] = set()
     rest = ""
-    for chunk in chunks:
-        # Dropping NULs also makes UTF-16, as PowerShell redirects it, readable.
-        text = (rest + decoder.decode(chunk.replace(b"\0", b""))).replace("\r", "\n")
+    for chunk in _decoded(iter(chunks)):
+        # Dropping NULs also makes UTF-16 readable where it was appended to another log.
+        text = (rest + chunk.replace("\0", "")).replace("\r", "\n")
         whole, _, rest = text.rpartition("\n")
         if len(rest) > MAX_LINE:
             whole, rest = text, rest[-_OVERLAP:]
-        yield _unseen(whole, seen)
-    yield _unseen(rest, seen)
+        yield _unseen(whole, seen, secrets)
+    yield _unseen(rest, seen, secrets)
 
 
-def _unseen(text: str, seen: set[int]) -> str:
-    lines = _ESCAPES.sub("", text).split("\n")
-    fresh = []
+def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
+    """Windows PowerShell's `>` writes UTF-16."""
+    first = next(chunks, b"")
+    is_utf16 = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in first
+    encoding, errors = ("utf-16", "replace") if is_utf16 else ("utf-8", "surrogateescape")
+    return codecs.iterdecode(itertools.chain([first], chunks), encoding, errors)
+
+
+def _unseen(text: str, seen: set[int], secrets: Sequence[str]) -> str:
+    lines = without_colours(text).split("\n")
+    fresh: list[str] = []
     for line in dict.fromkeys(lines):
         shape = hash(_COUNTERS.sub("", line))
         if shape in seen:
             continue
         seen.add(shape)
-        fresh += [line[start : start + MAX_LINE] for start in range(0, len(line), MAX_LINE - _OVERLAP)]
+        for printed in printed_lines(line):
+            fresh += _pieces(printed, secrets)
     if len(seen) > _MOST_REMEMBERED:
         seen.clear()
     return "\n".join(fresh)
+
+
+def _pieces(line: str, secrets: Sequence[str]) -> list[str]:
+    if len(line) <= MAX_LINE:
+        return [line]
+    line = without_credentials(line, secrets)  # a cut could part a secret from its name
+    return [line[start : start + MAX_LINE] for start in range(0, len(line), MAX_LINE - _OVERLAP)]
 
 
 class Pattern:

@@ -12,6 +12,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.explanations import Explanation
 from cudadoctor.model.options import Options
 from cudadoctor.model.rules import Rule
+from cudadoctor.own_secrets import own_secrets
 from cudadoctor.views.explain import confirmed_by, explain_log
 from cudadoctor.workflows.check import check
 
@@ -21,7 +22,7 @@ def rule_named(text: str, rules: Sequence[Rule]) -> Rule | None:
 
 
 def possible_causes(log: Iterable[bytes], rules: Sequence[Rule]) -> Explanation:
-    return explain_log(log, rules, load_messages())
+    return explain_log(log, rules, load_messages(), own_secrets())
 
 
 def confirm(explanation: Explanation, options: Options, progress: Progress) -> Explanation:

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from cudadoctor.catalog.survey_tables import load_survey_tables
 from cudadoctor.discover.examination import Progress
+from cudadoctor.model.credentials import without_secret
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.options import Options
 from cudadoctor.model.survey.answers import InfoResult
-from cudadoctor.snapshots.redaction import without_secret
 from cudadoctor.views.info import info_result
 from cudadoctor.workflows.check import tables_for
 from cudadoctor.workflows.snapshot import snapshot

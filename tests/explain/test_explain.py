@@ -1,5 +1,7 @@
 """`explain`: the messages are lines that libraries print; their families are model-labelled."""
 
+import html
+import json
 import re
 
 import pytest
@@ -165,6 +167,43 @@ def test_a_messy_log_gives_the_causes_of_a_clean_one(log):
     assert [cause.rule for cause in causes(log)] == [cause.rule for cause in causes(CLEAN.encode())] != []
 
 
+QUOTING = "Unable to register cuDNN factory: Attempting to register factory for plugin cuDNN when one has already been registered\nAttributeError: module 'numpy' has no attribute 'row_stack'\n"
+TYPESET = QUOTING.replace(" '", " ‘").replace("'", "’").replace(" ", "\u00a0")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        TYPESET.encode(),
+        TYPESET.encode("utf-16"),
+        TYPESET.encode("cp1252"),
+        QUOTING.replace(" ", "\u202f\u200b ").encode(),
+        json.dumps({"log": QUOTING}).replace("'", r"\u0027").encode(),
+        json.dumps({"log": json.dumps({"message": TYPESET})}).encode(),
+        json.dumps([QUOTING.replace("numpy", "\x1b[0;31mnumpy\x1b[0m")]).encode(),
+        repr(QUOTING + '"').encode(),
+        html.escape(QUOTING).encode(),
+        QUOTING.replace("numpy", "\x1b]8;;file:///a\x1b\\numpy\x1b]8;;\x1b\\").encode(),
+    ],
+    ids=["typeset", "utf-16", "cp1252", "thin", "json", "json-twice", "notebook", "repr", "html", "link"],
+)
+def test_escapes_and_typography_make_no_difference(log):
+    assert [cause.rule for cause in causes(log)] == [cause.rule for cause in causes(QUOTING.encode())]
+    assert {cause.family for cause in causes(log)} == {"package-mismatch", "harmless"}
+
+
+@pytest.mark.parametrize("path", [r"C:\temp\nvrtc64_120_0.dll", r"torch\lib\nvrtc64_120_0.dll"])
+def test_a_windows_path_holds_no_escape(path):
+    line = f"CUDA error 35 in {path}"
+    assert causes(line.encode())[0].line == line
+
+
+@pytest.mark.parametrize("padding", [0, 60, 3580])
+def test_a_line_loses_its_secrets_before_it_is_cut(padding):
+    line = f"{'x' * padding} https://bob:{'S3CRET' * 9}@host/x {'y' * 500} CUDA error 35"
+    assert "CRET" not in causes(line.encode())[0].line
+
+
 @given(st.integers(0, len(CLEAN)))
 def test_where_the_input_is_cut_into_chunks_does_not_matter(cut):
     assert causes(CLEAN[:cut].encode(), CLEAN[cut:].encode()) == causes(CLEAN.encode())
@@ -180,7 +219,7 @@ def test_what_the_environment_confirms_comes_first(torch_env, tmp_path):
     (torch_env.site / "nvidia/nccl/lib/libnccl.so.2").unlink()
     words = ("explain", "--env", torch_env.prefix, "--build")
     line = "ImportError: libnccl.so.2: cannot open shared object file"
-    first, *others = doctor(*words, "--format", "json", "-", stdin=line).json["causes"]
+    first, *others = doctor(*words, "--format", "json", stdin=line).json["causes"]
     assert (first["rule"], first["confirmed"]) == ("damaged-package", True)
     assert others and not any(cause["confirmed"] for cause in others)
     assert "nvidia-nccl-cu12" in doctor(*words, line).stdout

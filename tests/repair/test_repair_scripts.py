@@ -101,6 +101,20 @@ def test_a_line_break_cannot_become_a_dockerfile_instruction(facts):
         dockerfile_steps(Plan((variable("set", "CUDA_HOME", "/x\nRUN id"),)), facts)
 
 
+def test_control_characters_reach_no_script_and_the_value_survives(facts, tmp_path):
+    odd = "/a\x1b[31m\r\x07\x7f\x9b\u202e\u2028b"
+    steps = (replace(variable("set", "CUDA_HOME", odd), description=odd), Step(odd, "manual", (), ("x", odd)))
+    script = shell_script(Plan(steps), facts)
+    dockerfile = dockerfile_steps(Plan((Step(odd, "safe", (), ("x", odd)), steps[1])), facts)
+    assert (script + dockerfile).replace("\n", "").isprintable()
+    assert json.loads(dockerfile.splitlines()[1].removeprefix("RUN ")) == ["x", odd]
+    (tmp_path / "repair.sh").write_text(script)
+    dump = run("sh", "-c", '. ./repair.sh; printf %s "$CUDA_HOME" | od -An -v -tx1')
+    assert bytes.fromhex(dump).decode() == odd
+    with pytest.raises(DoctorError, match="control character"):
+        dockerfile_steps(Plan(steps), facts)
+
+
 def test_the_kernel_entry_survives_jupyters_expansion():
     entry = json.loads("{" + kernel_entry(CHANGES, REPAIRED, "python") + "}")
     assert {

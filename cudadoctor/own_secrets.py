@@ -1,0 +1,18 @@
+"""The secrets in the doctor's own variables, which its children inherit and can print."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+
+from cudadoctor.model.credentials import secrets_in
+
+
+@cache
+def own_secrets() -> tuple[str, ...]:
+    """A variable such as GOOGLE_APPLICATION_CREDENTIALS holds only the path of one."""
+    return tuple(secret for secret in secrets_in(os.environ) if not _is_path(secret))
+
+
+def _is_path(text: str) -> bool:
+    return os.path.isabs(text) and os.path.isdir(os.path.dirname(text))

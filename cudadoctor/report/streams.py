@@ -1,0 +1,57 @@
+"""The standard streams, any of which can be closed, full or without a reader.
+
+A write never raises, so that a repair under way is neither cut short nor rolled back for it. The failure is
+kept, for the command to report when its work is done.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import TextIO
+
+
+class _Output(io.TextIOWrapper):
+    failure: OSError | None = None
+
+    def write(self, text: str) -> int:
+        try:
+            super().write(text)
+            self.flush()
+        except OSError as error:
+            # A reader that has seen enough, as `head` has, loses nothing.
+            self.failure = None if isinstance(error, BrokenPipeError) else error
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self.fileno())
+        return len(text)
+
+
+def prepare() -> None:
+    """A closed stream's number is filled, or the next file that we open would get it, and its output."""
+    if sys.stdin is None:
+        sys.stdin = open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115  (so reading it still fails)
+    sys.stdout = _output(sys.stdout)
+    sys.stderr = _output(sys.stderr)
+
+
+def _output(stream: TextIO | None) -> TextIO:
+    stream = stream or open(os.devnull, "w")  # noqa: SIM115
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream  # a notebook's
+    encoding = stream.encoding
+    return _Output(stream.detach(), encoding, errors="backslashreplace")
+
+
+def encode_as_paths() -> None:
+    """For a script, whose paths must keep their bytes whatever the terminal can show."""
+    if isinstance(sys.stdout, _Output):
+        sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="backslashreplace")
+
+
+def take_output_failure() -> str | None:
+    """Why some of standard output was lost. It is told once."""
+    if not isinstance(sys.stdout, _Output):
+        return None
+    failure, sys.stdout.failure = sys.stdout.failure, None
+    return f"cannot write to standard output: {failure.strerror}" if failure else None

@@ -1,0 +1,168 @@
+"""No secret is printed, and nothing else is hidden."""
+
+import json
+import time
+
+import pytest
+from support.environments import doctor
+from support.snapshots import stored_text
+
+from cudadoctor.catalog import load_rules
+from cudadoctor.cli.formats import CHECK_PRINTERS, CheckRun
+from cudadoctor.model.credentials import secrets_in, without_credentials
+from cudadoctor.model.options import Options
+from cudadoctor.model.plans import Plan, Step
+from cudadoctor.own_secrets import own_secrets
+from cudadoctor.report import terminal
+from cudadoctor.report.json_output import plan_document
+from cudadoctor.report.plan import step_lines
+from cudadoctor.snapshots import load_snapshot, snapshot_text
+from cudadoctor.workflows import check as workflow
+
+HIDDEN = {
+    "https://bob:S3CRET@host/x": "https://host/x",
+    "http://bob:S3CRET/x@127.0.0.1:18777/simple": "http://127.0.0.1:18777/simple",
+    "https://bob:S3/CR:ET@nexus/simple": "https://nexus/simple",
+    "https://bob:12/S3CRET@a.example/simple": "https://a.example/simple",
+    "https://first.last:S3@CR/E?T#@a.example/x": "https://a.example/x",
+    "https://bob@corp.example:S3%2FCRET@a.example": "https://a.example",
+    "https://S3/CRET@a.example/x": "https://a.example/x",
+    "git+https://S3CRET@a.example/r.git@main": "git+https://a.example/r.git@main",
+    "https://a:S3CRET@a.example,https://b:S3CRET@b.example": "https://a.example,https://b.example",
+    "('redis://:S3CRET@cache:6379')": "('redis://cache:6379')",
+    "Failed to parse: http://bob:S3CRET": "Failed to parse: http://bob:****",
+    "https_proxy=bob:S3CRET@proxy.example:80": "https_proxy=bob:****@proxy.example:80",
+    "https://conda.example/t/ab-S3CRET/main": "https://conda.example/t/****/main",
+    "https://a.example/a.whl?X-Amz-Signature=S3CRET&b=1 failed": "https://a.example/a.whl?**** failed",
+    "with url: /a.whl?se=1&sig=S3CRET&b=1": "with url: /a.whl?se=1&sig=****&b=1",
+    "export HF_TOKEN=S3CRET; ls": "export HF_TOKEN=****; ls",
+    "PGPASSWORD='S3 CRET' psql": "PGPASSWORD='****' psql",
+    "WANDB_KEY=abc DB_PASS=a,b;c": "WANDB_KEY=**** DB_PASS=****",
+    "aws_secret_access_key = /S3+CRET": "aws_secret_access_key = ****",
+    'login(token="S3\\"CRET", n=1)': 'login(token="****", n=1)',
+    'os.environ["OPENAI_API_KEY"] = "S3CRET"': 'os.environ["OPENAI_API_KEY"] = "****"',
+    '{"clientSecret": "S3CRET", "password": 123456}': '{"clientSecret": "****", "password": "****"}',
+    "{'X-Api-Key': 'S3CRET'}": "{'X-Api-Key': '****'}",
+    "  password: swordfish": "  password: ****",
+    "Invalid token: S3CRET1": "Invalid token: ****",
+    "--password S3CRET --hf-token=S3CRET -v": "--password **** --hf-token=**** -v",
+    "curl -u bob:S3CRET": "curl -u bob:****",
+    "machine a.example login bob password S3CRET": "machine a.example login bob password ****",
+    "Authorization: Basic UzNDUkVU==": "Authorization: Basic ****",
+    '-H "authorization: token S3CRET"': '-H "authorization: token ****"',
+    "{'Proxy-Authorization': 'Basic S3CRET'}": "{'Proxy-Authorization': '****'}",
+    "sent Bearer S3CRET": "sent Bearer ****",
+    "Cookie: a=S3CRET; b=S3CRET": "Cookie: ****",
+    "bad hf_S3CRETS3CRET.": "bad ****.",
+    "\x1b[31mghp_" + "a" * 36: "\x1b[31m****",
+    f"pypi-AgEI{'x' * 30}-a_b sk-proj-{'x' * 30} AKIA{'A1' * 8}": "**** **** ****",
+    "eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ.S3CRET-x": "****",
+    "-----BEGIN RSA PRIVATE KEY-----\nS3CRET\n-----END": "-----BEGIN RSA PRIVATE KEY-----****-----END",
+}
+KEPT = [
+    "TOKENIZERS_PARALLELISM=false HF_TOKEN_PATH=/a/token SSH_AUTH_SOCK=/tmp/a PWD=/srv NCCL_IB_PKEY=0x8001",
+    "max_tokens=512 eos_token_id=50256 pad_token=<pad> token=None use_auth_token=True key=weight",
+    "pkg @ https://a.example/pkg-1.0.whl#sha256=ab12",
+    "git+https://a.example:8443/org/repo@v1.2 git+ssh://git@a.example/repo.git@main git@a.example:org/r",
+    "https://nexus/org/repo@v1.2 http://[::1]:8080/a http://localhost:8888. file:///home/bob@corp.example/a",
+    "docker://ubuntu:22.04@sha256:ab12 nvidia/cuda:12.4@sha256:ab12 docker run -u 1000:1000",
+    "https://discuss.pytorch.org/t/no-kernel-image/1234",
+    "tiktoken==0.7.0 google-auth=2.29.0=pyhca7485f_0 conda-token=0.4 secretstorage>=3 keyring: 25.1",
+    "hf_hub_download hf_transfer pypi-simple-index sk-learn-intelex /srv/hf_Llama3Instruct/lib",
+    "/run/secrets: No such file; /opt/secret:/usr/lib /data/token=a/lib",
+    "undefined symbol: _ZN5torch3jit5TokenC1Ev, memcpy@GLIBC_2.14",
+    "KeyError: 'weight'; InvalidTokenError: expired; unexpected token: name; missing key: layer1.weight",
+    "HF_TOKEN=$HF_TOKEN HF_TOKEN= python --password-stdin --token --verbose",
+    "the password is wrong, and the bearer token has expired",
+]
+
+
+@pytest.mark.parametrize(("text", "public"), HIDDEN.items())
+def test_secrets_are_hidden(text, public):
+    assert without_credentials(text) == public == without_credentials(public)
+
+
+@pytest.mark.parametrize("text", KEPT)
+def test_ordinary_text_is_kept(text):
+    assert without_credentials(text) == text
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_json_stays_valid(indent):
+    texts = [*HIDDEN, *KEPT, "Password: ", "TOKEN=", 'see "https://a.example/?a=b"', "TOKEN=a\\"]
+    texts += ["token='a", 'token="a', 'token="a\\\\"']
+    for text in texts:
+        public = without_credentials(json.dumps({"a": text, "b": [text], "c": "kept"}, indent=indent))
+        assert json.loads(public)["c"] == "kept" and "CRET" not in public, text
+
+
+def test_the_rules_own_words_are_kept():
+    for rule in load_rules():
+        for text in (rule.message, rule.why, rule.source, *rule.symptoms, *rule.evidence):
+            assert without_credentials(text) == text
+
+
+def test_time_is_linear():
+    units = 'a a. a: a@ a=a: :// http://a: @a. /t/ token= token=" key=a, eyJ -sk- \\ ? -u --pat'.split()  # noqa: SIM905
+    started = time.process_time()
+    for unit in (*units, " "):
+        without_credentials(f"key http://{unit * (30_000 // len(unit))}")
+    assert time.process_time() - started < 5  # one quadratic pattern takes longer
+
+
+def test_the_values_of_secret_variables():
+    variables = {
+        "WANDB_API_KEY": "0a1b2c3d",
+        "PIP_INDEX_URL": "https://bob:p%40ss-w0rd@a.example/simple",
+        "PASSWORD": "tensorflow",
+        "USE_AUTH": "true",
+        "CACHE_KEY": "py311-cu124",
+    }
+    text = "0a1b2c3d p@ss-w0rd p%40ss-w0rd tensorflow true py311-cu124"
+    assert without_credentials(text, secrets_in(variables)) == "**** **** **** tensorflow true py311-cu124"
+
+
+@pytest.fixture
+def own_secret(monkeypatch):
+    monkeypatch.setenv("MY_SERVICE_TOKEN", "0wn-S3CRET")
+    own_secrets.cache_clear()
+    terminal.public.cache_clear()
+    yield "0wn-S3CRET"
+    own_secrets.cache_clear()
+    terminal.public.cache_clear()
+
+
+def test_no_format_repeats_what_an_import_printed(own_secret, tmp_path, capsys):
+    said = f"Authorization: Basic S3CRET\nOSError: {own_secret} refused by https://a:S3/CRET@a.example/x"
+    document = json.loads(stored_text("torch-healthy"))
+    torch = next(framework for framework in document["facts"]["frameworks"] if framework["name"] == "torch")
+    torch["rungs"] = [{"name": "import torch", "outcome": "fail", "detail": said, "output": said}]
+    (tmp_path / "s.json").write_text(json.dumps(document))
+    diagnosis = workflow.check(Options(snapshot=str(tmp_path / "s.json")))
+    for name, printer in CHECK_PRINTERS.items():
+        printer(CheckRun(diagnosis, 0, replayed=True))
+        printed = capsys.readouterr().out
+        assert "refused" in printed and "CRET" not in printed, name
+    assert "CRET" not in snapshot_text(load_snapshot(str(tmp_path / "s.json")))
+
+
+def test_a_command_to_run_stays_whole(own_secret, capsys):
+    step = Step("Install", "safe", (), ("uv", "--python", f"/srv/{own_secret}/python"))
+    terminal.show(step_lines(1, step, "linux"))
+    assert " ".join(step.command) in capsys.readouterr().out
+    terminal.write_json(plan_document(Plan((step,))))
+    assert json.loads(capsys.readouterr().out)["steps"][0]["command"] == list(step.command)
+
+
+def test_a_complaint_about_the_arguments_repeats_no_secret_or_escape():
+    result = doctor("undo", "https://bob:S3CRET@a.example/\x1b[2J\x07")
+    assert result.returncode == 2 and "https://a.example/" in result.stderr
+    assert result.stderr.replace("\n", "").isprintable()
+
+
+def test_a_bugs_traceback_holds_no_secret(capsys):
+    try:
+        raise ValueError("HF_TOKEN=S3CRET")
+    except ValueError:
+        terminal.report_bug()
+    assert "ValueError: HF_TOKEN=****" in capsys.readouterr().err
