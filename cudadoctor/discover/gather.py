@@ -43,6 +43,7 @@ from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.live.runner import LiveTests
 from cudadoctor.discover.loader.base import Loader
 from cudadoctor.discover.loader.glibc import GlibcLoader
+from cudadoctor.discover.loader.same_entries import find_same_entries
 from cudadoctor.discover.probing import Prober
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
@@ -111,6 +112,7 @@ def discovery_session(
             toolkits=toolkits,
             frameworks=frameworks,
             meant=meant,
+            same_entries=tuple(find_same_entries(patient, loader)),
             gaps=(*patient.gaps, *_unreadable_folders(patient)),
         )
         if live_tests:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.variables import VariableChange, with_changes
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Goal
@@ -18,12 +19,11 @@ from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.plan.builds import index_of, swap_build
 from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove
 from cudadoctor.plan.components import provide, upgrade
-from cudadoctor.plan.search_path import prefer_own
+from cudadoctor.plan.search_path import drop_entry, drop_preload, prefer_own
 
-_VARIABLE_ACTIONS: dict[str, Literal["set", "unset", "drop", "prepend"]] = {
+_VARIABLE_ACTIONS: dict[str, Literal["set", "unset", "prepend"]] = {
     "set_variable": "set",
     "unset_variable": "unset",
-    "drop_path": "drop",
     "add_path": "prepend",
 }
 
@@ -82,14 +82,19 @@ def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
     component = tables.components.get(goal.component or "")
     if goal.goal in _VARIABLE_ACTIONS and goal.variable:
         yield VariableChange(_VARIABLE_ACTIONS[goal.goal], goal.variable, goal.value or "")
+    elif goal.goal == "drop_path" and goal.variable:
+        yield from drop_entry(goal.variable, goal.value or "", facts)
     elif goal.goal == "provide" and framework and component:
-        yield from provide(component, framework, facts, tables)
+        changes = provide(component, framework, facts, tables)
+        yield from _in_place_of_preload(list(changes), framework.need(component.name), facts)
     elif goal.goal == "upgrade" and framework and component:
-        yield from upgrade(component, goal.specifier, framework, facts, tables)
+        changes = upgrade(component, goal.specifier, framework, facts, tables)
+        yield from _in_place_of_preload(list(changes), framework.need(component.name), facts)
     elif goal.goal == "prefer_own" and framework:
         for need in framework.needs:
-            if need.name == goal.value:
-                yield from prefer_own(need)
+            # A preloaded file need not bear the name by which it is needed.
+            if goal.value in (need.name, need.found and need.found.name):
+                yield from prefer_own(need, facts)
     elif goal.goal == "constrain" and goal.package:
         manager = package.manager if package else goal.manager or "pip"
         yield Install(goal.package + (goal.specifier or ""), manager, moves=(package,) if package else ())
@@ -97,3 +102,11 @@ def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
         yield Remove(package)
     elif goal.goal == "reinstall" and package:
         yield Reinstall(package, index_of(package, tables))
+
+
+def _in_place_of_preload(changes: list[Change], need: NeededFile | None, facts: Facts) -> Iterator[Change]:
+    """A new package's library would lose to a preloaded one, unless it replaces that very file."""
+    yield from changes
+    installs = [change for change in changes if isinstance(change, Install)]
+    if installs and need and need.found and all(need.found.owner not in one.moves for one in installs):
+        yield from drop_preload(need.found, facts)

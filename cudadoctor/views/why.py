@@ -104,7 +104,7 @@ def _searched_places(
 def _winning_place(found: LocatedFile, winner: LocatedFile, places: Sequence[SearchedDir]) -> int | None:
     """Its index. None where the file got in ahead of the search, as a preloaded one does."""
     holders = [index for index, place in enumerate(places) if winner in place.copies]
-    if not holders or found.via == via.LD_PRELOAD:
+    if not holders or found.preloaded:
         return None
     for earlier in places[: holders[0]]:
         if any(copy.name == found.name for copy in earlier.copies):

@@ -17,7 +17,7 @@ symptoms:
   - (cannot|could not) open source file
 caused_by: [damaged-package, overwritten-package]
 fix:
-  - {goal: use_build, of: framework, cuda_major: need.found.cuda_major, when: need.found.cuda_major in run.cuda_majors}
+  - {goal: use_build, of: framework, cuda_major: need.found.cuda_major, when: need.found.cuda_major in run.cuda_majors and not need.found.preloaded}
   - {goal: remove, package: "{need.found.owner}", when: need.found.cuda_major not in run.cuda_majors}
   - {goal: provide, of: framework, component: "{need.component}"}
 examples:

@@ -20,8 +20,8 @@ symptoms:
 caused_by: [package-conflict, damaged-package, package-shadowed]
 fix:
   - {goal: prefer_own, of: framework, value: "{unbound.library}"}
-  - {goal: drop_path, when: unbound.provider.variable == "LD_PRELOAD" and unbound.supplier == "library", variable: LD_PRELOAD, value: "{unbound.provider.entry}"}
-  - {goal: add_path, when: unbound.supplier != "cuda" and unbound.provider.variable != "LD_PRELOAD", variable: LD_LIBRARY_PATH, value: "{unbound.better.folder}"}
+  - {goal: drop_path, when: unbound.provider.preloaded, variable: "{unbound.provider.variable}", value: "{unbound.provider.entry}"}
+  - {goal: add_path, when: unbound.supplier != "cuda" and not unbound.provider.preloaded, variable: LD_LIBRARY_PATH, value: "{unbound.better.folder}"}
   - goal: remove
     when: unbound.supplier != "library" and unbound.provider.via != "the user site" and not unbound.provider.variable and unbound.provider.cuda_major not in run.cuda_majors
     package: "{unbound.provider.owner}"

@@ -15,7 +15,8 @@ symptoms: ['lib(?!cuda\.so|nvidia-|cu(rl|rses|ps))(cu|nv)[\w.-]*\.so[.\d]*["'':]
 caused_by: [damaged-package, overwritten-package]
 joins: [library-other-major]
 fix:
-  - {goal: use_build, of: framework, cuda_major: need.found.cuda_major, when: need.found.cuda_major in run.cuda_majors}
+  - {goal: prefer_own, of: framework, value: "{need.name}", when: need.found.preloaded}
+  - {goal: use_build, of: framework, cuda_major: need.found.cuda_major, when: need.found.cuda_major in run.cuda_majors and not need.found.preloaded}
   - {goal: remove, package: "{need.found.owner}", when: need.found.cuda_major not in run.cuda_majors}
   - {goal: manual, text: "Keep {framework.name} and the CUDA {need.found.cuda_major} packages in separate environments."}
 examples:

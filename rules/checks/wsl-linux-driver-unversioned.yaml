@@ -16,7 +16,7 @@ fix:
     when: not driver.unversioned.copy.entry_shared
     variable: "{driver.unversioned.copy.variable}"
     value: "{driver.unversioned.copy.entry}"
-  - {goal: add_path, when: driver.unversioned.copy.via != "RPATH", variable: LD_LIBRARY_PATH, value: "{driver.library.copy.folder}"}
+  - {goal: add_path, when: driver.unversioned.copy.via != "RPATH" and not driver.unversioned.copy.preloaded, variable: LD_LIBRARY_PATH, value: "{driver.library.copy.folder}"}
   - {goal: manual, text: "Remove the package that `dpkg -S {driver.unversioned.copy.path}` names, or the file."}
 examples:
   - {is: fail, given: {run.driver_needed: true, driver.library.kind: wsl, run.unversioned_driver_users: [numba], driver.unversioned.kind: real}}

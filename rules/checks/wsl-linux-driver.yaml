@@ -19,7 +19,7 @@ fix:
     when: not driver.library.copy.entry_shared
     variable: "{driver.library.copy.variable}"
     value: "{driver.library.copy.entry}"
-  - {goal: add_path, when: driver.library.copy.via != "RPATH", variable: LD_LIBRARY_PATH, value: "{driver.host_library.copy.folder}"}
+  - {goal: add_path, when: driver.library.copy.via != "RPATH" and not driver.library.copy.preloaded, variable: LD_LIBRARY_PATH, value: "{driver.host_library.copy.folder}"}
   - {goal: manual, text: "Remove the package that `dpkg -S {driver.library.copy.path}` names, or the file, and run `sudo ldconfig`."}
 examples:
   - {is: fail, given: {run.driver_needed: true, driver.host_library.kind: wsl, driver.library.kind: real}}

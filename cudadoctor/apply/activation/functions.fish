@@ -42,6 +42,7 @@ function _cudadoctor_revert -a slot action name value
     set -l before
     string match -qr -- '(?s)^x=?(?<before>.*)' $old
     if test "$new" != (_cudadoctor_state $name)
+        test $name = LD_PRELOAD; and set before (string replace -a ' ' : -- "$before")
         if contains -- $value (string split -- : "$before")
             test $action = drop; and _cudadoctor_edit prepend $name $value
         else

@@ -30,7 +30,7 @@ function global:_cudadoctor_revert($slot, $action, $name, $value) {
     $before = $old -replace '^x=?'
     if ($new -ceq (_cudadoctor_state $name)) {
         _cudadoctor_edit $(if ($old -eq 'x') { 'unset' } else { 'set' }) $name $before
-    } elseif (($before -split [IO.Path]::PathSeparator) -ccontains $value) {
+    } elseif (($before -split $(if ($name -eq 'LD_PRELOAD') { '[: ]' } else { [IO.Path]::PathSeparator })) -ccontains $value) {
         if ($action -eq 'drop') { _cudadoctor_edit prepend $name $value }
     } elseif ($action -eq 'prepend') { _cudadoctor_edit drop $name $value }
 }

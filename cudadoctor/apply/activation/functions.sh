@@ -38,8 +38,8 @@ _cudadoctor_revert() {
     if [ "$6" = "$7" ]; then
         if [ "$5" = x ]; then unset "$3"; else export "$3=${5#x=}"; fi
     else
-        case :${5#x=}: in
-            *:"$4":*) if [ "$2" = drop ]; then _cudadoctor_edit prepend "$3" "$4"; fi ;;
+        case $3=:${5#x=}: in
+            *:"$4":* | LD_PRELOAD=*[:\ ]"$4"[:\ ]*) if [ "$2" = drop ]; then _cudadoctor_edit prepend "$3" "$4"; fi ;;
             *) if [ "$2" = prepend ]; then _cudadoctor_edit drop "$3" "$4"; fi ;;
         esac
     fi

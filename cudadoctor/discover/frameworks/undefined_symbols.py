@@ -103,7 +103,8 @@ def _described(
     simulation: LoadSimulation,
     context: DiscoveryContext,
 ) -> UndefinedSymbols:
-    component = context.copies.component_of(os.path.basename(provider)) if provider else None
+    names = _names_of(provider, context) if provider else []
+    component = next(filter(None, map(context.copies.component_of, names)), None)
     parents_own = _frameworks_own(symbols, simulation, context)
     supplier: Supplier = "unknown"
     if component:
@@ -126,6 +127,12 @@ def _described(
     )
 
 
+def _names_of(library: str, context: DiscoveryContext) -> list[str]:
+    """Its file's name, which may be anything where it is preloaded, and then its SONAME."""
+    binary = context.binaries.read(library)
+    return [os.path.basename(library), *([binary.soname] if binary and binary.soname else [])]
+
+
 def _as_found(
     path: str, requester: str, simulation: LoadSimulation, context: DiscoveryContext
 ) -> LocatedFile:
@@ -138,9 +145,7 @@ def _as_found(
 
 def _copy_with_symbol(provider: str, symbol: str, context: DiscoveryContext) -> LocatedFile | None:
     """Another copy of the provider in the environment that has the symbol. A version is a symbol too."""
-    binary = context.binaries.read(provider)
-    name = (binary and binary.soname) or os.path.basename(provider)
-    for path in context.copies.recorded.get(name, ()):
+    for path in context.copies.recorded.get(_names_of(provider, context)[-1], ()):
         if path != provider and symbol in context.binaries.exports(path):
             return context.copies.describe(path)
     return None

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.loader.base import Loader
 from cudadoctor.files import names_in, size_of
-from cudadoctor.model.facts import via
 from cudadoctor.model.facts.driver import Driver, DriverLibrary, LibraryKind
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.tables.hosts import DriverTable
@@ -32,8 +31,9 @@ def _winner(name: str, table: DriverTable, loader: Loader) -> DriverLibrary | No
     if path is None:
         return None
     place, library = loader.place_of(path, None), _describe(name, path, table, loader)
-    shared = place.via != via.LD_PRELOAD and _supplies_more(os.path.dirname(path), table)
-    return replace(library, copy=replace(library.copy.found_in(place), entry_shared=shared))
+    copy = library.copy.found_in(place)
+    shared = not copy.preloaded and _supplies_more(os.path.dirname(path), table)
+    return replace(library, copy=replace(copy, entry_shared=shared))
 
 
 def _preloaded(name: str, loader: Loader) -> str | None:

@@ -18,6 +18,7 @@ from functools import cache
 
 from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.binaries.shared_object import SharedObject
+from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.loader.base import Trace, is_for_another_machine
 from cudadoctor.discover.loader.glibc_trace import parse_trace
@@ -41,6 +42,7 @@ class GlibcLoader:
         self._python = patient.environment.python
         self._real = RealPaths()
         self._preloads = patient.path_entries("LD_PRELOAD")
+        self._systems_preloads = re.sub(r"#.*|:", " ", sysroot.text(via.PRELOAD_FILE)).split()
         self._path = [
             SearchDir(via.LD_LIBRARY_PATH, self._real.folder(entry or "."), self.path_variable, entry)
             for entry in patient.path_entries(self.path_variable)
@@ -109,10 +111,24 @@ class GlibcLoader:
 
     def place_of(self, path: str, requester: str | None) -> SearchDir:
         folder = os.path.dirname(path)
-        for entry in self._preloads:
-            if self.at_start().loaded.get(entry) == path:
-                return SearchDir(via.LD_PRELOAD, folder, "LD_PRELOAD", entry)
-        return next((place for place in self.places(requester) if place.folder == folder), self.system)
+        searched = (place for place in self.places(requester) if place.folder == folder)
+        return self._preload_of(path) or next(searched, self.system)
+
+    def _preload_of(self, path: str) -> SearchDir | None:
+        """The entry that names the file, or whose library brings it along through its own tags."""
+        sources = dict.fromkeys(self._systems_preloads, via.PRELOAD_FILE)
+        sources |= dict.fromkeys(self._preloads, via.LD_PRELOAD)
+        loaded, folder = self.at_start().loaded if sources else {}, os.path.dirname(path)
+        if path not in loaded.values():
+            return None
+        entries = [entry for entry in sources if loaded.get(entry) == path]
+        if all(place.folder != folder for place in self.places(None)):
+            entries += [entry for entry in sources if folder in self._own_folders(loaded.get(entry))]
+        return next((SearchDir(sources[entry], folder, sources[entry], entry) for entry in entries), None)
+
+    def _own_folders(self, file: str | None) -> list[str]:
+        places = [*self._tagged(file, via.RPATH), *self._tagged(file, via.RUNPATH)] if file else []
+        return [place.folder for place in places]
 
     def unlisted_files(self, names: Sequence[str]) -> list[str]:
         if self.doubt:

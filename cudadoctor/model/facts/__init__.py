@@ -15,6 +15,7 @@ from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.imports import Hidden
 from cudadoctor.model.facts.libraries import Toolkit
 from cudadoctor.model.facts.packages import Damage, Manager, Overlap, Package
+from cudadoctor.model.facts.variables import SameEntries
 from cudadoctor.model.values import Record
 
 
@@ -41,6 +42,7 @@ class Facts(Record, frozen=True):
     hidden: tuple[Hidden, ...] = ()
     meant: tuple[str, ...] = ()  # the frameworks that --for names
     gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had
+    same_entries: tuple[SameEntries, ...] = ()
 
     @property
     def gpu_meant(self) -> bool:

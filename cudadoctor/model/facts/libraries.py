@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.facts.via import LD_PRELOAD, PRELOAD_FILE
 from cudadoctor.model.paths import file_name, folder_of
 from cudadoctor.model.values import Record, Severity, Unknown, VersionText, release
 
@@ -40,6 +41,10 @@ class LocatedFile(Record, frozen=True):
     @property
     def name(self) -> str:
         return file_name(self.path)
+
+    @property
+    def preloaded(self) -> bool:
+        return self.via in (LD_PRELOAD, PRELOAD_FILE)
 
     @property
     def label(self) -> str:

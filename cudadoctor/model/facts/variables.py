@@ -20,6 +20,13 @@ class VariableChange(Record, frozen=True):
     value: str = ""
 
 
+class SameEntries(Record, frozen=True):
+    """Entries of one path that name the same folder or file, as through a link or a final slash."""
+
+    variable: str
+    entries: tuple[str, ...]
+
+
 class SavedVariables(Record, frozen=True):
     """The content of `<prefix>/.cudadoctor/variables.json`."""
 
@@ -44,6 +51,8 @@ def with_changes(
     for change in changes:
         entries = path_entries(change.name, changed.get(change.name), platform)
         others = [entry for entry in entries if entry != change.value]
+        if change.action == "drop" and entries and others == entries:
+            continue  # joining them anew could change the separators
         if change.action == "set":
             changed[change.name] = change.value
         elif change.action == "prepend":

@@ -9,6 +9,7 @@ RPATH = "RPATH"
 RUNPATH = "RUNPATH"
 LD_LIBRARY_PATH = "LD_LIBRARY_PATH"
 LD_PRELOAD = "LD_PRELOAD"
+PRELOAD_FILE = "/etc/ld.so.preload"  # it also stands in the place of the variable
 SYSTEM = "system"
 PYTHONPATH = "PYTHONPATH"
 USER_SITE = "the user site"

@@ -34,9 +34,10 @@ FILE = record(
     cuda_major=Name(INT, "The CUDA major that it is for, where that could be read"),
     root=Name(TEXT, "The toolkit that holds it, as CUDA_HOME would name it"),
     via=Name(TEXT, "The step of the search that finds it, such as `RPATH`, `LD_LIBRARY_PATH` or `system`"),
-    variable=Name(TEXT, "The variable that steers the search to it"),
+    variable=Name(TEXT, "The variable that steers the search to it, or `/etc/ld.so.preload`"),
     entry=Name(TEXT, "That variable's entry, as it is written"),
     entry_shared=Name(BOOL, "That entry also supplies a library that nothing else does"),
+    preloaded=Name(BOOL, "`LD_PRELOAD` or `/etc/ld.so.preload` loads it ahead of any search"),
     label=Name(TEXT, "Its path, and who put it there"),
 )
 
