@@ -6,11 +6,15 @@ import os
 from collections.abc import Sequence
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.files import read_text
+from cudadoctor.files import open_regular
 from cudadoctor.json_text import from_json, to_json
 from cudadoctor.model.facts.variables import SAVED_VARIABLES, STATE_FOLDER, SavedVariables, VariableChange
 
 _SCHEMA = 1
+
+
+class UnreadableVariablesError(DoctorError):
+    """The file may be there, but cannot be opened."""
 
 
 def saved_variables_path(prefix: str | os.PathLike[str]) -> str:
@@ -19,9 +23,13 @@ def saved_variables_path(prefix: str | os.PathLike[str]) -> str:
 
 def read_saved_changes(prefix: str | os.PathLike[str]) -> tuple[VariableChange, ...]:
     path = saved_variables_path(prefix)
-    text = read_text(path)
-    if text is None:
+    try:
+        with open_regular(path) as file:
+            text = file.read().decode(errors="surrogateescape")
+    except (FileNotFoundError, NotADirectoryError):
         return ()
+    except OSError as error:
+        raise UnreadableVariablesError(f"{path} cannot be read: {error.strerror or error}") from None
     try:
         return from_json(text, SavedVariables).changes
     except ValueError as error:

@@ -28,6 +28,7 @@ REPAIRS = {
     "add_path": "add a folder to a path",
     "drop_path": "drop a folder from a path",
     "prefer_own": "let the environment's own copy win",
+    "restore_activation": "write the activation scripts again",
     "manual": "steps for you to take",
 }
 

@@ -60,7 +60,7 @@ class Transaction:
     def _apply_step(self, step: Step, diagnosis: Diagnosis) -> None:
         if step.packages:
             self._change_packages(step, step.packages, diagnosis)
-        if step.variable:
+        if step.variable or step.restores_activation:
             save_change(step.variable, self._environment, self._journal, hooks=not self._image)
 
     def _change_packages(self, step: Step, change: PackageChange, diagnosis: Diagnosis) -> None:

@@ -35,6 +35,7 @@ _REQUIRED: dict[GoalKind, tuple[str, ...]] = {
     "drop_path": ("variable", "value"),
     "add_path": ("variable", "value"),
     "prefer_own": ("of", "value"),
+    "restore_activation": (),
     "manual": ("text",),
 }
 _EXPRESSIONS = {"when": None, "of": FRAMEWORK, "cuda_major": INT, "max_cuda_major": INT}

@@ -21,6 +21,7 @@ GoalKind = Literal[
     "drop_path",
     "add_path",
     "prefer_own",
+    "restore_activation",
     "manual",
 ]
 
@@ -61,6 +62,7 @@ class Step(Record, frozen=True):
     command: tuple[str, ...] | None = None  # on a manual step, for the user to run
     packages: PackageChange | None = None
     variable: VariableChange | None = None
+    restores_activation: bool = False  # it writes the saved variable changes into the scripts again
 
 
 class Plan(Record, frozen=True):

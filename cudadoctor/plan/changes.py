@@ -29,11 +29,16 @@ class Install:
 
 
 @dataclass(frozen=True)
+class RestoreActivation:
+    pass
+
+
+@dataclass(frozen=True)
 class Advice:
     text: str
 
 
-Change = Remove | Reinstall | Install | VariableChange | Advice
+Change = Remove | Reinstall | Install | VariableChange | RestoreActivation | Advice
 
 
 @dataclass

@@ -17,7 +17,7 @@ from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Goal
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.plan.builds import index_of, swap_build
-from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove
+from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove, RestoreActivation
 from cudadoctor.plan.components import provide, upgrade
 from cudadoctor.plan.search_path import drop_entry, drop_preload, prefer_own
 
@@ -95,6 +95,8 @@ def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
             # A preloaded file need not bear the name by which it is needed.
             if goal.value in (need.name, need.found and need.found.name):
                 yield from prefer_own(need, facts)
+    elif goal.goal == "restore_activation":
+        yield RestoreActivation()
     elif goal.goal == "constrain" and goal.package:
         manager = package.manager if package else goal.manager or "pip"
         yield Install(goal.package + (goal.specifier or ""), manager, moves=(package,) if package else ())

@@ -17,7 +17,7 @@ from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.plans import PackageChange, Safety, Step
 from cudadoctor.model.values import major_of
-from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove
+from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove, RestoreActivation
 
 _VARIABLE_WORDS = {
     "set": "Set {name} to {value}",
@@ -41,11 +41,14 @@ def steps_of(draft: Draft, facts: Facts) -> list[Step]:
                 name=change.name, value=change.value or "the empty entry"
             )
             steps.append(Step(words, "safe", draft.rules([change]), variable=change))
+        elif isinstance(change, RestoreActivation):
+            words = "Write the repaired variables into the activation scripts again, for the next activation"
+            steps.append(Step(words, "safe", draft.rules([change]), restores_activation=True))
     return steps + [Step(c.text, "manual", draft.rules([c])) for c in draft.reasons if isinstance(c, Advice)]
 
 
 def as_advice(step: Step) -> Step:
-    return replace(step, safety="manual", packages=None, variable=None)
+    return replace(step, safety="manual", packages=None, variable=None, restores_activation=False)
 
 
 def _runs(draft: Draft) -> list[list[Change]]:

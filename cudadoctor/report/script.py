@@ -71,6 +71,8 @@ def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[st
     """Each automatic step, with the variables as it leaves them."""
     variables = facts.variables
     for step in plan.automatic:
+        if step.restores_activation:
+            continue
         if step.variable:
             variables = with_changes(variables, [step.variable], facts.environment.platform)
         yield step, variables
@@ -125,6 +127,8 @@ def _dockerfile_text(text: str) -> str:
 
 def _manual_steps(plan: Plan) -> Iterator[str]:
     for step in plan.steps:
+        if step.restores_activation:
+            yield from _comment(f"Left to `cudadoctor fix`: {step.description}")
         if step.safety != "manual":
             continue
         yield from _comment(f"By hand: {step.description}")

@@ -69,7 +69,8 @@ def unknowns(diagnosis: Diagnosis) -> list[str]:
 def tally(diagnosis: Diagnosis) -> str:
     outcomes = Counter(check.outcome for check in diagnosis.checks)
     skipped = live_tests.skipped(diagnosis.facts)
-    parts = [_counted(len(diagnosis.errors), "error") if diagnosis.errors else "no error"]
+    without_errors = "incomplete" if diagnosis.gaps else "no error"
+    parts = [_counted(len(diagnosis.errors), "error") if diagnosis.errors else without_errors]
     if diagnosis.warnings:
         parts.append(_counted(len(diagnosis.warnings), "warning"))
     parts.append(f"{outcomes['pass']} checks passed")

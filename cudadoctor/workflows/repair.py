@@ -25,13 +25,15 @@ from cudadoctor.workflows import check as workflow
 
 # These two would find the very repair that is being verified.
 _ABOUT_REPAIRS = ("repair-pending", "repair-unfinished")
+_ABOUT_HOOKS = ("repair-lost",)  # an image gets none
 
 
 def fix(options: Options, listener: Listener, *, image: bool = False) -> FixOutcome:
     """Diagnose, plan, ask, apply and verify. With `image`, leave no journal, cache or activation hook."""
     if options.snapshot:
         raise DoctorError("a snapshot cannot be repaired; add --dry-run to see the plan")
-    options = replace(options, build=options.build or image, ignore=(*options.ignore, *_ABOUT_REPAIRS))
+    ignore = (*options.ignore, *_ABOUT_REPAIRS, *(_ABOUT_HOOKS if image else ()))
+    options = replace(options, build=options.build or image, ignore=ignore)
     repair = Repair(lambda: workflow.check(options), workflow.plan, listener, image)
     prefix = _prefix(options.env)
     if not os.access(prefix, os.W_OK):

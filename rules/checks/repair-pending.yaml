@@ -5,6 +5,7 @@ for_each: environment
 expect: not environment.pending_variables
 message: A repair of {environment.pending_variables} awaits a new activation of the environment.
 why: A program cannot change its parent shell. The rest of the report assumes the repaired values.
+caused_by: [repair-lost, repair-overridden]
 fix:
   - {goal: manual, text: "Activate the environment again, or start commands with `cudadoctor run --`."}
 examples:

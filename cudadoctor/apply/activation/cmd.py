@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cudadoctor.activation_files import SLOT_PREFIX, conda_hook
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.model.facts.variables import VariableChange
 
@@ -20,7 +21,7 @@ _SPARE = "_CUDADOCTOR_SPARE"
 def batch_scripts(
     prefix: Path, environment_id: str, changes: Sequence[VariableChange], *, conda: bool
 ) -> Iterator[tuple[Path, str]]:
-    slots = {f"_CUDADOCTOR_{environment_id}_{number}": change for number, change in enumerate(changes)}
+    slots = {f"{SLOT_PREFIX}{environment_id}_{number}": change for number, change in enumerate(changes)}
     reverting, changing = [], []
     for slot in reversed(slots):
         reverting += _reverting(slot, slots[slot])
@@ -29,8 +30,8 @@ def batch_scripts(
     # A shell that is active already may be activated again.
     on, off = _block([*reverting, *changing]), _block(reverting)
     if conda:
-        yield prefix / "etc/conda/activate.d/zz-cudadoctor.bat", on
-        yield prefix / "etc/conda/deactivate.d/zz-cudadoctor.bat", off
+        yield Path(conda_hook(prefix, "activate.d", "bat")), on
+        yield Path(conda_hook(prefix, "deactivate.d", "bat")), off
         return
     for path in prefix.glob("Scripts/activate.bat"):
         yield path, _without_block(path).removesuffix("\r\n") + "\r\n" + on

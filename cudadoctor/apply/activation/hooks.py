@@ -16,8 +16,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cudadoctor.activation_files import conda_hook, shell_suffixes, venv_scripts
 from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershell
-from cudadoctor.apply.activation.shells import POWERSHELL, SHELLS, Shell
+from cudadoctor.apply.activation.shells import SHELLS, Shell
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import replace_content, temporary_path
@@ -32,15 +33,18 @@ _BLOCK = re.compile(rf"^{re.escape(_BEGIN)}\n.*?^{re.escape(_END)}\n", re.MULTIL
 Scripts = Iterator[tuple[Path, str]]
 
 
-def save_change(change: VariableChange, environment: Environment, journal: Journal, *, hooks: bool) -> None:
-    if not re.fullmatch(r"[A-Za-z_]\w*", change.name, re.ASCII):
+def save_change(
+    change: VariableChange | None, environment: Environment, journal: Journal, *, hooks: bool
+) -> None:
+    """With no change, it writes those that are saved already into the scripts again."""
+    if change and not re.fullmatch(r"[A-Za-z_]\w*", change.name, re.ASCII):
         raise RepairError(f"{change.name!r} is not a variable's name")
     path = Path(saved_variables_path(journal.prefix))
     if path.exists() and not os.access(path, os.R_OK):
         raise RepairError(f"{path} cannot be read, so the repairs that it holds would be lost")
     earlier = read_saved_changes(journal.prefix)
     # Only ever appended to: an active shell knows a change by its position.
-    changes = (*earlier, change)
+    changes = (*earlier, change) if change else earlier
     contents = {path: saved_variables_text(changes).encode()}
     if hooks and environment.kind != "system":
         for script, text in _scripts(environment, journal.prefix, changes):
@@ -53,14 +57,12 @@ def save_change(change: VariableChange, environment: Environment, journal: Journ
 def _scripts(environment: Environment, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:
     is_conda = environment.kind == "conda"
     scripts = _conda_hooks if is_conda else _venv_scripts
-    if environment.platform != "win32":
-        for shell in SHELLS:
-            yield from scripts(shell, prefix, changes)
-        return
-    # Not sh: Git Bash has a PATH of another form.
-    for path, text in scripts(POWERSHELL, prefix, changes):
-        yield path, runnable_by_powershell(text)
-    yield from batch_scripts(prefix, _environment_id(prefix), changes, conda=is_conda)
+    on_windows, suffixes = environment.platform == "win32", shell_suffixes(environment.platform)
+    for shell in (shell for shell in SHELLS if shell.suffix in suffixes):
+        for path, text in scripts(shell, prefix, changes):
+            yield path, runnable_by_powershell(text) if on_windows else text
+    if "bat" in suffixes:
+        yield from batch_scripts(prefix, _environment_id(prefix), changes, conda=is_conda)
 
 
 def _conda_hooks(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:
@@ -71,15 +73,11 @@ def _conda_hooks(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) 
         "deactivate.d": reverting,
     }
     for folder, lines in calls.items():
-        # Hooks run in the order of their names, and ours has the last word.
-        path = prefix / "etc/conda" / folder / f"zz-cudadoctor.{shell.suffix}"
-        yield path, _block(shell.functions(), *lines)
+        yield Path(conda_hook(prefix, folder, shell.suffix)), _block(shell.functions(), *lines)
 
 
 def _venv_scripts(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:
-    for path in prefix.glob("*/[aA]ctivate*"):
-        if path.name not in shell.venv_scripts:
-            continue
+    for path in map(Path, venv_scripts(prefix, shell.suffix)):
         script = _BLOCK.sub("", os.fsdecode(path.read_bytes()))
         opening = re.search(rf"^{shell.deactivate}.*\n", script, re.MULTILINE)
         if not opening:

@@ -6,7 +6,8 @@ entry is taken out or put back. The memory is exported, since a subshell may be 
 It holds `x` for a variable that is not set, and `x=VALUE` for one that is.
 
 functions.sh, functions.fish and functions.ps1 do this, and are copied into each activation block. Another
-shell needs such a file, which defines `_cudadoctor_change` and `_cudadoctor_revert`, and a row in SHELLS.
+shell needs such a file, which defines `_cudadoctor_change` and `_cudadoctor_revert`, a row in SHELLS,
+and the names of its scripts in activation_files.py.
 """
 
 from __future__ import annotations
@@ -17,13 +18,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
+from cudadoctor.activation_files import SLOT_PREFIX
 from cudadoctor.model.facts.variables import VariableChange
 
 
 @dataclass(frozen=True)
 class Shell:
     suffix: str  # of its functions file, and of a conda hook
-    venv_scripts: tuple[str, ...]
     deactivate: str  # a pattern for the line that opens a venv's `deactivate`
     quote: Callable[[str], str]
 
@@ -40,7 +41,7 @@ class Shell:
     def _calls(self, function: str, environment_id: str, changes: Sequence[VariableChange]) -> list[str]:
         calls = []
         for number, change in enumerate(changes):
-            slot = f"_CUDADOCTOR_{environment_id}_{number}"
+            slot = f"{SLOT_PREFIX}{environment_id}_{number}"
             calls.append(f"{function} {slot} {change.action} {change.name} {self.quote(change.value)}")
         return calls
 
@@ -54,11 +55,8 @@ def _quote_for_powershell(text: str) -> str:
     return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
 
 
-POWERSHELL = Shell(
-    "ps1", ("Activate.ps1", "activate.ps1"), r"function global:deactivate\b", _quote_for_powershell
-)
 SHELLS = (
-    Shell("sh", ("activate",), r"deactivate *\(\) *\{", shlex.quote),
-    Shell("fish", ("activate.fish",), r"function deactivate\b", _quote_for_fish),
-    POWERSHELL,
+    Shell("sh", r"deactivate *\(\) *\{", shlex.quote),
+    Shell("fish", r"function deactivate\b", _quote_for_fish),
+    Shell("ps1", r"function global:deactivate\b", _quote_for_powershell),
 )

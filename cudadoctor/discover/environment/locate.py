@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from cudadoctor.discover.environment import activation, installers
+from cudadoctor.discover.environment import activation, earlier_repairs, installers
 from cudadoctor.discover.environment.conda_scripts import Activated
 from cudadoctor.discover.environment.interpreter import choose_python
 from cudadoctor.discover.environment.patient import Patient
@@ -17,10 +17,10 @@ from cudadoctor.discover.replies import InterpreterReply
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import matching
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import with_changes
+from cudadoctor.model.facts.variables import STATE_FOLDER, with_changes
 from cudadoctor.model.journal import UNFINISHED_REPAIRS
 from cudadoctor.model.values import release
-from cudadoctor.saved_variables import read_saved_changes
+from cudadoctor.saved_variables import UnreadableVariablesError, read_saved_changes, saved_variables_path
 
 _SECONDS = 30
 _OLDEST_PYTHON = (3, 8)
@@ -32,22 +32,33 @@ def find_patient(env: str | None, prober: Prober, shell: Mapping[str, str]) -> P
     environment = _ask_interpreter(python, chosen_by, shell, prober)
     active = activation.is_active(environment, shell)
     activated = Activated(dict(shell)) if active else activation.activate(environment, shell, prober.runner)
-    saved = read_saved_changes(environment.prefix)
+    unreadable = earlier_repairs.unreadable_state(environment.prefix)
+    try:
+        saved = read_saved_changes(environment.prefix)
+    except UnreadableVariablesError:
+        saved, unreadable = (), unreadable or saved_variables_path(environment.prefix)
     variables = with_changes(activated.variables, saved, environment.platform)
     if _python_settings(variables) != _python_settings(shell):
         environment = _ask_interpreter(python, chosen_by, variables, prober)
 
-    pending = [change for change in saved if shell.get(change.name) != variables.get(change.name)]
+    unmet = [one for one in saved if activated.variables.get(one.name) != variables.get(one.name)]
     environment = replace(
         environment,
-        pending=tuple(pending) if active else (),
+        pending=tuple(unmet) if active else (),
+        scripts_without_repairs=tuple(earlier_repairs.scripts_without(saved, environment)),
+        overriding_scripts=tuple(earlier_repairs.scripts_that_override(unmet, environment)),
         pip=installers.pip_installer(environment, variables),
         conda=installers.conda_installer(environment, variables),
         channels=installers.conda_channels(environment),
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
         project=installers.project_of(environment, variables),
     )
-    gaps = (activated.failure,) if activated.failure else ()
+    gaps: tuple[str, ...] = (activated.failure,) if activated.failure else ()
+    if unreadable:
+        gaps += (
+            f"this user cannot read {unreadable}, so the state of earlier repairs is unknown; "
+            f"its owner can open it with `chmod -R a+rX {STATE_FOLDER}` in the environment's folder",
+        )
     if active or environment.kind != "conda":
         return Patient(environment, variables, gaps)
     return Patient(environment, variables, gaps, with_changes(shell, saved, environment.platform))

@@ -41,6 +41,8 @@ class Environment(Record, frozen=True):
     unfinished_repair: bool = False  # a `fix` was interrupted, or is running
     # Repairs that the environment holds and this shell has not activated yet.
     pending: tuple[VariableChange, ...] = ()
+    scripts_without_repairs: tuple[str, ...] = ()  # activation scripts that have lost the saved changes
+    overriding_scripts: tuple[str, ...] = ()  # those that run later, and undo one
 
     @property
     def pending_variables(self) -> tuple[str, ...]:

@@ -50,6 +50,8 @@ ENVIRONMENT = record(
     unfinished_repair=Name(BOOL, "A `fix` was interrupted, or is running"),
     pending=Name(list_of(record("variable change", VariableChange)), "Repairs that await a new activation"),
     pending_variables=Name(TEXTS, "The variables that those change"),
+    scripts_without_repairs=Name(TEXTS, "Activation scripts that have lost the saved variable changes"),
+    overriding_scripts=Name(TEXTS, "Activation scripts that run later, and set a repaired variable again"),
 )
 
 GPU = record(
