@@ -6,7 +6,7 @@ the first when it is kept too: one repair leaves one journal. `commit` marks tha
 it shows any other command that a repair was interrupted.
 
 A new kind of step needs a field on `Step` and a branch in `_apply_step`. It must pass every path to
-`Journal.protect` before it changes it.
+`Journal.protect` before it changes it, with the content that it will write there.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ from cudadoctor.apply.activation.hooks import save_change
 from cudadoctor.apply.installers.change import backend_for, move_packages
 from cudadoctor.apply.installers.constraints import resolve_minimal, unplanned
 from cudadoctor.apply.journal import store
+from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.journal.restore import restore
-from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.failures import ConflictError, RepairError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.verify import mends_error
@@ -29,6 +30,7 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair, VersionChange
 from cudadoctor.model.plans import PackageChange, Plan, Step
 from cudadoctor.model.repairs import Listener
+from cudadoctor.own_secrets import own_secrets
 from cudadoctor.saved_variables import saved_variables_path
 
 
@@ -49,7 +51,7 @@ class Transaction:
 
     def apply(self, plan: Plan, diagnosis: Diagnosis) -> None:
         for number, step in enumerate(plan.automatic, start=1):
-            description = without_credentials(step.description)
+            description = without_credentials(step.description, own_secrets())
             self._listener.progress(f"[{number}/{len(plan.automatic)}] {description}")
             self._journal.manifest.steps.append(description)
             try:
@@ -66,15 +68,12 @@ class Transaction:
     def _change_packages(self, step: Step, change: PackageChange, diagnosis: Diagnosis) -> None:
         backend = backend_for(change, self._environment, self._workspace, image=self._image)
         self._journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
-        try:
-            moves = resolve_minimal(backend, diagnosis.facts)
-            others = unplanned(backend, moves)
-            if others:
-                self._require_consent(step, others, diagnosis)
-            if moves:
-                move_packages(backend, moves, self._journal)
-        finally:
-            self._journal.record_unlisted_paths()
+        moves = resolve_minimal(backend, diagnosis.facts)
+        others = unplanned(backend, moves)
+        if others:
+            self._require_consent(step, others, diagnosis)
+        if moves:
+            move_packages(backend, moves, self._journal)
 
     def _require_consent(self, step: Step, moves: tuple[VersionChange, ...], diagnosis: Diagnosis) -> None:
         names = ", ".join(f"{move.name} {move.old} to {move.new or 'nothing'}" for move in moves)
@@ -88,13 +87,11 @@ class Transaction:
     def keep_so_far(self) -> None:
         if self._journal is not self._kept:
             self._kept.absorb(self._journal)
-        self._journal = store.start(self._workspace.prefix, sites_of(self._environment))
+        self._journal = store.start(self._workspace.prefix, sites_of(self._environment), self._kept)
         self._journal.manifest.steps += self._kept.manifest.steps
 
     def roll_back_to_kept(self) -> None:
-        # First, since the disk may be full.
-        self._workspace.clear()
-        restore(self._journal)
+        self._restore(self._journal)
         self._journal = self._kept
 
     def commit(self) -> None:
@@ -119,13 +116,24 @@ class Transaction:
             self._kept.put_back(str(path))
 
     def roll_back(self) -> None:
+        if self._journal is not self._kept:
+            self.roll_back_to_kept()
+        self._restore(self._kept)
+
+    def _restore(self, journal: Journal) -> None:
+        # First, since the disk may be full.
+        self._workspace.clear()
         try:
-            if self._journal is not self._kept:
-                self.roll_back_to_kept()
-            self._workspace.clear()
-            restore(self._kept)
-        except OSError as error:
-            advice = "The journal is kept: remove the cause, then run `cudadoctor undo`."
+            notes = restore(journal)
+        except ConflictError as error:
             raise DoctorError(
-                f"the repair failed, and so did restoring the environment: {error}. {advice}"
+                f"the repair failed, and taking it back would lose other work: {error}. "
+                "The journal is kept: move those files away, then run `cudadoctor undo`."
             ) from error
+        except OSError as error:
+            raise DoctorError(
+                f"the repair failed, and so did restoring the environment: {error}. "
+                "The journal is kept: remove the cause, then run `cudadoctor undo`."
+            ) from error
+        for note in notes:
+            self._listener.progress(note)

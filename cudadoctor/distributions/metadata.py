@@ -114,6 +114,7 @@ class Distribution:
 class _CondaPath(msgspec.Struct):
     path: str = msgspec.field(name="_path")
     sha256: str | None = None
+    sha256_in_prefix: str | None = None
     size_in_bytes: int | None = None
     prefix_placeholder: str | None = None
 
@@ -233,7 +234,11 @@ def _conda_files(prefix: str, record: _CondaRecord, names: Iterable[str]) -> dic
     files = dict.fromkeys(names, _UNRECORDED)
     entries = record.paths_data.paths if record.paths_data and files else []
     for entry in entries:
-        # conda rewrites the files that hold a prefix, so their recorded content says nothing.
-        if entry.path in files and not entry.prefix_placeholder:
-            files[entry.path] = Recorded(entry.size_in_bytes, entry.sha256 or "")
+        if entry.path not in files:
+            continue
+        # conda rewrites the files that hold a prefix, and records only the digest of the result.
+        if entry.prefix_placeholder:
+            files[entry.path] = Recorded(None, entry.sha256_in_prefix or "")
+        else:
+            files[entry.path] = Recorded(entry.size_in_bytes, entry.sha256 or entry.sha256_in_prefix or "")
     return {os.path.normpath(os.path.join(prefix, name)): recorded for name, recorded in files.items()}

@@ -83,6 +83,14 @@ def written_name(text: str) -> str:
     return match[1] if match else ""
 
 
+def conda_bounds(spec: str) -> str:
+    """The versions of a record's dependency, such as `numpy 1.26.* py*`, as a specifier. Empty for `a|b`."""
+    versions = [*spec.split(), ""][1]
+    if "|" in versions or versions in ("", "*"):
+        return ""
+    return f"=={versions}" if versions[0].isdigit() else versions
+
+
 def declared_on(
     texts: Iterable[str], names: Collection[str | None], environment: Environment
 ) -> list[Dependency]:

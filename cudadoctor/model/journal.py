@@ -8,7 +8,7 @@ from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.model.values import Record
 
-SCHEMA = 1
+SCHEMA = 2
 JOURNALS = f"{STATE_FOLDER}/journal"
 # The state is the manifest's name, because a rename is atomic and works on a full disk.
 UNFINISHED = "unfinished.json"
@@ -16,6 +16,8 @@ FINISHED = "finished.json"
 UNFINISHED_REPAIRS = f"{JOURNALS}/*/{UNFINISHED}"
 
 Stamp = tuple[int, int]  # a file's size, and its modification time in nanoseconds
+Content = str  # a file's size and checksum, or a link's target; see apply/system/contents.py
+UNFORESEEN: Content = "?"  # of a file that the installer makes up as it goes, such as a script
 
 
 class VersionChange(Record, frozen=True):
@@ -34,6 +36,7 @@ class VersionChange(Record, frozen=True):
 class Folder(Record, frozen=True):
     mode: int
     names: tuple[str, ...]
+    owner: tuple[int, int] | None = None  # user and group, where they are not those of its parent
 
 
 class Manifest(msgspec.Struct):
@@ -47,7 +50,9 @@ class Manifest(msgspec.Struct):
     moves: list[VersionChange] = []
     files: dict[str, int | None] = {}  # the number of the saved file; None where there was no file
     folders: dict[str, Folder | None] = {}  # None where there was no folder
-    left: dict[str, Stamp | None] = {}  # the files as the finished repair left them
+    written: dict[str, list[Content]] = {}  # all that the repair has put at a path, or is about to
+    installing: bool = False  # an installer was started and has not ended well, so files may be half written
+    left: dict[str, Stamp | None] = {}  # schema 1 only: the files as the finished repair left them
     history: str | None = None  # what the finished repair added to conda's history
     size: int = 0  # of the saved files
 
@@ -62,3 +67,4 @@ class SavedRepair(Record, frozen=True):
     moves: tuple[VersionChange, ...]
     size: int
     changes_variables: bool
+    unmet: tuple[str, ...] = ()  # what packages that were installed since would lose; only `undo` asks

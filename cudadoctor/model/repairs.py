@@ -57,6 +57,7 @@ class UndoOutcome(Record, frozen=True):
     repair: SavedRepair | None = None
     reasons: tuple[str, ...] = ()
     folder: str | None = None  # the journal that is left
+    notes: tuple[str, ...] = ()  # what a restore kept of the user's
 
     def exit_status(self) -> int:
         return 0 if self.state in ("restored", "nothing-to-undo") else 1

@@ -31,6 +31,9 @@ def saved_repair_lines(repair: SavedRepair) -> Iterator[Line]:
     when, state = repair.started[:16].replace("T", " "), "" if repair.finished else " · interrupted"
     yield [(f"Repair {repair.number}", "bold"), f" · {when} · journal of {size_text(repair.size)}{state}"]
     yield from (["  " + step] for step in repair.steps)
+    if repair.unmet:
+        yield [("Packages that were installed since would lose a requirement:", "yellow")]
+        yield from (["  " + sentence] for sentence in repair.unmet)
 
 
 def saved_repairs_lines(repairs: Sequence[SavedRepair]) -> Iterator[Line]:
@@ -42,9 +45,10 @@ def saved_repairs_lines(repairs: Sequence[SavedRepair]) -> Iterator[Line]:
 
 def undo_lines(outcome: UndoOutcome) -> Iterator[Line]:
     yield [_HEADLINES[outcome.state]]
-    yield from (["  " + reason] for reason in outcome.reasons)
+    yield from (["  " + sentence] for sentence in (*outcome.reasons, *outcome.notes))
     if outcome.state == "refused":
-        yield [f"Revert those changes first, or keep the repair and delete its journal: {outcome.folder}"]
+        yield ["Revert those changes or move the files away, and run `cudadoctor undo` again."]
+        yield [f"Or keep the repair, and delete its journal: {outcome.folder}"]
     if outcome.state == "restored" and outcome.repair and outcome.repair.changes_variables:
         yield ["A shell that has activated the repair keeps its variables: open a new one."]
 
@@ -54,13 +58,20 @@ _HEADLINES = {
     "nothing-to-undo": ("Nothing to undo.", ""),
     "declined": ("Nothing was changed.", ""),
     "refused": ("Nothing was changed, because undoing the repair could lose later work:", "bold red"),
-    "failed": ("The restore stopped half way. Remove the cause and run `cudadoctor undo` again:", "bold red"),
+    "failed": ("The undo is unfinished. Remove the cause and run `cudadoctor undo` again:", "bold red"),
 }
 
 
 def undo_document(outcome: UndoOutcome) -> dict[str, object]:
     repair = _saved_repair_document(outcome.repair) if outcome.repair else None
-    return {"schema": SCHEMA, "state": outcome.state, "repair": repair, "reasons": outcome.reasons}
+    return {
+        "schema": SCHEMA,
+        "state": outcome.state,
+        "repair": repair,
+        "reasons": outcome.reasons,
+        "notes": outcome.notes,
+        "unmet": outcome.repair.unmet if outcome.repair else (),
+    }
 
 
 def saved_repairs_document(repairs: Sequence[SavedRepair]) -> dict[str, object]:

@@ -16,6 +16,7 @@ from cudadoctor.apply.undo import clear_unfinished, undo_latest
 from cudadoctor.discover.environment.interpreter import prefix_without_running
 from cudadoctor.discover.gather import locate
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS, SavedRepair
 from cudadoctor.model.options import Options
@@ -35,7 +36,7 @@ def fix(options: Options, listener: Listener, *, image: bool = False) -> FixOutc
     ignore = (*options.ignore, *_ABOUT_REPAIRS, *(_ABOUT_HOOKS if image else ()))
     options = replace(options, build=options.build or image, ignore=ignore)
     repair = Repair(lambda: workflow.check(options), workflow.plan, listener, image)
-    prefix = _prefix(options.env)
+    prefix, _ = _located(options.env)
     if not os.access(prefix, os.W_OK):
         if any(prefix.glob(UNFINISHED_REPAIRS)):
             raise DoctorError(f"a repair of {prefix} is unfinished; its owner must run `cudadoctor undo`")
@@ -60,24 +61,26 @@ def overridden_profile_lines(plan: Plan, options: Options) -> tuple[ProfileLine,
 
 def undo(env: str | None, listener: Listener) -> UndoOutcome:
     """Take back the last repair that changed something, with all its rounds."""
-    prefix = _prefix(env)
+    prefix, environment = _located(env)
     if not (prefix / STATE_FOLDER).is_dir():
         return UndoOutcome("nothing-to-undo")
     with lock_environment(str(prefix), listener.progress) as workspace:
-        return undo_latest(workspace, listener)
+        return undo_latest(workspace, listener, environment)
 
 
 def saved_repairs(env: str | None) -> list[SavedRepair]:
     """What `undo` can take back, the newest first."""
-    return [store.summary(journal) for journal in store.journals(_prefix(env))]
+    prefix, _ = _located(env)
+    return [store.summary(journal) for journal in store.journals(prefix)]
 
 
-def _prefix(env: str | None) -> Path:
+def _located(env: str | None) -> tuple[Path, Environment | None]:
     try:
-        return Path(locate(env).environment.prefix)
+        environment = locate(env).environment
+        return Path(environment.prefix), environment
     except DoctorError:
         # An interrupted installer may have left a Python that cannot start.
         prefix = Path(prefix_without_running(env, os.environ))
         if not (prefix / JOURNALS).is_dir():
             raise
-        return prefix
+        return prefix, None

@@ -55,6 +55,32 @@ def test_a_journal_is_listed_and_taken_back(repaired):
     assert left == REPAIR["before"]
 
 
+def test_an_old_journal_spares_the_users_work_and_goes_by_contents(repaired):
+    manifest = repaired.prefix / ".cudadoctor/journal/1/finished.json"
+    journal = json.loads(manifest.read_text())
+    # That release took for its own whatever appeared while the installer ran.
+    journal["files"]["runs/model.pt"], journal["folders"]["runs"] = None, None
+    manifest.write_text(json.dumps(journal))
+    (repaired.prefix / "runs").mkdir()
+    (repaired.prefix / "runs/model.pt").write_text("weights")
+    script, [module] = (
+        repaired.prefix / "bin/activate",
+        repaired.prefix.glob("lib/python3.11/*/torch/version.py"),
+    )
+    script.write_text(script.read_text() + "export MINE=1\n")
+    text, times = module.read_text(), module.stat()
+    module.write_text(text.replace("12.8", "12.9"))
+    os.utime(module, ns=(times.st_atime_ns, times.st_mtime_ns))
+    refusal = doctor("undo", "--yes", "--env", repaired.prefix)
+    assert refusal.returncode == 1 and "torch/version.py has changed" in refusal.stdout
+
+    module.write_text(text)
+    assert doctor("undo", "--yes", "--env", repaired.prefix).returncode == 0
+    assert (repaired.prefix / "runs/model.pt").read_text() == "weights"
+    assert script.read_text() == REPAIR["before"]["bin/activate"] + "export MINE=1\n"
+    assert module.read_text() == "cuda = None\nhip = None\n"
+
+
 def test_saved_variables_still_apply(repaired):
     command = (sys.executable, "-c", "import os; print(os.environ.get('CUDA_HOME'))")
     assert doctor("run", "--env", repaired.prefix, "--", *command, CUDA_HOME="/gone").stdout == "None\n"

@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 from repair_harness import make_venv, run
-from support.indexes import publish
+from support.indexes import OWN_PACKAGES, publish
+
+pytest.register_assert_rewrite("repair_stories")
 
 _SETTINGS = ("PIP_", "UV_", "CONDA", "MAMBA", "CUDA", "VIRTUAL_ENV", "PYTHON")
 
@@ -28,6 +30,8 @@ def indexes(tmp_path_factory):
     publish(main, "blas", "1.0", {"vendor/__init__.py": "", "vendor/blas/libblas.so": "blas"})
     publish(main, "compiler", "1.0", requires=["numbers-lib"])
     publish(main, "compiler", "2.0", requires=["numbers-lib>=2"])
+    for name in OWN_PACKAGES:
+        publish(main, name, "1.0", {"vendor/__init__.py": ""})
     return main.as_uri(), gpu.as_uri()
 
 

@@ -136,12 +136,17 @@ def run(*command, **options):
 
 
 def fingerprint(prefix):
-    """Every folder, link and file with its mode and all its bytes: bytecode and our own state too."""
+    """Every folder, link and file with its owner, its mode and all its bytes: bytecode and our state too."""
     paths = [Path(at, name) for at, folders, files in os.walk(prefix) for name in (*folders, *files)]
+    # A kill can fall between an installer's script and the record that vouches for it.
+    if (prefix / ".cudadoctor/set-aside").exists():
+        paths = [path for path in paths if "set-aside" not in path.parts and path.name != ".cudadoctor"]
     return {str(path.relative_to(prefix)): _content(path) for path in paths}
 
 
 def _content(path):
     if path.is_symlink():
         return os.readlink(path)
-    return stat.filemode(path.stat().st_mode), path.is_file() and hashlib.sha1(path.read_bytes()).hexdigest()
+    status = path.stat()
+    digest = path.is_file() and hashlib.sha1(path.read_bytes()).hexdigest()
+    return stat.filemode(status.st_mode), status.st_uid, status.st_gid, digest

@@ -4,7 +4,8 @@ import shutil
 import pytest
 from repair_harness import Answers, RepairTarget, described, fingerprint, packages, run, variable
 from repair_kills import count_points, kill_once, start
-from support.indexes import publish_conda
+from repair_stories import Story
+from support.indexes import OWN_PACKAGES, publish_conda
 
 from cudadoctor.model.facts.environment import Installer
 from cudadoctor.model.journal import VersionChange
@@ -33,6 +34,8 @@ def channel(tmp_path_factory):
         files = {f"lib/engine/{build}/file{n}": build for n in range(300)} | {"lib/libengine.so": build}
         publish_conda(channel, "engine", "1.0", build, files, ["numbers", *depends])
     publish_conda(channel, "intruder", "1.0", files={"lib/libengine.so": "intruder"})
+    for name in OWN_PACKAGES:
+        publish_conda(channel, name, "1.0")
     script = '#!/bin/sh\necho made > "$PREFIX/share/made-by-script"\n'
     publish_conda(
         channel, "scripted", "1.0", files={"bin/.scripted-post-link.sh": script, "share/scripted": ""}
@@ -113,11 +116,11 @@ def test_a_request_that_cannot_be_met_is_explained(conda):
     assert fingerprint(conda.prefix) == before
 
 
-def test_overwritten_files_and_a_link_scripts_work_are_undone(conda):
+def test_overwritten_files_are_undone_and_a_file_that_no_package_records_stays(conda):
     before = fingerprint(conda.prefix)
     assert conda.fix(change("install", "scripted", "intruder")).state == "repaired"
-    assert (conda.prefix / "share/made-by-script").exists()
     conda.undo()
+    (conda.prefix / "share/made-by-script").unlink()
     assert fingerprint(conda.prefix) == before
 
 
@@ -156,3 +159,12 @@ def test_kills(conda):
         kill_once(start(conda, steps), arrived.exists, with_installer=number % 4 > 0)
         assert conda.undo().state == "restored"
         assert fingerprint(conda.prefix) == before, f"killed at file {number}"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_mix_of_repairs_kills_and_the_users_own_work_loses_a_file(conda, channel, seed):
+    def install(name):
+        run("micromamba", "install", "--yes", "-p", conda.prefix, "-c", channel, name)
+
+    back = change("install", "engine=1.0=cpu", moves=("engine",))
+    Story(conda, seed, [[SWAP], [back], [change("install", "nvrtc")]], install).play(20)

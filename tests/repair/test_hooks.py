@@ -135,13 +135,6 @@ def test_a_linked_activation_script_is_replaced_and_not_edited(uv_patient, tmp_p
     assert "cudadoctor" not in (tmp_path / "witness").read_text()
 
 
-def test_undo_keeps_an_activation_script_that_the_user_has_edited(uv_patient):
-    uv_patient.fix(*STEPS)
-    with (uv_patient.prefix / "bin/activate").open("a") as script:
-        script.write("export MINE=1\n")
-    assert uv_patient.undo().reasons == ("bin/activate has changed since the repair",)
-
-
 def test_a_name_that_is_code_is_refused(uv_patient):
     assert "not a variable's name" in uv_patient.fix(variable("set", "A;id", "1")).reason
 

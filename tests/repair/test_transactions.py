@@ -156,7 +156,7 @@ def test_the_user_can_lift_pep_668(uv_patient, monkeypatch):
     ("words", "why"),
     [
         (("install", "compiler==2.0"), "compiler 2.0 was installed"),
-        (("uninstall", "compiler"), "has changed"),
+        (("uninstall", "compiler"), "compiler was removed"),
     ],
 )
 def test_undo_refuses_where_the_user_has_changed_the_same_package(uv_patient, words, why):

@@ -8,6 +8,8 @@ import re
 import tarfile
 import zipfile
 
+OWN_PACKAGES = [f"mine{number}" for number in range(8)]  # for a user to install beside a repair
+
 
 def publish(index, name, version, files=None, requires=(), script=None):
     """Add a wheel to a PEP 503 folder. Its module says which build it is."""

@@ -21,7 +21,7 @@ from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershel
 from cudadoctor.apply.activation.shells import SHELLS, Shell
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.files import replace_content, temporary_path
+from cudadoctor.apply.system.files import temporary_path
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
@@ -49,9 +49,8 @@ def save_change(
     if hooks and environment.kind != "system":
         for script, text in _scripts(environment, journal.prefix, changes):
             contents[script] = os.fsencode(text)
-    journal.protect([*contents, temporary_path(path)])
-    for target, content in contents.items():
-        replace_content(target, content)
+    journal.protect([temporary_path(path)])
+    journal.write_files(contents)
 
 
 def _scripts(environment: Environment, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:

@@ -26,7 +26,7 @@ from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.journal import Content, VersionChange
 from cudadoctor.model.plans import PackageChange
 from cudadoctor.model.values import parse_version, satisfies
 
@@ -57,8 +57,8 @@ class InstallerBackend(ABC):
         """The exact moves, with `held` as they are. `dependents` are installed packages to keep satisfied."""
 
     @abstractmethod
-    def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
-        """Download the new packages, and tell every path that installing them will write."""
+    def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
+        """Download the new packages, and tell every path that installing them will write, and with what."""
 
     @abstractmethod
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
@@ -116,7 +116,7 @@ class WheelBackend(InstallerBackend):
 
     def constraints_file(self, pins: Sequence[str]) -> Path:
         path = self.workspace.new_scratch() / "held.txt"
-        path.write_text("".join(f"{pin}\n" for pin in pins))
+        path.write_text("".join(f"{pin}\n" for pin in pins), encoding="utf-8")
         return path
 
     @property

@@ -1,8 +1,8 @@
 """Make one resolved package change, with any installer.
 
 `move_packages` downloads the new packages, journals every file that will go or be written, and only then lets
-the installer act. Afterwards it reads the packages anew: if any moved otherwise than announced, the journal
-may not cover it, and the repair fails.
+the installer act. Afterwards it reads the packages anew, and fails if the moves are not those announced.
+Another installer may be at work meanwhile. Its packages are none of ours, unless it moves one of ours.
 
 The backend is found through the installer's row in `INSTALLERS`, so nothing here knows an installer by name.
 "pip" and "conda" below are the two kinds of package. base.py says how to add an installer.
@@ -10,23 +10,26 @@ The backend is found through the installer's row in `INSTALLERS`, so nothing her
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import importlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.journal.record import Journal
+from cudadoctor.apply.installers.conforming import conform, usual_permissions
+from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, moved_along
+from cudadoctor.apply.journal.record import Journal, is_volatile
+from cudadoctor.apply.system.contents import content_of, is_as_recorded
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.files import sites_of
+from cudadoctor.apply.system.files import files_in, sites_of, stamp
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.journal import Content, VersionChange
 from cudadoctor.model.plans import PackageChange
+
+_NAMED_FILES = 3
 
 
 def backend_for(
@@ -35,7 +38,7 @@ def backend_for(
     installer = installer_for(change.manager, environment)
     if installer is None:
         raise RepairError(f"no installer of {change.manager} packages was found for {environment.prefix}")
-    installed = _on_disk(workspace, environment, change)
+    installed = _managed(_on_disk(workspace, environment), change)
     backend = backend_class(installer.name)
     return backend(change, environment, workspace, installer.command, installed, keeps_cache=not image)
 
@@ -47,50 +50,105 @@ def backend_class(installer: str) -> type[InstallerBackend]:
 
 
 def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], journal: Journal) -> None:
+    incoming: dict[str, list[Content]] = {}
+    for path, content in backend.fetch(moves):
+        incoming.setdefault(path, []).append(content)
     names = {move.name for move in moves}
-    outgoing: set[str] = set()
-    for package in backend.installed:
+    # The download may have taken minutes.
+    everything = _on_disk(backend.workspace, backend.environment)
+    before = _managed(everything, backend.change)
+    _refuse_moved(backend.installed, before, names)
+    recorded, outgoing = set(), set()
+    for package in before:
         if package.name in names:
-            outgoing |= _removable(package)
-    incoming = backend.fetch(moves)
+            files = _recorded_files(package)
+            recorded |= files
+            outgoing |= files | _unrecorded_files(package, files)
+    _refuse_users_files({path: incoming[path] for path in incoming.keys() - recorded}, everything, journal)
+    usual = usual_permissions(before, journal.prefix)
+
     journal.manifest.moves += moves
-    journal.protect(outgoing | incoming)
-    backend.carry_out(moves, incoming - outgoing)
-    after = _on_disk(backend.workspace, backend.environment, backend.change)
-    _confirm(backend.installed, after, moves)
+    journal.manifest.installing = True
+    journal.protect(outgoing | incoming.keys(), incoming)
+    backend.carry_out(moves, incoming.keys() - outgoing)
+    journal.record_installed()
+
+    after = _managed(_on_disk(backend.workspace, backend.environment), backend.change)
+    _confirm(after, moves, journal)
+    gone = set(filter(_is_gone, outgoing - incoming.keys()))
+    for path in gone - recorded:
+        if "__pycache__" in path:  # uv removes that folder with all that it holds
+            journal.put_back(path)
     if backend.change.manager == "pip":
-        _return_shared_files(after, set(filter(_is_gone, outgoing - incoming)), journal)
+        _return_shared_files(after, gone, journal)
+    written = {*incoming, *(str(journal.prefix / name) for name in backend.BOOKKEEPING_FILES)}
+    for package in after:
+        if package.name in names:
+            files = set(package.all_files())
+            written |= files | set(filter(is_volatile, _unrecorded_files(package, files)))
+    conform(written, usual, journal, backend.workspace.new_scratch())
 
 
-def _on_disk(workspace: Workspace, environment: Environment, change: PackageChange) -> list[Distribution]:
-    packages = read_distributions(str(workspace.prefix), sites_of(environment))
+def _on_disk(workspace: Workspace, environment: Environment) -> list[Distribution]:
+    return read_distributions(str(workspace.prefix), sites_of(environment))
+
+
+def _managed(packages: Iterable[Distribution], change: PackageChange) -> list[Distribution]:
     return [package for package in packages if package.manager == change.manager]
 
 
-def _removable(package: Distribution) -> set[str]:
-    """All that may go with a package: its recorded files, its metadata and its folders' bytecode."""
+def _versions(packages: Iterable[Distribution]) -> set[tuple[str, str]]:
+    return {(package.name, package.exact_version) for package in packages}
+
+
+def _refuse_moved(then: Iterable[Distribution], now: Iterable[Distribution], names: set[str]) -> None:
+    moved = {name for name, _ in _versions(then) ^ _versions(now)} & names
+    if moved:
+        raise RepairError(f"another installer has changed {', '.join(sorted(moved))} meanwhile")
+
+
+def _refuse_users_files(
+    incoming: Mapping[str, list[Content]], packages: Iterable[Distribution], journal: Journal
+) -> None:
+    """A file that no package records is the user's, and an installer would write over it."""
+    doomed = set()
+    for path, contents in incoming.items():
+        size, _ = stamp(path) or (0, 0)
+        if size and not is_volatile(journal.key(path)) and content_of(path) not in contents:
+            doomed.add(path)
+    for package in packages:
+        if doomed:
+            doomed.difference_update(package.all_files())
+    if doomed:
+        named = ", ".join(sorted(doomed)[:_NAMED_FILES])
+        more = f" and {len(doomed) - _NAMED_FILES} more" if len(doomed) > _NAMED_FILES else ""
+        raise RepairError(f"it would write over what no package has installed. Move away {named}{more}")
+
+
+def _recorded_files(package: Distribution) -> set[str]:
     files = set(package.all_files())
     if not files:
         raise RepairError(
             f"{package.package.label} has no list of its files, so its removal could not be undone"
         )
-    folders = {Path(os.path.dirname(path), "__pycache__") for path in files if path.endswith(".py")}
-    if package.manager == "pip":
-        folders.add(Path(package.record))
-    for folder in folders:
-        for parent, _, names in os.walk(folder):
-            files.update(os.path.join(parent, name) for name in names)
     return files
 
 
-def _confirm(
-    before: Iterable[Distribution], after: Iterable[Distribution], moves: Sequence[VersionChange]
-) -> None:
-    old = {(package.name, package.exact_version) for package in before}
-    new = {(package.name, package.exact_version) for package in after}
-    names = {move.name for move in moves}
-    surprises = {name for name, _ in old ^ new} - names
-    surprises |= {move.name for move in moves if move.new and (move.name, move.new) not in new}
+def _unrecorded_files(package: Distribution, recorded: set[str]) -> set[str]:
+    """What else may go with a package: the rest of its metadata, and its folders' byte code."""
+    folders = {Path(os.path.dirname(path), "__pycache__") for path in recorded if path.endswith(".py")}
+    if package.manager == "pip":
+        folders.add(Path(package.record))
+    return set().union(*map(files_in, folders)) - recorded
+
+
+def _confirm(after: Iterable[Distribution], moves: Sequence[VersionChange], journal: Journal) -> None:
+    versions = _versions(after)
+    surprises = {move.name for move in moves if move.new and (move.name, move.new) not in versions}
+    surprises |= {move.name for move in moves if move.displaces and (move.name, move.old) in versions}
+    history = journal.saved_copy(CONDA_HISTORY)
+    if history:
+        surprises |= moved_along(journal.path(CONDA_HISTORY), history, journal.manifest.moves)
     if surprises:
         raise RepairError(f"the installer did not do as it had announced with {', '.join(sorted(surprises))}")
 
@@ -104,17 +162,9 @@ def _return_shared_files(packages: Iterable[Distribution], gone: set[str], journ
     if not gone:
         return
     for package in packages:
-        for path, (size, digest) in package.all_files().items():
+        for path, recorded in package.all_files().items():
             if path not in gone or not _is_gone(path):
                 continue
             saved = journal.saved_copy(path)
-            if saved and os.lstat(saved).st_size == size and _digest(saved) == digest:
+            if saved and is_as_recorded(saved, recorded):
                 journal.put_back(path)
-
-
-def _digest(path: str) -> str:
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return "sha256=" + base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")

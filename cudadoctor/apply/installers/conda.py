@@ -10,14 +10,15 @@ from typing import Any
 
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.installers.conda_variables import conda_variables
-from cudadoctor.apply.journal.record import CONDA_HISTORY
+from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
+from cudadoctor.apply.system.contents import content_of
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.files import paths_under, sites_of
+from cudadoctor.apply.system.files import path_under, sites_of
 from cudadoctor.distributions.installers import conda_words
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.journal import UNFORESEEN, Content, VersionChange
 from cudadoctor.model.plans import PackageChange
 
 # Or conda might solve again on newer data than we saw.
@@ -47,10 +48,10 @@ class CondaBackend(InstallerBackend):
             new[entry["name"]] = f"{entry['version']} {entry['build_string']}"
         return tuple(self.move(name, version) for name, version in new.items())
 
-    def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
+    def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         names = [f"{move.name}-{move.new.replace(' ', '-')}" for move in moves if move.new]
         if not names:
-            return set()
+            return []
         self._run(*self._words, "--download-only", **_CACHED_REPODATA)
         info = self._run("info")
         caches = info.get("pkgs_dirs") or info["package cache"]
@@ -60,21 +61,29 @@ class CondaBackend(InstallerBackend):
         missing = set(names) - {folder.name for folder in folders}
         if missing:
             raise RepairError(f"{', '.join(sorted(missing))} did not reach the package cache")
-        paths: set[str] = set()
+        files = []
         for folder in folders:
-            paths.update(self._destinations(folder))
-        return paths
+            files += self._destinations(folder)
+        return files
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         self._run(*self._words, **_CACHED_REPODATA)
 
-    def _destinations(self, package: Path) -> list[str]:
-        names = [entry["_path"] for entry in _read_json(package / "info/paths.json").get("paths", [])]
+    def _destinations(self, package: Path) -> list[tuple[str, Content]]:
+        entries = _read_json(package / "info/paths.json").get("paths", [])
         noarch = _read_json(package / "info/link.json").get("noarch", {})
-        if noarch.get("type") == "python":
-            names = list(map(self._noarch_path, names))
-            names += [f"bin/{point.partition('=')[0].strip()}" for point in noarch.get("entry_points", [])]
-        return paths_under(self.workspace.prefix, [*names, f"conda-meta/{package.name}.json"])
+        is_for_any_python = noarch.get("type") == "python"
+        has_script = any("-post-link." in entry["_path"] for entry in entries)
+        files = [(f"conda-meta/{package.name}.json", UNFORESEEN)]
+        for entry in entries:
+            name = self._noarch_path(entry["_path"]) if is_for_any_python else entry["_path"]
+            files.append((name, content_of(str(package / entry["_path"])) or UNFORESEEN))
+            # conda writes the prefix into some files, and a link script may edit any.
+            if entry.get("prefix_placeholder") or has_script:
+                files.append((name, UNFORESEEN))
+        for point in noarch.get("entry_points", []):
+            files.append((f"bin/{point.partition('=')[0].strip()}", UNFORESEEN))
+        return [(path_under(self.workspace.prefix, name), written) for name, written in files]
 
     def _noarch_path(self, name: str) -> str:
         """Where a file of a package for any Python goes."""

@@ -17,7 +17,7 @@ from cudadoctor.distributions.pip_settings import pip_settings
 from cudadoctor.distributions.switches import is_on
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.journal import Content, VersionChange
 from cudadoctor.model.plans import PackageChange
 from cudadoctor.model.values import release
 
@@ -54,14 +54,14 @@ class PipBackend(WheelBackend):
             new |= self._dry_run(held, dependents)
         return tuple(self.move(name, version) for name, version in new.items())
 
-    def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
+    def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         missing = exact_pins([move for move in moves if move.name not in self._chosen])
         if missing:
             self._download(missing, self._wheel_folder, self._index("--extra-index-url"))
-        paths: set[str] = set()
+        files = []
         for wheel in self._wheel_folder.glob("*.whl"):
-            paths |= wheels.destinations(wheel, self.site, self.environment)
-        return paths
+            files += wheels.destinations(wheel, self.site, self.environment)
+        return files
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         settings = pip_variables.for_changing(self._settings)

@@ -10,14 +10,15 @@ from pathlib import Path
 
 from cudadoctor.apply.installers import uv_config
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
-from cudadoctor.apply.system.files import paths_under
+from cudadoctor.apply.system.contents import content_of
+from cudadoctor.apply.system.files import path_under
 from cudadoctor.distributions.metadata import Distribution, normal_version, pip_distributions
 from cudadoctor.distributions.switches import is_on
 from cudadoctor.distributions.uv_settings import Table, uv_file_settings, uv_setting
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.journal import UNFORESEEN, Content, VersionChange
 from cudadoctor.model.plans import PackageChange
 
 _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
@@ -55,19 +56,23 @@ class UvBackend(WheelBackend):
         new |= {canonical(name): normal_version(version) for sign, name, version in changes if sign == "+"}
         return tuple(self.move(name, version) for name, version in new.items())
 
-    def fetch(self, moves: Sequence[VersionChange]) -> set[str]:
+    def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         if not exact_pins(moves):
-            return set()
+            return []
         staged = self._stage(moves)
         if not all(map(_is_whole, staged)):
             # A file that was damaged through its hard link is damaged in the cache too.
             self._distrusts_cache = True
             staged = self._stage(moves)
-        names = []
+        files = []
         for distribution in staged:
             for path in distribution.all_files():
-                names.append(os.path.relpath(path, distribution.package.location))
-        return set(paths_under(self.site, names))
+                name = os.path.relpath(path, distribution.package.location)
+                files.append((path_under(self.site, name), content_of(path) or UNFORESEEN))
+                # A script names its interpreter in a way that depends on where it is installed.
+                if name.startswith("..") and os.access(path, os.X_OK):
+                    files.append((path_under(self.site, name), UNFORESEEN))
+        return files
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         # Where uv copies, it may write into an existing file, and so into the cache and the journal.

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
-from cudadoctor.apply.system.files import paths_under
+from cudadoctor.apply.system.contents import content
+from cudadoctor.apply.system.files import path_under
 from cudadoctor.distributions.metadata import normal_version
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.journal import UNFORESEEN, Content
 from cudadoctor.model.values import minor_series
 
 _DATA = re.compile(r"[^/]+\.data/(\w+)/(.+)")
@@ -25,23 +27,24 @@ def identity(wheel: Path) -> tuple[str, str]:
     return canonical(name), normal_version(version)
 
 
-def destinations(wheel: Path, site: Path, environment: Environment) -> set[str]:
+def destinations(wheel: Path, site: Path, environment: Environment) -> list[tuple[str, Content]]:
     folders = _scheme(site, environment, identity(wheel)[0])
-    paths: set[str] = set()
     with zipfile.ZipFile(wheel) as archive:
-        for kind, name in _members(archive):
-            paths.update(paths_under(folders[kind], [name]))
-    return paths
+        return [(path_under(folders[kind], name), written) for kind, name, written in _members(archive)]
 
 
-def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
-    for name in archive.namelist():
-        if name.endswith("/"):
+def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, str, Content]]:
+    for member in archive.infolist():
+        name = member.filename
+        if member.is_dir():
             continue
         data = _DATA.fullmatch(name)
-        yield (data[1], data[2]) if data else ("purelib", name)
+        kind, inner = (data[1], data[2]) if data else ("purelib", name)
+        # pip writes the interpreter's path into a script.
+        yield kind, inner, UNFORESEEN if kind == "scripts" else content(member.file_size, member.CRC)
         if re.fullmatch(r"[^/]+\.dist-info/METADATA", name):
-            yield from _generated(archive, name.removesuffix("METADATA"))
+            for kind, inner in _generated(archive, name.removesuffix("METADATA")):
+                yield kind, inner, UNFORESEEN
 
 
 def _generated(archive: zipfile.ZipFile, metadata: str) -> Iterator[tuple[str, str]]:

@@ -1,31 +1,51 @@
-"""Record the state of every path before a repair touches it.
+"""Record the state of every path before a repair touches it, and what the repair will put there.
 
 `protect` saves a file as a hard link, which costs no space, lists its folder, and writes the manifest. Only
 then may the path change, and only by being replaced: a write in place would reach the link. A path keeps the
-first state that was recorded for it. The folders' listings show later what appeared unannounced.
+first state that was recorded for it. Content that is neither that state nor announced is the user's.
 
 To record something more, add a field with a default to `Manifest`, since old journals must still open. Fill
-it here, merge it in `absorb`, and act on it in restore.py.
+it here, merge it in `absorb`, and act on it in review.py or restore.py.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import shutil
-import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from cudadoctor.apply.system.files import is_folder, is_same, link_or_copy, remove, replace_content, stamp
+from cudadoctor.apply.journal.blocks import content_of_blocks, is_script
+from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, own_entries
+from cudadoctor.apply.system.contents import content_of, content_of_bytes
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.files import (
+    copy_file,
+    is_folder,
+    is_one_file,
+    is_same,
+    link_or_copy,
+    replace_content,
+    stamp,
+)
+from cudadoctor.apply.system.permissions import Permissions, make_folder, permissions_of, set_permissions
 from cudadoctor.json_text import to_json
 from cudadoctor.model.facts.variables import STATE_FOLDER
-from cudadoctor.model.journal import FINISHED, UNFINISHED, Folder, Manifest
+from cudadoctor.model.journal import FINISHED, UNFINISHED, UNFORESEEN, Content, Folder, Manifest
 
-# conda appends to it in place, which would reach a hard link.
-CONDA_HISTORY = os.path.join("conda-meta", "history")
+# What Python and the installers write anew whenever they like, and which holds nobody's work.
+_VOLATILE = re.compile(
+    r"(^|/)__pycache__/[^/]+\.pyc(\.\d+)?$|^\.lock$|^conda-meta/history$"
+    r"|\.dist-info/(RECORD|INSTALLER|REQUESTED|uv_\w+\.json)$"
+)
+
+
+def is_volatile(key: str) -> bool:
+    return bool(_VOLATILE.search(key.replace(os.sep, "/")))
 
 
 @dataclass
@@ -33,6 +53,8 @@ class Journal:
     prefix: Path
     folder: Path
     manifest: Manifest
+    earlier: Journal | None = None  # of the same repair, which will absorb this one
+    is_migrated: bool = False
 
     @cached_property
     def _root(self) -> str:
@@ -48,17 +70,84 @@ class Journal:
     def finished(self) -> bool:
         return (self.folder / FINISHED).exists()
 
-    def protect(self, paths: Iterable[str | Path]) -> None:
-        """Once this returns, the paths may change: their first state is on disk."""
-        (self.folder / "files").mkdir(parents=True, exist_ok=True)
+    def protect(self, paths: Iterable[str | Path], contents: Mapping[str, list[Content]] = {}) -> None:
+        """Once this returns, the paths may change: their first state and their new `contents` are on disk."""
+        self._make_folders()
         # A file reached through a linked folder must not be recorded under two names.
         real = lru_cache(maxsize=None)(os.path.realpath)
-        for folder, name in map(os.path.split, paths):
+        for path in map(str, paths):
+            folder, name = os.path.split(path)
             key = self.key(os.path.join(real(folder), name))
+            if not is_script(key) and self._was_edited(key):
+                raise RepairError(f"{key} was changed by someone else during the repair")
             if key not in self.manifest.files:
                 self._record_folder(os.path.dirname(key))
                 self.manifest.files[key] = self._save(self.path(key), copy=key == CONDA_HISTORY)
-        self._write()
+            self._announce(key, contents.get(path, []))
+        self.save_manifest()
+
+    def write_files(self, files: Mapping[Path, bytes]) -> None:
+        """Replace files with what we have written ourselves."""
+        contents = {}
+        for path, data in files.items():
+            key = self.key(path)
+            contents[str(path)] = [content_of_blocks(os.fsdecode(data))] if is_script(key) else []
+            # A script that has taken in the user's edit must not be put back whole.
+            if not self._was_edited(key):
+                contents[str(path)].append(content_of_bytes(data))
+        self.protect(files, contents)
+        for path, data in files.items():
+            replace_content(path, data)
+
+    def record_installed(self) -> None:
+        """The installer has ended well, so what could not be foreseen can now be read."""
+        for key, contents in self.manifest.written.items():
+            if UNFORESEEN in contents:
+                contents.remove(UNFORESEEN)
+                contents += filter(None, [content_of(self.path(key))])
+        self.manifest.installing = False
+        self.save_manifest()
+
+    def holds_own(self, key: str) -> bool:
+        """Whether the file at this path is as the repair found it, or as it wrote it."""
+        path, saved = self.path(key), self.saved_copy(key)
+        if saved and is_one_file(saved, path):
+            return True
+        written = self.manifest.written.get(key, [])
+        if written and content_of(path) in written:
+            return True
+        # uv can install links into its cache in place of files.
+        if os.path.islink(path) and content_of(os.path.realpath(path)) in written:
+            return True
+        return bool(saved and is_same(saved, path))
+
+    def _was_edited(self, key: str) -> bool:
+        """Whether someone else has changed a file since an earlier step of this repair."""
+        journals = [journal for journal in (self, self.earlier) if journal and key in journal.manifest.files]
+        if not journals or is_volatile(key) or stamp(self.path(key)) is None:
+            return False
+        for journal in journals:
+            # What the later journal saved is no proof: it is what the earlier round left, or an edit of that.
+            if journal is journals[-1] and journal.holds_own(key):
+                return False
+            if content_of(self.path(key)) in journal.manifest.written.get(key, []):
+                return False
+        return True
+
+    def _announce(self, key: str, contents: Iterable[Content]) -> None:
+        for content in contents:
+            if content not in self.manifest.written.setdefault(key, []):
+                self.manifest.written[key].append(content)
+
+    def _make_folders(self) -> None:
+        files = self.folder / "files"
+        if not files.exists():
+            make_folder(files)
+            # A saved file may come from a folder that others cannot enter.
+            wanted = permissions_of(files)
+            set_permissions(
+                files, wanted._replace(mode=wanted.mode & ~(0o007 if wanted.mode & 0o020 else 0o077))
+            )
 
     def _record_folder(self, key: str) -> None:
         if key in self.manifest.folders or key == STATE_FOLDER:
@@ -67,7 +156,9 @@ class Journal:
         exists = os.path.isdir(path)
         listing = None
         if exists:
-            listing = Folder(stat.S_IMODE(os.stat(path).st_mode), tuple(os.listdir(path)))
+            own, parents = permissions_of(path), permissions_of(os.path.dirname(path))
+            owner = None if own[:2] == parents[:2] else (own.user, own.group)
+            listing = Folder(own.mode, tuple(os.listdir(path)), owner)
         self.manifest.folders[key] = listing
         # Parents too, up to the prefix. Outside it, up to the first that exists.
         if not (exists and os.path.isabs(key)):
@@ -78,10 +169,7 @@ class Journal:
         if path is None or found is None:
             return None
         number = len(self.manifest.files)
-        if copy:
-            shutil.copy2(path, self._saved_path(number))
-        else:
-            link_or_copy(path, self._saved_path(number))
+        (copy_file if copy else link_or_copy)(path, self._saved_path(number))
         size, _ = found
         self.manifest.size += size
         return number
@@ -96,10 +184,27 @@ class Journal:
     def put_back(self, path: str) -> None:
         """The saved copy stays, so that an interrupted restore can start again."""
         saved = self.saved_copy(path)
-        if saved and not is_same(saved, path):
-            remove(path)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            link_or_copy(saved, path)
+        if saved is None or is_one_file(saved, path):
+            return
+        make_folder(os.path.dirname(path))
+        # By a rename, since half a copy would look like the user's change.
+        spare = f"{saved}.tmp" if path.startswith(self._root) else f"{path}.cudadoctor-tmp"
+        Path(spare).unlink(missing_ok=True)
+        link_or_copy(saved, spare)
+        shutil.move(spare, path)
+
+    def permissions_of_folder(self, key: str) -> Permissions:
+        """As it was, or for a new one, as its parent is."""
+        wanted, before = permissions_of(os.path.dirname(self.path(key))), self.manifest.folders.get(key)
+        if before is None:
+            return wanted
+        user, group = before.owner or (wanted.user, wanted.group)
+        return Permissions(user, group, before.mode)
+
+    def may_be_made_anew(self, key: str) -> bool:
+        """Whether the folder is new, or held only the repair's paths, so that an installer can remove it."""
+        before = self.manifest.folders.get(key)
+        return before is None or all(self.records(os.path.join(key, name)) for name in before.names)
 
     def unlisted_paths(self) -> list[str]:
         """The keys of what has appeared in the recorded folders, and is in the journal under no name."""
@@ -119,39 +224,36 @@ class Journal:
     def records(self, key: str) -> bool:
         return key in self.manifest.files or key in self.manifest.folders
 
-    def record_unlisted_paths(self) -> None:
-        """Count as the repair's own what no package announced, such as the work of a link script."""
-        # Each new folder shows its content on the next pass.
-        while entries := self.unlisted_paths():
-            for entry in entries:
-                if is_folder(self.path(entry)):
-                    self.manifest.folders[entry] = None
-                else:
-                    self.manifest.files[entry] = None
-
     def absorb(self, later: Journal) -> None:
         """Take over a later journal. Where both know a path, ours has its first state."""
+        self._make_folders()
         for key in later.manifest.files:
             if key not in self.manifest.files:
                 self.manifest.files[key] = self._save(later.saved_copy(key))
+            self._announce(key, later.manifest.written.get(key, []))
         self.manifest.folders = later.manifest.folders | self.manifest.folders
         self.manifest.moves += later.manifest.moves
         self.manifest.steps = later.manifest.steps
-        self._write()
+        self.save_manifest()
         later.discard()
 
+    def own_history(self) -> str:
+        saved, path = self.saved_copy(CONDA_HISTORY), self.path(CONDA_HISTORY)
+        if self.manifest.history is None and saved and os.path.exists(path):
+            return own_entries(path, saved, self.manifest.moves)
+        return self.manifest.history or ""
+
     def finish(self) -> None:
-        self.manifest.left = {key: stamp(self.path(key)) for key in self.manifest.files}
-        saved = self.saved_copy(CONDA_HISTORY)
-        if saved:
-            added = (self.prefix / CONDA_HISTORY).read_bytes()[os.path.getsize(saved) :]
-            self.manifest.history = os.fsdecode(added)
-        self._write()
+        self.manifest.history = self.own_history()
+        self.save_manifest()
         (self.folder / UNFINISHED).replace(self.folder / FINISHED)
 
     def reopen(self) -> None:
         with suppress(FileNotFoundError):
             (self.folder / FINISHED).replace(self.folder / UNFINISHED)
+        # The records that the migration drew on are about to be deleted.
+        if self.is_migrated:
+            self.save_manifest()
 
     def discard(self) -> None:
         """The manifest goes first: without it, nothing reads the saved files."""
@@ -163,5 +265,5 @@ class Journal:
         with suppress(OSError):
             self.folder.parent.rmdir()
 
-    def _write(self) -> None:
+    def save_manifest(self) -> None:
         replace_content(self.folder / UNFINISHED, to_json(self.manifest).encode())

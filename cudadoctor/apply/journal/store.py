@@ -19,11 +19,11 @@ from cudadoctor.model.journal import FINISHED, JOURNALS, SCHEMA, UNFINISHED, Man
 KEPT = 5
 
 
-def start(prefix: Path, sites: list[str]) -> Journal:
+def start(prefix: Path, sites: list[str], earlier: Journal | None = None) -> Journal:
     """Nothing is written until the first path is protected."""
     number = max((int(folder.name) for folder in _folders(prefix)), default=0) + 1
     started = datetime.now().astimezone().isoformat(timespec="seconds")
-    journal = Journal(prefix, prefix / JOURNALS / str(number), Manifest(SCHEMA, started, [], []))
+    journal = Journal(prefix, prefix / JOURNALS / str(number), Manifest(SCHEMA, started, [], []), earlier)
     journal.manifest.sites = list(map(journal.key, sites))
     journal.manifest.present = [journal.key(one.file_list) for one in read_distributions(str(prefix), sites)]
     return journal
@@ -63,27 +63,35 @@ def prune(prefix: Path) -> None:
 
 
 def _folders(prefix: Path) -> list[Path]:
-    folders = [folder for folder in (prefix / JOURNALS).glob("*") if folder.name.isdecimal()]
+    try:
+        folders = [folder for folder in (prefix / JOURNALS).iterdir() if folder.name.isdecimal()]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
     return sorted(folders, key=lambda folder: -int(folder.name))
 
 
 def _manifests(prefix: Path) -> list[Path]:
     """The newest first, one for each journal that has one."""
     manifests = []
-    for folder in _folders(prefix):
-        if (folder / UNFINISHED).exists():
-            manifests.append(folder / UNFINISHED)
-        elif (folder / FINISHED).exists():
-            manifests.append(folder / FINISHED)
+    try:
+        for folder in _folders(prefix):
+            names = os.listdir(folder)
+            manifests += [folder / name for name in (UNFINISHED, FINISHED) if name in names][:1]
+    except PermissionError as error:
+        raise DoctorError(
+            f"this user may not read the journals in {error.filename}; ask their owner."
+        ) from error
     return manifests
 
 
 def _read(prefix: Path, path: Path) -> Journal:
     try:
         document = from_json(path.read_bytes(), dict)
-        if document.get("schema") != SCHEMA:
+        if document.get("schema") not in range(1, SCHEMA + 1):
             raise DoctorError(f"{path} was written by another version of cudadoctor; undo it with that one.")
         return Journal(prefix, path.parent, msgspec.convert(document, Manifest))
+    except PermissionError as error:
+        raise DoctorError(f"this user may not read the journal {path}; ask its owner.") from error
     except (OSError, ValueError, msgspec.ValidationError) as error:
         advice = f"Delete {path.parent} to give up undoing that repair."
         raise DoctorError(f"cannot read the journal {path}: {error}. {advice}") from error

@@ -7,3 +7,11 @@ class RepairError(Exception):
 
 class InstallerError(RepairError):
     """An installer exited with an error."""
+
+
+class ConflictError(Exception):
+    """A restore would lose the user's work, and has changed nothing."""
+
+    def __init__(self, reasons: list[str]) -> None:
+        super().__init__("; ".join(reasons))
+        self.reasons = tuple(reasons)

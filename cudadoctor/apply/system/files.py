@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import filecmp
 import os
 import shutil
 import stat
-from collections.abc import Iterable
 from pathlib import Path
 
+from cudadoctor.apply.system.contents import content_of
+from cudadoctor.apply.system.permissions import make_folder, permissions_of, set_permissions
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.journal import Stamp
 
@@ -18,7 +18,13 @@ def link_or_copy(source: str, target: str) -> None:
         os.link(source, target, follow_symlinks=False)
     except OSError:
         # Another file system, one without hard links, or another user's file.
-        shutil.copy2(source, target, follow_symlinks=False)
+        copy_file(source, target)
+
+
+def copy_file(source: str, target: str) -> None:
+    shutil.copy2(source, target, follow_symlinks=False)
+    if not os.path.islink(source):
+        set_permissions(target, permissions_of(source))
 
 
 def temporary_path(path: Path) -> Path:
@@ -26,14 +32,15 @@ def temporary_path(path: Path) -> Path:
 
 
 def replace_content(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
+    wanted = permissions_of(path) if path.exists() else permissions_of(path.parent).of_a_file_in_it
     temporary = temporary_path(path)
-    with temporary.open("wb") as file:
+    temporary.unlink(missing_ok=True)
+    with temporary.open("xb") as file:
+        set_permissions(temporary, wanted)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    if path.exists():
-        shutil.copymode(path, temporary)
     temporary.replace(path)
 
 
@@ -47,27 +54,32 @@ def stamp(path: str) -> Stamp | None:
 
 
 def is_same(saved: str, path: str) -> bool:
-    """Whether the saved file is still in place. Size and time alone can agree by chance."""
-    if stamp(saved) != stamp(path):
+    """Whether both hold the same."""
+    then, now = stamp(saved), stamp(path)
+    if then is None or now is None or then[0] != now[0]:
         return False
-    if os.path.samestat(os.lstat(saved), os.lstat(path)):
-        return True
-    return not (os.path.islink(saved) or os.path.islink(path)) and filecmp.cmp(saved, path, shallow=False)
+    return is_one_file(saved, path) or content_of(saved) == content_of(path)
+
+
+def is_one_file(first: str, second: str) -> bool:
+    return os.path.lexists(second) and os.path.samestat(os.lstat(first), os.lstat(second))
 
 
 def is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
-def remove(path: str) -> None:
-    if is_folder(path):
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        os.unlink(path)
+def files_in(folder: str | Path) -> list[str]:
+    """At any depth, with links to folders, which are not followed."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
+        files += [os.path.join(parent, name) for name in (*names, *links)]
+    return files
 
 
-def paths_under(folder: Path | str, names: Iterable[str]) -> list[str]:
-    return [os.path.normpath(f"{folder}{os.sep}{name}") for name in names]
+def path_under(folder: Path | str, name: str) -> str:
+    return os.path.normpath(f"{folder}{os.sep}{name}")
 
 
 def sites_of(environment: Environment) -> list[str]:

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
+from cudadoctor.apply.system.permissions import make_folder, permissions_of, set_permissions
+
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 
@@ -29,8 +31,10 @@ def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[int]:
 def _acquire(path: Path, on_wait: Callable[[], None]) -> int:
     # A holder removes the file as it leaves, so a lock counts only while its file is still in place.
     while True:
-        path.parent.mkdir(exist_ok=True)
+        make_folder(path.parent)
         with suppress(FileNotFoundError), path.open("a") as file:
+            # A killed command leaves the file, and the environment's owner must be able to open it then.
+            set_permissions(path, permissions_of(path.parent).of_a_file_in_it)
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from cudadoctor.apply import system
 from cudadoctor.apply.system.failures import InstallerError
+from cudadoctor.apply.system.permissions import make_folder
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.own_secrets import own_secrets
 from cudadoctor.subprocesses.runner import run_holding_lock
 
 _QUOTED_LINES = 15
@@ -27,7 +29,7 @@ class Workspace:
 
     def scratch(self, name: str) -> Path:
         folder = self.prefix / STATE_FOLDER / "scratch" / name
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         return folder
 
     def new_scratch(self) -> Path:
@@ -51,8 +53,9 @@ class Workspace:
             err.seek(0)
             output, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
         if status:
-            lines = [line for line in f"{explain(output)}\n{errors}".splitlines() if line.strip()]
-            said = without_credentials("\n".join(lines[-_QUOTED_LINES:]))
+            # Before it is cut, since a private key is known by its first line.
+            whole = without_credentials(f"{explain(output)}\n{errors}", own_secrets())
+            said = "\n".join([line for line in whole.splitlines() if line.strip()][-_QUOTED_LINES:])
             raise InstallerError(f"{name} failed with status {status}:\n{said}")
         return output, errors
 

@@ -1,0 +1,119 @@
+"""Decide what a restore may do with each path. Nothing is changed here.
+
+A file may be deleted or replaced only if it holds what the repair found there or wrote there. An activation
+script that holds more keeps the user's part, and loses only our blocks. Any other change is a conflict, and
+one conflict stops the whole restore: half of one package and half of another would work for nobody.
+
+An interrupted installer leaves two more kinds of file. One that it was writing is cut short at a block's end,
+and is deleted. One that it made up as it went, and that no record vouches for yet, is set aside.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from cudadoctor.apply.journal import blocks
+from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, without_entries
+from cudadoctor.apply.journal.leftovers import Leftovers
+from cudadoctor.apply.journal.packages import JournalPackages
+from cudadoctor.apply.journal.record import Journal, is_volatile
+from cudadoctor.apply.system.contents import is_as_recorded, size_in
+from cudadoctor.apply.system.files import files_in, is_folder, is_same, stamp
+from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.journal import UNFORESEEN
+
+_SMALLEST_BLOCK = 1024
+_NAMED_CONFLICTS = 5
+
+
+@dataclass
+class Review:
+    """By absolute path."""
+
+    delete: list[str] = field(default_factory=list)  # a folder among them goes only if it is empty
+    set_aside: list[str] = field(default_factory=list)
+    put_back: list[str] = field(default_factory=list)
+    rewrite: dict[str, bytes] = field(default_factory=dict)
+    conflicts: list[str] = field(default_factory=list)
+
+
+def review(journal: Journal) -> Review:
+    packages = JournalPackages(journal)
+    result = Review(conflicts=packages.moved_since())
+    if result.conflicts:
+        return result
+    for key in journal.manifest.files:
+        _review_file(key, packages, result)
+    result.delete += [path for path in Leftovers(journal).paths() if path not in packages.later_files]
+    result.conflicts += _obstacles(journal, result)
+    if len(result.conflicts) > _NAMED_CONFLICTS:
+        result.conflicts[_NAMED_CONFLICTS:] = [f"and {len(result.conflicts) - _NAMED_CONFLICTS} more files"]
+    return result
+
+
+def _review_file(key: str, packages: JournalPackages, result: Review) -> None:
+    journal = packages.journal
+    path, saved = journal.path(key), journal.saved_copy(key)
+    exists = stamp(path) is not None
+    if saved and not os.path.lexists(saved):
+        result.conflicts.append(f"the saved copy of {key} is gone")
+    elif not exists:
+        result.put_back += [path] if saved else []
+    elif key == CONDA_HISTORY and saved:
+        result.rewrite[path] = without_entries(path, journal.own_history())
+    elif path in packages.later_files:
+        if saved and not is_same(saved, path):
+            result.conflicts.append(f"{key} now belongs to {packages.later_files[path].package.label}")
+    elif is_volatile(key) or journal.holds_own(key) or _is_installers(key, packages):
+        (result.put_back if saved else result.delete).append(path)
+    elif UNFORESEEN in journal.manifest.written.get(key, []):
+        result.set_aside.append(path)
+        result.put_back += [path] if saved else []
+    elif blocks.is_script(key) and _has_only_our_blocks(key, journal):
+        script = blocks.with_blocks_of(blocks.script_text(saved), blocks.script_text(path))
+        if script or saved:
+            result.rewrite[path] = os.fsencode(script)
+        else:
+            result.delete.append(path)
+    elif key.startswith(os.path.join(STATE_FOLDER, ".tmp-")):
+        result.delete.append(path)
+    elif saved or key in journal.manifest.written:
+        result.conflicts.append(f"{key} has changed since the repair")
+
+
+def _is_installers(key: str, packages: JournalPackages) -> bool:
+    """Whether it is the work of an installer that we did not see to its end."""
+    journal = packages.journal
+    path, written = journal.path(key), journal.manifest.written.get(key, [])
+    size, _ = stamp(path) or (0, 0)
+    is_short = any(size < (size_in(content) or 0) for content in written)
+    if journal.manifest.installing and is_short and size % _SMALLEST_BLOCK == 0:
+        return True
+    if UNFORESEEN not in written:
+        return False
+    folder = os.path.dirname(key)
+    if size == 0 or folder == "conda-meta" or folder.endswith(".dist-info"):
+        return True
+    return any(is_as_recorded(path, recorded) for recorded in packages.brought_files.get(path, []))
+
+
+def _has_only_our_blocks(key: str, journal: Journal) -> bool:
+    script, saved = blocks.script_text(journal.path(key)), blocks.script_text(journal.saved_copy(key))
+    if blocks.has_stray_marker(script):
+        return False
+    known = [*journal.manifest.written.get(key, []), *map(blocks.content_of_blocks, (saved, ""))]
+    return blocks.content_of_blocks(script) in known
+
+
+def _obstacles(journal: Journal, result: Review) -> list[str]:
+    """The user's files that stand where a folder must come back, or in a folder where a file must."""
+    leaving = {*result.delete, *result.set_aside}
+    in_the_way = []
+    for path in filter(is_folder, result.put_back):
+        in_the_way += files_in(path)
+    for key, before in journal.manifest.folders.items():
+        path = journal.path(key)
+        if before and os.path.lexists(path) and not os.path.isdir(path):
+            in_the_way.append(path)
+    return [f"{journal.key(path)} is in the way" for path in in_the_way if path not in leaving]
