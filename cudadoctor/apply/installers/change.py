@@ -69,7 +69,7 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
 
     journal.manifest.moves += moves
     journal.manifest.installing = True
-    journal.protect(outgoing | incoming.keys(), incoming)
+    journal.protect(outgoing | incoming.keys() | _byte_code_of(incoming.keys() - recorded), incoming)
     backend.carry_out(moves, incoming.keys() - outgoing)
     journal.record_installed()
 
@@ -136,10 +136,14 @@ def _recorded_files(package: Distribution) -> set[str]:
 
 def _unrecorded_files(package: Distribution, recorded: set[str]) -> set[str]:
     """What else may go with a package: the rest of its metadata, and its folders' byte code."""
-    folders = {Path(os.path.dirname(path), "__pycache__") for path in recorded if path.endswith(".py")}
-    if package.manager == "pip":
-        folders.add(Path(package.record))
-    return set().union(*map(files_in, folders)) - recorded
+    metadata = files_in(package.record) if package.manager == "pip" else []
+    return {*metadata, *_byte_code_of(recorded)} - recorded
+
+
+def _byte_code_of(paths: Iterable[str]) -> set[str]:
+    """All that lies in the modules' `__pycache__` folders."""
+    folders = {os.path.dirname(path) for path in paths if path.endswith(".py")}
+    return set().union(*(files_in(Path(folder, "__pycache__")) for folder in folders))
 
 
 def _confirm(after: Iterable[Distribution], moves: Sequence[VersionChange], journal: Journal) -> None:

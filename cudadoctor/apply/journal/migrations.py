@@ -49,7 +49,7 @@ def _written(key: str, packages: JournalPackages, lacks_a_record: bool) -> list[
         return None
     if blocks.is_script(key):
         return _written_script(key, journal)
-    records = packages.brought_files.get(path)
+    records = packages.moved_files.get(path)
     if records and all(recorded.digest for recorded in records) and not os.path.islink(path):
         return [content] if any(is_as_recorded(path, recorded) for recorded in records) else []
     if records or key.startswith(STATE_FOLDER):

@@ -34,11 +34,14 @@ class JournalPackages:
         return [one for one in self.installed if self.journal.key(one.file_list) not in known]
 
     @cached_property
-    def brought_files(self) -> dict[str, list[Recorded]]:
+    def moved_files(self) -> dict[str, list[Recorded]]:
+        """Of the old versions too: an installer that fails may install those again from its cache."""
+        moved = {(move.manager, move.name) for move in self.journal.manifest.moves}
         files: dict[str, list[Recorded]] = {}
-        for package in self.brought:
-            for path, recorded in package.all_files().items():
-                files.setdefault(path, []).append(recorded)
+        for package in self.installed:
+            if (package.manager, package.name) in moved:
+                for path, recorded in package.all_files().items():
+                    files.setdefault(path, []).append(recorded)
         return files
 
     @cached_property

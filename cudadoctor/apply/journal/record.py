@@ -39,7 +39,7 @@ from cudadoctor.model.journal import FINISHED, UNFINISHED, UNFORESEEN, Content, 
 
 # What Python and the installers write anew whenever they like, and which holds nobody's work.
 _VOLATILE = re.compile(
-    r"(^|/)__pycache__/[^/]+\.pyc(\.\d+)?$|^\.lock$|^conda-meta/history$"
+    r"(^|/)__pycache__/[^/]+\.pyc(\.\d+)?$|^\.lock$|^conda-meta/(history|.*\.json)$"
     r"|\.dist-info/(RECORD|INSTALLER|REQUESTED|uv_\w+\.json)$"
 )
 

@@ -85,17 +85,15 @@ def _review_file(key: str, packages: JournalPackages, result: Review) -> None:
 def _is_installers(key: str, packages: JournalPackages) -> bool:
     """Whether it is the work of an installer that we did not see to its end."""
     journal = packages.journal
+    if not journal.manifest.installing:
+        return False
     path, written = journal.path(key), journal.manifest.written.get(key, [])
     size, _ = stamp(path) or (0, 0)
-    is_short = any(size < (size_in(content) or 0) for content in written)
-    if journal.manifest.installing and is_short and size % _SMALLEST_BLOCK == 0:
+    if size % _SMALLEST_BLOCK == 0 and any(size < (size_in(content) or 0) for content in written):
         return True
-    if UNFORESEEN not in written:
-        return False
-    folder = os.path.dirname(key)
-    if size == 0 or folder == "conda-meta" or folder.endswith(".dist-info"):
+    if UNFORESEEN in written and (size == 0 or os.path.dirname(key).endswith(".dist-info")):
         return True
-    return any(is_as_recorded(path, recorded) for recorded in packages.brought_files.get(path, []))
+    return any(is_as_recorded(path, recorded) for recorded in packages.moved_files.get(path, []))
 
 
 def _has_only_our_blocks(key: str, journal: Journal) -> bool:
