@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from benchmarks.accuracy import doctors, report
+from benchmarks.accuracy import damage, doctors, repairs, report
 from benchmarks.accuracy.cases import SEED, cases
 from benchmarks.accuracy.installs import installs
 from benchmarks.accuracy.store import BuildError, Store
@@ -33,7 +33,9 @@ def _options(arguments):
     part("--seen", dest="parts", action="store_const", const=[False], help="leave out the held-out third")
     part("--held-out", dest="parts", action="store_const", const=[True], help="only the held-out third")
     add("--doctor", type=shlex.split, default=[DOCTOR], help="the command to score, by its full path")
-    add("--judge-only", action="store_true", help="build, judge and list the cases; run no doctor")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--judge-only", action="store_true", help="build, judge and list the cases; run no doctor")
+    instead("--repair", action="store_true", help="score fix and undo on the damaged cases, and not check")
     add("--sample", type=int, default=12, help="how many cases env-doctor gets")
     add("--workers", type=int, default=2)
     parser.set_defaults(parts=[False, True])
@@ -46,6 +48,12 @@ def _cases_or_none(store, install):
     except BuildError as error:
         print(f"{install.name} is left out: {error}", file=sys.stderr)
         return []
+
+
+def _repair(store, command, case):
+    attempt = repairs.attempt(store, command, case)
+    report.attempt(attempt)
+    return attempt
 
 
 def main(*arguments):
@@ -63,7 +71,10 @@ def main(*arguments):
         if options.judge_only:
             print(*(f"{case.kind:12}{case.name}" for case in judged), sep="\n")
         report.census(judged)
-        if not options.judge_only:
+        if options.repair:
+            damaged = [case for case in judged if case.kind in damage.KINDS]
+            report.repairs(list(pool.map(partial(_repair, store, options.doctor), damaged)))
+        elif not options.judge_only:
             marks = list(chain(*pool.map(partial(doctors.cudadoctor, store, options.doctor), judged)))
             sample = random.Random(SEED).sample(judged, min(options.sample, len(judged)))
             marks += pool.map(partial(doctors.env_doctor, store), sample)

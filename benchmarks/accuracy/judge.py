@@ -38,20 +38,25 @@ class Verdict:
 
 def verdict(store, name, install, make_patient):
     """Kept until the judge's script changes. The patient is made only if there is no verdict yet."""
-    script = PRELUDE + install.judge + EPILOGUE
-    digest = hashlib.sha256(f"{script}{install.driver}".encode()).hexdigest()[:8]
+    digest = hashlib.sha256(f"{_script(install)}{install.driver}".encode()).hexdigest()[:8]
     kept = store.path("verdicts", f"{name}.{digest}.json")
     if not kept.exists():
-        path = store.path("judges", f"{install.name}.py")  # Triton and Warp read a kernel's source
-        path.write_text(script)
-        kept.write_text(json.dumps(asdict(_run(make_patient(), path, store.root / "bytecode")), indent=1))
+        kept.write_text(json.dumps(asdict(ask(store, install, make_patient())), indent=1))
     return Verdict(**json.loads(kept.read_text()))
 
 
-def _run(patient, script, pool):
-    bytecode.share(patient.copy or patient.prefix, pool)
+def _script(install):
+    return PRELUDE + install.judge + EPILOGUE
+
+
+def ask(store, install, patient):
+    # Triton and Warp read a kernel's source. Another case of this install may be reading it now.
+    script, pool = store.path("judges", f"{install.name}.py"), store.root / "bytecode"
+    if not script.exists() or script.read_text() != _script(install):
+        script.write_text(_script(install))
+    bytecode.share(patient.folder, pool)
     done = patient.run("python", "-P", script)
-    bytecode.share(patient.copy or patient.prefix, pool)
+    bytecode.share(patient.folder, pool)
     if done.returncode == 124:
         raise BuildError(f"{script.name} ran out of time")
     printed, finished, loaded = done.stdout.partition("\nLOADED")

@@ -1,6 +1,7 @@
-"""Run a command as an environment's user would, with no network, no GPU and no system toolkit."""
+"""Run a command as an environment's user would, with no GPU, no system toolkit and usually no network."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,11 @@ from benchmarks.accuracy.store import UV
 
 SYSTEM_TOOLKIT = Path("/usr/local/cuda")
 LIMIT = 600
+# What an installer needs to find the user's indexes, settings and caches.
+INSTALLER_VARIABLES = re.compile(
+    r"HOME|XDG_\w+|(PIP|UV|SSL)_\w+|\w+_CA_BUNDLE|(?i:\w+_proxy)"
+    r"|CONDARC|MAMBARC|MAMBA_ROOT_PREFIX|CONDA_(PKGS_DIRS|CHANNEL\w+|SSL_VERIFY)"
+)
 # Run as root, a real libcuda creates /dev/nvidiactl. That must not reach the host or the next case.
 PRIVATE_DEV = """\
 dev=$(mktemp -d); mount -t tmpfs -o mode=755 none "$dev"
@@ -29,7 +35,12 @@ class Patient:
     copy: Path | None = None  # mounted over the prefix, since conda writes the prefix into files
     variables: dict[str, str] = field(default_factory=dict)
 
-    def command(self, *words):
+    @property
+    def folder(self):
+        """Where its files are, seen from outside."""
+        return self.copy or self.prefix
+
+    def command(self, *words, online=False):
         prefix = shlex.quote(str(self.prefix))
         lines = ["set -e", PRIVATE_DEV]
         if SYSTEM_TOOLKIT.exists():
@@ -37,25 +48,30 @@ class Patient:
         if self.copy:
             lines.append(f"mount --bind {shlex.quote(str(self.copy))} {prefix}")
         if (self.prefix / "conda-meta").is_dir():
-            lines.append(f'eval "$({shutil.which("micromamba")} shell activate -s bash -p {prefix})"')
+            lines.append(f"activation=$({shutil.which('micromamba')} shell activate -s bash -p {prefix})")
         else:
-            lines.append(f". {prefix}/bin/activate")
+            lines.append(f"activation={shlex.quote(f'. {prefix}/bin/activate')}")
         variables = dict(self.variables)
         if folders := [str(f) for f in (variables.get("LD_LIBRARY_PATH"), self.driver) if f]:
             variables["LD_LIBRARY_PATH"] = ":".join(folders)
         lines += [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
-        unshare = ["unshare", "-mn" if os.geteuid() == 0 else "-Urmn"]
+        # As after a shell profile, so that a repair's activation hook has the last word.
+        lines.append('eval "$activation"')
+        unshare = ["unshare", "-m" if os.geteuid() == 0 else "-Urm", *([] if online else ["-n"])]
         return [*unshare, "bash", "-c", "\n".join([*lines, 'exec "$@"']), "-", *map(str, words)]
 
-    def run(self, *words):
+    def run(self, *words, online=False):
         with tempfile.TemporaryDirectory() as folder:
+            options = scratch(Path(folder))
+            if online:
+                options["env"] |= {n: v for n, v in os.environ.items() if INSTALLER_VARIABLES.fullmatch(n)}
             return subprocess.run(
-                ["timeout", "-k", "5", str(LIMIT), *self.command(*words)],
+                ["timeout", "-k", "5", str(LIMIT), *self.command(*words, online=online)],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
                 errors="replace",
-                **scratch(Path(folder)),
+                **options,
             )
 
 

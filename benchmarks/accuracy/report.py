@@ -25,7 +25,7 @@ def wrong(marks):
 def scores(marks):
     sample = {mark.case.name for mark in marks if mark.mode == "env-doctor"}
     sampled = [mark for mark in marks if mark.case.name in sample]
-    print(f"\n{'':40}{'seen':>10}{'held out':>10}")
+    _heading()
     _row("false alarms", marks, "full", SILENT)
     _row("false alarms with --quick", marks, "quick", SILENT)
     _row("broken plain installs named", marks, "full", {judge.BROKEN})
@@ -38,10 +38,41 @@ def scores(marks):
             _row(f"sample: faults that {doctor} named", sampled, mode, FAULTS)
 
 
+def attempt(tried):
+    outcome = "works" if tried.works else "LEFT WORSE" if tried.worse else "still broken"
+    parts = [f"{outcome:13}{tried.seconds:4.0f} s  {tried.case.name}: fix said {tried.state}"]
+    if tried.moves:
+        parts.append(", ".join(tried.moves))
+    if tried.not_restored:
+        parts.append(f"NOT RESTORED: {len(tried.not_restored)} paths, such as {tried.not_restored[0]}")
+    # In one write, since the cases end in several threads.
+    print("; ".join(parts) + "\n", end="", flush=True)
+
+
+def repairs(attempts):
+    _heading()
+    for title, holds in (
+        ("works after fix", lambda tried: tried.works),
+        ("left worse", lambda tried: tried.worse),
+        ("as before after undo", lambda tried: not tried.not_restored),
+    ):
+        _counts(title, attempts, holds)
+        for kind in damage.KINDS:
+            _counts(f"  {kind}", [tried for tried in attempts if tried.case.kind == kind], holds)
+
+
+def _heading():
+    print(f"\n{'':40}{'seen':>10}{'held out':>10}")
+
+
 def _row(title, marks, mode, kinds):
+    chosen = [mark for mark in marks if mark.mode == mode and mark.case.kind in kinds]
+    _counts(title, chosen, lambda mark: mark.right == (kinds != SILENT))
+
+
+def _counts(title, results, holds):
     cells = []
     for held_out in (False, True):
-        chosen = [m for m in marks if m.mode == mode and m.case.kind in kinds]
-        rights = [mark.right for mark in chosen if mark.case.install.held_out == held_out]
-        cells.append(f"{rights.count(kinds != SILENT)} / {len(rights)}" if rights else "-")
+        part = [result for result in results if result.case.install.held_out == held_out]
+        cells.append(f"{sum(map(holds, part))} / {len(part)}" if part else "-")
     print(f"{title:40}{cells[0]:>10}{cells[1]:>10}")
