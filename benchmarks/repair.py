@@ -26,6 +26,8 @@ RUNS = 3
 
 
 class Agreeing:
+    is_unattended = True
+
     def progress(self, text: str) -> None:
         pass
 

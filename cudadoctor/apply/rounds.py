@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cudadoctor.apply.activation.shell_profiles import profile_lines
+from cudadoctor.apply.consent import Searcher, agreed_plan
 from cudadoctor.apply.installers.refusals import refuse_forbidden
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.guards import refuse_unless_ours
@@ -25,6 +26,8 @@ from cudadoctor.apply.verify import (
     Round,
     applied_steps,
     mends_error,
+    named_packages,
+    new_warnings,
     untried,
     unverified_reasons,
     verification_failures,
@@ -44,20 +47,26 @@ class Repair:
     plan: Callable[[Diagnosis], Plan]
     listener: Listener
     image: bool = False
+    searcher: Searcher | None = None  # without it, a plan is applied as it stands
 
     def run(self, workspace: Workspace | None) -> FixOutcome:
         """`workspace` is None for a prefix that cannot be written, and so cannot be locked."""
         before = self.examine()
-        plan = self.plan(before)
+        guess = self.plan(before)
+        if not guess.automatic:
+            return FixOutcome("unchanged", before, remaining=guess.steps)
+        workspace = refuse_unless_ours(guess, before.facts.environment, workspace)
+        try:
+            plan = self._agreed(guess, before, workspace, named_packages(guess))
+        except KeyboardInterrupt:
+            return FixOutcome("rolled-back", before, reason="It was interrupted.")
+        if plan is None:
+            return FixOutcome("declined", before, remaining=guess.steps)
         if not plan.automatic:
-            return FixOutcome("unchanged", before, remaining=plan.steps)
-        workspace = refuse_unless_ours(plan, before.facts.environment, workspace)
-        refuse_forbidden(plan, before.facts.environment)
-        if not self.listener.approves_plan(plan, before):
-            return FixOutcome("declined", before, remaining=plan.steps)
+            return FixOutcome("unchanged", before, remaining=plan.steps, tried=plan.tried)
 
         transaction = Transaction(workspace, before.facts.environment, self.listener, image=self.image)
-        rounds = [Round(before, plan)]
+        rounds = [Round(before, plan, guess)]
         try:
             outcome = self._run_rounds(transaction, rounds, workspace)
             transaction.commit()
@@ -81,9 +90,15 @@ class Repair:
                 if not failures:
                     transaction.keep_so_far()
                     kept = self._outcome(transaction, rounds, after, further)
-                if len(rounds) == MOST_ROUNDS or not self._goes_on(further, after, workspace):
+                if len(rounds) == MOST_ROUNDS or not further.automatic:
                     break
-                rounds.append(Round(after, further))
+                refuse_unless_ours(further, after.facts.environment, workspace)
+                plan = self._agreed(further, after, workspace, named_packages(rounds[0].guess))
+                if plan is None or not plan.automatic:
+                    if plan and kept and not failures:
+                        kept = replace(kept, remaining=plan.steps, tried=(*kept.tried, *plan.tried))
+                    break
+                rounds.append(Round(after, plan, further))
             if failures or kept is None:
                 raise RepairError("\n".join(failures))
         except _EXPECTED as error:
@@ -98,12 +113,14 @@ class Repair:
         self.listener.progress("Verifying")
         return self.examine()
 
-    def _goes_on(self, further: Plan, diagnosis: Diagnosis, workspace: Workspace) -> bool:
-        if not further.automatic:
-            return False
-        refuse_unless_ours(further, diagnosis.facts.environment, workspace)
-        refuse_forbidden(further, diagnosis.facts.environment)
-        return self.listener.approves_plan(further, diagnosis)
+    def _agreed(self, guess: Plan, before: Diagnosis, workspace: Workspace, named: set[str]) -> Plan | None:
+        """`named` are the packages of the first plan. Nobody can have agreed to another framework's move."""
+        if self.searcher and guess.package_changes:
+            may_move = named if self.listener.is_unattended else None
+            prover = self.searcher.prover(before, guess, workspace, self.listener.progress, may_move)
+            return agreed_plan(prover, self.listener)
+        refuse_forbidden(guess, before.facts.environment)
+        return guess if self.listener.approves_plan(guess, before) else None
 
     def _outcome(
         self, transaction: Transaction, rounds: list[Round], after: Diagnosis, left: Plan
@@ -116,6 +133,8 @@ class Repair:
             remaining=left.steps,
             moves=transaction.moves,
             unverified=tuple(unverified_reasons(rounds, after)),
+            new_warnings=tuple(new_warnings(rounds, after)),
+            tried=tuple(sentence for one in rounds for sentence in one.plan.tried),
             profile_lines=profile_lines([step.variable for step in steps if step.variable]),
             image=self.image,
             awaits_env_lines=self.image and any(map(_mends_error_by_variable, rounds)),

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from cudadoctor.apply.activation.hooks import save_change
 from cudadoctor.apply.installers.change import backend_for, move_packages
-from cudadoctor.apply.installers.constraints import resolve_minimal, unplanned
+from cudadoctor.apply.installers.constraints import as_resolved, resolve_minimal, unplanned
 from cudadoctor.apply.journal import store
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.journal.restore import restore
@@ -27,8 +27,8 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.journal import SavedRepair, VersionChange
-from cudadoctor.model.plans import PackageChange, Plan, Step
+from cudadoctor.model.journal import SavedRepair
+from cudadoctor.model.plans import PackageChange, Plan, Step, VersionChange
 from cudadoctor.model.repairs import Listener
 from cudadoctor.own_secrets import own_secrets
 from cudadoctor.saved_variables import saved_variables_path
@@ -68,10 +68,13 @@ class Transaction:
     def _change_packages(self, step: Step, change: PackageChange, diagnosis: Diagnosis) -> None:
         backend = backend_for(change, self._environment, self._workspace, image=self._image)
         self._journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
-        moves = resolve_minimal(backend, diagnosis.facts)
-        others = unplanned(backend, moves)
-        if others:
-            self._require_consent(step, others, diagnosis)
+        if change.resolved is not None:
+            moves = as_resolved(backend, change.resolved, diagnosis.facts)
+        else:
+            moves = resolve_minimal(backend, diagnosis.facts)
+            others = unplanned(backend, moves)
+            if others:
+                self._require_consent(step, others, diagnosis)
         if moves:
             move_packages(backend, moves, self._journal)
 

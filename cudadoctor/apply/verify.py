@@ -1,7 +1,8 @@
 """Whether a repair worked, judged by the diagnoses before and after it. There are three answers.
 
-- It failed, and is rolled back: a fault that it was meant to mend remains, a check that passed now fails,
-  or a part of the examination that worked before now breaks. `verification_failures` gives the reasons.
+- It failed, and is rolled back: a fault that it was meant to mend remains, a check that passed now fails
+  (unless that is a mere warning, and an error was mended), or a part of the examination that worked before
+  now breaks. `verification_failures` gives the reasons.
 - It stands but is not verified: nothing is known to be wrong, but something could not be judged. A roll-back
   would only bring back a known fault. `unverified_reasons` gives the reasons.
 - It is verified, where neither gives any. A check may then be gone, since its subject went with the repair:
@@ -12,12 +13,13 @@ A new ground for either goes into the one function or the other. Nothing here na
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.gaps import live_test_in
+from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
 
@@ -25,6 +27,7 @@ from cudadoctor.model.plans import Plan, Step
 class Round(NamedTuple):
     before: Diagnosis
     plan: Plan  # what was applied in answer to it
+    guess: Plan = Plan()  # and that plan as it was before the index was asked
 
 
 def verification_failures(rounds: Sequence[Round], after: Diagnosis, next_plan: Plan) -> list[str]:
@@ -33,19 +36,37 @@ def verification_failures(rounds: Sequence[Round], after: Diagnosis, next_plan: 
     for one in rounds:
         unmended += _unmended(one, faults, next_plan)
     unmended = list(dict.fromkeys(unmended))
-    passed = _checks_with("pass", rounds[0].before)
-    broken = [fault for fault in faults if (fault.rule, fault.subject) in passed and fault not in unmended]
+    broken = [
+        fault for fault in _broken(rounds, after) if fault not in unmended and not _is_bearable(fault, rounds)
+    ]
     gaps = _new_gaps(rounds, after)
 
     reasons = [f"The fault remains: {fault.message} [{fault.rule}]" for fault in unmended]
     reasons += [f"A check that passed now fails: {fault.message} [{fault.rule}]" for fault in broken]
     reasons += [f"The repair left the examination incomplete: {gap}" for gap in gaps]
-    options = [f"--ignore {fault.rule}" for fault in (*unmended, *broken) if fault.severity == "warning"]
-    if options:
-        reasons.append(f"To repair despite a warning, add {' '.join(dict.fromkeys(options))}")
-    if any(map(live_test_in, gaps)):
-        reasons.append("To repair without the live tests, add --quick")
     return reasons
+
+
+def new_warnings(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
+    """Those that a repair which stands has brought with it."""
+    return [f"{one.message} [{one.rule}]" for one in _broken(rounds, after) if _is_bearable(one, rounds)]
+
+
+def named_packages(plan: Plan) -> set[str]:
+    """Those that it says it may move or remove."""
+    names: set[str] = set()
+    for change in plan.package_changes:
+        names.update(change.requirements if change.action == "remove" else change.moves)
+        names.update(search.beside for search in change.searches if search.pin and search.beside)
+    return names
+
+
+def unnamed_frameworks(plan: Plan, diagnosis: Diagnosis, named: Collection[str]) -> list[str]:
+    """The frameworks that a plan moves, beyond those `named`."""
+    moved: set[str] = set()
+    for change in plan.package_changes:
+        moved.update(change.requirements if change.action == "remove" else change.moves)
+    return sorted((moved & base_packages(diagnosis.facts)).difference(named))
 
 
 def unverified_reasons(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
@@ -72,7 +93,8 @@ def unverified_reasons(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
 
 def untried(plan: Plan, rounds: Sequence[Round]) -> Plan:
     """The plan without the changes that have already been made."""
-    tried = [(step.packages, step.variable) for step in applied_steps(rounds)]
+    steps = [step for one in rounds for step in (*one.plan.automatic, *one.guess.automatic)]
+    tried = [(step.packages, step.variable) for step in steps]
     left = [s for s in plan.steps if s.safety == "manual" or (s.packages, s.variable) not in tried]
     return Plan(tuple(left))
 
@@ -86,6 +108,16 @@ def applied_steps(rounds: Sequence[Round]) -> tuple[Step, ...]:
 
 def mends_error(step: Step, diagnosis: Diagnosis) -> bool:
     return any(finding.rule in step.resolves for finding in diagnosis.errors)
+
+
+def _broken(rounds: Sequence[Round], after: Diagnosis) -> list[Finding]:
+    passed = _checks_with("pass", rounds[0].before)
+    return [one for one in after.findings if one.severity != "info" and (one.rule, one.subject) in passed]
+
+
+def _is_bearable(fault: Finding, rounds: Sequence[Round]) -> bool:
+    has_mended_an_error = any(mends_error(step, one.before) for one in rounds for step in one.plan.automatic)
+    return fault.severity == "warning" and has_mended_an_error
 
 
 def _unmended(one: Round, faults: Sequence[Finding], next_plan: Plan) -> list[Finding]:

@@ -28,6 +28,7 @@ _REQUIRED: dict[GoalKind, tuple[str, ...]] = {
     "reinstall": ("package",),
     "remove": ("package",),
     "constrain": ("package", "specifier"),
+    "reconcile": ("package", "value"),
     "upgrade": ("of", "component"),
     "use_build": ("of",),
     "set_variable": ("variable", "value"),

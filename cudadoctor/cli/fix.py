@@ -12,7 +12,7 @@ from cudadoctor.cli.options import COMMON_FORMATS, with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.report import json_output, streams, terminal
-from cudadoctor.report.plan import plan_lines
+from cudadoctor.report.plan import plan_lines, proof_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
 from cudadoctor.workflows import check as workflow
@@ -24,6 +24,10 @@ def fix(
     options: Options,
     format: str,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
+    online: Annotated[
+        bool,
+        typer.Option("--online", help="With --dry-run: search the index and rehearse, to prove the plan."),
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     image: Annotated[
         bool, typer.Option("--image", help="In a Dockerfile: keep no journal or cache, and print ENV lines.")
@@ -31,7 +35,7 @@ def fix(
 ) -> None:
     """Diagnose, show one plan, ask, apply and verify."""
     if dry_run:
-        raise typer.Exit(_show_plan(replace(options, build=options.build or image), format))
+        raise typer.Exit(_show_plan(replace(options, build=options.build or image), format, online=online))
     if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     repair.roll_back_on_termination()
@@ -45,10 +49,14 @@ def fix(
     raise typer.Exit(outcome.exit_status(strict=options.strict))
 
 
-def _show_plan(options: Options, format: str) -> int:
+def _show_plan(options: Options, format: str, *, online: bool) -> int:
     with terminal.progress() as progress:
         diagnosis = workflow.check(options, progress)
-    plan = workflow.plan(diagnosis)
+    if online:
+        repair.roll_back_on_termination()
+        plan = repair.proven_plan(diagnosis, options, Prompts(False, format).progress)
+    else:
+        plan = workflow.plan(diagnosis)
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
     elif format in PLAN_SCRIPTS:
@@ -56,6 +64,8 @@ def _show_plan(options: Options, format: str) -> int:
         terminal.write(PLAN_SCRIPTS[format](plan, diagnosis.facts))
     else:
         overridden = repair.overridden_profile_lines(plan, options)
-        terminal.show([*plan_lines(diagnosis, plan), *profile_notes(overridden)])
+        terminal.show(
+            [*plan_lines(diagnosis, plan), *proof_lines(plan, online=online), *profile_notes(overridden)]
+        )
     # Errors do not fail a dry run, which has done its job once it shows their plan.
     return 0 if diagnosis.errors else diagnosis.exit_status()

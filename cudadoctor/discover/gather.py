@@ -14,7 +14,7 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 
 from msgspec.structs import replace
@@ -56,19 +56,26 @@ from cudadoctor.subprocesses.runner import ProcessRunner
 _THREADS = 8
 
 
-def locate(env: str | None) -> Patient:
+def locate(env: str | None, shell: Mapping[str, str] = os.environ) -> Patient:
     with _workplace() as (prober, _):
-        return find_patient(env, prober, os.environ)
+        return find_patient(env, prober, shell)
 
 
-def gather(options: Options, tables: CudaTables, progress: Progress) -> Facts:
-    with discovery_session(options, tables, progress) as examination:
+def gather(
+    options: Options, tables: CudaTables, progress: Progress, shell: Mapping[str, str] = os.environ
+) -> Facts:
+    with discovery_session(options, tables, progress, shell=shell) as examination:
         return examination.facts
 
 
 @contextlib.contextmanager
 def discovery_session(
-    options: Options, tables: CudaTables, progress: Progress, *, live_tests: bool = True
+    options: Options,
+    tables: CudaTables,
+    progress: Progress,
+    *,
+    live_tests: bool = True,
+    shell: Mapping[str, str] = os.environ,
 ) -> Iterator[Examination]:
     """Whatever a further question starts ends with the context."""
     target = declared_driver(options.driver, options.gpu, tables)
@@ -76,7 +83,7 @@ def discovery_session(
     live_tests = live_tests and not options.quick
     with _workplace() as (prober, pool):
         progress("reading the environment")
-        patient = find_patient(options.env, prober, os.environ)
+        patient = find_patient(options.env, prober, shell)
         binaries = binary_reader(patient.environment.platform)
         loader = _loader_for(patient, binaries, prober)
         if build:

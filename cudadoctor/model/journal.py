@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import msgspec
 
-from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.values import Record
 
 SCHEMA = 2
@@ -18,19 +18,6 @@ UNFINISHED_REPAIRS = f"{JOURNALS}/*/{UNFINISHED}"
 Stamp = tuple[int, int]  # a file's size, and its modification time in nanoseconds
 Content = str  # a file's size and checksum, or a link's target; see apply/system/contents.py
 UNFORESEEN: Content = "?"  # of a file that the installer makes up as it goes, such as a script
-
-
-class VersionChange(Record, frozen=True):
-    """One package's change. A conda package's version is followed by its build string."""
-
-    manager: Manager
-    name: str
-    old: str | None
-    new: str | None
-
-    @property
-    def displaces(self) -> bool:
-        return self.old is not None and self.old != self.new
 
 
 class Folder(Record, frozen=True):

@@ -14,6 +14,7 @@ GoalKind = Literal[
     "reinstall",
     "remove",
     "constrain",
+    "reconcile",
     "upgrade",
     "use_build",
     "set_variable",
@@ -42,6 +43,30 @@ class Goal(Record, frozen=True):
     text: str | None = None
 
 
+class VersionChange(Record, frozen=True):
+    """One package's change. A conda package's version is followed by its build string."""
+
+    manager: Manager
+    name: str
+    old: str | None
+    new: str | None
+
+    @property
+    def displaces(self) -> bool:
+        return self.old is not None and self.old != self.new
+
+
+class Search(Record, frozen=True):
+    """A package whose right release has to be found. The change's requirement on it is only a guess."""
+
+    package: str
+    bounds: str = ""  # every candidate keeps within them
+    beside: str | None = None  # the package that it must work with, which stays at `beside_version`
+    beside_version: str | None = None
+    has_guess: bool = False  # a table or a declared bound gave the requirement, so it is tried first
+    pin: str = ""  # what it declares of `beside`, where that is not met
+
+
 class PackageChange(Record, frozen=True):
     """One run of an installer."""
 
@@ -53,6 +78,12 @@ class PackageChange(Record, frozen=True):
     moves: tuple[str, ...] = ()
     index: str | None = None  # an index that the requirements must come from
     cuda_override: str | None = None  # conda's __cuda, where this host's driver is not the target's
+    searches: tuple[Search, ...] = ()
+    constraints: tuple[str, ...] = ()  # keep out the wheels of a CUDA major that does not fit
+    resolved: tuple[VersionChange, ...] | None = (
+        None  # every package that moves; None until the index is asked
+    )
+    download: int | None = None  # bytes, at most
 
 
 class Step(Record, frozen=True):
@@ -69,6 +100,18 @@ class Plan(Record, frozen=True):
     """Steps in the order of applying them: removals, installs, reinstalls, variables, manual steps."""
 
     steps: tuple[Step, ...] = ()
+    proven: bool = False  # it was applied to a copy, and the whole check found it good
+    tried: tuple[str, ...] = ()  # a sentence for each candidate that failed, or for why none could be tried
+
+    @property
+    def download(self) -> int | None:
+        """In bytes, at most. None where the index was not asked, or does not tell."""
+        sizes = [change.download for change in self.package_changes]
+        return None if None in sizes else sum(filter(None, sizes))
+
+    @property
+    def package_changes(self) -> tuple[PackageChange, ...]:
+        return tuple(step.packages for step in self.automatic if step.packages)
 
     @property
     def automatic(self) -> tuple[Step, ...]:

@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.journal import SavedRepair, VersionChange
-from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.journal import SavedRepair
+from cudadoctor.model.plans import Plan, Step, VersionChange
 from cudadoctor.model.values import Record
 
 
@@ -23,6 +23,10 @@ class ProfileLine(Record, frozen=True):
 class Listener(Protocol):
     """A question's answer is True to go on."""
 
+    @property
+    def is_unattended(self) -> bool:
+        """Every answer is True, and nobody reads the questions."""
+
     def progress(self, text: str) -> None: ...
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool: ...
     def approves_moves(self, step: Step, moves: tuple[VersionChange, ...]) -> bool: ...
@@ -37,6 +41,8 @@ class FixOutcome(Record, frozen=True):
     moves: tuple[VersionChange, ...] = ()
     reason: str | None = None  # why the repair, or else its last round, was taken back
     unverified: tuple[str, ...] = ()  # what could not be judged, of a repair that stands
+    new_warnings: tuple[str, ...] = ()  # that a repair of an error brought with it
+    tried: tuple[str, ...] = ()  # the candidates that failed in rehearsal
     journal: SavedRepair | None = None
     profile_lines: tuple[ProfileLine, ...] = ()
     image: bool = False

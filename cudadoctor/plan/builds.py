@@ -1,7 +1,8 @@
 """Choose the build of a framework that suits the driver, the GPUs, the platform and the Python.
 
 The builds come from `builds` in the framework's YAML, and an add-on's versions from its `pairs`. A swap also
-removes what would get in the new build's way, and moves the add-ons along.
+removes what would get in the new build's way, and moves the add-ons along. Where the tables are silent,
+searches.py takes over.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
 from cudadoctor.model.values import major_of, minor_series, release, satisfies
 from cudadoctor.plan.changes import Advice, Change, Install, Remove
 from cudadoctor.plan.cuda_major import neighbours_majors, suits_machine
+from cudadoctor.plan.searches import other_major, release_beside
 
 
 def swap_build(
@@ -28,11 +30,11 @@ def swap_build(
 ) -> Iterator[Change]:
     spec, parent = tables.framework(framework.name), facts.framework(framework.extends)
     if parent:
-        yield from _addon(framework, parent.version, index_of(parent.package, tables), tables)
+        yield from _addon(framework, parent, None, index_of(parent.package, tables), facts, tables)
         return
     choice = _choose(framework, spec, goals, facts, tables) if spec else None
     if spec is None or choice is None:
-        yield Advice(f"No build of {framework.name} is known that fits this driver, GPU and platform.")
+        yield from _without_a_table(framework, spec, goals, facts, tables)
         return
     build, version = choice
     major = major_of(build.cuda)
@@ -59,7 +61,20 @@ def swap_build(
         must_move = addon.backend not in ("unknown", "any") or version != framework.version
         is_compiled = addon.build_evidence or not addon.inferred
         if is_pip_addon and is_compiled and must_move:
-            yield from _addon(addon, version, build.index, tables)
+            yield from _addon(addon, framework, version, build.index, facts, tables)
+
+
+def _without_a_table(
+    framework: Framework, spec: FrameworkSpec | None, goals: Sequence[Goal], facts: Facts, tables: CudaTables
+) -> Iterator[Change]:
+    """Only the CUDA major can be searched for. Nothing in an index tells a CPU build from another."""
+    majors = [
+        major for major in tables.majors if _meets(major, goals) and suits_machine(major, facts, tables)
+    ]
+    if framework.cuda and majors and major_of(framework.cuda) not in majors and not (spec and spec.builds):
+        yield from other_major(framework, max(majors), facts, tables)
+    else:
+        yield Advice(f"No build of {framework.name} is known that fits this driver, GPU and platform.")
 
 
 def index_of(package: Package, tables: CudaTables) -> str | None:
@@ -79,7 +94,7 @@ def index_of(package: Package, tables: CudaTables) -> str | None:
 def _choose(
     framework: Framework, spec: FrameworkSpec, goals: Sequence[Goal], facts: Facts, tables: CudaTables
 ) -> tuple[Build, str] | None:
-    """The installed version, else the nearest; then the neighbours' CUDA major; then the file's order."""
+    """From the user's own index; then the nearest version; the neighbours' CUDA major; the file's order."""
     installed = framework.version.partition("+")[0]
     choices = []
     for build in spec.builds:
@@ -92,9 +107,9 @@ def _choose(
                 choices.append((build, version))
     neighbours = neighbours_majors(framework, facts)
 
-    def cost(choice: tuple[Build, str]) -> tuple[tuple[int, ...], bool]:
+    def cost(choice: tuple[Build, str]) -> tuple[bool, tuple[int, ...], bool]:
         build, version = choice
-        return _distance(version, installed), major_of(build.cuda) not in neighbours
+        return bool(build.index), _distance(version, installed), major_of(build.cuda) not in neighbours
 
     return min(choices, key=cost, default=None)
 
@@ -105,10 +120,13 @@ def _fits(build: Build, goals: Sequence[Goal], facts: Facts, tables: CudaTables)
         return False
     if build.platforms and environment.platform not in build.platforms:
         return False
-    for goal in goals:
-        if goal.cuda_major not in (None, major) or major > (goal.max_cuda_major or major):
-            return False
+    if not _meets(major, goals):
+        return False
     return suits_machine(major, facts, tables) and _has_code(build, facts.driver.gpus, tables)
+
+
+def _meets(major: int, goals: Sequence[Goal]) -> bool:
+    return all(goal.cuda_major in (None, major) and major <= (goal.max_cuda_major or major) for goal in goals)
 
 
 def _has_code(build: Build, gpus: Sequence[Gpu], tables: CudaTables) -> bool:
@@ -161,17 +179,22 @@ def _leftovers(
             yield package
 
 
-def _addon(addon: Framework, parent_version: str, index: str | None, tables: CudaTables) -> Iterator[Change]:
+def _addon(
+    addon: Framework,
+    parent: Framework,
+    version: str | None,
+    index: str | None,
+    facts: Facts,
+    tables: CudaTables,
+) -> Iterator[Change]:
+    """`version` is the parent's new one, where the plan moves it."""
     spec, package = tables.framework(addon.name), addon.package
-    series = spec.pairs.get(minor_series(parent_version) or "") if spec else None
-    if series is None:
-        yield Advice(
-            f"No build of {package.name} is known for {addon.extends} {parent_version}. "
-            f"Get one from its makers, or rebuild it against that {addon.extends}."
-        )
-    elif package.manager == "conda":
+    series = spec.pairs.get(minor_series(version or parent.version) or "") if spec else None
+    if series and package.manager == "conda":
         yield Install(f"{package.name}={series}=cuda*", "conda", moves=(package,))
-    else:
-        if satisfies(package.version, f"=={series}"):
-            yield Remove(package)  # or the installer would call the requirement satisfied
-        yield Install(f"{package.name}=={series}", "pip", index, (package,))
+        return
+    if series and satisfies(package.version, f"=={series}") and not package.irreplaceable:
+        yield Remove(package)  # or the installer would call the requirement satisfied
+    guess = series and f"{package.name}=={series}"
+    index = index if package.manager == "pip" else None
+    yield release_beside(package, parent.package, facts, guess=guess, version=version, index=index)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from cudadoctor.model.facts.packages import Manager, Package
 from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.plans import Search
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Install:
     manager: Manager
     index: str | None = None
     moves: tuple[Package, ...] = ()  # the installed packages that it may replace
+    search: Search | None = None
+    constraints: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from cudadoctor.plan.builds import index_of, swap_build
 from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove, RestoreActivation
 from cudadoctor.plan.components import provide, upgrade
 from cudadoctor.plan.search_path import drop_entry, drop_preload, prefer_own
+from cudadoctor.plan.searches import reconcile, within_bounds, without_conflict
 
 _VARIABLE_ACTIONS: dict[str, Literal["set", "unset", "prepend"]] = {
     "set_variable": "set",
@@ -85,8 +86,8 @@ def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
     elif goal.goal == "drop_path" and goal.variable:
         yield from drop_entry(goal.variable, goal.value or "", facts)
     elif goal.goal == "provide" and framework and component:
-        changes = provide(component, framework, facts, tables)
-        yield from _in_place_of_preload(list(changes), framework.need(component.name), facts)
+        provided = without_conflict(list(provide(component, framework, facts, tables)), framework, facts)
+        yield from _in_place_of_preload(provided, framework.need(component.name), facts)
     elif goal.goal == "upgrade" and framework and component:
         changes = upgrade(component, goal.specifier, framework, facts, tables)
         yield from _in_place_of_preload(list(changes), framework.need(component.name), facts)
@@ -97,9 +98,13 @@ def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
                 yield from prefer_own(need, facts)
     elif goal.goal == "restore_activation":
         yield RestoreActivation()
+    elif goal.goal == "constrain" and package:
+        yield within_bounds(package, goal.specifier or "", framework)
     elif goal.goal == "constrain" and goal.package:
-        manager = package.manager if package else goal.manager or "pip"
-        yield Install(goal.package + (goal.specifier or ""), manager, moves=(package,) if package else ())
+        yield Install(goal.package + (goal.specifier or ""), goal.manager or "pip")
+    elif goal.goal == "reconcile" and package and (other := facts.package(goal.value)):
+        if other != package:
+            yield reconcile(package, other, facts)
     elif goal.goal == "remove" and package:
         yield Remove(package)
     elif goal.goal == "reinstall" and package:

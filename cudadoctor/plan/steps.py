@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from cudadoctor.distributions.installers import command_for
 from cudadoctor.distributions.projects import project_command
-from cudadoctor.distributions.requirements import with_extras_merged
-from cudadoctor.expressions.templates import listed
+from cudadoctor.distributions.requirements import with_extras_merged, written_name
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
 from cudadoctor.model.facts.variables import VariableChange
-from cudadoctor.model.plans import PackageChange, Safety, Step
+from cudadoctor.model.plans import PackageChange, Safety, Search, Step
 from cudadoctor.model.values import major_of
 from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove, RestoreActivation
+from cudadoctor.plan.searches import describe
 
 _VARIABLE_WORDS = {
     "set": "Set {name} to {value}",
@@ -68,7 +68,7 @@ def _runs(draft: Draft) -> list[list[Change]]:
 def _package_step(changes: list[Change], draft: Draft, facts: Facts) -> Step:
     change, touched = _merged(changes, facts)
     safety: Safety = "unsafe" if change.action == "remove" or change.moves else "safe"
-    description = f"{change.action.capitalize()} {listed(change.requirements)}"
+    description = describe(change)
     description += f" from {change.index}" if change.index else ""
     pin = facts.package(CONDA_CUDA_PIN, "conda")
     command = command_for(change, facts.environment, pin.version if pin else None)
@@ -119,7 +119,22 @@ def _merged_installs(installs: list[Install], facts: Facts) -> tuple[PackageChan
     requirements = with_extras_merged(install.requirement for install in installs)
     override = _cuda_for_conda(requirements, facts) if manager == "conda" else None
     names = tuple(package.name for package in moves)
-    return PackageChange(manager, "install", requirements, names, index, override), moves
+    searches = _merged_searches(installs)
+    constraints = tuple(dict.fromkeys(itertools.chain.from_iterable(one.constraints for one in installs)))
+    return PackageChange(
+        manager, "install", requirements, names, index, override, searches, constraints
+    ), moves
+
+
+def _merged_searches(installs: list[Install]) -> tuple[Search, ...]:
+    """One for each package, within the bounds of all. A package that is also asked for plainly has none."""
+    plain = {written_name(install.requirement) for install in installs if not install.search}
+    merged: dict[str, Search] = {}
+    for search in (install.search for install in installs if install.search):
+        first = merged.get(search.package, search)
+        bounds = ",".join(dict.fromkeys(filter(None, [first.bounds, search.bounds])))
+        merged[search.package] = replace(first, bounds=bounds, has_guess=first.has_guess or search.has_guess)
+    return tuple(search for name, search in merged.items() if name not in plain)
 
 
 def _cuda_for_conda(requirements: tuple[str, ...], facts: Facts) -> str | None:

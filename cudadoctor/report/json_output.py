@@ -11,7 +11,7 @@ from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, Diagnosis, Finding
-from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.plans import Plan, Step, VersionChange
 from cudadoctor.report.live_tests import driver_steps
 
 SCHEMA = 1
@@ -32,7 +32,19 @@ def diagnosis_document(diagnosis: Diagnosis) -> Document:
 
 
 def plan_document(plan: Plan) -> Document:
-    return {"schema": SCHEMA, "steps": [_step(step) for step in plan.steps]}
+    changes = plan.package_changes
+    return {
+        "schema": SCHEMA,
+        "steps": [_step(step) for step in plan.steps],
+        "proven": plan.proven,
+        "tried": plan.tried,
+        "moves": [move_document(move) for change in changes for move in change.resolved or ()],
+        "download": plan.download,
+    }
+
+
+def move_document(move: VersionChange) -> Document:
+    return {"manager": move.manager, "name": move.name, "old": move.old, "new": move.new}
 
 
 def _finding(finding: Finding) -> Document:

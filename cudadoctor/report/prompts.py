@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.journal import SavedRepair, VersionChange
-from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.journal import SavedRepair
+from cudadoctor.model.plans import Plan, Step, VersionChange
 from cudadoctor.report import streams, terminal
 from cudadoctor.report.diagnosis import finding_lines
-from cudadoctor.report.plan import plan_lines, step_lines
+from cudadoctor.report.plan import plan_lines, step_lines, tried_lines
 from cudadoctor.report.terminal import Line
 from cudadoctor.report.undo import move_lines, saved_repair_lines
 
@@ -21,14 +21,21 @@ from cudadoctor.report.undo import move_lines, saved_repair_lines
 class Prompts:
     yes: bool
     format: str
-    _plans: int = 0
+    _last: Diagnosis | None = None  # of the last plan that was shown
+
+    @property
+    def is_unattended(self) -> bool:
+        return self.yes
 
     def progress(self, text: str) -> None:
         terminal.show([[(text, "dim")]], sys.stderr)
 
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool:
-        self._plans += 1
-        lines = plan_lines(diagnosis, plan) if self._plans == 1 else _further_plan(diagnosis, plan)
+        if self._last is None:
+            lines = plan_lines(diagnosis, plan)
+        else:
+            lines = _other_plan(plan) if self._last is diagnosis else _further_plan(diagnosis, plan)
+        self._last = diagnosis
         return self._ask([*lines, []], "Apply this plan?")
 
     def approves_moves(self, step: Step, moves: tuple[VersionChange, ...]) -> bool:
@@ -63,5 +70,19 @@ def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield ["That uncovered more:"]
     for finding in (*diagnosis.errors, *diagnosis.warnings):
         yield from finding_lines(finding)
+    yield from tried_lines(plan.tried)
+    yield from _steps(plan)
+
+
+def _other_plan(plan: Plan) -> Iterator[Line]:
+    yield from tried_lines(plan.tried)
+    yield from (
+        [],
+        ["This plan worked in the rehearsal instead:" if plan.proven else "This can be done instead:"],
+    )
+    yield from _steps(plan)
+
+
+def _steps(plan: Plan) -> Iterator[Line]:
     for number, step in enumerate(plan.automatic, 1):
         yield from step_lines(number, step)

@@ -12,18 +12,18 @@ from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.diagnosis import finding_lines
-from cudadoctor.report.json_output import plan_document
-from cudadoctor.report.plan import plan_lines, step_lines
+from cudadoctor.report.json_output import move_document, plan_document
+from cudadoctor.report.plan import plan_lines, step_lines, tried_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry
 from cudadoctor.report.summary import remarks
 from cudadoctor.report.terminal import Line, Verbatim, wrapped
-from cudadoctor.report.undo import move_document, move_lines, size_text
+from cudadoctor.report.undo import move_lines, size_text
 
 
 def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.state == "unchanged":
-        yield from plan_lines(outcome.diagnosis, Plan(outcome.remaining))
+        yield from plan_lines(outcome.diagnosis, Plan(outcome.remaining, tried=outcome.tried))
         yield from _unchanged(outcome)
     elif outcome.state == "declined":
         yield ["Nothing was changed."]
@@ -36,10 +36,16 @@ def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
 
 def outcome_document(outcome: FixOutcome) -> dict[str, object]:
     left = (*outcome.diagnosis.errors, *outcome.diagnosis.warnings)
-    return plan_document(Plan((*outcome.applied, *outcome.remaining))) | {
+    plan = Plan(
+        (*outcome.applied, *outcome.remaining),
+        outcome.state == "repaired" and not outcome.unverified,
+        outcome.tried,
+    )
+    return plan_document(plan) | {
         "state": outcome.state,
         "reason": outcome.reason,
         "unverified": outcome.unverified,
+        "new_warnings": outcome.new_warnings,
         "moves": [move_document(move) for move in outcome.moves],
         "remaining": [_remaining_document(finding) for finding in left],
         "env_lines": _env_lines(outcome),
@@ -76,6 +82,8 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     yield []
     yield from _verdict(outcome)
     yield from move_lines(outcome.moves)
+    if outcome.new_warnings:
+        yield ["The repair stands, since it clears an error, but it brings a warning of its own."]
     if outcome.variable_changes:
         yield []
         yield from _for_an_image(outcome) if outcome.image else _when_variables_apply(outcome)
@@ -87,6 +95,7 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
         yield from ([], ["What remains:"])
         for finding in (*diagnosis.errors, *diagnosis.warnings):
             yield from finding_lines(finding)
+        yield from tried_lines(outcome.tried if outcome.remaining else ())
         for number, step in enumerate(outcome.remaining, 1):
             yield from step_lines(number, step)
     for remark in remarks(replace(diagnosis, gaps=())):  # the verdict has named the gaps

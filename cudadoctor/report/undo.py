@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cudadoctor.model.journal import SavedRepair, VersionChange
+from cudadoctor.model.journal import SavedRepair
+from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.repairs import UndoOutcome
-from cudadoctor.report.json_output import SCHEMA
+from cudadoctor.report.json_output import SCHEMA, move_document
 from cudadoctor.report.terminal import Line
 
 
@@ -76,10 +77,6 @@ def undo_document(outcome: UndoOutcome) -> dict[str, object]:
 
 def saved_repairs_document(repairs: Sequence[SavedRepair]) -> dict[str, object]:
     return {"schema": SCHEMA, "repairs": [_saved_repair_document(repair) for repair in repairs]}
-
-
-def move_document(move: VersionChange) -> dict[str, object]:
-    return {"manager": move.manager, "name": move.name, "old": move.old, "new": move.new}
 
 
 def _saved_repair_document(repair: SavedRepair) -> dict[str, object]:

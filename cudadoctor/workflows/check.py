@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
@@ -23,15 +25,17 @@ from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.plan import make_plan, steps_for
 
 
-def check(options: Options | None = None, progress: Progress | None = None) -> Diagnosis:
-    """Examine an environment. Raises DoctorError where that cannot be done."""
+def check(
+    options: Options | None = None, progress: Progress | None = None, shell: Mapping[str, str] = os.environ
+) -> Diagnosis:
+    """Examine an environment, under a shell's variables. Raises DoctorError where that cannot be done."""
     options = options or Options()
     # The rules load while discovery waits for its children. A user's mistake in them must not wait for it.
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(_rules, options)
         if options.rules or options.ignore:
             loading.result()
-        facts = _facts(options, progress or (lambda _: None))
+        facts = _facts(options, progress or (lambda _: None), shell)
     rules, ignored = loading.result()
     ignored_for = ignored_for_packages(options.ignore, (*rules, *ignored))
     return diagnose(facts, rules, tables_for(facts), ignored, ignored_for)
@@ -62,9 +66,9 @@ def _rules(options: Options) -> tuple[tuple[Rule, ...], list[Rule]]:
     return rules, [rule for rule in load_rules(options.rules) if rule not in rules]
 
 
-def _facts(options: Options, progress: Progress) -> Facts:
+def _facts(options: Options, progress: Progress, shell: Mapping[str, str]) -> Facts:
     if not options.snapshot:
-        return gather(options, load_cuda_tables(sys.platform), progress)
+        return gather(options, load_cuda_tables(sys.platform), progress, shell)
     from cudadoctor.snapshots import load_snapshot
 
     facts = load_snapshot(options.snapshot).facts

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from cudadoctor.apply.activation.shell_profiles import profile_lines
+from cudadoctor.apply.consent import Searcher
 from cudadoctor.apply.journal import store
 from cudadoctor.apply.rounds import Repair
+from cudadoctor.apply.search.rehearsal import Examiner
 from cudadoctor.apply.system import treat_termination_as_interrupt
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.apply.undo import clear_unfinished, undo_latest
@@ -18,10 +21,12 @@ from cudadoctor.discover.gather import locate
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS, SavedRepair
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, Listener, ProfileLine, UndoOutcome
+from cudadoctor.plan.alternatives import plans_in_order
 from cudadoctor.workflows import check as workflow
 
 # These two would find the very repair that is being verified.
@@ -33,9 +38,10 @@ def fix(options: Options, listener: Listener, *, image: bool = False) -> FixOutc
     """Diagnose, plan, ask, apply and verify. With `image`, leave no journal, cache or activation hook."""
     if options.snapshot:
         raise DoctorError("a snapshot cannot be repaired; add --dry-run to see the plan")
-    ignore = (*options.ignore, *_ABOUT_REPAIRS, *(_ABOUT_HOOKS if image else ()))
-    options = replace(options, build=options.build or image, ignore=ignore)
-    repair = Repair(lambda: workflow.check(options), workflow.plan, listener, image)
+    options = _for_a_repair(options, image=image)
+    repair = Repair(
+        lambda: workflow.check(options), workflow.plan, listener, image, _searcher(options, image=image)
+    )
     prefix, _ = _located(options.env)
     if not os.access(prefix, os.W_OK):
         if any(prefix.glob(UNFINISHED_REPAIRS)):
@@ -45,6 +51,38 @@ def fix(options: Options, listener: Listener, *, image: bool = False) -> FixOutc
     with lock_environment(str(prefix), listener.progress) as workspace:
         clear_unfinished(workspace, listener)
         return repair.run(workspace)
+
+
+def proven_plan(diagnosis: Diagnosis, options: Options, progress: Callable[[str], None]) -> Plan:
+    """Search and rehearse, and change nothing."""
+    plan, environment = workflow.plan(diagnosis), diagnosis.facts.environment
+    if options.snapshot:
+        raise DoctorError("a snapshot's plan cannot be rehearsed; leave out --online")
+    if not plan.automatic:
+        return plan
+    if not environment.writable:
+        return replace(
+            plan, tried=("It was not rehearsed, because the environment is read-only for this user.",)
+        )
+    with lock_environment(environment.prefix, progress) as workspace:
+        return _searcher(_for_a_repair(options, image=False), image=False).proven(
+            diagnosis, workspace, progress
+        )
+
+
+def _for_a_repair(options: Options, *, image: bool) -> Options:
+    ignore = (*options.ignore, *_ABOUT_REPAIRS, *(_ABOUT_HOOKS if image else ()))
+    return replace(options, build=options.build or image, ignore=ignore)
+
+
+def _searcher(options: Options, *, image: bool) -> Searcher:
+    # The activation scripts of a copy are those of its original.
+    options = replace(options, ignore=(*options.ignore, *_ABOUT_HOOKS))
+    examiner = Examiner(
+        locate=lambda python, shell: locate(python, shell).environment,
+        check=lambda python, shell: workflow.check(replace(options, env=python), shell=shell),
+    )
+    return Searcher(lambda found: plans_in_order(found, workflow.tables_for(found.facts)), examiner, image)
 
 
 def roll_back_on_termination() -> None:

@@ -22,7 +22,7 @@ symptoms:
   - plugin .* is not compatible with the installed jaxlib
 caused_by: [package-shadowed, dependency-shadowed, overwritten-package]
 fix:
-  - {goal: constrain, package: "{requirement.installed}", specifier: "{requirement.specifier}"}
+  - {goal: constrain, of: framework, package: "{requirement.installed}", specifier: "{requirement.specifier}"}
 examples:
   - {is: fail, given: {requirement.name: numpy, requirement.installed.version: 2.5.5, requirement.stakes: error, requirement.met: false}}
   - {is: pass, given: {requirement.name: numpy, requirement.installed.version: 2.4.6, requirement.stakes: error, requirement.met: true}}

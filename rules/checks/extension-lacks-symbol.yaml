@@ -12,6 +12,7 @@ why: The library and the binary that calls it come from releases that do not bel
 symptoms: ['undefined symbol: _Z', "version [`'‘](?!GLIBC|CXXABI|GCC)\\S+ not found"]
 caused_by: [package-conflict, damaged-package, package-shadowed, dependency-mismatch]
 fix:
+  - {goal: reconcile, package: "{unbound.requester.owner}", value: "{unbound.provider.owner.name}", when: not unbound.provider.preloaded}
   - {goal: manual, when: unbound.provider.preloaded, text: "Take {unbound.provider.entry} out of {unbound.provider.variable}."}
   - {goal: manual, text: "Install the release of {unbound.provider.owner.name} that {unbound.requester.owner} was built with."}
   - {goal: manual, when: not (unbound.provider.owner or unbound.provider.preloaded), text: "Have the loader find a {unbound.library} that fits."}

@@ -13,7 +13,8 @@ why: >-
   The first package asks the second for a module or a name that it does not have, or refuses its version.
   They were released at different times, and no declared bound kept them apart.
 fix:
-  - {goal: constrain, package: "{test.blame.other}", specifier: "{test.blame.bounds}"}
+  - {goal: constrain, package: "{test.blame.other}", specifier: "{test.blame.bounds}", when: present(test.blame.bounds)}
+  - {goal: reconcile, package: "{test.blame.package}", value: "{test.blame.other.name}", when: not present(test.blame.bounds)}
   - goal: manual
     text: Move {test.blame.package.name} or {test.blame.other.name}, so that both are releases of the same time.
 examples:

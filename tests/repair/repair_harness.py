@@ -32,6 +32,7 @@ PYTHON = "{}.{}".format(*sys.version_info)
 class Answers:
     plan: bool = True
     moves: bool = True
+    is_unattended: bool = False
     said: list = field(default_factory=list)
     asked_moves: list = field(default_factory=list)
 

@@ -8,7 +8,7 @@ from repair_stories import Story
 from support.indexes import OWN_PACKAGES, publish_conda
 
 from cudadoctor.model.facts.environment import Installer
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import VersionChange
 
 pytestmark = pytest.mark.tools
 EVERY_CONDA = pytest.mark.parametrize("conda", ["micromamba", "mamba", "conda"], indirect=True)

@@ -13,7 +13,7 @@ from cudadoctor.apply.installers.change import backend_class
 from cudadoctor.distributions.installers import INSTALLERS
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import VersionChange
 
 
 def test_install_holds_what_is_there_and_undo_works_offline(patient, monkeypatch, tmp_path):

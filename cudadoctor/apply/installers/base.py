@@ -20,14 +20,15 @@ from typing import ClassVar
 
 from packaging.requirements import Requirement
 
+from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.guards import may_break_system_packages
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import Content, VersionChange
-from cudadoctor.model.plans import PackageChange
+from cudadoctor.model.journal import Content
+from cudadoctor.model.plans import PackageChange, VersionChange
 from cudadoctor.model.values import parse_version, satisfies
 
 
@@ -63,6 +64,14 @@ class InstallerBackend(ABC):
     @abstractmethod
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         """`foreign` are the paths to be written that none of the departing packages owns."""
+
+    def lacks_index(self, error: InstallerError) -> bool:
+        """Whether it failed for another reason than that the request cannot be met."""
+        return False
+
+    def download_size(self, moves: Sequence[VersionChange]) -> int | None:
+        """Of the moves that were resolved last. 0 where all is in the cache; None where it is not known."""
+        return None
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -112,7 +121,8 @@ class WheelBackend(InstallerBackend):
 
     def pins_of(self, held: Sequence[Distribution]) -> list[str]:
         pins = {package.name: self.versions[package.name] for package in held}
-        return [f"{name}=={version}" for name, version in pins.items() if _is_standard(version)]
+        exact = [f"{name}=={version}" for name, version in pins.items() if _is_standard(version)]
+        return [*exact, *self.change.constraints]
 
     def constraints_file(self, pins: Sequence[str]) -> Path:
         path = self.workspace.new_scratch() / "held.txt"

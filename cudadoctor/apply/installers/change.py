@@ -26,8 +26,8 @@ from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.journal import Content, VersionChange
-from cudadoctor.model.plans import PackageChange
+from cudadoctor.model.journal import Content
+from cudadoctor.model.plans import PackageChange, VersionChange
 
 _NAMED_FILES = 3
 

@@ -18,8 +18,8 @@ from cudadoctor.distributions.installers import conda_words
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
-from cudadoctor.model.journal import UNFORESEEN, Content, VersionChange
-from cudadoctor.model.plans import PackageChange
+from cudadoctor.model.journal import UNFORESEEN, Content
+from cudadoctor.model.plans import PackageChange, VersionChange
 
 # Or conda might solve again on newer data than we saw.
 _CACHED_REPODATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "86400"}
@@ -28,6 +28,7 @@ _CACHED_REPODATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_T
 class CondaBackend(InstallerBackend):
     BOOKKEEPING_FILES = (CONDA_HISTORY,)
     _words: tuple[str, ...] = ()
+    _download = 0
 
     @classmethod
     def refusal(
@@ -43,10 +44,14 @@ class CondaBackend(InstallerBackend):
         cuda = self.versions.get(CONDA_CUDA_PIN, "").partition(" ")[0]
         self._words = conda_words(self.change, self.environment, cuda, frozen=frozen)
         actions = self._run(*self._words, "--dry-run").get("actions", {})
+        self._download = sum(entry.get("size", 0) for entry in actions.get("FETCH", []))
         new: dict[str, str | None] = {entry["name"]: None for entry in actions.get("UNLINK", [])}
         for entry in actions.get("LINK", []):
             new[entry["name"]] = f"{entry['version']} {entry['build_string']}"
         return tuple(self.move(name, version) for name, version in new.items())
+
+    def download_size(self, moves: Sequence[VersionChange]) -> int | None:
+        return self._download
 
     def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         names = [f"{move.name}-{move.new.replace(' ', '-')}" for move in moves if move.new]

@@ -16,7 +16,8 @@ from cudadoctor.apply.system.failures import InstallerError, RepairError
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.facts.roles import base_packages
+from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.values import satisfies
 
 
@@ -28,12 +29,30 @@ def resolve_minimal(backend: InstallerBackend, facts: Facts) -> tuple[VersionCha
         others = {package.name for package in backend.installed} - set(backend.change.moves)
         try:
             moves = _with_dependents(backend, others | protected.keys())
-        except InstallerError:
+        except InstallerError as error:
+            if backend.lacks_index(error):
+                raise
             moves = _with_dependents(backend, protected.keys())
     for move in moves:
         only_reinstalls = backend.change.action == "reinstall" and not move.displaces
         if move.old and move.name in protected and not only_reinstalls:
             raise RepairError(f"the change would replace {move.name} {move.old}, {protected[move.name]}")
+    return moves
+
+
+def as_resolved(
+    backend: InstallerBackend, shown: tuple[VersionChange, ...], facts: Facts
+) -> tuple[VersionChange, ...]:
+    """The moves that were shown, if they can still be made just so. conda has to solve again."""
+    if backend.change.manager == "conda":
+        moves = resolve_minimal(backend, facts)
+    else:
+        moves = tuple(backend.move(move.name, move.new) for move in shown)
+    # An earlier step may have brought a package that this one would have.
+    wanted = {(move.name, move.new) for move in shown}
+    surprises = [move.name for move in moves if (move.name, move.new) not in wanted]
+    if surprises:
+        raise RepairError(f"the installer would now also move {', '.join(surprises)}, which was not shown")
     return moves
 
 
@@ -49,10 +68,11 @@ def _protected(backend: InstallerBackend, facts: Facts) -> dict[str, str]:
     """The packages that no resolver may move, each with the reason."""
     manager = backend.change.manager
     protected = {}
-    if backend.change.action == "install" and not backend.change.moves:
-        for framework in facts.frameworks:
-            if framework.package.manager == manager:
-                protected[framework.package.name] = "which the plan keeps"
+    if backend.change.action == "install":
+        kept = base_packages(facts) if backend.change.moves else {f.package.name for f in facts.frameworks}
+        kept |= {search.beside for search in backend.change.searches if search.beside}
+        for name in kept.intersection(backend.versions).difference(backend.change.moves):
+            protected[name] = "which the plan keeps"
     if manager == "pip":
         for distribution in backend.installed:
             if distribution.came_from_conda:

@@ -17,8 +17,8 @@ from cudadoctor.distributions.pip_settings import pip_settings
 from cudadoctor.distributions.switches import is_on
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import Content, VersionChange
-from cudadoctor.model.plans import PackageChange
+from cudadoctor.model.journal import Content
+from cudadoctor.model.plans import PackageChange, VersionChange
 from cudadoctor.model.values import release
 
 _FIRST_WITH_DRY_RUN = (22, 2)

@@ -25,7 +25,8 @@ def for_downloading(settings: Mapping[str, str]) -> dict[str, str]:
     kept = {name: value for name, value in settings.items() if name not in _OVERRIDDEN}
     # The old resolver would break the packages that we hold.
     kept["use-deprecated"] = kept.get("use-deprecated", "").replace("legacy-resolver", "").strip()
-    return kept
+    # Nothing is compiled, unless the user asks for that.
+    return kept if "no-binary" in kept else kept | {"only-binary": ":all:"}
 
 
 def for_changing(settings: Mapping[str, str]) -> dict[str, str]:

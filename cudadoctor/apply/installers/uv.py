@@ -10,7 +10,9 @@ from pathlib import Path
 
 from cudadoctor.apply.installers import uv_config
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
+from cudadoctor.apply.installers.releases import Release, releases_in
 from cudadoctor.apply.system.contents import content_of
+from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import path_under
 from cudadoctor.distributions.metadata import Distribution, normal_version, pip_distributions
 from cudadoctor.distributions.switches import is_on
@@ -18,14 +20,16 @@ from cudadoctor.distributions.uv_settings import Table, uv_file_settings, uv_set
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import UNFORESEEN, Content, VersionChange
-from cudadoctor.model.plans import PackageChange
+from cudadoctor.model.journal import UNFORESEEN, Content
+from cudadoctor.model.plans import PackageChange, VersionChange
 
 _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
+_NO_SOLUTION = 1  # uv's exit status; any other failure gives 2
 
 
 class UvBackend(WheelBackend):
     _distrusts_cache = False
+    _has_all_cached = False
 
     @classmethod
     def refusal(
@@ -46,15 +50,37 @@ class UvBackend(WheelBackend):
             words, pins = ["--no-deps", "--reinstall"], list(map(str, self.requirements))
         else:
             words = [f"--reinstall-package={r.name}" for r in self.requirements if self.swaps_build(r)]
+            # An earlier step of the plan will have removed these.
+            words += [f"--reinstall-package={name}" for name in self._on_disk_only]
             pins = self.pins_of(held)
         # Hashes need exact versions, so they are demanded of the download that follows.
         words += ["--dry-run", "--no-require-hashes", *map(str, self.requirements), *dependents]
         said = self._install(words, pins, UV_REQUIRE_HASHES=None)
+        self._has_all_cached = "Would download" not in said
         # An upgrade is listed as a removal and an addition.
         changes = _CHANGE.findall(said)
         new: dict[str, str | None] = {canonical(name): None for sign, name, _ in changes if sign == "-"}
         new |= {canonical(name): normal_version(version) for sign, name, version in changes if sign == "+"}
         return tuple(self.move(name, version) for name, version in new.items())
+
+    def lacks_index(self, error: InstallerError) -> bool:
+        return error.status != _NO_SOLUTION
+
+    def download_size(self, moves: Sequence[VersionChange]) -> int | None:
+        if self._has_all_cached:
+            return 0
+        sizes = [release.size for release in self.releases(exact_pins(moves))]
+        return None if None in sizes else sum(filter(None, sizes))
+
+    def releases(self, requirements: Sequence[str], *options: str) -> list[Release]:
+        """What the index has for each, without regard to dependencies or to what is installed."""
+        wanted = self.constraints_file(requirements)
+        words = ["--no-deps", "--format=pylock.toml", "--only-binary=:all:", *options, str(wanted)]
+        return releases_in(self._run("compile", words, self._joined({"UV_INDEX": self.change.index}))[0])
+
+    @property
+    def _on_disk_only(self) -> list[str]:
+        return [one.name for one in pip_distributions(str(self.site)) if one.name not in self.versions]
 
     def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         if not exact_pins(moves):
@@ -103,19 +129,29 @@ class UvBackend(WheelBackend):
         """The pins are constraints, since the user's overrides would replace a mere requirement."""
         # As an address, because uv splits these lists at spaces.
         ours = {"UV_CONSTRAINT": pins and self.constraints_file(pins).as_uri(), "UV_INDEX": self.change.index}
-        # An option would take the place of the user's variable.
-        lists = {name: f"{item} {os.environ.get(name, '')}".strip() for name, item in ours.items() if item}
-        return self._run("install", words, {**lists, **extra})
+        # Nothing is compiled, unless the user asks for that.
+        if not any(uv_setting(name, self._files, self._own) for name in ("no-binary", "no-binary-package")):
+            words = ["--only-binary=:all:", *words]
+        return self._run("install", words, {**self._joined(ours), **extra})[1]
 
-    def _run(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> str:
+    def _joined(self, ours: Mapping[str, object]) -> dict[str, str]:
+        """Our items ahead of the user's. An option would take the place of their variable."""
+        return {name: f"{item} {self._own.get(name, '')}".strip() for name, item in ours.items() if item}
+
+    @property
+    def _own(self) -> Mapping[str, str]:
+        """The variables that hold the user's settings."""
+        return os.environ
+
+    def _run(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> tuple[str, str]:
         command = [*self.launcher, "pip", verb, "--color=never", "--python", self.environment.python, *words]
         overridden = [*uv_config.OVERRIDDEN, *(["torch-backend"] if self._chooses_build else [])]
         with uv_config.files_without(overridden, self._files) as config:
-            return self.workspace.run("uv", command, {**self._variables(), **config, **extra})[1]
+            return self.workspace.run("uv", command, {**self._variables(), **config, **extra})
 
     @cached_property
     def _files(self) -> Table:
-        return uv_file_settings(os.environ)
+        return uv_file_settings(self._own)
 
     @property
     def _chooses_build(self) -> bool:
@@ -129,7 +165,7 @@ class UvBackend(WheelBackend):
             variables["UV_TORCH_BACKEND"] = None
         if self.lifts_pep_668:
             variables["UV_BREAK_SYSTEM_PACKAGES"] = "1"
-        wants_no_cache = is_on(uv_setting("no-cache", self._files, os.environ))
+        wants_no_cache = is_on(uv_setting("no-cache", self._files, self._own))
         if self._distrusts_cache or not self.keeps_cache or wants_no_cache:
             # A symbolic link would outlive this cache.
             variables |= {"UV_CACHE_DIR": str(self.workspace.scratch("uv-cache")), "UV_LINK_MODE": "hardlink"}

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import VersionChange
 
 # conda appends to it in place, which would reach a hard link.
 CONDA_HISTORY = os.path.join("conda-meta", "history")

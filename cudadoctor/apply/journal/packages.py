@@ -10,7 +10,7 @@ from cudadoctor.distributions.metadata import Distribution, Recorded, read_distr
 from cudadoctor.distributions.requirements import Dependency, conda_bounds
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.journal import VersionChange
+from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.values import satisfies
 
 

@@ -8,6 +8,10 @@ class RepairError(Exception):
 class InstallerError(RepairError):
     """An installer exited with an error."""
 
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class ConflictError(Exception):
     """A restore would lose the user's work, and has changed nothing."""

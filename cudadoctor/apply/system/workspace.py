@@ -56,7 +56,7 @@ class Workspace:
             # Before it is cut, since a private key is known by its first line.
             whole = without_credentials(f"{explain(output)}\n{errors}", own_secrets())
             said = "\n".join([line for line in whole.splitlines() if line.strip()][-_QUOTED_LINES:])
-            raise InstallerError(f"{name} failed with status {status}:\n{said}")
+            raise InstallerError(f"{name} failed with status {status}:\n{said}", status)
         return output, errors
 
     def _variables(self, changes: Mapping[str, str | None]) -> dict[str, str]:

@@ -96,3 +96,9 @@ def _main_frameworks(candidates: Sequence[Framework], facts: Facts) -> list[Fram
         return gpu_builds
     others = [framework for framework in frameworks if framework.role != "incidental"]
     return others or [f for f in frameworks if f.known and not dependents_of(f, facts)]
+
+
+def base_packages(facts: Facts) -> set[str]:
+    """The packages of the frameworks that others are built on. None moves unless a plan names it."""
+    bases = [f for f in facts.frameworks if not f.extends and f.known and f.role in ("gpu", "either")]
+    return {name for framework in bases for name in (framework.package.name, *framework.variants)}
