@@ -13,6 +13,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--new-processes", action="store_true", help="start every command anew, and fork none")
+
+
+@pytest.fixture(autouse=True)
+def _new_processes(request, monkeypatch):
+    if request.config.getoption("new_processes") or request.node.get_closest_marker("new_processes"):
+        monkeypatch.setattr("support.environments.FORKS", None)
+
+
 @pytest.fixture
 def env(tmp_path):
     """An empty venv."""

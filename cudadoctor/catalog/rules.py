@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import sys
 from collections.abc import Sequence
 from functools import cache
@@ -13,8 +12,6 @@ import msgspec
 
 from cudadoctor.catalog import yaml_files
 from cudadoctor.catalog.cuda_tables import load_cuda_tables
-from cudadoctor.catalog.rule_migrations import migrated_rule
-from cudadoctor.catalog.validation import faults_of, unrecorded_variables
 from cudadoctor.errors import DoctorError, RuleError
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.rules import Family, Rule, Subject
@@ -77,6 +74,10 @@ def _rule(data: Any, path: Path, *, built_in: bool) -> Rule:
 
 
 def _add_user_rules(path: Path, rules: list[Rule], faults: list[str], *, strict: bool) -> None:
+    # Most runs have no such rules.
+    from cudadoctor.catalog.rule_migrations import migrated_rule
+    from cudadoctor.catalog.validation import faults_of, unrecorded_variables
+
     nodes = yaml_files.read_nodes(path)
     if not nodes:
         raise RuleError(f"{path}:1: this file holds no rule")
@@ -99,6 +100,8 @@ def _add_user_rules(path: Path, rules: list[Rule], faults: list[str], *, strict:
 def _known(name: str, rules: Sequence[Rule]) -> str:
     names = {rule.id for rule in rules} | set(get_args(Family))
     if name not in names:
+        import difflib
+
         nearest = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name, names, 1))
         raise DoctorError(f"cannot ignore {name!r}: there is no such rule or family{nearest}")
     return name

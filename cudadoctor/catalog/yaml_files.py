@@ -21,7 +21,16 @@ _Loader = yaml.CBaseLoader
 
 
 def read_built_in(path: Path) -> Any:
-    return yaml.load(path.read_bytes(), _Loader)
+    """Every run reads them all, and yaml.load takes twice as long."""
+    return _plain(yaml.compose(path.read_bytes(), _Loader))
+
+
+def _plain(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        return node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item) for item in node.value]
+    return {key.value: _plain(value) for key, value in node.value}
 
 
 def read_nodes(path: Path) -> list[yaml.Node]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import signal
@@ -19,6 +20,7 @@ _OWN_FLAGS = ("--help", "-h", "--version", "--install-completion", "--show-compl
 def main() -> NoReturn:
     # Most of a run's objects are modules and tables that live to its end, so collecting often gains nothing.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # nor does collecting them at the exit
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
         arguments = ["check", *arguments]

@@ -60,7 +60,8 @@ def _parse(text: str) -> ast.expr:
         tree = ast.parse(f"({text}\n)".replace("\\", "\\\\"), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ExpressionError(f"`{text}` is not an expression") from None
-    if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_NODES:
+    # Each term has a character of its own, so a short text needs no counting.
+    if len(text) > MAX_NODES and sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_NODES:
         raise ExpressionError(f"an expression may have {MAX_NODES} terms at most")
     return tree
 
@@ -138,7 +139,7 @@ def _list(items: list[Expression]) -> Expression:
 
 
 def _comparison(node: ast.Compare, operation: type, left: Expression, right: Expression) -> Expression:
-    text, sides = ast.unparse(node), {left.type, right.type}
+    sides = {left.type, right.type}
     if operation in (ast.In, ast.NotIn):
         fits = right.type.kind == "list" and right.type.item == left.type != VERSION
     elif VERSION in sides:
@@ -148,7 +149,9 @@ def _comparison(node: ast.Compare, operation: type, left: Expression, right: Exp
     else:
         fits = sides == {INT} or (operation not in logic.ORDERINGS and sides in ({TEXT}, {BOOL}))
     if not fits:
-        raise ExpressionError(f"`{text}` cannot compare {left.type} with {right.type} in this way")
+        raise ExpressionError(
+            f"`{ast.unparse(node)}` cannot compare {left.type} with {right.type} in this way"
+        )
     names = (_fact_name(node.left), _fact_name(node.comparators[0]))
     return Expression(BOOL, lambda s: logic.compare(operation, left.evaluate(s), right.evaluate(s), names))
 

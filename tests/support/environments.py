@@ -13,6 +13,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from support.binaries import shared_library
+from support.forks import Forks
 
 SCRUBBED = (
     "CUDA",
@@ -81,18 +82,18 @@ def clean_variables(**extra):
     return variables | {name: str(value) for name, value in extra.items()}
 
 
+FORKS = Forks(clean_variables())  # conftest.py takes it away where a test needs new processes
+
+
 def doctor(*arguments, cwd="/", stdin="", wrapper=(), **variables):
     """Run the command line. Upper-case keywords are environment variables."""
-    command = [*wrapper, sys.executable, "-m", "cudadoctor", *map(str, arguments)]
-    done = subprocess.run(
-        command,
-        env=clean_variables(**variables),
-        cwd=cwd,
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
+    arguments = list(map(str, arguments))
+    command = [*wrapper, sys.executable, "-m", "cudadoctor", *arguments]
+    options = {"env": clean_variables(**variables), "cwd": cwd, "input": stdin, "timeout": 240}
+    if FORKS and FORKS.can_run(options["env"]) and not wrapper:
+        done = FORKS.run(arguments, **options)
+    else:
+        done = subprocess.run(command, capture_output=True, text=True, **options)
     return Result(command, done.returncode, done.stdout, done.stderr)
 
 
