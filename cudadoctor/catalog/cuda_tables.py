@@ -20,6 +20,7 @@ def load_cuda_tables(platform: str) -> CudaTables:
     for name in _TABLES:
         tables.update(read_built_in(BUILT_IN / "cuda" / f"{name}.yaml"))
     tables["host"] = read_built_in(BUILT_IN / "cuda" / "hosts.yaml")
+    tables["host"] |= read_built_in(BUILT_IN / "cuda" / "system_packages.yaml")
     tables["components"] = {component["name"]: component for component in tables["components"]}
     tables["frameworks"] = [read_built_in(path) for path in sorted(BUILT_IN.glob("frameworks/*.yaml"))]
 

@@ -13,7 +13,7 @@ from cudadoctor.model.paths import file_name
 from cudadoctor.model.subjects.joined import Fit, GfxFit
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.hosts import AmdTable
-from cudadoctor.model.values import Unknown, release
+from cudadoctor.model.values import Unknown, major_of, release
 
 # torch has sm_89 code in 1 of 477 containers, so their union misleads; cuBLASLt has one container an
 # architecture, so their intersection does. A GPU counts as served by this share of the best-served one's.
@@ -43,6 +43,19 @@ def fit(code: GpuCode, framework: Framework, gpu: Gpu, tables: CudaTables) -> Fi
     needs_ptx = served >= enough > served_by_cubins
     ptx = min(ptx_versions, key=release) if needs_ptx else None
     return Fit(code.path, title, code.component, targets([code]) or "", served >= enough, ptx)
+
+
+def unserved_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables) -> tuple[str, ...]:
+    """None of its own binaries has code for them, or its CUDA major has dropped them."""
+    titles = []
+    for gpu in gpus:
+        architecture = tables.architecture(gpu.capability)
+        last_major = major_of(architecture.last) if architecture else None
+        is_dropped = last_major is not None and last_major < (major_of(framework.cuda) or 0)
+        fits = [fit(code, framework, gpu, tables) for code in framework.code if not code.component]
+        if is_dropped or (fits and all(one and one.runs is False for one in fits)):
+            titles.append(gpu.name or gpu.title)
+    return tuple(dict.fromkeys(titles))
 
 
 def gfx_fit(

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from cudadoctor.diagnose.gpu_code import fit
 from cudadoctor.diagnose.relations import rival_of, splits_of
-from cudadoctor.diagnose.scopes import common_scope, framework_scope
+from cudadoctor.diagnose.scopes import common_scope, framework_scope, system_advice
 from cudadoctor.diagnose.stakes import Stakes
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
@@ -72,7 +72,7 @@ def _of_framework(
     stakes = Stakes(framework, facts)
     yield base.about("framework", stakes.of_build())
     others = [other for other in facts.frameworks if other.name in gpu_users and other is not framework]
-    yield from _parts(base, framework, others, stakes, tables)
+    yield from _parts(base, framework, others, stakes, facts, tables)
     yield from _against_gpus(base, framework, facts, stakes, tables)
     for step in framework.steps:
         instance = base.about("test", stakes.of_step(step), test=step, tested=framework.label)
@@ -80,7 +80,12 @@ def _of_framework(
 
 
 def _parts(
-    base: Instance, framework: Framework, others: list[Framework], stakes: Stakes, tables: CudaTables
+    base: Instance,
+    framework: Framework,
+    others: list[Framework],
+    stakes: Stakes,
+    facts: Facts,
+    tables: CudaTables,
 ) -> Iterator[Instance]:
     def involving(instance: Instance, *copies: LocatedFile | None, also: Package | None = None) -> Instance:
         owners = [also, *(copy.owner for copy in copies if copy)]
@@ -89,7 +94,8 @@ def _parts(
 
     found_at = {need.found.path: need.found for need in framework.needs if need.found}
     for need in framework.needs:
-        instance = base.about("need", stakes.of_need(need), need=need, rival=rival_of(need, others))
+        names = {"rival": rival_of(need, others), "system_advice": system_advice(need, facts, tables)}
+        instance = base.about("need", stakes.of_need(need), need=need, **names)
         requester = found_at.get(need.needed_by or "")
         yield involving(instance, need.found, need.installed, requester, also=need.recorded_by)
     for unbound in framework.unbound:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from cudadoctor.diagnose.gpu_code import compiler_range, gfx_fit, targets
+from cudadoctor.diagnose.gpu_code import compiler_range, gfx_fit, targets, unserved_gpus
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.subjects.joined import Run
 from cudadoctor.model.subjects.types import TABLES
 from cudadoctor.model.tables.cuda import CudaTables
@@ -51,6 +52,7 @@ def framework_scope(framework: Framework, facts: Facts, tables: CudaTables) -> d
         "parent": facts.framework(framework.extends),
         "spec": tables.framework(framework.name),
         "oldest_driver": first_release.driver if first_release else None,
+        "unserved_gpus": unserved_gpus(framework, facts.driver.gpus, tables),
         "targets": targets(code for code in framework.code if not code.component),
         "compiles_for": compiler_range(found.get(framework.compiler or ""), tables),
         "gfx": gfx,
@@ -58,3 +60,10 @@ def framework_scope(framework: Framework, facts: Facts, tables: CudaTables) -> d
         "release": releases,
         "ptx": releases.get(framework.ptx_from or ""),
     }
+
+
+def system_advice(need: NeededFile, facts: Facts, tables: CudaTables) -> str | None:
+    component = tables.components.get(need.component or "")
+    if need.resolved is not False or (component and component.releases):
+        return None
+    return tables.host.system_packages.advice(facts.host.package_manager, need.name, need.title)

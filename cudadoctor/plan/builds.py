@@ -60,7 +60,8 @@ def swap_build(
         # One that does not use CUDA itself can stay, as long as its framework keeps its version.
         must_move = addon.backend not in ("unknown", "any") or version != framework.version
         is_compiled = addon.build_evidence or not addon.inferred
-        if is_pip_addon and is_compiled and must_move:
+        # One with a binary for each CUDA release picks another by itself.
+        if is_pip_addon and is_compiled and must_move and not addon.choice:
             yield from _addon(addon, framework, version, build.index, facts, tables)
 
 

@@ -19,6 +19,7 @@ from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.plan.builds import index_of, swap_build
 from cudadoctor.plan.changes import Advice, Change, Draft, Install, Reinstall, Remove, RestoreActivation
 from cudadoctor.plan.components import provide, upgrade
+from cudadoctor.plan.leftovers import with_leftover_dependents
 from cudadoctor.plan.search_path import drop_entry, drop_preload, prefer_own
 from cudadoctor.plan.searches import reconcile, within_bounds, without_conflict
 
@@ -29,26 +30,25 @@ _VARIABLE_ACTIONS: dict[str, Literal["set", "unset", "prepend"]] = {
 }
 
 
-def draft_of(findings: Sequence[Finding], facts: Facts, tables: CudaTables) -> Draft:
-    swaps: dict[str | None, list[Change]] = {}
-    for name, goals in build_goals(findings).items():
-        if framework := facts.framework(name):
-            swaps[name] = list(swap_build(framework, goals, facts, tables))
-    draft = Draft()
-    for finding in findings:
-        for change in _changes_for(finding, swaps, facts, tables):
-            draft.add(change, finding.rule)
-    return draft
-
-
-def build_goals(findings: Sequence[Finding]) -> dict[str | None, list[Goal]]:
-    """The `use_build` goals, by the framework's name."""
+def swaps_for(
+    findings: Sequence[Finding], facts: Facts, tables: CudaTables
+) -> dict[str | None, list[Change]]:
+    """The changes that give a framework another build, by its name."""
     goals = defaultdict(list)
     for finding in findings:
         for goal in finding.goals:
             if goal.goal == "use_build":
                 goals[goal.of].append(goal)
-    return goals
+    frameworks = filter(None, map(facts.framework, goals))
+    return {one.name: list(swap_build(one, goals[one.name], facts, tables)) for one in frameworks}
+
+
+def draft_of(findings: Sequence[Finding], facts: Facts, tables: CudaTables) -> Draft:
+    swaps, draft = swaps_for(findings, facts, tables), Draft()
+    for finding in findings:
+        for change in _changes_for(finding, swaps, facts, tables):
+            draft.add(change, finding.rule)
+    return draft
 
 
 def _changes_for(
@@ -106,7 +106,7 @@ def _changes(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Change]:
         if other != package:
             yield reconcile(package, other, facts)
     elif goal.goal == "remove" and package:
-        yield Remove(package)
+        yield from map(Remove, with_leftover_dependents(package, facts, tables))
     elif goal.goal == "reinstall" and package:
         yield Reinstall(package, index_of(package, tables))
 

@@ -76,9 +76,9 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
 def try_package(package: dict[str, Any], in_use: bool, channel: Channel) -> None:
     if package["script"] and in_use:
         channel.run(package["script"], package)
-        return
-    with channel.step(f"import {package['module']}"):
-        importlib.import_module(package["module"])
+    else:
+        with channel.step(f"import {package['module']}"):
+            importlib.import_module(package["module"])
     for step in package["steps"]:
         on_gpu = package["gpu"] and step["needs"] != "load"
         if step["needs"] == "load" or (in_use and (on_gpu or step["needs"] == "any")):

@@ -37,7 +37,8 @@ caused_by: [damaged-package, overwritten-package, package-shadowed]
 joins: [library-other-major, library-missing]
 fix:
   - {goal: provide, of: framework, component: "{need.component}"}
-  - {goal: manual, when: environment.platform != "win32", text: "Install {need.title} with the system's package manager."}
+  - {goal: manual, text: "{system_advice}"}
+  - {goal: manual, when: environment.platform != "win32" and not system_advice, text: "Install {need.title} with the system's package manager."}
   - goal: manual
     when: environment.platform == "win32" and present(need.root_variable)
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.

@@ -2,7 +2,9 @@ id: driver-compat-would-help
 family: driver-too-old
 severity: info
 for_each: framework
-when: driver.data_centre and not host.wsl and host.system != "Windows" and present(framework.cuda) and present(driver.cuda)
+when: >-
+  driver.data_centre and not host.wsl and host.system != "Windows" and present(framework.cuda) and present(driver.cuda)
+  and not unserved_gpus
 expect: driver.cuda.major >= framework.cuda.major
 message: A forward-compatibility library could run {framework} on this driver.
 evidence:

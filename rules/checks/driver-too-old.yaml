@@ -20,7 +20,10 @@ symptoms:
 caused_by: [wrong-build, driver-wrong-library, overwritten-package, package-shadowed]
 fix:
   - {goal: use_build, of: framework, max_cuda_major: driver.cuda.major}
-  - {goal: manual, text: "Upgrade the host's driver to {oldest_driver} or newer."}
+  - {goal: manual, when: not unserved_gpus, text: "Upgrade the host's driver to {oldest_driver} or newer."}
+  - goal: manual
+    when: present(unserved_gpus)
+    text: A newer driver would not help, since this build cannot use {unserved_gpus}. Get or compile one that can.
 examples:
   - {is: fail, given: {framework.cuda: "12.4", driver.version: "390", driver.cuda_below: "11.0"}}
   - {is: fail, given: {framework.cuda: "13.0", driver.cuda: "12.2"}}

@@ -22,8 +22,9 @@ symptoms:
   - no longer supports this GPU
 caused_by: [wrong-build, driver-too-old, overwritten-package, package-shadowed]
 fix:
-  - {goal: use_build, of: framework, when: framework.known}
-  - {goal: manual, text: "Get or compile a build of {framework.name} for {gpu.architecture} (for a torch add-on: TORCH_CUDA_ARCH_LIST={gpu.capability})."}
+  - {goal: use_build, of: framework, when: framework.known or present(framework.cuda)}
+  - {goal: manual, text: "Get or compile a build of {framework.name} for {gpu.architecture}."}
+  - {goal: manual, when: parent.name == "torch", text: "To compile it, set TORCH_CUDA_ARCH_LIST={gpu.capability}."}
 examples:
   - {is: fail, given: {code.runs: false}}
   - {is: pass, given: {code.runs: true}}

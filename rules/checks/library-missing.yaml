@@ -37,9 +37,14 @@ fix:
   - goal: manual
     when: environment.platform == "win32" and present(need.root_variable)
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.
-  - {goal: manual, when: need.title != need.name and not need.component, text: "Install {need.title}, with its shared libraries."}
+  - {goal: manual, text: "{system_advice}"}
   - goal: manual
-    when: (need.title == need.name or present(need.component)) and (environment.platform != "win32" or not present(need.root_variable))
+    when: need.title != need.name and not need.component and not system_advice
+    text: Install {need.title}, with its shared libraries.
+  - goal: manual
+    when: >-
+      (need.title == need.name or present(need.component)) and not system_advice
+      and (environment.platform != "win32" or not present(need.root_variable))
     text: Install the package that supplies {need.name}.
 examples:
   - {is: fail, given: {need.name: libcublas.so.12}}

@@ -425,7 +425,6 @@ components:
     pattern: (gcc|clang)$
     kind: tool
     conda: gcc
-    debian: gcc
     toolkit: []
     compiles: true
 
@@ -433,6 +432,5 @@ components:
     title: Python.h
     pattern: Python\.h
     kind: headers
-    debian: python3-dev
     toolkit: []
     compiles: true

@@ -1,6 +1,6 @@
 name: torch
 source: >-
-  torch 2.5.1, 2.13.0 and 2.16.0 (__init__.py, version.py, utils/cpp_extension.py); PyPI's metadata of each
+  torch 2.5.1, 2.13.0 and 2.16.0 (__init__.py, version.py, utils/cpp_extension.py, _inductor/codecache.py); PyPI's metadata of each
   release; pytorch/test-infra generate_binary_build_matrix.py
 module: torch
 packages: [torch]
@@ -31,10 +31,25 @@ loads:
   - {files: [torch/lib/libtorch_cuda_linalg.so], purpose: torch.linalg, stakes: warning}
   - {search: torch-toolkit, components: [nvcc], purpose: building extensions, stakes: warning, optional: true}
   - {search: path, names: [$CC|gcc], purpose: building extensions, stakes: warning, optional: true}
+steps:
+  # Another Triton than the pinned one often works, so only a failure makes that an error.
+  - name: loading torch.compile
+    needs: any
+    versions: '>=2.1'
+    if_unmet: triton
+    run: |
+      import traceback, unittest
+      try:
+          import torch._inductor.compile_fx
+          torch._inductor.codecache.CacheBase.get_system()
+      except Exception as error:
+          if "triton" not in f"{error} {traceback.extract_tb(error.__traceback__)[-1].filename}":
+              raise unittest.SkipTest(f"it fails apart from Triton: {error}") from None
+          raise
 minimums: {cudnn: declared}
 code: [torch/lib/libtorch_cuda.so, torch/lib/libtorch_hip.so]
 known_faults:
-  - {versions: '<2.3', package: numpy, needs: '<2', reason: it was compiled against NumPy 1, stakes: warning}
+  - {versions: '<2.3', package: numpy, needs: '<2', reason: 'it was compiled against NumPy 1, so no tensor converts to or from an array'}
 pythons: {'<2.2': '>=3.8,<3.12', '>=2.2,<2.5': '>=3.8,<3.13', '>=2.5,<2.9': '>=3.9,<3.14', '>=2.9': '>=3.10'}
 builds:
   # PyPI's own builds. === keeps a local +cpu build from counting as that version.

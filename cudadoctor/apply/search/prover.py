@@ -169,8 +169,8 @@ def require_space(plan: Plan, prefix: str) -> None:
     needed, free = (plan.download or 0) * _UNPACKED, shutil.disk_usage(prefix).free
     if needed > free:
         raise DoctorError(
-            f"the repair needs about {needed // 10**6} MB of disk beside {prefix}, and {free // 10**6} MB are "
-            "free. Nothing was changed."
+            f"the repair needs about {needed // 10**6} MB of disk beside {prefix}, and {free // 10**6} MB "
+            "are free. Nothing was changed."
         )
 
 

@@ -17,6 +17,8 @@ from cudadoctor.saved_variables import saved_variables_path
 def unreadable_state(prefix: str) -> str | None:
     """The first path that is closed to this user. What lies behind it would look absent."""
     folders = [os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, JOURNALS)]
+    if not os.path.isdir(folders[0]):
+        return None
     # A file of a known name is reached through a folder that cannot be listed.
     needs = [(folders[0], os.X_OK), (saved_variables_path(prefix), os.R_OK), (folders[1], os.R_OK | os.X_OK)]
     needs += [(journal, os.X_OK) for journal in matching(prefix, f"{JOURNALS}/*/")]

@@ -52,8 +52,14 @@ def find_host(variables: Mapping[str, str], site_packages: Sequence[str], tables
         cluster=containers_and_jobs.cluster(variables),
         environment_modules=containers_and_jobs.environment_modules(variables),
         rocm=find_rocm(variables, site_packages, tables.amd.libraries),
+        package_manager=_package_manager(tables),
     )
     return host if host.module_loaded or not host.nvidia_cards else _with_reasons_for_no_module(host)
+
+
+def _package_manager(tables: HostTables) -> str | None:
+    names = (manager.name for manager in tables.system_packages.managers)
+    return next((name for name in names if sysroot.exists(f"/usr/bin/{name}")), None)
 
 
 def _is_wsl(kernel: str, wsl_folder: str) -> bool:

@@ -14,6 +14,7 @@ import msgspec
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.discover.frameworks.requirements import find_requirements
 from cudadoctor.discover.live.child_variables import import_variables
 from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
 from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
@@ -129,6 +130,10 @@ class Importer:
         # A package with no GPU binary of its own computes wherever its framework does.
         backend = parent.backend if parent and framework.backend in ("any", "unknown") else framework.backend
         steps = [step for step in spec.steps if satisfies(framework.version, step.versions)]
+        if any(step.if_unmet for step in steps):
+            requirements = find_requirements(installed, self._context)
+            unmet = [None, *(one.name for one in requirements if one.installed and not one.met)]
+            steps = [step for step in steps if step.if_unmet in unmet]
         return {
             "module": framework.module,
             "script": spec.probe and script_of(f"frameworks/{spec.probe}"),

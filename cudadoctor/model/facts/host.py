@@ -69,6 +69,7 @@ class Host(Record, frozen=True):
     cluster: Cluster | None = None
     environment_modules: tuple[str, ...] = ()  # the loaded ones that bring CUDA libraries
     rocm: Rocm = Rocm()
+    package_manager: str | None = None  # the system's, such as apt-get
 
     @property
     def nvidia_cards(self) -> tuple[Card, ...]:

@@ -16,7 +16,7 @@ from cudadoctor.model.subjects.framework_names import (
     TEST_STEP,
 )
 from cudadoctor.model.subjects.host_names import DRIVER, ENVIRONMENT, GPU, HOST, RUN
-from cudadoctor.model.subjects.types import TEXT, VERSION, Name, Type
+from cudadoctor.model.subjects.types import TEXT, TEXTS, VERSION, Name, Type
 
 VARIABLES = Type("map", TEXT, title="variables")
 PACKAGE_VERSIONS = Type("map", VERSION, title="packages")
@@ -34,6 +34,7 @@ OF_A_FRAMEWORK = {
     "parent": Name(FRAMEWORK, "For an add-on, the framework that it extends"),
     "spec": Name(FRAMEWORK_SPEC, "What its file in `rules/frameworks` says, where it has one"),
     "oldest_driver": Name(VERSION, "The oldest driver that runs its CUDA major"),
+    "unserved_gpus": Name(TEXTS, "The GPUs that this build cannot use, whatever the driver"),
     "targets": Name(TEXT, "The architectures that its own binaries have code for"),
     "compiles_for": Name(TEXT, "The architectures that its run-time compiler knows"),
     "gfx": Name(GFX_FIT, "For a ROCm build, how its code fits the AMD GPUs"),
@@ -52,6 +53,7 @@ NAMES: dict[Subject, dict[str, Name]] = {
     | {
         "need": Name(NEED, "A file that the framework needs"),
         "rival": Name(RIVAL, "Another framework that loads a different file under that name"),
+        "system_advice": Name(TEXT, "How to get it from the system's package manager, unless it is CUDA's"),
     },
     "split": _FRAMEWORK | {"split": Name(SPLIT, "Two parts of one library")},
     "unbound": _FRAMEWORK | {"unbound": Name(UNDEFINED_SYMBOLS, "What one binary lacks of one library")},

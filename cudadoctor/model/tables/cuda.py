@@ -48,7 +48,6 @@ class Component(Entry, frozen=True):
     kind: Kind = "library"
     compiles: bool = False
     conda: str | None = None
-    debian: str | None = None  # for what only the system can supply
     toolkit: tuple[str, ...] = ("lib64", "lib", "targets/*/lib")
     toolkit_version: bool = False  # its version is the toolkit's
     family: str | None = None  # files of one family must come from one place

@@ -52,6 +52,7 @@ class CodeStep(Entry, frozen=True):
     run: str
     # gpu: only with a GPU. any: without one too, on the CPU. load: it loads files, and computes nothing.
     needs: Literal["gpu", "any", "load"] = "gpu"
+    if_unmet: str | None = None  # it runs only where the bounds on this package are broken
     versions: str = ""
 
 

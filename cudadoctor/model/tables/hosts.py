@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterable
 
 from cudadoctor.model.facts.host import Runtime
@@ -62,9 +63,36 @@ class AmdTable(Entry, frozen=True):
         return any(re.fullmatch(pattern, gpu_target) for pattern in patterns)
 
 
+class PackageManager(Entry, frozen=True):
+    name: str
+    install: str  # with {package}
+    library: str | None = None  # with {file}: the name under which it knows a library's package
+    find: str | None = None  # with {file}
+
+
+class SystemPackageTable(Entry, frozen=True):
+    managers: tuple[PackageManager, ...]
+    apt: dict[str, str]  # by a file's name, or its project's
+
+    def advice(self, manager_name: str | None, file: str, title: str) -> str | None:
+        """A sentence with the command that installs the file, or that finds its package."""
+        manager = next((one for one in self.managers if one.name == manager_name), None)
+        if manager is None:
+            return None
+        if manager.library:
+            package = manager.library.format(file=file) if ".so." in file else None
+        else:
+            package = self.apt.get(file) or self.apt.get(title)
+        if package:
+            return f"Install {title} with: {manager.install.format(package=shlex.quote(package))}"
+        find = manager.find and manager.find.format(file=shlex.quote(file))
+        return find and f"Install the package that supplies {file}. To learn its name, run: {find}"
+
+
 class HostTables(Entry, frozen=True):
     driver: DriverTable
     nvml: NvmlTable
     data_centre_gpus: str
     containers: tuple[ContainerRuntime, ...]
     amd: AmdTable
+    system_packages: SystemPackageTable
