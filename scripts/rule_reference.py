@@ -22,6 +22,7 @@ REPAIRS = {
     "reinstall": "reinstall a package",
     "remove": "remove a package",
     "constrain": "move a package's version",
+    "reconcile": "search for a release that fits",
     "use_build": "install another build",
     "set_variable": "set a variable",
     "unset_variable": "unset a variable",

@@ -25,7 +25,7 @@ def read_built_in(path: Path) -> Any:
     return _plain(yaml.compose(path.read_bytes(), _Loader))
 
 
-def _plain(node: yaml.Node) -> Any:
+def _plain(node: Any) -> Any:
     if isinstance(node, yaml.ScalarNode):
         return node.value
     if isinstance(node, yaml.SequenceNode):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.environment import Environment, Installer
-from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
 from cudadoctor.model.plans import PackageChange
 
 Words = tuple[str, ...]
@@ -30,6 +30,7 @@ class InstallerSpec:
     python_option: str | None = None  # aims the program on PATH at an environment that lacks the module
     venv_key: str | None = None  # in the pyvenv.cfg of the environments that it makes
     no_cache: str | None = None  # the setting that keeps its downloads out of an image
+    source_build: Words = ()  # compiles a requirement against what is installed; with {python}
 
 
 def command_for(
@@ -41,6 +42,17 @@ def command_for(
         return None
     words = INSTALLERS[installer.name].words(change, environment, cuda_version)
     return (*installer.command, *map(without_credentials, words))
+
+
+def source_build_command(package: Package, environment: Environment) -> Words | None:
+    """For the user to run. It passes over the cache, which holds the build for the earlier framework."""
+    installer = installer_for(package.manager, environment)
+    if installer is None or not INSTALLERS[installer.name].source_build:
+        return None
+    words = [word.format(python=environment.python) for word in INSTALLERS[installer.name].source_build]
+    version = package.version.partition("+")[0]
+    options = ["--no-build-isolation", "--no-deps", f"--no-binary={package.name}"]
+    return (*installer.command, *words, *options, f"{package.name}=={version}")
 
 
 def installer_for(manager: Manager, environment: Environment) -> Installer | None:
@@ -114,7 +126,15 @@ def _unnamed_builds(change: PackageChange) -> list[str]:
 INSTALLERS = {
     spec.name: spec
     for spec in (
-        InstallerSpec("uv", "pip", "uv", _uv_words, venv_key="uv", no_cache="UV_NO_CACHE=1"),
+        InstallerSpec(
+            "uv",
+            "pip",
+            "uv",
+            _uv_words,
+            venv_key="uv",
+            no_cache="UV_NO_CACHE=1",
+            source_build=("pip", "install", "--python", "{python}", "--reinstall", "--no-cache"),
+        ),
         InstallerSpec(
             "pip",
             "pip",
@@ -123,6 +143,7 @@ INSTALLERS = {
             module="pip",
             python_option="--python",
             no_cache="PIP_NO_CACHE_DIR=1",
+            source_build=("install", "--force-reinstall", "--no-cache-dir"),
         ),
         InstallerSpec("micromamba", "conda", "conda", conda_words),
         InstallerSpec("mamba", "conda", "conda", conda_words),

@@ -8,8 +8,10 @@ import re
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import read_text
 
-# Local labels of builds that an index serves. Any other marks a vendor's or the user's own build.
 EDITABLE = "an editable install"
+FROM_A_FILE = "installed from a file or URL"
+FROM_AN_INDEXES_SOURCE = "built from source"
+# Local labels of builds that an index serves. Any other marks a vendor's or the user's own build.
 _PUBLIC_LABEL = re.compile(r"cpu|cu\d+|rocm[\d.]+|xpu")
 
 
@@ -19,13 +21,13 @@ def why_irreplaceable(distribution: Distribution, wheels_only: str) -> str | Non
     if distribution.came_from_conda:
         return "conda's own build"
     if record.endswith(".egg-info"):
-        return "built from source"
+        return "installed by its setup.py"
 
     origin = read_text(os.path.join(record, "direct_url.json"))
     if origin:
         if re.search(r'"editable": *true', origin):
             return EDITABLE
-        return "installed from a file or URL" if '"archive_info"' in origin else "built from source"
+        return FROM_A_FILE if '"archive_info"' in origin else "built from a folder or a repository"
 
     label = distribution.package.version.partition("+")[2]
     if label:
@@ -34,5 +36,5 @@ def why_irreplaceable(distribution: Distribution, wheels_only: str) -> str | Non
     # An index takes no plain linux wheel, though some makers rename theirs and leave the tag inside.
     has_plain_tag = re.search(r"(?m)^Tag: .*-linux_", read_text(os.path.join(record, "WHEEL")) or "")
     if has_plain_tag and not re.fullmatch(wheels_only, distribution.name):
-        return "built from source"
+        return FROM_AN_INDEXES_SOURCE
     return None

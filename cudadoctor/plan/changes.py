@@ -39,6 +39,7 @@ class RestoreActivation:
 @dataclass(frozen=True)
 class Advice:
     text: str
+    command: tuple[str, ...] | None = None
 
 
 Change = Remove | Reinstall | Install | VariableChange | RestoreActivation | Advice

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from cudadoctor.distributions.installers import source_build_command
+from cudadoctor.distributions.origin import FROM_A_FILE, FROM_AN_INDEXES_SOURCE
 from cudadoctor.distributions.requirements import Dependency, declared_on, written_name
 from cudadoctor.expressions.templates import listed
 from cudadoctor.model.facts import Facts
@@ -30,10 +32,7 @@ def release_beside(
 ) -> Change:
     """`version` is that of `beside` after the plan, where the plan moves it."""
     if package.irreplaceable:
-        target = f" against {beside.name} {version or beside.version}" if beside else ""
-        return Advice(
-            f"{package.name} is {package.irreplaceable}. Build it again{target}, or get such a build."
-        )
+        return _rebuild(package, f"{beside.name} {version or beside.version}" if beside else None, facts)
     if beside is None:
         search = Search(package.name, has_guess=bool(guess))
     else:
@@ -41,6 +40,19 @@ def release_beside(
         search = Search(package.name, "", beside.name, version or beside.version, bool(guess), pin)
     requirement = guess or f"{package.name}!={package.version.partition('+')[0]}"
     return Install(requirement, package.manager, index, (package,), search)
+
+
+def _rebuild(package: Package, beside: str | None, facts: Facts) -> Advice:
+    text = f"{package.name} is {package.irreplaceable}, so no other release was tried. Get a build"
+    text += f" for {beside}" if beside else " that fits"
+    # The index may give a private package's name to another, so only a known one is fetched from there.
+    is_known = any(one.package == package and one.known for one in facts.frameworks)
+    if package.irreplaceable == FROM_AN_INDEXES_SOURCE or (package.irreplaceable == FROM_A_FILE and is_known):
+        command = source_build_command(package, facts.environment)
+        return Advice(
+            f"{text} from its makers, or compile one, which takes nvcc and a C++ compiler.", command
+        )
+    return Advice(f"{text}, in the way that you got this one.")
 
 
 def within_bounds(package: Package, bounds: str, beside: Framework | None) -> Install:

@@ -44,7 +44,8 @@ def steps_of(draft: Draft, facts: Facts) -> list[Step]:
         elif isinstance(change, RestoreActivation):
             words = "Write the repaired variables into the activation scripts again, for the next activation"
             steps.append(Step(words, "safe", draft.rules([change]), restores_activation=True))
-    return steps + [Step(c.text, "manual", draft.rules([c])) for c in draft.reasons if isinstance(c, Advice)]
+    advice = [change for change in draft.reasons if isinstance(change, Advice)]
+    return steps + [Step(one.text, "manual", draft.rules([one]), one.command) for one in advice]
 
 
 def as_advice(step: Step) -> Step:

@@ -1,7 +1,8 @@
 name: faiss
 source: >-
   faiss-cpu 1.9.0.post1 and 1.16.1, faiss-gpu 1.7.2 and 1.15.1, faiss-gpu-cu12 1.9.0.post1 and 1.14.1.post1, and
-  faiss-gpu-cuvs 1.15.1 (__init__.py, loader.py, swigfaiss.py); conda-forge's build strings from 1.7 to 1.10
+  faiss-gpu-cuvs 1.15.1 (__init__.py, loader.py, swigfaiss.py); conda-forge's build strings from 1.7 to 1.10;
+  PyPI's metadata of faiss-gpu
 module: faiss
 packages: [faiss, faiss-cpu, faiss-gpu, 'faiss-gpu-cu\d+', faiss-gpu-cuvs]
 conda: [faiss]
@@ -17,6 +18,9 @@ build:
   - {backend: cuda, file: faiss/libfaiss.so, pattern: 'libcublas\.so\.(\d+)'}
   - {backend: cuda, pattern: faiss-gpu}
   - {backend: unknown}
+builds:
+  - {cuda: 12, install: ['faiss-gpu=={version}'], available: '==1.15.*', versions: [1.15.1], platforms: [linux], machines: [x86_64]}
+  - {cuda: 12, manager: conda, install: ['faiss={version}=*cuda12*']}
 # The loader tries the builds for wider CPU instructions first, and falls back on the plain one.
 optional_files: [faiss/_swigfaiss_*]
 steps:

@@ -6,6 +6,8 @@ module: vllm
 packages: [vllm]
 conda: [vllm]
 variables: VLLM_(TARGET_DEVICE|ATTENTION_BACKEND|(NCCL|CUDART)_SO_PATH|ENABLE_CUDA_COMPATIBILITY|CUDA_COMPATIBILITY_PATH)
+# Its wheels on PyPI keep a plain linux tag inside. A build from source has a local version label.
+wheels_only: vllm
 extends: torch
 build:
   - {backend: cpu, file: vllm/_version.py, pattern: '\+[\w.]*cpu'}

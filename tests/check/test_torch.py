@@ -77,11 +77,18 @@ def test_an_overwritten_library_is_removed_then_reinstalled(torch_env):
     assert [step["safety"] for step in plan.json["steps"]] == ["unsafe", "safe"]
 
 
-def test_an_intruder_that_lost_is_a_warning_and_only_advice(env):
+def test_an_intruder_that_lost_is_a_warning_and_is_removed_as_a_leftover(env):
     env.nvidia_wheel("nvidia-nccl-cu11", "2.14.3", "nvidia/nccl/lib/libnccl.so.2")
     add_torch(env)
     assert (env.quick().returncode, env.quick().rules) == (0, ["overlapping-packages"])
     assert env.quick("--strict").returncode == 1
+    assert env.plan().descriptions == ["Remove nvidia-nccl-cu11", "Reinstall nvidia-nccl-cu12==2.21.5"]
+
+
+def test_an_intruder_that_something_requires_gets_only_advice(env):
+    env.nvidia_wheel("nvidia-nccl-cu11", "2.14.3", "nvidia/nccl/lib/libnccl.so.2")
+    env.record("trainer", "1.0", [env.write("trainer.py")], ["nvidia-nccl-cu11"])
+    add_torch(env)
     assert {step["safety"] for step in env.plan().json["steps"]} == {"manual"}
 
 
@@ -188,10 +195,10 @@ def test_ptx_serves_a_newer_gpu_if_the_driver_reads_it(env, driver, rules):
     ("version", "cuda", "target", "requirement"),
     [
         ("2.13.0+cpu", None, (), "torch===2.13.0"),
-        ("2.13.0+cpu", None, ("--driver", "550"), "torch==2.13.0+cu126"),
-        ("2.16.0", "13.2", ("--driver", "550"), "torch==2.14.1+cu126"),
-        ("2.16.0", "13.2", ("--driver", "580", "--gpu", "P100"), "torch==2.14.1+cu126"),
-        ("2.5.1", "12.4", ("--driver", "580", "--gpu", "RTX 5090"), "torch==2.7.1+cu128"),
+        ("2.13.0+cpu", None, ("--driver", "550"), "torch===2.10.0"),
+        ("2.16.0", "13.2", ("--driver", "550"), "torch===2.10.0"),
+        ("2.16.0", "13.2", ("--driver", "580", "--gpu", "P100"), "torch===2.7.1"),
+        ("2.5.1", "12.4", ("--driver", "580", "--gpu", "RTX 5090"), "torch===2.8.0"),
         ("2.5.1", "12.4", ("--driver", "470"), "torch==2.5.1+cu118"),
     ],
 )
@@ -224,9 +231,29 @@ def test_an_addon_of_another_torch_moves_and_torch_stays(torch_env):
     add_torch_addon(torch_env, "torchvision", "0.23.0", calls="_ZN2at4_ops3nms", requires=["torch==2.8.0"])
     torch_env.write("torchvision/version.py", "__version__ = '0.23.0+cu128'")
     assert torch_env.quick().rules == ["addon-abi-mismatch"] * 2
-    install, advice = torch_env.plan().descriptions
-    assert install == "Install torchvision==0.20.*"
-    assert advice.startswith("No build of flash-attn is known for torch 2.5.1")
+    (step,) = torch_env.plan().descriptions
+    assert "Install torchvision==0.20.*" in step
+    assert "Move flash-attn to a release that works with torch 2.5.1" in step
+
+
+@pytest.mark.parametrize(
+    ("name", "origin", "has_command"),
+    [
+        ("flash_attn", None, True),
+        ("flash_attn", '{"archive_info": {}}', True),
+        ("private_kernels", '{"archive_info": {}}', False),
+        ("flash_attn", '{"dir_info": {}}', False),
+    ],
+)
+def test_an_addon_that_no_index_built_gets_the_command_to_compile_it(torch_env, name, origin, has_command):
+    record = add_torch_addon(torch_env, name, "2.8.3", calls="_ZN3c105ErrorC2ENS_14SourceLocationESs")
+    (record / "WHEEL").write_text("Tag: cp311-cp311-linux_x86_64\n")
+    if origin:
+        (record / "direct_url.json").write_text(origin)
+    (step,) = torch_env.plan().json["steps"]
+    assert step["safety"] == "manual" and "Get a build for torch 2.5.1" in step["description"]
+    words = ["--no-build-isolation", "--no-deps", "--no-binary=flash-attn", "flash-attn==2.8.3"]
+    assert (step["command"] or [])[-4:] == (words if has_command else [])
 
 
 def test_a_torch_from_pythonpath_is_named(torch_env, tmp_path):

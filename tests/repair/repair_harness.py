@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -100,17 +101,21 @@ class RepairTarget:
             return undo_latest(workspace, Answers())
 
 
-def make_venv(prefix, installer):
+def make_venv(prefix, installer, separate=False):
+    """Only a `separate` one can be rehearsed in a copy."""
     if installer == "uv":
         run(find_uv_bin(), "venv", "--python", sys.executable, prefix)
     else:
         venv.create(prefix, symlinks=True)
     python, site = str(prefix / "bin/python"), prefix / f"lib/python{PYTHON}/site-packages"
     if installer == "pip":
-        # Linked, since ensurepip takes seconds.
+        # Linked or copied, since ensurepip takes seconds.
         pip = distribution("pip")
         for name in ("pip", f"pip-{pip.version}.dist-info"):
-            (site / name).symlink_to(pip.locate_file(name))
+            if separate:
+                shutil.copytree(pip.locate_file(name), site / name)
+            else:
+                (site / name).symlink_to(pip.locate_file(name))
     command = (find_uv_bin(),) if installer == "uv" else (python, "-m", "pip")
     return RepairTarget(described(prefix, "venv", pip=Installer(installer, command)))
 

@@ -91,7 +91,7 @@ def test_it_asks_on_a_terminal(cpu_build, answer, status, build):
     assert cpu_build.build_of("torch") == build
 
 
-def test_a_build_that_does_not_help_is_rolled_back(cpu_build, tmp_path):
+def test_a_build_that_does_not_help_is_not_installed(cpu_build, tmp_path):
     publish(tmp_path / "index", "torch", "2.10.0", {"torch/version.py": "cuda = None\n"})
     before = fingerprint(cpu_build.prefix)
     assert "The fault remains" in doctor(*FIX, "--yes", status=1).stdout
@@ -104,12 +104,12 @@ def probe_killer(last_words):
     return f"import os, sys; {is_probe} and (print({last_words}, flush=True), os._exit(7))\n"
 
 
-def test_a_build_whose_probe_dies_is_rolled_back(cpu_build, tmp_path):
+def test_a_build_whose_probe_dies_is_not_installed(cpu_build, tmp_path):
     files = {"torch/version.py": "cuda = '12.8'\nhip = None\n", "killer.pth": probe_killer("'oh no'")}
     publish(tmp_path / "index", "torch", "2.10.0", files)
     before = fingerprint(cpu_build.prefix)
     said = doctor("fix", "--build", "--yes", status=1).stdout
-    assert "The repair left the examination incomplete: the test of torch" in said and "add --quick" in said
+    assert "The repair left the examination incomplete: the test of torch" in said
     assert "verified" not in said
     assert fingerprint(cpu_build.prefix) == before
 

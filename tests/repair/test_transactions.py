@@ -29,10 +29,16 @@ def test_a_repair_that_does_not_verify_is_rolled_back(uv_patient, after, why):
     assert fingerprint(uv_patient.prefix) == before
 
 
-def test_a_new_warning_rolls_back_too_and_says_how_to_accept_it(uv_patient):
+def test_the_repair_of_an_error_stands_beside_a_new_warning(uv_patient):
     after = uv_patient.diagnosis("sound", severity="warning")
     outcome = uv_patient.fix(*STEPS, diagnoses=[uv_patient.diagnosis("fault", passed=["sound"]), after])
-    assert outcome.reason.endswith("--ignore sound")
+    assert (outcome.state, outcome.new_warnings) == ("repaired", ("sound found [sound]",))
+
+
+def test_the_repair_of_a_warning_does_not(uv_patient):
+    before = uv_patient.diagnosis("fault", passed=["sound"], severity="warning")
+    outcome = uv_patient.fix(*STEPS, diagnoses=[before, uv_patient.diagnosis("sound", severity="warning")])
+    assert outcome.state == "rolled-back" and "--ignore" not in outcome.reason
 
 
 def test_a_fault_that_was_only_uncovered_is_no_reason_to_roll_back(uv_patient):

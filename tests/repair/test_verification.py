@@ -65,10 +65,7 @@ def test_a_check_that_never_had_an_answer_is_not_held_against_the_repair(diagnos
 @pytest.mark.parametrize("earlier", [(), ("the test of torchvision gave no answer",)])
 def test_a_probe_that_newly_dies_is_a_failure(diagnosis, earlier):
     failures, _ = verdict(diagnosis(earlier, fault="fail", live="pass"), diagnosis((DIED,)))
-    assert failures == [
-        f"The repair left the examination incomplete: {DIED}",
-        "To repair without the live tests, add --quick",
-    ]
+    assert failures == [f"The repair left the examination incomplete: {DIED}"]
 
 
 def test_a_probe_that_an_earlier_round_revived_must_stay_alive(diagnosis):

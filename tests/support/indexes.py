@@ -11,7 +11,7 @@ import zipfile
 OWN_PACKAGES = [f"mine{number}" for number in range(8)]  # for a user to install beside a repair
 
 
-def publish(index, name, version, files=None, requires=(), script=None):
+def publish(index, name, version, files=None, requires=(), script=None, uploaded=None, yanked=False):
     """Add a wheel to a PEP 503 folder. Its module says which build it is."""
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
@@ -28,10 +28,14 @@ def publish(index, name, version, files=None, requires=(), script=None):
     rows = [f"{path},sha256={_digest(data)},{len(data)}\n" for path, data in members.items()]
     folder = index / re.sub(r"[_.]", "-", name)
     folder.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(folder / f"{module}-{version}-py3-none-any.whl", "w") as wheel:
+    file = folder / f"{module}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(file, "w") as wheel:
         for path, data in {**members, f"{info}/RECORD": "".join(rows) + f"{info}/RECORD,,\n"}.items():
             wheel.writestr(path, data)
-    links = [f'<a href="{path.name}">{path.name}</a>' for path in folder.glob("*.whl")]
+    marks = f' data-upload-time="{uploaded}T12:00:00Z" data-size="{file.stat().st_size}"' if uploaded else ""
+    marks += " data-yanked" if yanked else ""
+    file.with_suffix(".link").write_text(f'<a href="{file.name}"{marks}>{file.name}</a>')
+    links = [path.read_text() for path in sorted(folder.glob("*.link"))]
     (folder / "index.html").write_text("<!DOCTYPE html>\n" + "\n".join(links))
 
 

@@ -16,8 +16,9 @@ from cudadoctor.apply.search.rehearsal import Examiner, Rehearsal, in_a_copy
 from cudadoctor.apply.search.resolver import NoIndexError, Resolver
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.verify import Round, mends_error, unnamed_frameworks, untried
+from cudadoctor.distributions.installers import source_build_command
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
 
 MOST_TRIES = 12
@@ -159,10 +160,23 @@ class Prover:
     def _advice(self, rules: Collection[str]) -> list[Step]:
         steps = []
         for finding in (one for one in self.before.roots if one.rule in rules):
-            last = f"Get a build of {finding.subject} that fits from its makers, or build one here."
-            texts = [goal.text for goal in finding.goals if goal.text] or [last]
-            steps += [Step(text, "manual", (finding.rule,)) for text in texts]
+            advice = [Step(goal.text, "manual", (finding.rule,)) for goal in finding.goals if goal.text]
+            steps += advice or [self._other_source(finding)]
         return list(dict.fromkeys(steps))
+
+    def _other_source(self, finding: Finding) -> Step:
+        facts, rules = self.before.facts, (finding.rule,)
+        text = f"Get a build of {finding.subject} that fits from its makers."
+        addon = facts.framework(finding.subject)
+        if self._lacks_index or not (addon and addon.extends):
+            return Step(text, "manual", rules)
+        command = source_build_command(addon.package, facts.environment)
+        return Step(
+            f"{text} Or compile one, if the index has its source." if command else text,
+            "manual",
+            rules,
+            command,
+        )
 
 
 def require_space(plan: Plan, prefix: str) -> None:

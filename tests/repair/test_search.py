@@ -1,0 +1,276 @@
+"""The search for a release, on an index of tiny compiled packages that no file of ours describes."""
+
+import json
+import os
+import pty
+import signal
+import subprocess
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from repair_harness import fingerprint, make_venv
+from support.binaries import shared_library
+from support.environments import EXTENSION
+from support.frameworks import TORCH_SOURCE
+from support.indexes import publish
+from uv import find_uv_bin
+
+DOCTOR = [sys.executable, "-m", "cudadoctor"]
+TORCHES = {"2.4.0": "2024-07-24", "2.5.1": "2024-10-29", "2.6.0": "2025-01-29", "2.8.0": "2025-08-06"}
+# Each release of the add-on: the torch that it was compiled against, and its date.
+KERNELS = {
+    "0.1.0": ("2.4.0", "2024-08-01"),
+    "0.2.0": ("2.5.1", "2024-11-05"),
+    "0.2.1": ("2.5.1", "2024-12-10"),
+    "0.3.0": ("2.6.0", "2025-02-05"),
+    "0.4.0": ("2.8.0", "2025-08-20"),
+    "0.5.0": ("2.8.0", "2025-09-20"),
+}
+LOADS_ITS_BINARY = "import ctypes, torch\nctypes.CDLL(__path__[0] + '/_C.so')\n"
+
+
+class Index:
+    def __init__(self, folder):
+        self.folder, self.built = folder / "index", folder / "built"
+
+    def fill(self, dated=True):
+        for version, date in TORCHES.items():
+            library = shared_library(self.built / "libc10.so", defines=[symbol(version)])
+            module = shared_library(self.built / "module.so", links=[library], rpath="$ORIGIN/lib")
+            files = {
+                f"torch/_C{EXTENSION}": module.read_bytes(),
+                "torch/__init__.py": TORCH_SOURCE,
+                "torch/version.py": "cuda = '12.4'\nhip = None\n",
+                "torch/lib/libc10.so": library.read_bytes(),
+            }
+            publish(self.folder, "torch", version, files, uploaded=dated and date)
+        for version, (torch, date) in KERNELS.items():
+            self.kernels(version, torch, uploaded=dated and date)
+
+    def kernels(self, version, torch, requires=("torch",), more=None, **options):
+        binary = shared_library(self.built / "_C.so", calls=[symbol(torch)], links=[self.built / "libc10.so"])
+        files = {
+            "kernels/_C.so": binary.read_bytes(),
+            "kernels/__init__.py": f"{LOADS_ITS_BINARY}BUILD = {version!r}\n",
+        }
+        publish(self.folder, "kernels", version, files | (more or {}), requires, **options)
+
+    def withdraw(self, *versions):
+        """They stay on the index, but fit no torch there."""
+        for version in versions:
+            self.kernels(version, "9.9.9", uploaded=KERNELS[version][1])
+
+
+def symbol(torch):
+    return f"_ZN3c104v{torch.replace('.', '')}Ev"
+
+
+@pytest.fixture(autouse=True)
+def index(tmp_path, monkeypatch, _own_settings):
+    index = Index(tmp_path)
+    index.fill()
+    use_index(index.folder.as_uri(), monkeypatch)
+    # An empty toolkit ends the search before it finds the host's own.
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", os.path.dirname(find_uv_bin()), prepend=os.pathsep)
+    return index
+
+
+def use_index(address, monkeypatch):
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
+        monkeypatch.setenv(name, address)
+
+
+@pytest.fixture
+def broken(tmp_path, monkeypatch):
+    """Makes an environment whose add-on was compiled against another torch."""
+
+    def make(installer="uv", torch="2.5.1", kernels="0.5.0"):
+        patient = make_venv(tmp_path / "my énv", installer, separate=True)
+        patient.install("--no-deps", f"torch=={torch}", f"kernels=={kernels}")
+        monkeypatch.setenv("VIRTUAL_ENV", str(patient.prefix))
+        return patient
+
+    return make
+
+
+def doctor(*words, status=0, stdin=subprocess.DEVNULL):
+    result = subprocess.run([*DOCTOR, *words], stdin=stdin, capture_output=True, text=True)
+    assert result.returncode == status, result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def fix(*words, status=0):
+    return json.loads(doctor("fix", "--build", "--quick", "--format", "json", *words, status=status).stdout)
+
+
+def moves(document):
+    return [(move["name"], move["old"], move["new"]) for move in document["moves"]]
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_release_of_the_frameworks_time_is_found_applied_and_undone(broken, installer):
+    patient = broken(installer)
+    before = fingerprint(patient.prefix)
+    fixed = fix("--yes")
+    assert (moves(fixed), fixed["tried"]) == ([("kernels", "0.5.0", "0.2.1")], [])
+    assert patient.versions() == {"torch": "2.5.1", "kernels": "0.2.1"}
+    doctor("undo", "--yes")
+    assert fingerprint(patient.prefix) == before
+
+
+def test_the_import_judges_what_the_files_cannot(broken, index):
+    failing = {"kernels/__init__.py": "import torch\ntorch.absent\n"}
+    index.kernels("0.2.1", "2.5.1", more=failing, uploaded="2024-12-10")
+    patient = broken()
+    said = doctor("fix", "--build", "--yes").stdout
+    assert "~ kernels 0.5.0 → 0.2.0" in said and "kernels==0.2.1: " in said
+    assert patient.build_of("kernels") == "0.2.0"
+
+
+def test_an_addon_that_is_too_old_moves_up(broken):
+    broken(torch="2.8.0", kernels="0.1.0")
+    assert moves(fix("--yes")) == [("kernels", "0.1.0", "0.5.0")]
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_dry_run_guesses_and_online_proves_without_a_change(broken, installer):
+    patient = broken(installer)
+    before = fingerprint(patient.prefix)
+    guess = fix("--dry-run")
+    assert (guess["proven"], guess["moves"], guess["steps"][0]["safety"]) == (False, [], "unsafe")
+    proof = fix("--dry-run", "--online")
+    assert (proof["proven"], moves(proof)) == (True, [("kernels", "0.5.0", "0.2.1")])
+    assert proof["download"] > 0 and proof["steps"][0]["command"][-1] == "kernels==0.2.1"
+    assert fingerprint(patient.prefix) == before
+
+
+def test_an_index_with_no_dates(broken, index):
+    index.fill(dated=False)
+    patient = broken()
+    fix("--yes")
+    assert patient.build_of("kernels") in ("0.2.0", "0.2.1")
+
+
+def test_a_yanked_release_is_passed_over(broken, index):
+    index.kernels("0.2.1", "2.5.1", uploaded="2024-12-10", yanked=True)
+    broken()
+    assert moves(fix("--yes")) == [("kernels", "0.5.0", "0.2.0")]
+
+
+@pytest.mark.parametrize(("installer", "variable"), [("pip", "PIP_CONSTRAINT"), ("uv", "UV_CONSTRAINT")])
+def test_the_users_constraints_bound_it(broken, installer, variable, tmp_path, monkeypatch):
+    broken(installer)
+    (tmp_path / "constraints.txt").write_text("kernels!=0.2.1\n")
+    monkeypatch.setenv(variable, str(tmp_path / "constraints.txt"))
+    assert moves(fix("--yes")) == [("kernels", "0.5.0", "0.2.0")]
+
+
+def test_a_new_dependency_is_listed(broken, index):
+    publish(index.folder, "helper", "1.0", uploaded="2024-01-01")
+    index.kernels("0.2.1", "2.5.1", requires=["torch", "helper"], uploaded="2024-12-10")
+    broken()
+    shown = moves(fix("--dry-run", "--online"))
+    assert sorted(shown) == sorted(moves(fix("--yes"))) and ("helper", None, "1.0") in shown
+
+
+def test_yes_moves_no_framework_that_the_plan_did_not_name(broken, index):
+    index.withdraw("0.2.0", "0.2.1")
+    patient = broken()
+    before = fingerprint(patient.prefix)
+    said = fix("--yes", status=1)
+    assert fingerprint(patient.prefix) == before
+    assert said["tried"][0].startswith("kernels==0.2.1: The fault remains")
+    assert "Moving torch was not tried" in said["tried"][-1]
+    (step,) = said["steps"]
+    assert step["safety"] == "manual" and "--no-binary=kernels" in step["command"]
+
+
+def test_a_plan_that_has_changed_is_asked_about_again(broken, index):
+    index.withdraw("0.2.0", "0.2.1")
+    patient = broken()
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\ny\n")
+    said = doctor("fix", "--build", "--quick", stdin=terminal)
+    assert said.stderr.count("Apply this plan?") == 2
+    assert patient.versions() == {"torch": "2.8.0", "kernels": "0.5.0"}
+
+
+def test_a_declared_pin_is_restored_where_no_release_fits(broken, index):
+    index.withdraw("0.2.0", "0.2.1")
+    index.kernels("0.5.0", "2.8.0", requires=["torch==2.8.0"], uploaded="2025-09-20")
+    broken()
+    assert "install torch==2.8.0" in fix("--dry-run")["steps"][0]["description"]
+    assert moves(fix("--yes")) == [("torch", "2.5.1", "2.8.0")]
+
+
+def test_an_image_is_searched_under_the_journal(broken, index):
+    index.withdraw("0.2.1")
+    patient = broken()
+    assert moves(fix("--yes", "--image")) == [("kernels", "0.5.0", "0.2.0")]
+    assert not (patient.prefix / ".cudadoctor").exists()
+
+
+class Failing(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(500)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_an_index_that_fails_or_is_not_there(broken, monkeypatch, answers):
+    patient = broken()
+    before = fingerprint(patient.prefix)
+    with HTTPServer(("127.0.0.1", 0), Failing) as server:
+        if answers:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+        else:
+            server.server_close()
+        use_index(f"http://127.0.0.1:{server.server_port}/simple", monkeypatch)
+        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        offered = fix("--dry-run", "--online")
+        assert offered["tried"][0].startswith("The index could not be asked")
+        assert not offered["proven"] and offered["steps"] == fix("--dry-run")["steps"]
+        assert fix("--yes", status=1)["state"] == "rolled-back"
+        if answers:
+            server.shutdown()
+    assert fingerprint(patient.prefix) == before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_rehearsal_that_is_stopped_leaves_nothing(broken, index, tmp_path, stop):
+    mark = tmp_path / "rehearsing"
+    waiting = f"import sys, time, torch\nopen({str(mark)!r}, 'w').write(sys.prefix)\ntime.sleep(60)\n"
+    index.kernels("0.2.1", "2.5.1", more={"kernels/__init__.py": waiting}, uploaded="2024-12-10")
+    patient = broken()
+    before = fingerprint(patient.prefix)
+    command = [*DOCTOR, "fix", "--build", "--yes"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        while not (mark.exists() and mark.read_text()):
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, stop)
+        said = process.stdout.read()
+    copy = mark.read_text()
+    assert copy != str(patient.prefix) and ("interrupted" in said) == (stop == signal.SIGINT)
+    assert patient.versions()["kernels"] == "0.5.0"
+    assert "repair-unfinished" not in doctor("check", "--build", "--quick", status=1).stdout
+    doctor("undo", "--yes")
+    assert not os.path.exists(copy)
+    assert fingerprint(patient.prefix) == before
+
+
+def test_a_download_too_large_for_the_disk_is_refused_first(broken, index):
+    page = index.folder / "kernels/index.html"
+    patient = broken()
+    page.write_text(page.read_text().replace('data-size="', 'data-size="9000000000'))
+    before = fingerprint(patient.prefix)
+    assert "MB of disk" in doctor("fix", "--build", "--quick", "--yes", status=2).stderr
+    assert fingerprint(patient.prefix) == before
