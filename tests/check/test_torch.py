@@ -285,3 +285,18 @@ def test_wheels_on_pythonpath_are_preloaded_ahead_of_the_environments_own(env, t
     other.nvidia_wheel("nvidia-nccl-cu12", "2.14.3", "nvidia/nccl/lib/libnccl.so.2")
     assert env.quick(PYTHONPATH=other.site).rules == ["library-shadowed"]
     assert env.plan(PYTHONPATH=other.site).descriptions == [f"Drop {other.site} from PYTHONPATH"]
+
+
+@pytest.mark.usefixtures("no_host_toolkit")
+@pytest.mark.parametrize(("triton_source", "status"), [("key = 1", 0), ("", 1)])
+def test_another_triton_than_the_pinned_one_is_an_error_only_if_it_fails(torch_env, triton_source, status):
+    metadata = torch_env.site / "torch-2.5.1.dist-info/METADATA"
+    metadata.write_text(metadata.read_text().replace("\n\n", "\nRequires-Dist: triton==3.1.0\n\n"))
+    torch_env.record("triton", "3.3.0", [torch_env.write("triton/__init__.py", triton_source)])
+    torch_env.write("torch/_inductor/__init__.py", "from . import codecache")
+    torch_env.write("torch/_inductor/compile_fx.py")
+    source = "class CacheBase:\n    def get_system():\n        from triton import key\n"
+    torch_env.write("torch/_inductor/codecache.py", source)
+    result = torch_env.check("--build")
+    assert result.returncode == status
+    assert not status or "triton" in result.words

@@ -103,14 +103,14 @@ class Machine:
             self.card(AMD, "amdgpu", "0x030000")
         return self
 
-    def check(self, env=None, gpu=(), **variables):
+    def check(self, env=None, gpu=(), quick=True, **variables):
         with self._monkeypatch.context() as patch:
             paths = {"PATH": self.root / "bin", "LD_LIBRARY_PATH": os.pathsep.join(self._path)}
             for name, value in (paths | variables).items():
                 patch.setenv(name, str(value))
 
             prefix = str((env or self.env).prefix)
-            options = Options(env=prefix, quick=True, gpu=gpu)
+            options = Options(env=prefix, quick=quick, gpu=gpu)
             verdict = Verdict(workflow.check(options))
         TRIGGERED.update(verdict.failed_checks)
         return verdict
