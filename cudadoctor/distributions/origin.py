@@ -7,10 +7,8 @@ import re
 
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import read_text
+from cudadoctor.model.facts.packages import EDITABLE, FROM_A_FILE, FROM_AN_INDEXES_SOURCE
 
-EDITABLE = "an editable install"
-FROM_A_FILE = "installed from a file or URL"
-FROM_AN_INDEXES_SOURCE = "built from source"
 # Local labels of builds that an index serves. Any other marks a vendor's or the user's own build.
 _PUBLIC_LABEL = re.compile(r"cpu|cu\d+|rocm[\d.]+|xpu")
 

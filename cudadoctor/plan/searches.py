@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cudadoctor.distributions.installers import source_build_command
-from cudadoctor.distributions.origin import FROM_A_FILE, FROM_AN_INDEXES_SOURCE
 from cudadoctor.distributions.requirements import Dependency, declared_on, written_name
 from cudadoctor.expressions.templates import listed
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.facts.packages import FROM_A_FILE, FROM_AN_INDEXES_SOURCE, Package
 from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.plans import PackageChange, Search
 from cudadoctor.model.tables.cuda import CudaTables

@@ -14,10 +14,10 @@ from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.frameworks.requirements import find_requirements
 from cudadoctor.discover.frameworks.undefined_symbols import find_undefined_symbols
-from cudadoctor.distributions.origin import EDITABLE
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import GpuCode
 from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.facts.packages import EDITABLE
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 from cudadoctor.model.values import minor_series, release, satisfies

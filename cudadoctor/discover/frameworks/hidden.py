@@ -9,11 +9,10 @@ from collections.abc import Iterator, Sequence
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.distributions.origin import EDITABLE
 from cudadoctor.files import names_in
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.imports import Hidden
-from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.facts.packages import EDITABLE, Package
 
 
 def find_hidden(

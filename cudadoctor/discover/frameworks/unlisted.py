@@ -24,10 +24,9 @@ from cudadoctor.discover.frameworks.known import (
 )
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.modules import main_module
-from cudadoctor.distributions.origin import EDITABLE
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts.frameworks import Framework, Role
-from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.facts.packages import EDITABLE, canonical
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 
 _EXTENSION_MODULE = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$|\.pyd$")

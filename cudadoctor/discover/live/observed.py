@@ -24,11 +24,11 @@ from cudadoctor.discover.live.failed_loads import Fault, faults_of
 from cudadoctor.discover.live.importer import WatchedImport
 from cudadoctor.discover.live.kernel_test import NO_GPU
 from cudadoctor.discover.replies import Raised
-from cudadoctor.distributions.origin import EDITABLE
 from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.imports import Blame
 from cudadoctor.model.facts.libraries import NeededFile
+from cudadoctor.model.facts.packages import EDITABLE
 from cudadoctor.model.facts.roles import came_as_dependency, dependents_of
 from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.probes.imports import REFUSED

@@ -9,6 +9,10 @@ from cudadoctor.model.values import Record, Severity, VersionText
 
 Manager = Literal["pip", "conda"]
 CONDA_CUDA_PIN = "cuda-version"  # the conda package whose version holds all the others to one CUDA release
+# Some of the reasons why a package is irreplaceable.
+EDITABLE = "an editable install"
+FROM_A_FILE = "installed from a file or URL"
+FROM_AN_INDEXES_SOURCE = "built from source"
 
 
 def canonical(name: str) -> str:
