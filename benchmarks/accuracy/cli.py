@@ -11,7 +11,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from benchmarks.accuracy import damage, doctors, repairs, report
+from benchmarks.accuracy import damage, doctors, locks, repairs, report
 from benchmarks.accuracy.cases import SEED, cases
 from benchmarks.accuracy.installs import installs
 from benchmarks.accuracy.store import BuildError, Store
@@ -36,6 +36,8 @@ def _options(arguments):
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--judge-only", action="store_true", help="build, judge and list the cases; run no doctor")
     instead("--repair", action="store_true", help="score fix and undo on the damaged cases, and not check")
+    instead("--locks", action="store_true", help="compare the check of each install's lock with its own")
+    add("--target", type=shlex.split, default=[], help="for --locks, such as '--driver 535 --gpu V100'")
     add("--sample", type=int, default=12, help="how many cases env-doctor gets")
     add("--workers", type=int, default=2)
     parser.set_defaults(parts=[False, True])
@@ -56,6 +58,12 @@ def _repair(store, command, case):
     return attempt
 
 
+def _compare_locks(store, options, chosen):
+    with ThreadPoolExecutor(options.workers) as pool:
+        extra = pool.map(partial(locks.extra_errors, store, options.doctor, options.target), chosen)
+        report.locks(dict(zip(chosen, extra, strict=True)))
+
+
 def main(*arguments):
     options = _options(arguments)
     store = Store(options.work)
@@ -65,6 +73,9 @@ def main(*arguments):
         if install.held_out in options.parts
         and any(fnmatch(install.name, glob.partition("+")[0]) for glob in options.cases)
     ]
+    if options.locks:
+        _compare_locks(store, options, chosen)
+        return
     with ThreadPoolExecutor(options.workers) as pool:
         by_install = list(pool.map(partial(_cases_or_none, store), chosen))
         judged = [c for c in chain(*by_install) if any(fnmatch(c.name, glob) for glob in options.cases)]

@@ -61,6 +61,13 @@ def repairs(attempts):
             _counts(f"  {kind}", [tried for tried in attempts if tried.case.kind == kind], holds)
 
 
+def locks(extra_errors):
+    for install, errors in extra_errors.items():
+        for family, subject in errors:
+            print(f"{install.name}: only its lock has an error of {family}, for {subject}")
+    print(f"{sum(map(bool, extra_errors.values()))} of {len(extra_errors)} locks have an error of their own")
+
+
 def _heading():
     print(f"\n{'':40}{'seen':>10}{'held out':>10}")
 

@@ -22,6 +22,7 @@ def run(*words, **variables):
     done = subprocess.run(words, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode:
         raise BuildError(f"{' '.join(map(str, words))}: {done.stderr[-600:]}")
+    return done.stdout
 
 
 def pip_install(*words, date=TODAY):

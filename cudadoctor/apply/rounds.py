@@ -118,7 +118,10 @@ class Repair:
         if self.searcher and guess.package_changes:
             may_move = named if self.listener.is_unattended else None
             prover = self.searcher.prover(before, guess, workspace, self.listener.progress, may_move)
-            return agreed_plan(prover, self.listener)
+            if not (self.searcher.for_project and before.facts.environment.project):
+                return agreed_plan(prover, self.listener)
+            plan = self.searcher.project_plan(prover, guess)
+            return plan if not plan.automatic or self.listener.approves_plan(plan, before) else None
         refuse_forbidden(guess, before.facts.environment)
         return guess if self.listener.approves_plan(guess, before) else None
 

@@ -14,21 +14,23 @@ from __future__ import annotations
 from pathlib import Path
 
 from cudadoctor.apply.activation.hooks import save_change
-from cudadoctor.apply.installers.change import backend_for, move_packages
+from cudadoctor.apply.installers.change import backend_for, move_packages, on_disk
 from cudadoctor.apply.installers.constraints import as_resolved, resolve_minimal, unplanned
 from cudadoctor.apply.journal import store
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.journal.restore import restore
+from cudadoctor.apply.projects.sync import ProjectSync
 from cudadoctor.apply.system.failures import ConflictError, RepairError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.verify import mends_error
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.environment import Environment, Project
+from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair
-from cudadoctor.model.plans import PackageChange, Plan, Step, VersionChange
+from cudadoctor.model.plans import PackageChange, Plan, ProjectChange, Step, VersionChange
 from cudadoctor.model.repairs import Listener
 from cudadoctor.own_secrets import own_secrets
 from cudadoctor.saved_variables import saved_variables_path
@@ -62,6 +64,8 @@ class Transaction:
     def _apply_step(self, step: Step, diagnosis: Diagnosis) -> None:
         if step.packages:
             self._change_packages(step, step.packages, diagnosis)
+        if step.project and self._environment.project:
+            self._change_project(step, step.project, self._environment.project, diagnosis)
         if step.variable or step.restores_activation:
             save_change(step.variable, self._environment, self._journal, hooks=not self._image)
 
@@ -77,6 +81,34 @@ class Transaction:
                 self._require_consent(step, others, diagnosis)
         if moves:
             move_packages(backend, moves, self._journal)
+
+    def _change_project(
+        self, step: Step, update: ProjectChange, project: Project, diagnosis: Diagnosis
+    ) -> None:
+        for file in update.files:
+            if Path(file.path).read_bytes() != file.old:
+                raise RepairError(f"{file.path} was changed by someone else during the repair")
+        self._journal.write_files({Path(file.path).resolve(): file.new for file in update.files})
+        change = PackageChange("conda" if project.tool == "pixi" else "pip", "install", ())
+        installed = ProjectSync.managed(on_disk(self._workspace, self._environment), change)
+        backend = ProjectSync(
+            change, self._environment, self._workspace, (), installed, True, project, update
+        )
+        self._journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
+        moves = backend.resolve([], [])
+        # The environment may have drifted from its lock file.
+        shown = {*update.named, *(move.name for move in update.locked)}
+        others = tuple(move for move in moves if move.displaces and move.name not in shown)
+        frameworks = base_packages(diagnosis.facts).intersection(
+            move.name for move in moves if move.displaces
+        )
+        if self._listener.is_unattended and (unnamed := frameworks.difference(update.named)):
+            raise RepairError(
+                f"the sync would move {', '.join(sorted(unnamed))}. To agree to that, leave out --yes"
+            )
+        if others:
+            self._require_consent(step, others, diagnosis)
+        move_packages(backend, moves, self._journal)
 
     def _require_consent(self, step: Step, moves: tuple[VersionChange, ...], diagnosis: Diagnosis) -> None:
         names = ", ".join(f"{move.name} {move.old} to {move.new or 'nothing'}" for move in moves)

@@ -12,7 +12,20 @@ import typer
 from cudadoctor.cli import COMPLETION_VARIABLE, COULD_NOT_RUN
 from cudadoctor.report import terminal
 
-COMMANDS = ("check", "fix", "undo", "run", "info", "why", "snapshot", "diff", "explain", "rules")
+COMMANDS = (
+    "check",
+    "fix",
+    "undo",
+    "run",
+    "info",
+    "why",
+    "snapshot",
+    "diff",
+    "explain",
+    "resolve",
+    "edit-project",
+    "rules",
+)
 # click's UsageError. Newer releases of typer carry a click of their own, and none exports the class.
 _USAGE_ERROR: Any = typer.BadParameter.__base__
 
@@ -39,11 +52,12 @@ def application(first_word: str) -> typer.Typer:
     completing = COMPLETION_VARIABLE in os.environ
     names = (first_word,) if first_word in COMMANDS and not completing else COMMANDS
     for name in names:
-        module = importlib.import_module(f"cudadoctor.cli.{name}")
+        function = name.replace("-", "_")
+        module = importlib.import_module(f"cudadoctor.cli.{function}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
-            app.command(name, context_settings=getattr(module, "CONTEXT", None))(getattr(module, name))
+            app.command(name, context_settings=getattr(module, "CONTEXT", None))(getattr(module, function))
     return app
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import typer
 
 from cudadoctor.cli.checking import CHECK_FORMATS, run_check
-from cudadoctor.cli.options import with_options
+from cudadoctor.cli.options import ALL, OF_LOCKS, with_options
 from cudadoctor.model.options import Options
 
 
-@with_options(formats=CHECK_FORMATS)
+@with_options((*ALL, *OF_LOCKS), formats=CHECK_FORMATS)
 def check(options: Options, format: str) -> None:
-    """Diagnose an environment. Changes nothing."""
+    """Diagnose an environment, or a lock file. Changes nothing."""
     raise typer.Exit(run_check(options, format))

@@ -32,15 +32,23 @@ def fix(
     image: Annotated[
         bool, typer.Option("--image", help="In a Dockerfile: keep no journal or cache, and print ENV lines.")
     ] = False,
+    project: Annotated[
+        bool,
+        typer.Option("--project", help="Also change the project's manifest and lock file, with its tool."),
+    ] = False,
 ) -> None:
     """Diagnose, show one plan, ask, apply and verify."""
     if dry_run:
-        raise typer.Exit(_show_plan(replace(options, build=options.build or image), format, online=online))
+        options = replace(options, build=options.build or image)
+        # A script holds the commands that a user would run.
+        raise typer.Exit(
+            _show_plan(options, format, online=online, project=project and format not in PLAN_SCRIPTS)
+        )
     if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     repair.roll_back_on_termination()
     prompts = Prompts(yes, format)
-    outcome = repair.fix(options, prompts, image=image)
+    outcome = repair.fix(options, prompts, image=image, project=project)
     if format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
@@ -49,14 +57,14 @@ def fix(
     raise typer.Exit(outcome.exit_status(strict=options.strict))
 
 
-def _show_plan(options: Options, format: str, *, online: bool) -> int:
+def _show_plan(options: Options, format: str, *, online: bool, project: bool) -> int:
     with terminal.progress() as progress:
         diagnosis = workflow.check(options, progress)
     if online:
         repair.roll_back_on_termination()
-        plan = repair.proven_plan(diagnosis, options, Prompts(False, format).progress)
+        plan = repair.proven_plan(diagnosis, options, Prompts(False, format).progress, project=project)
     else:
-        plan = workflow.plan(diagnosis)
+        plan = repair.offline_plan(diagnosis, project=project)
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
     elif format in PLAN_SCRIPTS:

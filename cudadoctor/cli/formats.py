@@ -80,6 +80,7 @@ FORMATS = {
     "github": Format(print_check=_print_github),
     "shell": Format(plan_script=_shell_script),
     "dockerfile": Format(plan_script=_dockerfile_steps),
+    "requirements": Format(),  # for `resolve`
 }
 CHECK_PRINTERS = {name: row.print_check for name, row in FORMATS.items() if row.print_check}
 PLAN_SCRIPTS = {name: row.plan_script for name, row in FORMATS.items() if row.plan_script}

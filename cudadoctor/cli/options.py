@@ -54,9 +54,21 @@ _SHARED: dict[str, Any] = {
     "snapshot": Annotated[
         str | None, typer.Option("--from", metavar="FILE", help="Use a snapshot in place of an environment.")
     ],
+    "lock": Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Judge a lock file or pinned requirements in place of an environment."
+        ),
+    ],
+    "python": Annotated[str | None, typer.Option(metavar="X.Y", help="The target's Python.")],
+    "platform": Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The target's platform: linux-64, linux-aarch64 or win-64."),
+    ],
 }
-LIVE = tuple(name for name in _SHARED if name != "snapshot")
-ALL = tuple(_SHARED)
+OF_LOCKS = ("lock", "python", "platform")
+ALL = tuple(name for name in _SHARED if name not in OF_LOCKS)
+LIVE = tuple(name for name in ALL if name != "snapshot")
 COMMON_FORMATS = ("text", "json")  # formats.py has the others
 
 Command = Callable[..., None]

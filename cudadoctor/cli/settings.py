@@ -55,7 +55,7 @@ def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
     rest = iter(words)
     for word in rest:
         name = word[2:] if word.startswith("--") else ""
-        if name not in _KEYS:
+        if name not in (*_KEYS, "lock"):
             return None
         if name in _SWITCHES:
             given[name] = True

@@ -44,7 +44,8 @@ def diagnose(
 
     gaps = facts.gaps
     if facts.build and not facts.frameworks:
-        gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right environment?",)
+        what = "file" if facts.lock else "environment"
+        gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right {what}?",)
     return Diagnosis(facts, fold(failures), checks, gaps)
 
 

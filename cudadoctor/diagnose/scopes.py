@@ -20,6 +20,7 @@ def common_scope(facts: Facts, gpu_users: set[str], tables: CudaTables) -> dict[
     run = Run(
         build=facts.build,
         quick=facts.quick,
+        lock=facts.lock,
         gpu_meant=facts.gpu_meant,
         driver_needed=not facts.build and (bool(on_cuda) or (facts.gpu_meant and not on_rocm)),
         gpu_users=tuple(framework.name for framework in users if framework.backend != "cpu"),

@@ -1,15 +1,13 @@
-"""A package change as the command of the tool whose lock file governs the environment."""
+"""How a project's manifest names a further index."""
 
 from __future__ import annotations
 
-from cudadoctor.model.facts.environment import Project
-from cudadoctor.model.plans import PackageChange
+import re
+from urllib.parse import urlsplit
 
 
-def project_command(change: PackageChange, project: Project) -> tuple[str, ...]:
-    words = [project.tool, "remove" if change.action == "remove" else "add"]
-    if project.tool == "pixi" and change.manager == "pip":
-        words.append("--pypi")
-    if change.index and project.tool in ("uv", "pixi"):
-        words += ["--index", change.index]
-    return (*words, *change.requirements)
+def index_name(address: str) -> str:
+    """pytorch-cu126 for https://download.pytorch.org/whl/cu126, as the tools' own guides have it."""
+    parts = urlsplit(address)
+    site = (parts.hostname or "").split(".")[-2:-1]
+    return re.sub(r"[^a-z0-9]+", "-", "-".join([*site, parts.path.rstrip("/").rpartition("/")[2]]).lower())

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _NAME = re.compile(r"\s*([\w.-]*)")
 _EXTRA = re.compile(r"""\bextra *== *['"]([^'"]+)""")
+_MEMBERSHIP = re.compile(
+    r"""(?x) \bextra \s* (?: == | (?P<unequal>!=) ) \s* ['"] (?P<extra>[^'"]*) ['"]
+    | ['"] (?P<member>[\w.-]*) ['"] \s* (?P<not>not\s+)? in \s+ (?P<set>extras|dependency_groups)\b"""
+)
 _SYSTEMS = {"linux": "Linux", "win32": "Windows", "darwin": "Darwin"}
 # What platform.machine() gives, where that is not the name that the facts use.
 _MACHINES = {("win32", "x86_64"): "AMD64", ("win32", "aarch64"): "ARM64", ("darwin", "aarch64"): "arm64"}
@@ -54,6 +58,10 @@ class Dependency:
         return ",".join(operator + version for operator, version in self.bounds)
 
     @property
+    def marker(self) -> str:
+        return self.text.partition(";")[2].strip()
+
+    @property
     def only_with(self) -> tuple[str, ...]:
         """The extras of the requiring package that ask for it. Empty where it is always needed."""
         return tuple(map(canonical, _EXTRA.findall(self.text)))
@@ -75,6 +83,26 @@ class Dependency:
             return any(parsed.marker.evaluate(values | {"extra": extra}) for extra in chosen or [""])
         except (ValueError, KeyError):  # a comparison or a name that has no meaning
             return False
+
+
+def marker_holds(
+    marker: str, environment: Environment, extras: Collection[str] = (), groups: Collection[str] = ()
+) -> bool:
+    """A lock's marker. It tests for membership of sets, which not every `packaging` can do."""
+    if not marker:
+        return True
+
+    def decided(match: re.Match[str]) -> str:
+        chosen = groups if match["set"] == "dependency_groups" else extras
+        is_member = canonical(match["extra"] or match["member"] or "") in map(canonical, chosen)
+        return 'os_name != ""' if is_member != bool(match["unequal"] or match["not"]) else 'os_name == ""'
+
+    return _holds(_MEMBERSHIP.sub(decided, marker), environment)
+
+
+@lru_cache(maxsize=4096)
+def _holds(marker: str, environment: Environment) -> bool:
+    return Dependency(f"any; {marker}").applies(environment)
 
 
 def written_name(text: str) -> str:

@@ -29,6 +29,8 @@ class Finding(Record, frozen=True):
     caused_by: str | None = None  # the root cause's rule id
     cause_subject: str | None = None  # and its subject
     goals: tuple[Goal, ...] = ()
+    file: str | None = None  # in a lock: where its subject stands
+    line: int | None = None
 
 
 class Diagnosis(Record, frozen=True):

@@ -18,3 +18,6 @@ class Options(Record, frozen=True):
     ignore: tuple[str, ...] = ()
     snapshot: str | None = None  # --from: judge the facts in this file, and look at no environment
     meant: tuple[str, ...] = ()  # --for: the packages that the user means to run on the GPU
+    lock: str | None = None  # --lock: judge this file, and look at no environment
+    python: str | None = None  # for a lock and for `resolve`, the target's Python and platform
+    platform: str | None = None

@@ -67,6 +67,12 @@ class Search(Record, frozen=True):
     pin: str = ""  # what it declares of `beside`, where that is not met
 
 
+class FileChange(Record, frozen=True):
+    path: str
+    old: bytes
+    new: bytes
+
+
 class PackageChange(Record, frozen=True):
     """One run of an installer."""
 
@@ -86,6 +92,19 @@ class PackageChange(Record, frozen=True):
     download: int | None = None  # bytes, at most
 
 
+class ProjectChange(Record, frozen=True):
+    """A change of a project's manifest and lock file, and the sync of its environment that follows."""
+
+    commands: tuple[tuple[str, ...], ...]  # they edit and lock, and install nothing
+    sync: tuple[str, ...]  # it installs what is locked, and removes nothing else
+    removals: tuple[str, ...] = ()  # the wheels that have to leave the environment first
+    named: tuple[str, ...] = ()  # the packages that the plan says it may move
+    cuda_override: str | None = None
+    # The rest is known once the commands have run on a copy of the project.
+    files: tuple[FileChange, ...] = ()
+    locked: tuple[VersionChange, ...] = ()
+
+
 class Step(Record, frozen=True):
     description: str
     safety: Safety
@@ -94,6 +113,7 @@ class Step(Record, frozen=True):
     packages: PackageChange | None = None
     variable: VariableChange | None = None
     restores_activation: bool = False  # it writes the saved variable changes into the scripts again
+    project: ProjectChange | None = None
 
 
 class Plan(Record, frozen=True):

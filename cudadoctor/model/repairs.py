@@ -20,6 +20,15 @@ class ProfileLine(Record, frozen=True):
     text: str
 
 
+class StaleLine(Record, frozen=True):
+    """A line of a user's list of requirements that would bring the fault back."""
+
+    path: str
+    number: int
+    text: str
+    installed: str | None  # the version that the repair installed; None where it removed the package
+
+
 class Listener(Protocol):
     """A question's answer is True to go on."""
 
@@ -45,6 +54,7 @@ class FixOutcome(Record, frozen=True):
     tried: tuple[str, ...] = ()  # the candidates that failed in rehearsal
     journal: SavedRepair | None = None
     profile_lines: tuple[ProfileLine, ...] = ()
+    stale_lines: tuple[StaleLine, ...] = ()
     image: bool = False
     awaits_env_lines: bool = False  # an error of an image lasts until its Dockerfile sets the variables
 

@@ -58,6 +58,17 @@ def minor_series(text: str | None) -> str | None:
     return ".".join(map(str, release(text)[:2])) or None
 
 
+def own_series(text: str | None) -> str:
+    """2.5 for 2.5.1. A project that counts 0.0.28, 0.0.29 has a series for each."""
+    padded = (*release(text), 0, 0)
+    return ".".join(map(str, padded[:3] if padded[:2] == (0, 0) else padded[:2]))
+
+
+def next_series(text: str | None) -> str:
+    first, _, last = own_series(text).rpartition(".")
+    return f"{first}.{int(last) + 1}"
+
+
 def satisfies(text: str | None, specifiers: str) -> bool:
     if not specifiers:
         return True

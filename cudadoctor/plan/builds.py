@@ -39,6 +39,8 @@ def swap_build(
     build, version = choice
     major = major_of(build.cuda)
     requirements = [template.format(version=version) for template in build.install]
+    if "+" not in framework.version:  # `===` is only there to keep a local build out
+        requirements = [requirement.replace("===", "==") for requirement in requirements]
     wanted = {Dependency(requirement).name for requirement in requirements}
     variants = [facts.package(name, build.manager) for name in framework.variants]
     installed = [package for package in variants if package]
@@ -54,6 +56,12 @@ def swap_build(
     ]
     for requirement in requirements:
         yield Install(requirement, build.manager, build.index, (*installed, *cuda_packages))
+    # A project's own bounds on CUDA's metapackage would hold the old major.
+    project, metapackage = facts.environment.project, tables.packages.metapackage
+    if project and major != major_of(framework.cuda) and build.manager == "pip":
+        for package in cuda_packages:
+            if package.name == metapackage and any(one.name == metapackage for one in project.declared):
+                yield Install(f"{metapackage}=={major}.*", "pip", moves=(package,))
 
     for addon in facts.frameworks:
         is_pip_addon = addon.extends == framework.name and addon.package.manager == build.manager == "pip"
@@ -96,15 +104,15 @@ def _choose(
     framework: Framework, spec: FrameworkSpec, goals: Sequence[Goal], facts: Facts, tables: CudaTables
 ) -> tuple[Build, str] | None:
     """From the user's own index; then the nearest version; the neighbours' CUDA major; the file's order."""
-    installed = framework.version.partition("+")[0]
+    installed = _package_to_keep(framework, spec, facts).version.partition("+")[0]
     choices = []
     for build in spec.builds:
-        if build.manager != framework.package.manager or not _fits(build, goals, facts, tables):
+        if build.manager != framework.package.manager or not build_fits(build, goals, facts, tables):
             continue
         versions = (installed,) if satisfies(installed, build.available) else build.versions
         for version in versions:
             is_no_change = version == installed and _is_installed(build, framework)
-            if not is_no_change and _runs_on_python(version, spec, facts):
+            if not is_no_change and runs_on_python(version, spec, facts):
                 choices.append((build, version))
     neighbours = neighbours_majors(framework, facts)
 
@@ -115,7 +123,17 @@ def _choose(
     return min(choices, key=cost, default=None)
 
 
-def _fits(build: Build, goals: Sequence[Goal], facts: Facts, tables: CudaTables) -> bool:
+def _package_to_keep(framework: Framework, spec: FrameworkSpec, facts: Facts) -> Package:
+    """Where a CPU build lies on top of a GPU build, the one underneath."""
+    if framework.backend == "cpu" and framework.package.manager == "pip":
+        for build in spec.builds:
+            name = Dependency(build.install[0].format(version="0")).name
+            if name in framework.variants and (package := facts.package(name, "pip")):
+                return package
+    return framework.package
+
+
+def build_fits(build: Build, goals: Sequence[Goal], facts: Facts, tables: CudaTables) -> bool:
     major, environment = major_of(build.cuda) or 0, facts.environment
     if build.machines and environment.machine not in build.machines:
         return False
@@ -140,7 +158,7 @@ def _has_code(build: Build, gpus: Sequence[Gpu], tables: CudaTables) -> bool:
     return True
 
 
-def _runs_on_python(version: str, spec: FrameworkSpec, facts: Facts) -> bool:
+def runs_on_python(version: str, spec: FrameworkSpec, facts: Facts) -> bool:
     bounds = (pythons for versions, pythons in spec.pythons.items() if satisfies(version, versions))
     return all(satisfies(facts.environment.python_version, pythons) for pythons in bounds)
 

@@ -9,7 +9,6 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from cudadoctor.distributions.installers import command_for
-from cudadoctor.distributions.projects import project_command
 from cudadoctor.distributions.requirements import with_extras_merged, written_name
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
@@ -49,7 +48,9 @@ def steps_of(draft: Draft, facts: Facts) -> list[Step]:
 
 
 def as_advice(step: Step) -> Step:
-    return replace(step, safety="manual", packages=None, variable=None, restores_activation=False)
+    return replace(
+        step, safety="manual", packages=None, variable=None, restores_activation=False, project=None
+    )
 
 
 def _runs(draft: Draft) -> list[list[Change]]:
@@ -74,7 +75,8 @@ def _package_step(changes: list[Change], draft: Draft, facts: Facts) -> Step:
     pin = facts.package(CONDA_CUDA_PIN, "conda")
     command = command_for(change, facts.environment, pin.version if pin else None)
     step = Step(description, safety, draft.rules(changes), command, change)
-    project = facts.environment.project
+    if facts.lock:
+        return replace(as_advice(step), command=None)
     irreplaceable = [package for package in touched if package.irreplaceable]
     outside = [package for package in touched if not _is_inside(package, facts)]
     if irreplaceable:
@@ -82,9 +84,8 @@ def _package_step(changes: list[Change], draft: Draft, facts: Facts) -> Step:
     elif outside:
         why = f"{outside[0].name} lies outside the environment, in {outside[0].location}"
         step = replace(step, command=None)
-    elif project and change.action != "reinstall":
-        why = f"{project.tool} manages this environment, so run it in {project.folder}"
-        step = replace(step, command=project_command(change, project))
+    elif facts.environment.project and change.action != "reinstall":
+        return replace(step, command=None)  # plan/projects gives it the commands of the project's tool
     elif step.command is None:
         why = f"no installer for {change.manager} packages was found on PATH"
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from cudadoctor.model.findings import Diagnosis, Finding
@@ -18,7 +19,7 @@ def log(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> str
     for finding in diagnosis.roots:
         fixes = (f"fix: {step.description}" for step in remedies.get(finding, ()))
         text = [finding.message, *explanation(finding, diagnosis), *fixes]
-        lines.append(_annotation(_LEVELS[finding.severity], finding.rule, text))
+        lines.append(_annotation(_LEVELS[finding.severity], finding.rule, text, _place(finding)))
     # An incomplete examination fails the step, so it needs an annotation that says why.
     said = list(remarks(diagnosis))
     if said:
@@ -38,9 +39,18 @@ def append_summary(path: str, markdown: str) -> None:
         terminal.complain(f"no summary was written to GITHUB_STEP_SUMMARY: {error.strerror}")
 
 
-def _annotation(level: str, title: str, lines: Iterable[str]) -> str:
+def _place(finding: Finding) -> str:
+    """GitHub wants the path from the repository's root, and ends a property at a comma or a colon."""
+    if not finding.file:
+        return ""
+    path = os.path.relpath(finding.file, os.environ.get("GITHUB_WORKSPACE")).replace(os.sep, "/")
+    escaped = terminal.printable(path).replace("%", "%25").replace(",", "%2C").replace(":", "%3A")
+    return f"file={escaped},line={finding.line},"
+
+
+def _annotation(level: str, title: str, lines: Iterable[str], place: str = "") -> str:
     escaped = (terminal.printable(line).replace("%", "%25") for line in lines)
-    return f"::{level} title=cudadoctor {title}::{'%0A'.join(escaped)}"
+    return f"::{level} {place}title=cudadoctor {title}::{'%0A'.join(escaped)}"
 
 
 def _plain(text: str) -> str:

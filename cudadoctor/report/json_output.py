@@ -56,6 +56,8 @@ def _finding(finding: Finding) -> Document:
         "message": finding.message,
         "evidence": finding.evidence,
         "caused_by": finding.caused_by,
+        "file": finding.file,
+        "line": finding.line,
     }
 
 
@@ -106,6 +108,7 @@ def _step(step: Step) -> Document:
         "resolves": step.resolves,
         "command": step.command,
         "variable": step.variable and _variable_change(step.variable),
+        "project_commands": step.project and (*step.project.commands, step.project.sync),
     }
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import difflib
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.plans import Plan, ProjectChange, Step
 from cudadoctor.report.diagnosis import finding_lines, heading_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.summary import remarks
@@ -32,6 +33,15 @@ def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield []
     for number, step in enumerate(plan.steps, 1):
         yield from step_lines(number, step, diagnosis.facts.environment.platform)
+    project = diagnosis.facts.environment.project
+    commands = [step.command for step in plan.steps if step.command and step.safety == "manual"]
+    if project and any(
+        command[0] == project.tool and project.folder in " ".join(command) for command in commands
+    ):
+        yield []
+        yield [
+            f"{project.tool} manages this environment. `cudadoctor fix --project` runs its commands for you."
+        ]
     if any(step.safety == "unsafe" for step in plan.steps):
         yield []
         yield [("An unsafe step removes a package, or moves its version or build.", "dim")]
@@ -52,7 +62,7 @@ def proof_lines(plan: Plan, *, online: bool) -> Iterator[Line]:
         yield [("Proven: it was applied to a copy of the environment, and checked there.", "green")]
     elif online and plan.automatic:
         yield [("This plan is unproven.", "yellow")]
-    elif plan.package_changes:
+    elif plan.package_changes or any(step.project for step in plan.steps):
         yield [("Unproven: the index was not asked. `fix` asks it, and so does --dry-run --online.", "dim")]
 
 
@@ -61,11 +71,31 @@ def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterato
     first, *rest = wrapped(step.description, _INDENT)
     yield [f"{number:>3}. ", (f"[{step.safety}]".ljust(_INDENT - 5), _SAFETY[step.safety]), first]
     yield from ([" " * _INDENT + line] for line in rest)
-    if step.command:
-        override = step.packages and step.packages.cuda_override
-        setting = f"CONDA_OVERRIDE_CUDA={shlex.quote(override)} " if override else ""
-        yield ["     ", (Verbatim(setting + command_line(step.command, platform)), "bold")]
+    yield from command_lines(step, platform)
+    if step.project:
+        yield from _project_lines(step.project, platform)
     if step.packages and step.packages.resolved:
         yield from (["   ", *line] for line in move_lines(step.packages.resolved))
         if step.packages.download:
             yield [(f"     Downloads at most {size_text(step.packages.download)}", "dim")]
+
+
+def command_lines(step: Step, platform: str) -> Iterator[Line]:
+    if step.command:
+        override = step.packages and step.packages.cuda_override
+        setting = f"CONDA_OVERRIDE_CUDA={shlex.quote(override)} " if override else ""
+        yield ["     ", (Verbatim(setting + command_line(step.command, platform)), "bold")]
+
+
+def _project_lines(change: ProjectChange, platform: str) -> Iterator[Line]:
+    """The manifests as a diff, and the lock file by its versions."""
+    for command in (*change.commands, change.sync):
+        yield ["     ", (Verbatim(command_line(command, platform)), "bold")]
+    for file in change.files:
+        yield from ([], [("     " + file.path, "bold")])
+        if file.path.endswith(".lock"):
+            yield from (["   ", *line] for line in move_lines(change.locked))
+            continue
+        old, new = (content.decode(errors="replace").splitlines() for content in (file.old, file.new))
+        for line in list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]:
+            yield ["     ", (Verbatim(line), {"+": "green", "-": "red"}.get(line[0], "dim"))]

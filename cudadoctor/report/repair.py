@@ -49,6 +49,9 @@ def outcome_document(outcome: FixOutcome) -> dict[str, object]:
         "moves": [move_document(move) for move in outcome.moves],
         "remaining": [_remaining_document(finding) for finding in left],
         "env_lines": _env_lines(outcome),
+        "stale_lines": [
+            {"file": one.path, "line": one.number, "text": one.text} for one in outcome.stale_lines
+        ],
     }
 
 
@@ -88,6 +91,11 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
         yield []
         yield from _for_an_image(outcome) if outcome.image else _when_variables_apply(outcome)
     yield from profile_notes(outcome.profile_lines)
+    if outcome.stale_lines:
+        yield from ([], ["An install from these lines would bring the fault back:"])
+    for line in outcome.stale_lines:
+        now = f"{line.installed} is installed now" if line.installed else "it was removed"
+        yield [f"  {line.path}:{line.number}: {line.text}", (f"  ({now})", "dim")]
     if outcome.reason:
         yield from ([], ["A further repair failed, and was taken back:"])
         yield from (["  " + line] for line in outcome.reason.split("\n"))

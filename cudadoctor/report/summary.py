@@ -19,6 +19,8 @@ _UNKNOWNS_SHOWN = 5
 def heading_parts(facts: Facts) -> list[str]:
     environment, driver = facts.environment, facts.driver
     parts = [_environment_name(environment), f"Python {minor_series(environment.python_version)}"]
+    if facts.lock:
+        parts.append(f"{facts.host.system} {environment.machine}")
     if driver.cuda or driver.version:
         parts.append(f"target driver {driver.label}" if facts.build else f"driver {driver.label}")
     elif facts.build and not driver.gpus:
@@ -76,7 +78,9 @@ def tally(diagnosis: Diagnosis) -> str:
     parts.append(f"{outcomes['pass']} checks passed")
     if outcomes["unknown"]:
         parts.append(f"{outcomes['unknown']} unknown")
-    if diagnosis.facts.quick:
+    if diagnosis.facts.lock:
+        parts.append("nothing installed")
+    elif diagnosis.facts.quick:
         parts.append("live tests skipped")
     elif skipped:
         parts.append(f"{len(skipped)} skipped")
@@ -88,7 +92,7 @@ def _environment_name(environment: Environment) -> str:
     name, here = environment.prefix, os.getcwd()
     if here != os.sep and name.startswith(here.rstrip(os.sep) + os.sep):
         name = os.path.join(".", os.path.relpath(name))
-    return name if environment.chosen_by in ("--env", name) else f"{name} ({environment.chosen_by})"
+    return name if environment.chosen_by in ("--env", "--lock", name) else f"{name} ({environment.chosen_by})"
 
 
 def _counted(number: int, noun: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from cudadoctor.diagnose import diagnose, prepare
 from cudadoctor.discover.examination import Progress
 from cudadoctor.discover.gather import gather
 from cudadoctor.discover.host.target import declared_driver
+from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import frameworks_named
 from cudadoctor.model.findings import Diagnosis, Finding
@@ -30,26 +31,47 @@ def check(
 ) -> Diagnosis:
     """Examine an environment, under a shell's variables. Raises DoctorError where that cannot be done."""
     options = options or Options()
+    if options.lock:
+        from cudadoctor.workflows.lock import check_lock
+
+        return check_lock(options.lock, options, judge_of(options))
+    if options.python or options.platform:
+        raise DoctorError("--python and --platform describe the target of a lock file; add --lock")
     # The rules load while discovery waits for its children. A user's mistake in them must not wait for it.
     with ThreadPoolExecutor(1) as pool:
-        loading = pool.submit(_rules, options)
+        loading = pool.submit(judge_of, options)
         if options.rules or options.ignore:
             loading.result()
         facts = _facts(options, progress or (lambda _: None), shell)
-    rules, ignored = loading.result()
+    return loading.result()(facts)
+
+
+def judge_of(options: Options) -> Callable[[Facts], Diagnosis]:
+    """It applies the rules that the options ask for."""
+    rules, ignored = _rules(options)
     ignored_for = ignored_for_packages(options.ignore, (*rules, *ignored))
-    return diagnose(facts, rules, tables_for(facts), ignored, ignored_for)
+    return lambda facts: diagnose(facts, rules, tables_for(facts), ignored, ignored_for)
 
 
 def plan(diagnosis: Diagnosis) -> Plan:
     """One merged plan for all of its errors and warnings."""
-    return make_plan(diagnosis, tables_for(diagnosis.facts))
+    return for_the_user(make_plan(diagnosis, tables_for(diagnosis.facts)), diagnosis.facts)
+
+
+def for_the_user(plan: Plan, facts: Facts) -> Plan:
+    """In a project, its package changes become the commands of the project's tool."""
+    if facts.environment.project is None:
+        return plan
+    from cudadoctor.plan.projects import with_project_commands
+
+    return with_project_commands(plan, facts, tables_for(facts))
 
 
 def remedies(diagnosis: Diagnosis) -> dict[Finding, tuple[Step, ...]]:
     """For each root cause, the steps that would repair it alone."""
     tables = tables_for(diagnosis.facts)
-    return {finding: steps_for(finding, diagnosis, tables) for finding in diagnosis.roots}
+    plans = {finding: Plan(steps_for(finding, diagnosis, tables)) for finding in diagnosis.roots}
+    return {finding: for_the_user(one, diagnosis.facts).steps for finding, one in plans.items()}
 
 
 def tables_for(facts: Facts) -> CudaTables:

@@ -4,7 +4,7 @@ severity: error
 for_each: requirement
 when: requirement.name == parent.package.name
 expect: requirement.met
-message: "{framework} needs {requirement.name}{requirement.specifier}, but {requirement.installed} is installed."
+message: "{framework} needs {requirement.name}{requirement.specifier}, but gets {requirement.installed}."
 evidence:
   - "because: {requirement.reason}"
 why: The add-on moves, not the framework, on which the rest of the environment rests.

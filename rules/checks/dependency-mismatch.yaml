@@ -6,7 +6,7 @@ when: >-
   requirement.name != parent.package.name and present(requirement.installed)
   and (present(requirement.stakes) or framework.failed)
 expect: requirement.met
-message: "{framework} needs {requirement.name}{requirement.specifier}, but {requirement.installed} is installed."
+message: "{framework} needs {requirement.name}{requirement.specifier}, but gets {requirement.installed}."
 evidence:
   - "because: {requirement.reason}"
 why: >-

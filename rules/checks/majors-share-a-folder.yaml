@@ -6,7 +6,7 @@ when: overlap.overwritten
 expect: not overlap.intruder_needed_by
 message: "{newer} (CUDA {newer.cuda.major}) and {older} (CUDA {older.cuda.major}) need different builds of the same files."
 evidence:
-  - "{overlap.intruder}: overwrote {overlap.wanted}, which {overlap.needed_by} needs"
+  - "{overlap.intruder}: overwrites {overlap.wanted}, which {overlap.needed_by} needs"
 why: The CUDA 12 and 13 wheels of cuDNN, NCCL and NVSHMEM write one folder, so only one major can be installed.
 symptoms: ['undefined symbol: (p?nccl|cudnn|nvshmem)', cuDNN version incompatibility, Loaded runtime CuDNN library]
 fix:

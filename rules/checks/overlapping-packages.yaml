@@ -6,9 +6,9 @@ when: not overlap.intruder_needed_by
 expect: overlap.overwritten
 message: "{overlap.wanted} and {overlap.intruder} both own the same files."
 evidence:
-  - "on disk: those of {overlap.wanted}, which are the right ones"
+  - "on disk: those of {overlap.on_disk}, which are the right ones"
   - "shared: {overlap.listing}"
-why: It works today. Upgrading or removing the other package will overwrite or delete the files.
+why: The package that is installed last wins. Upgrading or removing the other will overwrite or delete the files.
 symptoms: [multiple CuPy packages are installed]
 fix:
   - {goal: remove, package: "{overlap.intruder}"}

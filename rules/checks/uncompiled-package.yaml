@@ -2,6 +2,7 @@ id: uncompiled-package
 family: wrong-build
 severity: error
 for_each: framework
+when: not run.lock
 expect: not framework.uncompiled
 message: "{framework} was installed without its compiled extension."
 evidence:

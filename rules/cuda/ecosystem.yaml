@@ -79,3 +79,11 @@ imports:
   forbidden_commands: \b(sudo|apt(-get)?|(pip3?|conda) install|ldconfig(?! +(-\w*[pN]|--print-cache)))\b
   # System libraries for media, by their project. A package that came as a dependency may never be asked for media.
   media_libraries: {FFmpeg: 'lib(av(codec|device|filter|format|util)|sw(resample|scale))\.so', SoX: libsox\.so}
+
+# How a build shows where there are no files to read, as in a lock. A group is the CUDA or ROCm version's digits.
+build_names:
+  # A wheel's local version label. PyTorch's index also has a folder of each label's name.
+  labels: {cuda: 'cu(?:da)?(\d\d\d?)', rocm: 'rocm(\d+\.\d+)', cpu: cpu}
+  # conda-forge writes cuda126, RAPIDS cuda12, and the pytorch channel cuda12.4 or cu124.
+  conda_builds: {cuda: '(?:^|_)cu(?:da)?_?(\d\d(?:\.?\d)?(?!\d))?(?![a-z])', rocm: rocm, cpu: '(?:^|_)cpu'}
+  packages: {cuda: '-cu(?:da)?-?(1\d)x?(?:-|$)', cpu: -cpu$}

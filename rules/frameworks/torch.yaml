@@ -151,6 +151,7 @@ builds:
   - {cuda: 13, manager: conda, install: ['pytorch={version}=cuda13*'], available: '>=2.10'}
   - {cuda: 11, manager: conda, install: ['pytorch={version}=cuda11*'], available: '<2.6', versions: [2.5.1]}
 windows:
+  plain_release: cpu
   extended_through: (c10|torch)(_\w+)?\.dll
   symbols: '@(c10|at|torch|caffe2|pybind11)@@|^(aoti_)?torch_|THP'
   loads:

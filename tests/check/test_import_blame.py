@@ -82,7 +82,7 @@ def test_a_broken_pin_on_numpy_is_a_warning_and_other_pins_are_not(env):
     [finding] = env.check("--build").roots
     assert (finding["severity"], finding["message"]) == (
         "warning",
-        "kernels 1.0 needs numpy<2, but numpy 2.2 is installed.",
+        "kernels 1.0 needs numpy<2, but gets numpy 2.2.",
     )
 
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from support.binaries import shared_library
 from support.environments import doctor
+from support.frameworks import add_torch_addon
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 LINKER = "libnvJitLink.so.12"
@@ -93,3 +94,11 @@ def test_the_systems_preload_file_is_left_to_its_owner(torch_env, old_toolkit, t
     steps = doctor(*words, wrapper=private, CUDA_HOME=toolkit).json["steps"]
     assert {step["safety"] for step in steps} == {"manual"}
     assert f"Take {old_toolkit / LINKER} out of /etc/ld.so.preload" in steps[0]["description"]
+
+
+def test_an_add_on_is_not_blamed_for_a_preloaded_library_of_another_torch(torch_env, tmp_path):
+    add_torch_addon(torch_env, "torchvision", "0.20.1")
+    torch_env.write("torchvision/version.py", "+cu124")
+    old = shared_library(tmp_path / "old-torch/libc10.so")
+    assert torch_env.quick(LD_PRELOAD=old).rules == ["library-shadowed"]
+    assert torch_env.plan(LD_PRELOAD=old).descriptions == drops("LD_PRELOAD", old)

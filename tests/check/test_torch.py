@@ -196,9 +196,9 @@ def test_ptx_serves_a_newer_gpu_if_the_driver_reads_it(env, driver, rules):
     [
         ("2.13.0+cpu", None, (), "torch===2.13.0"),
         ("2.13.0+cpu", None, ("--driver", "550"), "torch===2.10.0"),
-        ("2.16.0", "13.2", ("--driver", "550"), "torch===2.10.0"),
-        ("2.16.0", "13.2", ("--driver", "580", "--gpu", "P100"), "torch===2.7.1"),
-        ("2.5.1", "12.4", ("--driver", "580", "--gpu", "RTX 5090"), "torch===2.8.0"),
+        ("2.16.0", "13.2", ("--driver", "550"), "torch==2.10.0"),
+        ("2.16.0", "13.2", ("--driver", "580", "--gpu", "P100"), "torch==2.7.1"),
+        ("2.5.1", "12.4", ("--driver", "580", "--gpu", "RTX 5090"), "torch==2.8.0"),
         ("2.5.1", "12.4", ("--driver", "470"), "torch==2.5.1+cu118"),
     ],
 )
@@ -275,8 +275,12 @@ def test_a_project_gets_its_own_tools_command(tmp_path):
     env = Venv(tmp_path / "project/.venv")
     add_torch(env, "2.13.0", cuda=None)
     (tmp_path / "project/uv.lock").touch()
-    (step,) = env.plan().json["steps"]
-    assert (step["safety"], step["command"]) == ("manual", ["uv", "add", "torch===2.13.0"])
+    plan, project = env.plan(), f"--project {tmp_path}/project"
+    assert {step["safety"] for step in plan.json["steps"]} == {"manual"}
+    assert plan.commands == [
+        f"uv add {project} --frozen torch===2.13.0",
+        f"uv sync {project} --no-default-groups",
+    ]
 
 
 def test_wheels_on_pythonpath_are_preloaded_ahead_of_the_environments_own(env, tmp_path):

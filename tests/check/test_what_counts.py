@@ -120,3 +120,11 @@ def test_the_wheels_that_a_package_is_split_into_count_as_one(env):
     add_gpu_package(env, "transfer_cu12", BROKEN)
     env.record("loader", "1.0", [env.library("loader/io.so", source='const char name[] = "libcudart.so";')])
     assert marks(env.check("--build")) == {"transfer": "import failed", "loader": "not examined"}
+
+
+def test_a_cpu_build_on_top_does_not_move_the_gpu_build_to_its_version(env):
+    env.record("xgboost", "3.1.2", [env.library("xgboost/lib/libxgboost.so", gpu_code=[["sm_80"]])])
+    env.record(
+        "xgboost-cpu", "2.1.3", [env.write("xgboost/lib/libxgboost.so", "not compiled with GPU support")]
+    )
+    assert env.plan().descriptions == ["Remove xgboost-cpu", "Install xgboost==3.1.2"]

@@ -67,7 +67,7 @@ def test_actionlint_accepts_the_workflow(tmp_path):
     if not shutil.which("micromamba"):
         pytest.skip("actionlint comes from conda-forge, through micromamba")
     tools = conda_packages(tmp_path / "tools", "actionlint")
-    result = run(tools / "bin/actionlint", EXAMPLES / "github-workflow.yml", PATH=tools / "bin")
+    result = run(tools / "bin/actionlint", *EXAMPLES.glob("github-*.yml"), PATH=tools / "bin")
     assert (result.returncode, result.stdout) == (0, "")
 
 

@@ -28,7 +28,7 @@ def test_every_cause_and_an_automatic_repair(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "target", "requirement"),
     [
-        ("torch-beside-tensorflow", {}, "torch===2.10.0"),
+        ("torch-beside-tensorflow", {}, "torch==2.10.0"),
         ("onnxruntime-healthy", {"driver": "550"}, "onnxruntime-gpu[cuda,cudnn]==1.26.0"),
         ("jax-healthy", {"gpu": ("V100",)}, "nvidia-cudnn-cu12>=9,<9.11"),
         ("cupy-beside-cuda-13", {}, "cupy-cuda13x[ctk]<=14.2.0"),

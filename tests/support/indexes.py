@@ -1,18 +1,43 @@
 """Tiny real packages, on a local pip index and a local conda channel."""
 
 import base64
+import functools
 import hashlib
 import io
 import json
 import re
 import tarfile
+import threading
 import zipfile
+from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 OWN_PACKAGES = [f"mine{number}" for number in range(8)]  # for a user to install beside a repair
 
 
-def publish(index, name, version, files=None, requires=(), script=None, uploaded=None, yanked=False):
-    """Add a wheel to a PEP 503 folder. Its module says which build it is."""
+class _Noting(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        if self.command == "GET":
+            self.server.asked.append(self.path)
+
+
+@contextmanager
+def serving(folder):
+    """Over HTTP, on this machine. The server keeps the paths that it was asked for."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Noting, directory=folder)) as server:
+        server.asked, server.address = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def publish(
+    index, name, version, files=None, requires=(), script=None, uploaded=None, yanked=False, offers=()
+):
+    """Add a wheel to a PEP 503 folder. Its module says which build it is.
+
+    The index `offers` nothing else, or its "metadata" (PEP 658) and its "hash".
+    """
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
@@ -34,7 +59,13 @@ def publish(index, name, version, files=None, requires=(), script=None, uploaded
             wheel.writestr(path, data)
     marks = f' data-upload-time="{uploaded}T12:00:00Z" data-size="{file.stat().st_size}"' if uploaded else ""
     marks += " data-yanked" if yanked else ""
-    file.with_suffix(".link").write_text(f'<a href="{file.name}"{marks}>{file.name}</a>')
+    address = file.name + (
+        f"#sha256={hashlib.sha256(file.read_bytes()).hexdigest()}" if "hash" in offers else ""
+    )
+    if "metadata" in offers:
+        file.with_suffix(".whl.metadata").write_bytes(members[f"{info}/METADATA"])
+        marks += ' data-core-metadata="true"'
+    file.with_suffix(".link").write_text(f'<a href="{address}"{marks}>{file.name}</a>')
     links = [path.read_text() for path in sorted(folder.glob("*.link"))]
     (folder / "index.html").write_text("<!DOCTYPE html>\n" + "\n".join(links))
 

@@ -12,7 +12,7 @@ holds the environment's lock.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,6 +64,11 @@ class InstallerBackend(ABC):
     @abstractmethod
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         """`foreign` are the paths to be written that none of the departing packages owns."""
+
+    @staticmethod
+    def managed(packages: Iterable[Distribution], change: PackageChange) -> list[Distribution]:
+        """Those of the installed packages that it deals with."""
+        return [package for package in packages if package.manager == change.manager]
 
     def lacks_index(self, error: InstallerError) -> bool:
         """Whether it failed for another reason than that the request cannot be met."""

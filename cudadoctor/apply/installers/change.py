@@ -38,8 +38,8 @@ def backend_for(
     installer = installer_for(change.manager, environment)
     if installer is None:
         raise RepairError(f"no installer of {change.manager} packages was found for {environment.prefix}")
-    installed = _managed(_on_disk(workspace, environment), change)
     backend = backend_class(installer.name)
+    installed = backend.managed(on_disk(workspace, environment), change)
     return backend(change, environment, workspace, installer.command, installed, keeps_cache=not image)
 
 
@@ -55,8 +55,8 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
         incoming.setdefault(path, []).append(content)
     names = {move.name for move in moves}
     # The download may have taken minutes.
-    everything = _on_disk(backend.workspace, backend.environment)
-    before = _managed(everything, backend.change)
+    everything = on_disk(backend.workspace, backend.environment)
+    before = backend.managed(everything, backend.change)
     _refuse_moved(backend.installed, before, names)
     recorded, outgoing = set(), set()
     for package in before:
@@ -64,7 +64,9 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
             files = _recorded_files(package)
             recorded |= files
             outgoing |= files | _unrecorded_files(package, files)
-    _refuse_users_files({path: incoming[path] for path in incoming.keys() - recorded}, everything, journal)
+    bookkeeping = {str(journal.prefix / name) for name in backend.BOOKKEEPING_FILES}
+    unrecorded = incoming.keys() - recorded - bookkeeping
+    _refuse_users_files({path: incoming[path] for path in unrecorded}, everything, journal)
     usual = usual_permissions(before, journal.prefix)
 
     journal.manifest.moves += moves
@@ -73,7 +75,7 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
     backend.carry_out(moves, incoming.keys() - outgoing)
     journal.record_installed()
 
-    after = _managed(_on_disk(backend.workspace, backend.environment), backend.change)
+    after = backend.managed(on_disk(backend.workspace, backend.environment), backend.change)
     _confirm(after, moves, journal)
     gone = set(filter(_is_gone, outgoing - incoming.keys()))
     for path in gone - recorded:
@@ -81,7 +83,7 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
             journal.put_back(path)
     if backend.change.manager == "pip":
         _return_shared_files(after, gone, journal)
-    written = {*incoming, *(str(journal.prefix / name) for name in backend.BOOKKEEPING_FILES)}
+    written = {*incoming, *bookkeeping}
     for package in after:
         if package.name in names:
             files = set(package.all_files())
@@ -89,12 +91,8 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
     conform(written, usual, journal, backend.workspace.new_scratch())
 
 
-def _on_disk(workspace: Workspace, environment: Environment) -> list[Distribution]:
+def on_disk(workspace: Workspace, environment: Environment) -> list[Distribution]:
     return read_distributions(str(workspace.prefix), sites_of(environment))
-
-
-def _managed(packages: Iterable[Distribution], change: PackageChange) -> list[Distribution]:
-    return [package for package in packages if package.manager == change.manager]
 
 
 def _versions(packages: Iterable[Distribution]) -> set[tuple[str, str]]:

@@ -24,6 +24,7 @@ from cudadoctor.model.journal import UNFORESEEN, Content
 from cudadoctor.model.plans import PackageChange, VersionChange
 
 _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
+_PIN = re.compile(r"^[\w.-]+==(\S+)( .*\\$)?", re.MULTILINE)  # its hashes continue the line
 _NO_SOLUTION = 1  # uv's exit status; any other failure gives 2
 
 
@@ -75,8 +76,24 @@ class UvBackend(WheelBackend):
     def releases(self, requirements: Sequence[str], *options: str) -> list[Release]:
         """What the index has for each, without regard to dependencies or to what is installed."""
         wanted = self.constraints_file(requirements)
-        words = ["--no-deps", "--format=pylock.toml", "--only-binary=:all:", *options, str(wanted)]
-        return releases_in(self._run("compile", words, self._joined({"UV_INDEX": self.change.index}))[0])
+        words = ["--no-deps", "--only-binary=:all:", *options, str(wanted)]
+        index = self._joined({"UV_INDEX": self.change.index})
+        as_lock = ["--format=pylock.toml", *words]
+        pins = _PIN.findall(
+            self._run("compile", ["--format=requirements.txt", "--generate-hashes", *words], index)[0]
+        )
+        if all(hashed for _, hashed in pins):
+            return releases_in(self._run("compile", as_lock, index)[0])
+        # For a lock file, uv would download each wheel whose hash the index does not give.
+        try:
+            return releases_in(self._run("compile", ["--offline", *as_lock], index)[0])
+        except InstallerError:
+            return [Release(version, None, None, True) for version, _ in pins]
+
+    def compile(self, requirements: Sequence[str], constraints: Sequence[str], *options: str) -> str:
+        ours = {"UV_CONSTRAINT": constraints and self.constraints_file(constraints).as_uri()}
+        words = ["--format=requirements.txt", *options, str(self.constraints_file(requirements))]
+        return self._run("compile", words, self._joined(ours))[0]
 
     @property
     def _on_disk_only(self) -> list[str]:

@@ -21,7 +21,7 @@ from cudadoctor.apply.installers.releases import Release
 from cudadoctor.apply.search.resolver import Resolver
 from cudadoctor.distributions.requirements import written_name
 from cudadoctor.model.plans import PackageChange, Search
-from cudadoctor.model.values import release
+from cudadoctor.model.values import next_series, own_series, release
 
 _NEIGHBOURS = 3  # on each side
 _LISTED = 40  # of an index with no dates
@@ -48,7 +48,7 @@ class Candidates:
         if self.change.manager == "conda":
             yield from [newest, self._requirement(f"<{version}")] if version else [newest]
             return
-        eve = self._eve()
+        eve = successors_date(self.search.beside, self.search.beside_version, self.change, self.resolver)
         own = self._ask(f"{name}=={version}") if version and not bounds else None
         is_too_new = bool(eve and (bounds or (own and own.uploaded and own.uploaded > eve)))
         if not is_too_new:
@@ -76,23 +76,14 @@ class Candidates:
             sides = [self._walk(start.version, older=older, by_series=by_series) for older in (True, False)]
             yield from filter(None, chain.from_iterable(islice(zip_longest(*sides), _NEIGHBOURS)))
 
-    def _eve(self) -> datetime | None:
-        """When the other package's next minor release came out."""
-        numbers = release(self.search.beside_version)
-        if not numbers:
-            return None
-        successor = self._ask(f"{self.search.beside}>={_next_series(numbers)}", _LOWEST)
-        return successor.uploaded if successor else None
-
     def _walk(self, version: str, *, older: bool, by_series: bool) -> Iterator[str]:
         """Each release from there on, or the last of each series."""
         while True:
-            numbers = release(version)
             if older:
-                found = self._ask(self._requirement(f"<{_series(numbers) if by_series else version}"))
+                found = self._ask(self._requirement(f"<{own_series(version) if by_series else version}"))
             elif by_series:
-                first = self._ask(self._requirement(f">={_next_series(numbers)}"), _LOWEST)
-                found = first and self._ask(self._requirement(f"<{_next_series(release(first.version))}"))
+                first = self._ask(self._requirement(f">={next_series(version)}"), _LOWEST)
+                found = first and self._ask(self._requirement(f"<{next_series(first.version)}"))
             else:
                 found = self._ask(self._requirement(f">{version}"), _LOWEST)
             if not found or found.version.partition("+")[0] == version:
@@ -107,19 +98,14 @@ class Candidates:
         return self.resolver.release(requirement, self.change, *options)
 
 
-def _series_numbers(numbers: tuple[int, ...]) -> tuple[int, ...]:
-    """A project that counts 0.0.28, 0.0.29 has a series for each."""
-    padded = (*numbers, 0, 0)
-    return padded[:3] if padded[:2] == (0, 0) else padded[:2]
-
-
-def _series(numbers: tuple[int, ...]) -> str:
-    return ".".join(map(str, _series_numbers(numbers)))
-
-
-def _next_series(numbers: tuple[int, ...]) -> str:
-    *first, last = _series_numbers(numbers)
-    return ".".join(map(str, (*first, last + 1)))
+def successors_date(
+    name: str | None, version: str | None, change: PackageChange, resolver: Resolver
+) -> datetime | None:
+    """When the package's next minor release came out."""
+    successor = (
+        resolver.release(f"{name}>={next_series(version)}", change, _LOWEST) if release(version) else None
+    )
+    return successor.uploaded if successor else None
 
 
 def _by_halves(versions: Sequence[str]) -> Iterator[str]:

@@ -57,12 +57,22 @@ class Resolver:
 
     def release(self, requirement: str, change: PackageChange, *options: str) -> Release | None:
         """The newest that meets the requirement, unless uv's options say otherwise. None for conda."""
+        return next(iter(self.releases([requirement], change, *options)), None)
+
+    def releases(self, requirements: Sequence[str], change: PackageChange, *options: str) -> list[Release]:
+        """Empty where one of them has no wheel."""
         try:
             with self._backend(change, ()) as backend:
-                releases = backend.releases([requirement], *options) if isinstance(backend, UvBackend) else []
+                return backend.releases(requirements, *options) if isinstance(backend, UvBackend) else []
         except InstallerError:
-            return None
-        return next(iter(releases), None)
+            return []
+
+    def compile(self, requirements: Sequence[str], constraints: Sequence[str], *options: str) -> str:
+        """Pinned requirements for the whole set, without regard to what is installed."""
+        with self._backend(PackageChange("pip", "install", ()), ()) as backend:
+            return (
+                backend.compile(requirements, constraints, *options) if isinstance(backend, UvBackend) else ""
+            )
 
     def command(self, change: PackageChange) -> tuple[str, ...] | None:
         return command_for(change, self.facts.environment)

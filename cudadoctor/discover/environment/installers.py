@@ -1,4 +1,4 @@
-"""Which programs install into an environment, and which project tool syncs it."""
+"""Which programs install into an environment."""
 
 from __future__ import annotations
 
@@ -7,17 +7,10 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Mapping
-from typing import Literal
 
 from cudadoctor.distributions.installers import InstallerSpec, installers_of
 from cudadoctor.files import read_text
-from cudadoctor.model.facts.environment import Environment, Installer, Project
-
-_LOCKS: dict[Literal["uv", "poetry", "pdm"], str] = {
-    "uv": "uv.lock",
-    "poetry": "poetry.lock",
-    "pdm": "pdm.lock",
-}
+from cudadoctor.model.facts.environment import Environment, Installer
 
 
 def pip_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
@@ -65,22 +58,3 @@ def conda_channels(environment: Environment) -> tuple[str, ...]:
     used = Counter(re.findall(r"(?m)^\+(\S+)/[\w-]+::", history))
     others = (channel for channel, _ in used.most_common() if channel.rpartition("/")[2] not in named)
     return tuple(dict.fromkeys([*named, *others]))
-
-
-def project_of(environment: Environment, variables: Mapping[str, str]) -> Project | None:
-    prefix = environment.prefix
-    if os.path.exists(os.path.join(prefix, "conda-meta", "pixi")):
-        return Project("pixi", os.path.abspath(os.path.join(prefix, "..", "..", "..")))
-    if environment.kind != "venv":
-        return None
-    beside = os.path.dirname(prefix) if os.path.basename(prefix) == ".venv" else None
-    elsewhere = {
-        "uv": os.path.abspath(variables.get("UV_PROJECT_ENVIRONMENT") or "/") == prefix,
-        "poetry": "pypoetry" in prefix or "POETRY_ACTIVE" in variables,
-        "pdm": f"{os.sep}pdm{os.sep}venvs{os.sep}" in prefix,
-    }
-    for tool, lock in _LOCKS.items():
-        folder = os.getcwd() if elsewhere[tool] else beside
-        if folder and os.path.isfile(os.path.join(folder, lock)):
-            return Project(tool, folder)
-    return None

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 
+from cudadoctor.discover.environment.projects import pixi_environments, project_environment
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import read_text
 
@@ -43,8 +44,13 @@ def prefix_without_running(env: str | None, variables: Mapping[str, str]) -> str
 
 
 def _unnamed(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    if python := _interpreter_of(".venv"):
-        yield python, "./.venv"
+    local = _interpreter_of(".venv")
+    # uv lets a variable name the environment in place of ./.venv.
+    found = project_environment(variables) if not local or variables.get("UV_PROJECT_ENVIRONMENT") else None
+    if found and (python := found[0] if os.path.isfile(found[0]) else _interpreter_of(found[0])):
+        yield python, found[1]
+    if local:
+        yield local, "./.venv"
     for name in ("python", "python3"):
         for folder in variables.get("PATH", "").split(os.pathsep):
             if python := shutil.which(name, path=folder):
@@ -73,6 +79,7 @@ def _conda_prefixes(name: str, variables: Mapping[str, str]) -> Iterator[str]:
         variables.get("MAMBA_ROOT_PREFIX"),
         os.path.dirname(os.path.dirname(variables.get("CONDA_EXE", ""))),
     ]
+    yield from pixi_environments(name)
     for root in filter(None, roots):
         yield root if name == "base" else os.path.join(root, "envs", name)
     for setting in ("CONDA_ENVS_DIRS", "CONDA_ENVS_PATH"):

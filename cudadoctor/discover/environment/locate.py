@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from cudadoctor.discover.environment import activation, earlier_repairs, installers
+from cudadoctor.discover.environment import activation, earlier_repairs, installers, projects
 from cudadoctor.discover.environment.conda_scripts import Activated
 from cudadoctor.discover.environment.interpreter import choose_python
 from cudadoctor.discover.environment.patient import Patient
@@ -51,7 +51,7 @@ def find_patient(env: str | None, prober: Prober, shell: Mapping[str, str]) -> P
         conda=installers.conda_installer(environment, variables),
         channels=installers.conda_channels(environment),
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
-        project=installers.project_of(environment, variables),
+        project=projects.project_of(environment, variables),
     )
     gaps: tuple[str, ...] = (activated.failure,) if activated.failure else ()
     if unreadable:

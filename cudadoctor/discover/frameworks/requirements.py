@@ -7,17 +7,23 @@ from collections.abc import Iterator
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.distributions.known_bounds import known_bounds
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.requirements import Dependency, declared_on
 from cudadoctor.model.facts.libraries import NeededFile
-from cudadoctor.model.facts.packages import Requirement
+from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.paths import stem_of
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 from cudadoctor.model.values import satisfies
 
 
 def find_requirements(installed: InstalledFramework, context: DiscoveryContext) -> tuple[Requirement, ...]:
-    requirements = [*_known_faults(installed, context), *_in_step(installed, context)]
+    def named(name: str) -> Package | None:
+        distribution = context.packages.named(name)
+        return distribution.package if distribution else None
+
+    companions = [companion.package for companion in installed.companions]
+    requirements = list(known_bounds(installed.spec, installed.framework.version, companions, named))
     for asker in installed.own_packages:
         requirements += _declared(asker, installed.spec, context)
     return tuple(requirements)
@@ -42,27 +48,6 @@ def minimum_of(need: NeededFile, installed: InstalledFramework, context: Discove
                 if series and operator in (">=", "==", "===", "~="):
                     return series[0]
     return None
-
-
-def _known_faults(installed: InstalledFramework, context: DiscoveryContext) -> Iterator[Requirement]:
-    for fault in installed.spec.known_faults:
-        other = context.packages.named(fault.package)
-        if other and satisfies(installed.framework.version, fault.versions):
-            met = satisfies(other.package.version, fault.needs)
-            yield Requirement(other.name, fault.needs, other.package, met, fault.stakes, fault.reason)
-
-
-def _in_step(installed: InstalledFramework, context: DiscoveryContext) -> Iterator[Requirement]:
-    for pattern, leader_name in installed.spec.in_step.items():
-        leader = context.packages.named(leader_name)
-        if leader is None or not satisfies(leader.package.version, installed.spec.in_step_versions):
-            continue
-        same = f"=={leader.package.version.partition('+')[0]}"
-        reason = f"it must have the version of {leader.name}"
-        for companion in installed.companions:
-            if re.fullmatch(pattern, companion.name):
-                met = satisfies(companion.package.version, same)
-                yield Requirement(companion.name, same, companion.package, met, "error", reason)
 
 
 def _declared(asker: Distribution, spec: FrameworkSpec, context: DiscoveryContext) -> Iterator[Requirement]:

@@ -40,7 +40,10 @@ def find_undefined_symbols(
     judged -= {requester for requester, _ in lacking} | process.seen
     for requester, symbol in trace.symbols:
         if requester in judged and not driver.library_with_call(symbol):
-            lacking[requester, _provider(symbol, requester, process, context)].append(symbol)
+            library = _provider(symbol, requester, process, context)
+            if library is None and _frameworks_own([symbol], simulation, context):
+                library = _shadowing_library(symbol, requester, process, context)
+            lacking[requester, library].append(symbol)
 
     for requester in simulation.seen_failing:
         unclaimed = lacking.get((requester, None))
@@ -70,6 +73,14 @@ def _provider(
         if component and component.symbols and re.match(component.symbols, symbol):
             return link.path
     return None
+
+
+def _shadowing_library(
+    symbol: str, requester: str, process: SimulatedProcess, context: DiscoveryContext
+) -> str | None:
+    """The linked library that loads in place of the environment's own copy, which has the symbol."""
+    paths = (link.path for link in process.links(requester) if link.path)
+    return next((path for path in paths if _copy_with_symbol(path, symbol, context)), None)
 
 
 def _nearest_provider(
@@ -106,14 +117,15 @@ def _described(
     names = _names_of(provider, context) if provider else []
     component = next(filter(None, map(context.copies.component_of, names)), None)
     parents_own = _frameworks_own(symbols, simulation, context)
+    better = _copy_with_symbol(provider, symbols[0], context) if provider else None
     supplier: Supplier = "unknown"
     if component:
         supplier = "cuda"
     elif _SYSTEM_VERSION.match(symbols[0]):
         supplier = "system"
-    elif parents_own:
+    elif parents_own and not better:
         supplier, symbols = "framework", parents_own
-    elif provider and requester in simulation.seen_failing:
+    elif provider and (parents_own or requester in simulation.seen_failing):
         supplier = "library"
     return UndefinedSymbols(
         requester=context.copies.describe(requester),
@@ -121,7 +133,7 @@ def _described(
         supplier=supplier,
         provider=_as_found(provider, requester, simulation, context) if provider else None,
         component=component.name if component else None,
-        better=_copy_with_symbol(provider, symbols[0], context) if provider else None,
+        better=better,
         stakes=simulation.reached[requester],
         side_use=requester in simulation.side_uses,
     )

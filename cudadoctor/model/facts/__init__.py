@@ -43,6 +43,7 @@ class Facts(Record, frozen=True):
     meant: tuple[str, ...] = ()  # the frameworks that --for names
     gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had
     same_entries: tuple[SameEntries, ...] = ()
+    lock: bool = False  # they come from the lock file that the environment's prefix names
 
     @property
     def gpu_meant(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.values import Record, VersionText
 
@@ -13,11 +14,52 @@ class Installer(Record, frozen=True):
     command: tuple[str, ...]  # what starts it, such as (python, "-m", "pip")
 
 
+Tool = Literal["uv", "poetry", "pixi", "pdm"]
+LOCK_FILES: dict[Tool, str] = {
+    "uv": "uv.lock",
+    "poetry": "poetry.lock",
+    "pdm": "pdm.lock",
+    "pixi": "pixi.lock",
+}
+
+
+class Section(Record, frozen=True):
+    """A list of requirements in a project's manifest."""
+
+    manifest: str
+    # dev is a tool's own, older table of groups. A feature is pixi's.
+    kind: Literal["main", "extra", "group", "dev", "feature"] = "main"
+    name: str = ""
+    member: str | None = None  # of a uv workspace
+    platform: str | None = None  # pixi's target
+
+
+class Declared(Record, frozen=True):
+    """A direct requirement of a project."""
+
+    name: str
+    section: Section
+    manager: Manager = "pip"
+    extras: tuple[str, ...] = ()
+    specifier: str = ""
+    marker: str = ""
+    index: str | None = None  # the address of the one that it is tied to
+
+    @property
+    def requirement(self) -> str:
+        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        return self.name + extras + self.specifier + (f"; {self.marker}" if self.marker else "")
+
+
 class Project(Record, frozen=True):
     """A tool that syncs the environment from a lock file, and so would revert a repair."""
 
-    tool: Literal["uv", "poetry", "pixi", "pdm"]
-    folder: str
+    tool: Tool
+    folder: str  # empty where the environment is plainly the tool's, and its project was not found
+    manifest: str = ""
+    declared: tuple[Declared, ...] = ()
+    environment: str | None = None  # its name, of pixi's several
+    doctor: tuple[str, ...] = ("cudadoctor",)  # what starts this program, for the edits that no tool makes
 
 
 class Environment(Record, frozen=True):
@@ -25,7 +67,7 @@ class Environment(Record, frozen=True):
     python: str
     python_version: VersionText
     kind: Literal["venv", "conda", "system"]
-    chosen_by: str  # --env, VIRTUAL_ENV, CONDA_PREFIX, ./.venv or PATH
+    chosen_by: str  # --env, VIRTUAL_ENV, CONDA_PREFIX, ./.venv, a tool's project, or PATH
     platform: str  # sys.platform
     machine: str
     site_packages: tuple[str, ...] = ()  # the first is where packages are installed

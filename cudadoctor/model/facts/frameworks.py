@@ -19,7 +19,7 @@ Backend = Literal["cuda", "rocm", "cpu", "any", "other", "unknown"]
 # gpu: installed for the GPU. either: one build serves CPU users too. incidental: mostly a dependency.
 # client: it only calls a framework from Python.
 Role = Literal["gpu", "either", "incidental", "client"]
-Examined = Literal["ran on the GPU", "imported", "import failed", "files only", "not examined"]
+Examined = Literal["ran on the GPU", "imported", "import failed", "files only", "lock only", "not examined"]
 
 _BUSY_CODES = (OUT_OF_MEMORY, UNAVAILABLE)
 _BUSY_WORDS = re.compile(
@@ -128,6 +128,8 @@ class Framework(Record, frozen=True):
     @property
     def examined(self) -> Examined:
         """How far the check got with it. The first step of a live test is the import."""
+        if self.package.line:
+            return "lock only"
         if any(step.on_gpu and step.outcome == "pass" for step in self.steps):
             return "ran on the GPU"
         if self.steps and self.steps[0].outcome in ("pass", "fail"):

@@ -30,6 +30,7 @@ class Package(Record, frozen=True):
     irreplaceable: str | None = None
     requires: tuple[str, ...] = ()  # Requires-Dist or conda's depends; kept for frameworks only
     required_by: tuple[str, ...] = ()  # the installed packages that depend on it
+    line: int | None = None  # it is only locked, on this line of the file that `location` names
 
     @property
     def label(self) -> str:
@@ -64,6 +65,12 @@ class Overlap(Record, frozen=True):
     @property
     def listing(self) -> str:
         return _listing(self.files, self.count)
+
+    @property
+    def on_disk(self) -> Package | None:
+        if self.wanted.line:
+            return None
+        return self.intruder if self.overwritten else self.wanted
 
 
 class Requirement(Record, frozen=True):

@@ -147,6 +147,7 @@ OVERLAP = record(
     count=Name(INT, "How many there are"),
     listing=Name(TEXT, "Both, in words"),
     overwritten=Name(BOOL, "The intruder's files are on disk"),
+    on_disk=Name(PACKAGE, "The one whose files are on disk; absent in a lock file"),
     needed_by=Name(TEXTS, "The frameworks that need the wanted package"),
     intruder_needed_by=Name(TEXTS, "The frameworks that need the intruder"),
 )

@@ -215,6 +215,7 @@ RUN = record(
     Run,
     build=Name(BOOL, "The GPU is elsewhere: `--build`, `--driver` or `--gpu`"),
     quick=Name(BOOL, "There are no live tests"),
+    lock=Name(BOOL, "A lock file is judged, and nothing is installed"),
     gpu_meant=Name(BOOL, "A GPU is here, or `--build` says that there will be one"),
     driver_needed=Name(BOOL, "NVIDIA's driver should work on this machine"),
     gpu_users=Name(TEXTS, "The frameworks that were installed for a GPU"),

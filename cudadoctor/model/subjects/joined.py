@@ -11,6 +11,7 @@ from cudadoctor.model.values import Record, Unknown, VersionText, release
 class Run(Record, frozen=True):
     build: bool
     quick: bool
+    lock: bool
     gpu_meant: bool
     driver_needed: bool
     gpu_users: tuple[str, ...]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from cudadoctor.model.facts.frameworks import Backend
 from cudadoctor.model.facts.gpu_code import architecture_number
 from cudadoctor.model.facts.libraries import Kind
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
@@ -135,6 +136,12 @@ class ImportTable(Entry, frozen=True):
     media_libraries: dict[str, str]
 
 
+class BuildNames(Entry, frozen=True):
+    labels: dict[Backend, str]
+    conda_builds: dict[Backend, str]
+    packages: dict[Backend, str]
+
+
 class CudaTables(Entry, frozen=True):
     """The YAML files explain the fields. The patterns include what the frameworks' files add."""
 
@@ -153,6 +160,7 @@ class CudaTables(Entry, frozen=True):
     preload_signs: str
     gpu_packages: GpuPackageTable
     imports: ImportTable
+    build_names: BuildNames
 
     def is_recorded_variable(self, name: str) -> bool:
         return bool(re.fullmatch(self.variables, name))

@@ -109,6 +109,7 @@ class FrameworkSpec(Entry, frozen=True):
     optional_files: tuple[str, ...] = ()  # its own binaries that it tries, and works without
     files: tuple[str, ...] = ()  # what it cannot do without, in the releases that record it
     build: tuple[BuildMarker, ...] = ()
+    plain_release: Backend | None = None  # of a locked release that has no local label, whatever its version
     cuda_from: tuple[str, ...] = ()  # components whose version decides, where no build does
     loads: tuple[Load, ...] = ()
     variant: BinaryPerCuda | None = None

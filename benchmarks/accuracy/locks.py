@@ -1,0 +1,57 @@
+"""Judge each install's lock file. It may raise no error that the installed environment does not."""
+
+import json
+import subprocess
+
+from benchmarks.accuracy.cases import plain_patient
+from benchmarks.accuracy.store import PYTHON, UV, run
+
+
+def extra_errors(store, command, target, install):
+    """Each as its family and subject. The environment is built only where the lock has an error."""
+    words = ["check", "--build", "--format", "json", *target]
+    extra = set()
+    for lock in _conda_locks(store, install) if install.cuda else _uv_locks(store, install):
+        judged = subprocess.run([*command, *words, "--lock", lock, "--python", PYTHON], capture_output=True)
+        extra |= _errors(judged)
+    if extra:
+        extra -= _errors(plain_patient(store, install).run(*command, *words))
+    return sorted(extra)
+
+
+def _errors(done):
+    findings = json.loads(done.stdout)["findings"]
+    return {(one["family"], one["subject"]) for one in findings if one["severity"] == "error"}
+
+
+def _uv_locks(store, install):
+    """uv's own lock has the dependencies. The two that it exports have less."""
+
+    def build(folder):
+        folder.mkdir()
+        settings = {
+            "environments": ["sys_platform == 'linux' and platform_machine == 'x86_64'"],
+            "exclude-newer": f"{install.year}-12-25",
+            "no-build": not install.sdist,
+        }
+        (folder / "pyproject.toml").write_text(
+            f'[project]\nname = "sim"\nversion = "1"\nrequires-python = "=={PYTHON}.*"\n'
+            f"dependencies = [{json.dumps(install.requirement)}]\n[tool.uv]\n"
+            + "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        )
+        for name in ("pylock.toml", "requirements.txt"):
+            run(UV, "export", "-q", "--directory", folder, "--no-annotate", "--output-file", name)
+
+    folder = store.folder("locks", install.name, build)
+    return [folder / name for name in ("uv.lock", "pylock.toml", "requirements.txt")]
+
+
+def _conda_locks(store, install):
+    def build(folder):
+        words = ["create", "--dry-run", "--json", "-p", folder, "-c", "conda-forge", f"python={PYTHON}"]
+        said = run("micromamba", *words, install.requirement, CONDA_OVERRIDE_CUDA=install.cuda)
+        addresses = [package["url"] for package in json.loads(said)["actions"]["LINK"]]
+        folder.mkdir()
+        (folder / "explicit.txt").write_text("\n".join(["@EXPLICIT", *addresses]))
+
+    return [store.folder("locks", install.name, build) / "explicit.txt"]

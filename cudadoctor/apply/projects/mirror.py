@@ -1,0 +1,70 @@
+"""A copy of a project for its tool to edit. The manifests and the lock are copied, and the rest is linked."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.model.facts.environment import LOCK_FILES, Environment, Project
+
+# The tools write into these, so the copy must not lead to the project's own.
+_LEFT_OUT = (".venv", ".pixi", ".pdm-python", ".pdm-build", "__pypackages__")
+
+
+@dataclass(frozen=True)
+class Mirror:
+    project: Project
+    folder: Path
+
+    def path(self, original: str) -> Path:
+        return self.folder / os.path.relpath(original, self.project.folder)
+
+    def relocated(self, command: Sequence[str]) -> list[str]:
+        own = {self.project.folder, *files_of(self.project)}
+        return [str(self.path(word)) if word in own else word for word in command]
+
+
+def files_of(project: Project) -> list[str]:
+    """The lock file comes last."""
+    manifests = dict.fromkeys([project.manifest, *(one.section.manifest for one in project.declared)])
+    return [*manifests, os.path.join(project.folder, LOCK_FILES[project.tool])]
+
+
+def make_mirror(project: Project, workspace: Workspace) -> Mirror:
+    files = [Path(file) for file in files_of(project) if os.path.exists(file)]
+    # A requirement such as ../library needs the project's neighbours.
+    climbs = [len(run) // 3 for file in files for run in re.findall(rb"(?:\.\./)+", file.read_bytes())]
+    folder = Path(project.folder)
+    top = (folder, *folder.parents)[min(max(climbs, default=0), len(folder.parents))]
+    root = workspace.new_scratch() / "project"
+    _mirror(top, root, files)
+    return Mirror(project, root / folder.relative_to(top))
+
+
+def _mirror(folder: Path, target: Path, files: Sequence[Path]) -> None:
+    target.mkdir()
+    for entry in folder.iterdir():
+        if entry in files:
+            shutil.copyfile(entry, target / entry.name)
+        elif any(entry in file.parents for file in files):
+            _mirror(entry, target / entry.name, files)
+        elif entry.name not in _LEFT_OUT:
+            (target / entry.name).symlink_to(entry)
+
+
+def aimed_at(environment: Environment, prefix: str | Path, cuda: str | None) -> Mapping[str, str | None]:
+    """The variables under which each of the tools takes that prefix for the project's environment."""
+    variables: dict[str, str | None] = {
+        "NO_COLOR": "1",
+        "CONDA_OVERRIDE_CUDA": cuda or os.environ.get("CONDA_OVERRIDE_CUDA"),
+    }
+    if environment.kind == "conda":
+        return variables
+    python = os.path.join(prefix, os.path.relpath(environment.python, environment.prefix))
+    variables |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"), str(prefix))
+    return variables | {"PDM_PYTHON": python, "PDM_CHECK_UPDATE": "false", "CONDA_PREFIX": None}

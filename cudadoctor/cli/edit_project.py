@@ -1,0 +1,47 @@
+"""cudadoctor edit-project"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.workflows import repair
+
+_TOOLS = ("uv", "pdm", "pixi")
+
+
+def edit_project(
+    manifest: Annotated[str, typer.Argument(help="A pyproject.toml or a pixi.toml.")],
+    tool: Annotated[str, typer.Option(help="uv, pdm or pixi.")],
+    constrain: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Hold a package that another brings.")
+    ] = None,
+    conda: Annotated[bool, typer.Option("--conda", help="That package is conda's.")] = False,
+    exclude: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Keep a package out. Not for pixi.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Take this package from --index.")
+    ] = None,
+    index: Annotated[str | None, typer.Option(metavar="URL", help="Without it, the usual index.")] = None,
+    extra: Annotated[str | None, typer.Option(help="The extra that requires the package.")] = None,
+    group: Annotated[str | None, typer.Option(help="The group that requires it.")] = None,
+    feature: Annotated[str | None, typer.Option(help="The pixi feature that requires it.")] = None,
+) -> None:
+    """Make an edit for which a project's tool has no command. `fix --dry-run` prints these."""
+    tool = tool.strip().lower()
+    if tool not in _TOOLS or (exclude and tool == "pixi"):
+        raise DoctorError(f"that edit is not known for {tool!r}; see --help")
+    if not (constrain or exclude or source):
+        raise DoctorError("name an edit: --constrain, --exclude or --source")
+    place = {key: name for key, name in {"extra": extra, "group": group, "feature": feature}.items() if name}
+    with repair.edit_project(manifest, tool) as file:
+        if constrain:
+            file.constrain(constrain, conda=conda, feature=feature)
+        if exclude:
+            file.exclude(canonical(exclude))
+        if source:
+            file.set_source(canonical(source), index, place)

@@ -1,0 +1,44 @@
+"""cudadoctor resolve"""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cudadoctor.cli.options import COMMON_FORMATS, with_options
+from cudadoctor.model.options import Options
+from cudadoctor.report import terminal
+from cudadoctor.report.resolution import pinned_requirements, resolution_document, resolution_lines
+from cudadoctor.workflows import resolve as workflow
+
+_OPTIONS = ("env", "build", "driver", "gpu", "python", "platform", "rules", "ignore")
+
+
+@with_options(_OPTIONS, formats=(*COMMON_FORMATS, "requirements"))
+def resolve(
+    options: Options,
+    format: str,
+    specs: Annotated[
+        list[str] | None, typer.Argument(metavar="[SPEC]...", help="Such as torch or 'jax>=0.5'.")
+    ] = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--requirement", "-r", metavar="FILE", help="Requirements, pyproject.toml or environment.yml."
+        ),
+    ] = None,
+) -> None:
+    """Find the newest versions that fit the driver and GPU. Asks the index, and changes nothing."""
+    with terminal.progress() as progress:
+        resolution = workflow.resolve(specs or (), files or (), options, progress)
+    if format == "json":
+        terminal.write_json(resolution_document(resolution))
+    elif format == "text":
+        terminal.show(resolution_lines(resolution))
+    elif resolution.fits:
+        terminal.write(pinned_requirements(resolution))
+    else:
+        terminal.show(resolution_lines(resolution), sys.stderr)
+    raise typer.Exit(0 if resolution.fits else 1)

@@ -1,0 +1,48 @@
+"""Judge a lock file, with nothing installed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.diagnose.selections import merged
+from cudadoctor.discover.host.target import declared_driver
+from cudadoctor.discover.locked import locked_facts, target_of
+from cudadoctor.distributions.locks import read_lock
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.roles import frameworks_named
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.options import Options
+from cudadoctor.model.plans import Goal
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.plan import steps_for
+
+
+def check_lock(path: str, options: Options, judge: Callable[[Facts], Diagnosis]) -> Diagnosis:
+    if options.snapshot:
+        raise DoctorError("--lock and --from each name what to judge; leave one out")
+    lock = read_lock(path, target_of(options))
+    if not lock.selections:
+        raise DoctorError(f"{path} locks no project")
+    tables = load_cuda_tables(lock.environment.platform)
+    driver = declared_driver(options.driver, options.gpu, tables)
+    by_label = {one.label: locked_facts(lock, one, driver, tables) for one in lock.selections}
+    meant = frameworks_named(options.meant, [one for facts in by_label.values() for one in facts.frameworks])
+    diagnoses = {label: judge(replace(facts, meant=meant)) for label, facts in by_label.items()}
+    return merged({label: _with_advice(diagnosis, tables) for label, diagnosis in diagnoses.items()})
+
+
+def _with_advice(diagnosis: Diagnosis, tables: CudaTables) -> Diagnosis:
+    """Each selection's repairs are put into words while its own facts are at hand."""
+    findings = []
+    for finding in diagnosis.findings:
+        named = next((goal.package for goal in finding.goals if goal.package), None)
+        steps = () if finding.caused_by else steps_for(finding, diagnosis, tables)
+        # With nothing installed, there is nothing to reinstall.
+        kept = (step for step in steps if not (step.packages and step.packages.action == "reinstall"))
+        goals = tuple(Goal("manual", package=named, text=step.description) for step in kept)
+        findings.append(replace(finding, goals=goals))
+    return replace(diagnosis, findings=tuple(findings))

@@ -1,0 +1,101 @@
+"""What the rules find in a lock, and the healthy look-alikes."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+from lock_files import CUDA_12, CUDA_13, judge, uv_lock, written
+from support.environments import doctor
+
+V100, H100 = ("--driver", "580", "--gpu", "V100"), ("--driver", "580", "--gpu", "H100")
+JAX = "jax==0.7.0 jaxlib==0.7.0 jax-cuda12-plugin==0.7.0 jax-cuda12-pjrt==0.7.0"
+SIDE_BY_SIDE = """
+[project.optional-dependencies]
+old = ["torch==2.10.0"]
+new = ["torch==2.11.0"]
+
+[tool.uv]
+conflicts = [[{ extra = "old" }, { extra = "new" }]]
+"""
+
+
+@pytest.mark.parametrize(
+    ("pins", "target", "rules"),
+    [
+        ("torch==2.5.1+cpu", (), ["cpu-build"]),
+        ("torch==2.5.1", ("--platform", "win-64"), ["cpu-build"]),
+        ("torch==2.5.1", (), []),
+        ("torch==2.5.1+cu121", ("--driver", "580", "--gpu", "RTX 5090"), ["gpu-unsupported"]),
+        ("torch==2.5.1+cu121", V100, []),
+        ("cupy-cuda13x==13.6.0", V100, ["cuda-dropped-gpu"]),
+        ("cupy-cuda13x==13.6.0", H100, []),
+        ("unheard-of-cu13==1.0", ("--driver", "535"), ["driver-too-old"]),
+        (f"{JAX} nvidia-cudnn-cu12==9.12.0.46", V100, ["cudnn-dropped-gpu"]),
+        (f"{JAX} nvidia-cudnn-cu12==9.10.2.21", V100, []),
+        ("jax==0.7.0 jaxlib==0.7.0", (), ["cpu-build"]),
+        ("torch==2.5.1 torchvision==0.21.0", (), ["addon-version-mismatch"]),
+        ("torch==2.5.1 torchvision==0.20.1", (), []),
+        ("onnxruntime-gpu==1.22.0 onnxruntime==1.22.0", (), ["overlapping-packages"]),
+        ("requests==2.32.0", V100, []),
+    ],
+)
+def test_pins(pins, target, rules, tmp_path):
+    assert judge(written(tmp_path, pins.replace(" ", "\n")), *target).rules == rules
+
+
+def test_two_majors_that_write_one_folder(tmp_path):
+    text = f"""\
+torch==2.11.0
+{CUDA_13}==13.0.96
+    # via torch
+nvidia-nccl-cu13==2.28.9
+    # via torch
+jax==0.7.0
+jax-cuda12-plugin==0.7.0
+    # via jax
+{CUDA_12}==12.9.79
+    # via jax-cuda12-plugin
+nvidia-nccl-cu12==2.28.9
+    # via jax-cuda12-plugin
+"""
+    assert judge(written(tmp_path, text), *H100).rules == ["majors-share-a-folder"]
+
+
+def test_markers_are_those_of_the_target(tmp_path):
+    text = "torch==2.5.1+cpu; sys_platform == 'win32' or python_version < '3.10'\n"
+    file = written(
+        tmp_path, text + "torch==2.5.1+cu124; sys_platform == 'linux' and python_version >= '3.10'"
+    )
+    assert judge(file).rules == []
+    assert judge(file, "--platform", "WIN-64").rules == judge(file, "--python", "3.9").rules == ["cpu-build"]
+
+
+def test_an_unpinned_framework_is_a_stated_gap(tmp_path):
+    assert (
+        "torch has no single version"
+        in judge(written(tmp_path, "numpy==2.0.0\ntorch\n")).json["incomplete"][0]
+    )
+
+
+def test_extras_that_exclude_each_other_are_judged_apart(index, tmp_path):
+    lock = uv_lock(tmp_path, index, SIDE_BY_SIDE)
+    one_fits = judge(lock, "--driver", "535")
+    assert (one_fits.returncode, one_fits.rules) == (0, [])
+    assert "Extra old has torch 2.10.0" in one_fits.note("driver-too-old")
+    assert judge(lock, "--driver", "470").rules == ["driver-too-old"] * 2
+
+
+def test_a_fault_in_a_group_names_the_group(index, tmp_path):
+    lock = uv_lock(tmp_path, index, '[dependency-groups]\ntrain = ["trainer"]\ndocs = ["plain"]\n')
+    assert "installed with: group train" in judge(lock, "--driver", "535").words
+
+
+def test_the_hook_and_the_example_job_gate_a_lock(index, tmp_path):
+    root = Path(__file__).parents[2]
+    (hook,) = yaml.safe_load((root / ".pre-commit-hooks.yaml").read_text())
+    job = yaml.safe_load((root / "examples/github-lock-workflow.yml").read_text())["jobs"]["lock"]
+    for version, status in (("2.10.0", 0), ("2.11.0", 1)):
+        uv_lock(tmp_path, index, f'dependencies = ["torch=={version}"]\n[tool.cudadoctor]\ndriver = "535"\n')
+        for _, *words in ([*hook["entry"].split(), *hook["args"]], shlex.split(job["steps"][-1]["run"])):
+            assert doctor(*words, cwd=tmp_path).returncode == status
