@@ -26,6 +26,7 @@ from cudadoctor.apply.verify import (
     Round,
     applied_steps,
     mends_error,
+    moved_in_vain,
     named_packages,
     new_warnings,
     untried,
@@ -80,7 +81,7 @@ class Repair:
 
     def _run_rounds(self, transaction: Transaction, rounds: list[Round], workspace: Workspace) -> FixOutcome:
         """A later round that fails does not cost the earlier ones, which only uncovered its fault."""
-        kept = None
+        kept: FixOutcome | None = None
         try:
             while True:
                 after = self._apply(transaction, rounds[-1])
@@ -95,6 +96,8 @@ class Repair:
                 refuse_unless_ours(further, after.facts.environment, workspace)
                 plan = self._agreed(further, after, workspace, named_packages(rounds[0].guess))
                 if plan is None or not plan.automatic:
+                    if plan and (in_vain := moved_in_vain(rounds, after)):
+                        kept, failures = None, [*in_vain, *plan.tried]
                     if plan and kept and not failures:
                         kept = replace(kept, remaining=plan.steps, tried=(*kept.tried, *plan.tried))
                     break

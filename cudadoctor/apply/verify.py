@@ -19,9 +19,11 @@ from typing import NamedTuple
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.gaps import live_test_in
-from cudadoctor.model.facts.roles import base_packages
+from cudadoctor.model.facts.roles import base_packages, dependents_of
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
+
+_MISMATCH = "package-mismatch"
 
 
 class Round(NamedTuple):
@@ -45,6 +47,21 @@ def verification_failures(rounds: Sequence[Round], after: Diagnosis, next_plan: 
     reasons += [f"A check that passed now fails: {fault.message} [{fault.rule}]" for fault in broken]
     reasons += [f"The repair left the examination incomplete: {gap}" for gap in gaps]
     return reasons
+
+
+def moved_in_vain(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
+    """Where no cure is left: the mismatches of packages of which the repair only mended a dependency."""
+    before = rounds[0].before
+    served: list[set[str]] = []  # for each error that was mended, the packages that need its subject
+    for error in (error for error in before.errors if error.rule in _resolved_rules(rounds[0].plan)):
+        framework = before.facts.framework(error.subject) if error.family == _MISMATCH else None
+        dependents = dependents_of(framework, before.facts) if framework else []
+        served.append({one.name for one in dependents if one})
+    return [
+        f"The repair only uncovered a fault that has no cure: {error.message} [{error.rule}]"
+        for error in after.errors
+        if error.family == _MISMATCH and served and all(error.subject in names for names in served)
+    ]
 
 
 def new_warnings(rounds: Sequence[Round], after: Diagnosis) -> list[str]:
@@ -125,7 +142,10 @@ def _unmended(one: Round, faults: Sequence[Finding], next_plan: Plan) -> list[Fi
     still_planned = _resolved_rules(next_plan)
     unmended = []
     for rule in _resolved_rules(one.plan):
-        subjects = {finding.subject for finding in one.before.roots if finding.rule == rule}
+        planned_for = (*one.before.errors, *one.before.warnings)
+        subjects = {
+            finding.subject for finding in planned_for if finding.rule == rule and not finding.caused_by
+        }
         left = [fault for fault in faults if fault.rule == rule and fault.subject in subjects]
         none_mended = {fault.subject for fault in left} == subjects
         if none_mended or rule in still_planned:

@@ -278,7 +278,7 @@ def test_a_project_gets_its_own_tools_command(tmp_path):
     plan, project = env.plan(), f"--project {tmp_path}/project"
     assert {step["safety"] for step in plan.json["steps"]} == {"manual"}
     assert plan.commands == [
-        f"uv add {project} --frozen torch===2.13.0",
+        f"uv add {project} --frozen torch==2.13.0",
         f"uv sync {project} --no-default-groups",
     ]
 

@@ -11,7 +11,7 @@ from cudadoctor.cli.formats import FORMATS
 from cudadoctor.cli.settings import resolve
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "requirements"])  # that is resolve's
 def test_every_format_can_be_stored_and_printed(name, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDADOCTOR_FORMAT", name)
     assert resolve({"format": None}, tuple(FORMATS))[1] == name

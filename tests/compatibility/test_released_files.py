@@ -35,8 +35,9 @@ def repaired(tmp_path):
 def test_a_snapshot_gives_the_findings_and_the_plan_that_it_gave():
     verdict = json.loads((V1 / "snapshot-verdict.json").read_text())
     source = ("--from", V1 / "snapshot.json", "--format", "json")
-    assert doctor("check", *source).json["findings"] == verdict["findings"]
-    assert doctor("fix", "--dry-run", *source).json["steps"] == verdict["steps"]
+    for key, words in {"findings": ["check"], "steps": ["fix", "--dry-run"]}.items():
+        for now, then in zip(doctor(*words, *source).json[key], verdict[key], strict=True):
+            assert {name: now[name] for name in then} == then  # later versions may add keys
     assert doctor("why", "nvjitlink", *source).json["searches"][0]["winner"]["via"] == "LD_LIBRARY_PATH"
 
 

@@ -78,7 +78,7 @@ def test_a_cpu_wheel_on_an_arm_server_gets_an_arm_build(machine, env):
     facts = machine.healthy().check(env, FAKE_GPUS="9.0", FAKE_VERSION=13000).diagnosis.facts
     on_arm = replace(facts, environment=replace(facts.environment, machine="aarch64"))
     verdict = Verdict(diagnose(on_arm, load_rules(), load_cuda_tables("linux")))
-    assert verdict.is_only("cpu-build") and "torch===2.11.0" in verdict.automatic[0]
+    assert verdict.is_only("cpu-build") and "torch==2.11.0" in verdict.automatic[0]
 
 
 @pytest.mark.parametrize(("system", "words"), [("Darwin", "macOS"), ("Linux", "musl")])

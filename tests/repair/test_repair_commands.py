@@ -24,6 +24,7 @@ def _torch_index(tmp_path, monkeypatch, _own_settings):
         publish(tmp_path / "index", "torch", version, files)
     for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
         monkeypatch.setenv(name, (tmp_path / "index").as_uri())
+    monkeypatch.setenv("UV_OFFLINE", "1")  # a search may go on to PyTorch's index
     # An empty toolkit ends the search before it finds the host's own.
     monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PATH", os.path.dirname(find_uv_bin()), prepend=os.pathsep)
@@ -109,7 +110,7 @@ def test_a_build_whose_probe_dies_is_not_installed(cpu_build, tmp_path):
     publish(tmp_path / "index", "torch", "2.10.0", files)
     before = fingerprint(cpu_build.prefix)
     said = doctor("fix", "--build", "--yes", status=1).stdout
-    assert "The repair left the examination incomplete: the test of torch" in said
+    assert "The repair left the examination incomplete: the test of torch" in " ".join(said.split())
     assert "verified" not in said
     assert fingerprint(cpu_build.prefix) == before
 

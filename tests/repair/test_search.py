@@ -252,7 +252,9 @@ def test_a_rehearsal_that_is_stopped_leaves_nothing(broken, index, tmp_path, sto
     patient = broken()
     before = fingerprint(patient.prefix)
     command = [*DOCTOR, "fix", "--build", "--yes"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+    # A test run in a shell's background inherits an ignored SIGINT.
+    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         while not (mark.exists() and mark.read_text()):
             assert process.poll() is None
             time.sleep(0.05)
@@ -273,4 +275,21 @@ def test_a_download_too_large_for_the_disk_is_refused_first(broken, index):
     page.write_text(page.read_text().replace('data-size="', 'data-size="9000000000'))
     before = fingerprint(patient.prefix)
     assert "MB of disk" in doctor("fix", "--build", "--quick", "--yes", status=2).stderr
+    assert fingerprint(patient.prefix) == before
+
+
+def test_a_dependency_is_not_moved_for_a_package_that_fails_anyway(broken, index):
+    source = "import kernels, torch\ntorch.of_a_later_release\n"
+    binary = shared_library(index.built / "_ops.so", links=[index.built / "libc10.so"]).read_bytes()
+    files = {"trainer/__init__.py": source, "trainer/_ops.so": binary}
+    publish(index.folder, "trainer", "1.0", files, ["kernels", "torch"], uploaded="2025-09-20")
+    patient = broken()
+    patient.install("trainer")
+    findings = json.loads(doctor("check", "--build", "--format", "json", status=1).stdout)["findings"]
+    causes = [one["subject"] for one in findings if one["severity"] == "error" and not one["caused_by"]]
+    assert causes == ["kernels"]
+    before = fingerprint(patient.prefix)
+    fixed = json.loads(doctor("fix", "--build", "--yes", "--format", "json", status=1).stdout)
+    assert fixed["state"] == "rolled-back"
+    assert "no cure: trainer 1.0" in fixed["reason"]
     assert fingerprint(patient.prefix) == before

@@ -106,3 +106,12 @@ def test_so_does_the_kernel_test(diagnosis):
     seen = with_step(diagnosis(fault="fail"), "pass"), with_step(diagnosis(), "fail", "out of memory")
     why = "A live test of CUDA that passed could not be repeated: launch: out of memory"
     assert verdict(*seen) == ([], [why])
+
+
+def test_a_note_that_the_repair_turns_into_an_error_is_not_the_old_fault(diagnosis):
+    before = diagnosis(fault="fail")
+    note = Finding("fault", "package-mismatch", "info", "cupy", "It needs a newer NumPy.")
+    plan = Plan((replace(PLAN.steps[0], resolves=("fault",)),))
+    after = replace(before, findings=(replace(note, severity="error"),))
+    before = replace(before, findings=(*before.findings, note))
+    assert verification_failures([Round(before, plan)], after, plan) == []

@@ -73,7 +73,9 @@ def test_commands_are_quoted_for_windows(tmp_path, words):
     document["facts"]["environment"]["project"] = {"tool": "uv", "folder": r"C:\My Work"}
     document["facts"]["frameworks"][0]["needs"][0] |= {"installed": None, "others": []}
     shown = output(*words, "--from", save(document, tmp_path / "s.json"))
-    assert re.search(r'uv add "cuda-toolkit\[cublas\]==[\d.*]+"$', shown, re.MULTILINE)
+    assert re.search(
+        r'uv add --project "C:\\My Work" --frozen "cuda-toolkit\[cublas\]==[\d.*]+; .*"$', shown, re.MULTILINE
+    )
 
 
 def test_info_shortens_its_paths_and_names_windows_driver(tmp_path):

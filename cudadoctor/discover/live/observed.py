@@ -54,6 +54,25 @@ def with_seen_binaries(
     return dataclasses.replace(installed, spec=replace(installed.spec, loads=(loaded, *loads)))
 
 
+def with_symbols_at_their_owner(frameworks: Sequence[Framework], facts: Facts) -> list[Framework]:
+    """An import that fails in the binary of another package shows that one's fault, and that it is in use."""
+    by_name = {framework.name: framework for framework in frameworks}
+    for framework in frameworks:
+        through = {name for step in framework.steps if step.blame for name in step.blame.through}
+        for name in through - {framework.extends} if not came_as_dependency(framework, facts) else ():
+            owner, own = by_name[name], by_name[framework.name]
+            theirs = {
+                one.requester.path
+                for one in owner.unbound
+                if one.requester.owner and one.requester.owner.name in owner.variants
+            }
+            if any(one.requester.path in theirs and one.stakes == "error" for one in own.unbound):
+                by_name[name] = replace(owner, loaded_by_others=True)
+                kept = tuple(one for one in own.unbound if one.requester.path not in theirs)
+                by_name[framework.name] = replace(own, unbound=kept)
+    return list(by_name.values())
+
+
 class Observation:
     """`framework` is the record with its needs, its steps and their blame."""
 

@@ -14,7 +14,7 @@ from cudadoctor.discover.frameworks.simulator import Simulator
 from cudadoctor.discover.live.import_groups import import_groups
 from cudadoctor.discover.live.importer import Importer, WatchedImport
 from cudadoctor.discover.live.kernel_test import run_kernel_test, toolchains
-from cudadoctor.discover.live.observed import Observation, with_seen_binaries
+from cudadoctor.discover.live.observed import Observation, with_seen_binaries, with_symbols_at_their_owner
 from cudadoctor.discover.live.surroundings import with_unactivated_failure, with_variable_at_fault
 from cudadoctor.discover.probing import Prober
 from cudadoctor.model.facts import Facts, KernelTest
@@ -63,6 +63,7 @@ class LiveTests:
         frameworks = self._with_surroundings(self._observed(watched, simulator))
         used = {module for one in watched.values() for module in one.answer.reply.loaded}
         frameworks = [replace(one, loaded_by_others=one.module in used) for one in frameworks]
+        frameworks = with_symbols_at_their_owner(frameworks, self._facts)
         gaps = [*self._facts.gaps, *gaps]
         return replace(self._facts, frameworks=tuple(frameworks), kernel_tests=kernel_tests, gaps=tuple(gaps))
 
