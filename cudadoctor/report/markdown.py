@@ -42,8 +42,11 @@ def _inventory(facts: Facts) -> Iterator[str]:
     from importlib.metadata import version
 
     environment = facts.environment
-    yield f"cudadoctor {version('cudadoctor')} on {facts.host.description}"
-    yield f"Python {environment.python_version} ({environment.kind}): {environment.python}"
+    if facts.lock:
+        yield f"cudadoctor {version('cudadoctor')}"
+    else:
+        yield f"cudadoctor {version('cudadoctor')} on {facts.host.description}"
+        yield f"Python {environment.python_version} ({environment.kind}): {environment.python}"
     for framework in facts.frameworks:
         built_for = framework.cuda or framework.rocm or ""
         yield f"{framework.label} ({framework.package.manager}): {framework.backend} {built_for}".rstrip()

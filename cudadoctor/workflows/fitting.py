@@ -22,6 +22,7 @@ from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
 from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.values import own_series
 from cudadoctor.plan.fitting import bounds_against
 
 MOST_STEPS = 60
@@ -44,15 +45,17 @@ class Fitting:
     progress: Callable[[str], None]
     bounds: list[Held] = field(default_factory=list)
     passed_over: list[tuple[Package, str]] = field(default_factory=list)  # each with the reason
+    doubts: list[str] = field(default_factory=list)  # about those that were passed over only as unknown
     packages: list[Locked] = field(default_factory=list)
 
     def run(self) -> Diagnosis:
         """It has errors where nothing fits. Raises UnsolvableError where not even the newest set exists."""
         diagnosis = self._solved(self.bounds)
         for _ in range(MOST_STEPS):
-            better = (
-                self._without_an_error(diagnosis) if diagnosis.errors else self._with_addon_held(diagnosis)
-            )
+            if diagnosis.errors:
+                better = self._without_an_error(diagnosis)
+            else:
+                better = self._past_an_unknown_build(diagnosis.facts) or self._with_addon_held(diagnosis)
             if better is None:
                 break
             diagnosis = better
@@ -66,6 +69,19 @@ class Fitting:
         for package, bound in bounds_against(finding, facts, self.solvers.tables):
             if better := self._tried(package, bound, finding.message, facts):
                 return better
+        return None
+
+    def _past_an_unknown_build(self, facts: Facts) -> Diagnosis | None:
+        """Just below releases that do not fit, one that the tables lack may well be of their kind."""
+        unfit = {package.name for package, _ in self.passed_over}
+        for framework in facts.frameworks:
+            spec, package = self.solvers.tables.framework(framework.name), framework.package
+            is_unknown = framework.backend == "cuda" and not framework.cuda
+            if is_unknown and spec and spec.builds and package.name in unfit:
+                reason = f"The CUDA of {package.label} is not known."
+                if better := self._tried(package, f"<{own_series(package.version)}", reason, facts):
+                    self.doubts.append(self.passed_over.pop()[1])
+                    return better
         return None
 
     def _with_addon_held(self, diagnosis: Diagnosis) -> Diagnosis | None:

@@ -41,8 +41,11 @@ def _with_advice(diagnosis: Diagnosis, tables: CudaTables) -> Diagnosis:
     for finding in diagnosis.findings:
         named = next((goal.package for goal in finding.goals if goal.package), None)
         steps = () if finding.caused_by else steps_for(finding, diagnosis, tables)
+        framework = diagnosis.facts.framework(finding.subject)
+        pin = framework and f"Install {framework.package.name}=={framework.version}"
         # With nothing installed, there is nothing to reinstall.
-        kept = (step for step in steps if not (step.packages and step.packages.action == "reinstall"))
-        goals = tuple(Goal("manual", package=named, text=step.description) for step in kept)
+        texts = [step.description for step in steps if not step.description.startswith("Reinstall ")]
+        texts = [f"{text} from another index than the file names" if text == pin else text for text in texts]
+        goals = tuple(Goal("manual", package=named, text=text) for text in texts)
         findings.append(replace(finding, goals=goals))
     return replace(diagnosis, findings=tuple(findings))

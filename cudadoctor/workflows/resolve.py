@@ -111,6 +111,7 @@ def _from_makers(name: str, version: str, index: str) -> str:
 
 def _reasons(fitting: Fitting) -> Iterator[str]:
     """Of a package's releases that were passed over in a row, the oldest speaks for all."""
+    yield from fitting.doubts
     for name, run in groupby(fitting.passed_over, key=lambda one: one[0].name):
         *newer, (_, reason) = run
         yield reason + (f" No later {name}, up to {newer[0][0].version}, fits either." if newer else "")

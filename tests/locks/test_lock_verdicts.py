@@ -62,6 +62,21 @@ nvidia-nccl-cu12==2.28.9
     assert judge(written(tmp_path, text), *H100).rules == ["majors-share-a-folder"]
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (
+            "-i https://example.org/whl/cpu\ntorch==2.5.1",
+            "fix: Install torch==2.5.1 from another index than the file names",
+        ),
+        ("onnxruntime-gpu==1.22.0\nonnxruntime==1.22.0", "fix: Remove onnxruntime"),
+    ],
+)
+def test_the_advice_suits_a_file(text, advice, tmp_path):
+    lines = doctor("check", "--lock", written(tmp_path, text), "--format", "github").stdout.splitlines()
+    assert lines[1].endswith(advice)
+
+
 def test_markers_are_those_of_the_target(tmp_path):
     text = "torch==2.5.1+cpu; sys_platform == 'win32' or python_version < '3.10'\n"
     file = written(

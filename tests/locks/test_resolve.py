@@ -54,6 +54,14 @@ def test_the_pins_for_a_file_pass_the_check_of_a_lock(name, text, resolve, tmp_p
     assert judge(written(tmp_path, pins, "pins.txt"), "--driver", "535").rules == []
 
 
+def test_a_release_that_the_tables_lack_is_not_taken_for_a_fit(resolve, tmp_path):
+    for version in ("1.26.0", "1.27.0", "1.28.0"):
+        publish(tmp_path / "index", "onnxruntime-gpu", version)
+    address = (tmp_path / "index").as_uri()
+    result = resolve("onnxruntime-gpu", "--driver", "550", "--format", "json", address=address)
+    assert wanted(result) == {"onnxruntime-gpu": "1.26.0"}
+
+
 def test_nothing_fits(resolve):
     result = resolve("trainer", "plain", "--driver", "535", "--format", "json")
     assert (result.returncode, result.json["packages"]) == (1, [])
