@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from cudadoctor.apply.activation.shell_profiles import profile_lines
 from cudadoctor.apply.consent import Searcher, agreed_plan
 from cudadoctor.apply.installers.refusals import refuse_forbidden
-from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.failures import NoSpaceError, RepairError
 from cudadoctor.apply.system.guards import refuse_unless_ours
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.transaction import Transaction
@@ -59,8 +59,8 @@ class Repair:
         workspace = refuse_unless_ours(guess, before.facts.environment, workspace)
         try:
             plan = self._agreed(guess, before, workspace, named_packages(guess))
-        except KeyboardInterrupt:
-            return FixOutcome("rolled-back", before, reason="It was interrupted.")
+        except (NoSpaceError, OSError, KeyboardInterrupt) as error:
+            return FixOutcome("rolled-back", before, reason=str(error) or "It was interrupted.")
         if plan is None:
             return FixOutcome("declined", before, remaining=guess.steps)
         if not plan.automatic:

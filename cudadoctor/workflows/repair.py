@@ -89,7 +89,11 @@ def proven_plan(
         )
     with lock_environment(environment.prefix, progress) as workspace:
         searcher = _searcher(_for_a_repair(options, image=False), image=False, project=project)
-        return workflow.for_the_user(searcher.proven(diagnosis, workspace, progress), diagnosis.facts)
+        try:
+            plan = searcher.proven(diagnosis, workspace, progress)
+        except OSError as error:
+            raise DoctorError(f"the plan could not be rehearsed: {error}. Nothing was changed.") from error
+    return workflow.for_the_user(plan, diagnosis.facts)
 
 
 def _plain_plan(diagnosis: Diagnosis) -> Plan:

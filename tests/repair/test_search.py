@@ -274,7 +274,7 @@ def test_a_download_too_large_for_the_disk_is_refused_first(broken, index):
     patient = broken()
     page.write_text(page.read_text().replace('data-size="', 'data-size="9000000000'))
     before = fingerprint(patient.prefix)
-    assert "MB of disk" in doctor("fix", "--build", "--quick", "--yes", status=2).stderr
+    assert "MB of disk" in " ".join(doctor("fix", "--build", "--quick", "--yes", status=1).stdout.split())
     assert fingerprint(patient.prefix) == before
 
 

@@ -150,7 +150,7 @@ def _confirm(after: Iterable[Distribution], moves: Sequence[VersionChange], jour
     surprises |= {move.name for move in moves if move.displaces and (move.name, move.old) in versions}
     history = journal.saved_copy(CONDA_HISTORY)
     if history:
-        surprises |= moved_along(journal.path(CONDA_HISTORY), history, journal.manifest.moves)
+        surprises |= moved_along(journal.path(CONDA_HISTORY), history, journal.manifest)
     if surprises:
         raise RepairError(f"the installer did not do as it had announced with {', '.join(sorted(surprises))}")
 

@@ -240,7 +240,7 @@ class Journal:
     def own_history(self) -> str:
         saved, path = self.saved_copy(CONDA_HISTORY), self.path(CONDA_HISTORY)
         if self.manifest.history is None and saved and os.path.exists(path):
-            return own_entries(path, saved, self.manifest.moves)
+            return own_entries(path, saved, self.manifest)
         return self.manifest.history or ""
 
     def finish(self) -> None:

@@ -14,10 +14,9 @@ from cudadoctor.apply.search.copy import NoCopyError
 from cudadoctor.apply.search.judgement import Judgement, judge
 from cudadoctor.apply.search.rehearsal import Examiner, Rehearsal, in_a_copy
 from cudadoctor.apply.search.resolver import NoIndexError, Resolver
-from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.apply.system.failures import NoSpaceError, RepairError, stop_if_disk_is_full
 from cudadoctor.apply.verify import Round, mends_error, unnamed_frameworks, untried
 from cudadoctor.distributions.installers import source_build_command
-from cudadoctor.errors import DoctorError
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Step
 
@@ -103,8 +102,7 @@ class Prover:
         try:
             after = rehearsal.play(plan, self.before)
         except RepairError as error:
-            if "No space left" in str(error) or "quota exceeded" in str(error):
-                raise DoctorError(f"the disk is full, so nothing was changed. {error}") from error
+            stop_if_disk_is_full(error)
             return Judgement([str(error)], [], []), False
         trial, next_plan = Round(self.before, plan, self._approaches[0].plan), self.plan_for(after)
         searched = self._approaches[0].searched
@@ -182,9 +180,9 @@ class Prover:
 def require_space(plan: Plan, prefix: str) -> None:
     needed, free = (plan.download or 0) * _UNPACKED, shutil.disk_usage(prefix).free
     if needed > free:
-        raise DoctorError(
+        raise NoSpaceError(
             f"the repair needs about {needed // 10**6} MB of disk beside {prefix}, and {free // 10**6} MB "
-            "are free. Nothing was changed."
+            "are free."
         )
 
 

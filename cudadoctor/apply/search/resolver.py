@@ -15,7 +15,7 @@ from cudadoctor.apply.installers.constraints import resolve_minimal
 from cudadoctor.apply.installers.releases import Release
 from cudadoctor.apply.installers.uv import UvBackend
 from cudadoctor.apply.installers.uv_for_pip import UvForPip
-from cudadoctor.apply.system.failures import InstallerError, RepairError
+from cudadoctor.apply.system.failures import InstallerError, RepairError, stop_if_disk_is_full
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.installers import command_for
 from cudadoctor.model.facts import Facts
@@ -93,6 +93,7 @@ class Resolver:
         try:
             yield backend
         except InstallerError as error:
+            stop_if_disk_is_full(error)
             if backend.lacks_index(error):
                 raise NoIndexError(str(error)) from error
             raise

@@ -1,5 +1,7 @@
 """Why a repair stops."""
 
+from cudadoctor.errors import DoctorError
+
 
 class RepairError(Exception):
     """The repair cannot go on, for the reason in the message. What it has changed is taken back."""
@@ -11,6 +13,15 @@ class InstallerError(RepairError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class NoSpaceError(DoctorError):
+    """It ends a search, since no other candidate would fare better."""
+
+
+def stop_if_disk_is_full(error: RepairError) -> None:
+    if "No space left" in str(error) or "quota exceeded" in str(error):
+        raise NoSpaceError(f"the disk is full. {error}") from error
 
 
 class ConflictError(Exception):
