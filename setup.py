@@ -1,11 +1,11 @@
-"""Adds one step to the build in pyproject.toml: parse the built-in YAML, for catalog/built_in.py."""
+"""What pyproject.toml cannot say: which packages there are, and a step that parses the built-in YAML."""
 
 import json
 import zlib
 from pathlib import Path
 
 import yaml
-from setuptools import setup
+from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 
@@ -18,4 +18,8 @@ class BuildWithParsedRules(build_py):
         (folder / "parsed.json").write_text(json.dumps(parsed))
 
 
-setup(cmdclass={"build_py": BuildWithParsedRules})
+setup(
+    # The search of pyproject.toml cannot add rules/, whose folder lies outside its parent package.
+    packages=[*find_packages(include=["cudadoctor", "cudadoctor.*"]), "cudadoctor.rules"],
+    cmdclass={"build_py": BuildWithParsedRules},
+)

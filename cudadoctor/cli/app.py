@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from cudadoctor import __version__
 from cudadoctor.cli import COMPLETION_VARIABLE, COULD_NOT_RUN
 from cudadoctor.report import terminal
 
@@ -63,9 +64,7 @@ def application(first_word: str) -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        terminal.write(f"cudadoctor {version('cudadoctor')}\n")
+        terminal.write(f"cudadoctor {__version__}\n")
         raise typer.Exit
 
 

@@ -1,6 +1,9 @@
 import importlib.metadata
 import shutil
 import subprocess
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 from support.environments import clean_variables, doctor
@@ -22,6 +25,20 @@ def test_the_program_and_the_module_give_the_version():
     expected = f"cudadoctor {importlib.metadata.version('cudadoctor')}\n"
     assert subprocess.check_output([program, "--version"], text=True) == expected
     assert doctor("--version").stdout == expected
+
+
+def test_a_clone_runs_without_being_installed(tmp_path):
+    root, libraries = Path(__file__).parents[2], tmp_path / "libraries"
+    for name in ("cudadoctor", "rules"):
+        shutil.copytree(root / name, tmp_path / name, ignore=shutil.ignore_patterns("parsed.json"))
+    libraries.mkdir()
+    for path in Path(sysconfig.get_path("purelib")).iterdir():
+        if "cudadoctor" not in path.name:
+            (libraries / path.name).symlink_to(path)
+    for words, expected in (("--version", "cudadoctor 0."), ("rules list", "driver-too-old")):
+        command = [sys.executable, "-S", "-m", "cudadoctor", *words.split()]
+        variables = clean_variables(PYTHONPATH=libraries)
+        assert expected in subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
 
 
 @pytest.mark.parametrize(
