@@ -12,55 +12,76 @@ from support.environments import Venv, doctor
 
 from cudadoctor.snapshots import load_snapshot, snapshot_text
 
-V1 = Path(__file__).parent / "v1"
-REPAIR = json.loads((V1 / "repair.json").read_text())
+V1, V2 = Path(__file__).parent / "v1", Path(__file__).parent / "v2"
+SNAPSHOTS = ["v1/snapshot", "v2/snapshot", "v2/snapshot-extensions"]
+
+
+def stored(name):
+    return json.loads((Path(__file__).parent / f"{name}.json").read_text())
+
+
+def replay(snapshot, *words):
+    return doctor(*words, "--from", Path(__file__).parent / f"{snapshot}.json", "--format", "json")
+
+
+def assert_says_the_same(records, released):
+    for now, then in zip(records, released, strict=True):
+        assert {name: now[name] for name in then} == then  # later versions may add keys
+
+
+@pytest.fixture(params=["v1", "v2"])
+def repair(request):
+    return stored(f"{request.param}/repair")
 
 
 @pytest.fixture
-def repaired(tmp_path):
+def repaired(repair, tmp_path):
     """The environment as the release's `fix` left it, times included."""
     env = Venv(tmp_path / "env")
     for script in env.prefix.glob("bin/[aA]ctivate*"):
         script.unlink()
-    for name, text in REPAIR["after"].items():
+    for name, text in repair["after"].items():
         (env.prefix / name).parent.mkdir(parents=True, exist_ok=True)
         (env.prefix / name).write_text(text)
-    journal = json.loads(REPAIR["after"][".cudadoctor/journal/1/finished.json"])
+    journal = json.loads(repair["after"][".cudadoctor/journal/1/finished.json"])
     for name, stamp in journal["left"].items():
         if stamp:
             os.utime(env.prefix / name, ns=(stamp[1], stamp[1]))
     return env
 
 
-def test_a_snapshot_gives_the_findings_and_the_plan_that_it_gave():
-    verdict = json.loads((V1 / "snapshot-verdict.json").read_text())
-    source = ("--from", V1 / "snapshot.json", "--format", "json")
-    for key, words in {"findings": ["check"], "steps": ["fix", "--dry-run"]}.items():
-        for now, then in zip(doctor(*words, *source).json[key], verdict[key], strict=True):
-            assert {name: now[name] for name in then} == then  # later versions may add keys
-    assert doctor("why", "nvjitlink", *source).json["searches"][0]["winner"]["via"] == "LD_LIBRARY_PATH"
+@pytest.mark.parametrize("snapshot", SNAPSHOTS)
+def test_a_snapshot_gives_the_findings_and_the_plan_that_it_gave(snapshot):
+    verdict = stored(f"{snapshot}-verdict")
+    assert_says_the_same(replay(snapshot, "check").json["findings"], verdict["findings"])
+    assert_says_the_same(replay(snapshot, "fix", "--dry-run").json["steps"], verdict["steps"])
 
 
-def test_a_snapshot_loses_no_key():
-    stored = json.loads((V1 / "snapshot.json").read_text())
-    rewritten = json.loads(snapshot_text(load_snapshot(str(V1 / "snapshot.json"))))
-    assert key_paths(stored) <= key_paths(rewritten)
+@pytest.mark.parametrize("snapshot", ["v1/snapshot", "v2/snapshot"])
+def test_a_snapshot_still_answers_why(snapshot):
+    assert replay(snapshot, "why", "nvjitlink").json["searches"][0]["winner"]["via"] == "LD_LIBRARY_PATH"
 
 
-def test_a_journal_is_listed_and_taken_back(repaired):
+@pytest.mark.parametrize("snapshot", SNAPSHOTS)
+def test_a_snapshot_loses_no_key(snapshot):
+    rewritten = json.loads(snapshot_text(load_snapshot(str(Path(__file__).parent / f"{snapshot}.json"))))
+    assert key_paths(stored(snapshot)) <= key_paths(rewritten)
+
+
+def test_a_journal_is_listed_and_taken_back(repair, repaired):
     [listed] = doctor("undo", "--list", "--env", repaired.prefix, "--format", "json").json["repairs"]
     assert listed["moves"] == [{"manager": "pip", "name": "torch", "old": "2.10.0+cpu", "new": "2.10.0"}]
     assert doctor("undo", "--yes", "--env", repaired.prefix).returncode == 0
-    names = {*REPAIR["before"], *REPAIR["after"]}
+    names = {*repair["before"], *repair["after"]}
     left = {name: (repaired.prefix / name).read_text() for name in names if (repaired.prefix / name).exists()}
-    assert left == REPAIR["before"]
+    assert left == repair["before"]
 
 
-def test_an_old_journal_spares_the_users_work_and_goes_by_contents(repaired):
+def test_an_old_journal_spares_the_users_work_and_goes_by_contents(repair, repaired):
     manifest = repaired.prefix / ".cudadoctor/journal/1/finished.json"
     journal = json.loads(manifest.read_text())
-    # That release took for its own whatever appeared while the installer ran.
-    journal["files"]["runs/model.pt"], journal["folders"]["runs"] = None, None
+    if journal["schema"] == 1:  # that release took for its own whatever appeared while the installer ran
+        journal["files"]["runs/model.pt"], journal["folders"]["runs"] = None, None
     manifest.write_text(json.dumps(journal))
     (repaired.prefix / "runs").mkdir()
     (repaired.prefix / "runs/model.pt").write_text("weights")
@@ -78,7 +99,7 @@ def test_an_old_journal_spares_the_users_work_and_goes_by_contents(repaired):
     module.write_text(text)
     assert doctor("undo", "--yes", "--env", repaired.prefix).returncode == 0
     assert (repaired.prefix / "runs/model.pt").read_text() == "weights"
-    assert script.read_text() == REPAIR["before"]["bin/activate"] + "export MINE=1\n"
+    assert script.read_text() == repair["before"]["bin/activate"] + "export MINE=1\n"
     assert module.read_text() == "cuda = None\nhip = None\n"
 
 
@@ -89,9 +110,26 @@ def test_saved_variables_still_apply(repaired):
     assert doctor("run", "--env", repaired.prefix, "--", *command, CUDA_HOME="/gone").stdout == "/gone\n"
 
 
-def test_a_rule_file_loads_and_its_examples_hold():
-    result = doctor("rules", "test", V1 / "team-rule.yaml")
-    assert (result.returncode, result.stdout) == (0, "1 valid rule · 3 of 3 examples hold\n")
+@pytest.mark.parametrize(
+    ("release", "said"),
+    [(V1, "1 valid rule · 3 of 3 examples hold\n"), (V2, "7 valid rules · 34 of 34 examples hold\n")],
+    ids=["v1", "v2"],
+)
+def test_a_rule_file_loads_and_its_examples_hold(release, said):
+    result = doctor("rules", "test", release / "team-rule.yaml")
+    assert (result.returncode, result.stdout) == (0, said)
+
+
+@pytest.mark.parametrize("snapshot", ["v2/snapshot", "v2/snapshot-extensions"])
+def test_a_rule_file_finds_and_advises_what_it_did(snapshot):
+    then, rules = stored(f"{snapshot}-verdict")["team"], ("--rules", V2 / "team-rule.yaml")
+    report = replay(snapshot, "check", *rules).json
+    findings = [finding for finding in report["findings"] if finding["rule"].startswith("team-")]
+    assert_says_the_same(findings, then["findings"])
+    checks = [check for check in report["checks"] if check["rule"].startswith("team-")]
+    assert {f"{check['rule']}:{check['subject']}": check["outcome"] for check in checks} == then["outcomes"]
+    steps = replay(snapshot, "fix", "--dry-run", *rules).json["steps"]
+    assert [step["description"] for step in steps if step["resolves"][0].startswith("team-")] == then["steps"]
 
 
 def test_settings_keep_their_meaning(torch_env, tmp_path):
@@ -102,3 +140,13 @@ def test_settings_keep_their_meaning(torch_env, tmp_path):
     judged = {check["rule"] for check in result.json["checks"]}
     assert {"team-numba-cache", "gpu-unsupported"} <= judged
     assert not {"nvcc-other-major", "live-test-failed"} & judged
+
+
+def test_later_settings_keep_their_meaning(torch_env, tmp_path):
+    shutil.copy(V2 / "settings.toml", tmp_path / "pyproject.toml")
+    shutil.copy(V2 / "team-rule.yaml", tmp_path)
+    result = doctor("check", cwd=tmp_path)
+    assert (result.returncode, result.rules[0]) == (1, "driver-too-old")
+    judged = {check["rule"] for check in result.json["checks"]}
+    assert "gpu-unsupported" in judged
+    assert not {"team-fits", "live-test-failed"} & judged

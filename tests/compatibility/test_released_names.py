@@ -18,28 +18,31 @@ from cudadoctor.model.snapshot import Snapshot
 FORMATS = {"snapshot": Snapshot, "journal": Manifest, "variables.json": SavedVariables, "rule file": Rule}
 
 
-def released(name):
-    return json.loads((Path(__file__).parent / "v1" / f"{name}.json").read_text())
+def released(name, release="v1"):
+    return json.loads((Path(__file__).parent / release / f"{name}.json").read_text())
 
 
-RULE_NAMES = released("rule-names")
+@pytest.fixture(params=["v1", "v2"])
+def release(request):
+    return request.param
 
 
-def paths_from(path, kind):
+def paths_from(path, kind, records):
     """The path and every path below it, each with the kind of value that it gives."""
     if kind.startswith("map of "):
-        yield from paths_from(f"{path}.any", kind.removeprefix("map of "))
-    elif kind in RULE_NAMES["records"]:
+        yield from paths_from(f"{path}.any", kind.removeprefix("map of "), records)
+    elif kind in records:
         yield path, "record"
-        for name, member_kind in RULE_NAMES["records"][kind].items():
-            yield from paths_from(f"{path}.{name}", member_kind)
+        for name, member_kind in records[kind].items():
+            yield from paths_from(f"{path}.{name}", member_kind, records)
     else:
         item = kind.removeprefix("list of ")
-        yield path, "list of record" if item in RULE_NAMES["records"] else kind
+        yield path, "list of record" if item in records else kind
 
 
-def test_every_rule_id_keeps_its_family():
-    assert released("rule-ids").items() <= {rule.id: rule.family for rule in load_rules()}.items()
+def test_every_rule_id_keeps_its_family(release):
+    families = {rule.id: rule.family for rule in load_rules()}
+    assert released("rule-ids", release).items() <= families.items()
 
 
 def test_every_command_keeps_its_flags():
@@ -47,16 +50,17 @@ def test_every_command_keeps_its_flags():
         assert set(flags) - set(flags_of(command)) == set(), command
 
 
-@pytest.mark.parametrize("subject", RULE_NAMES["subjects"])
-def test_every_name_that_a_rule_could_use_keeps_its_type(subject):
-    for name, kind in RULE_NAMES["subjects"][subject].items():
-        for path, wanted in paths_from(name, kind):
-            assert (path, str(compile_expression(path, subject).type)) == (path, wanted)
+def test_every_name_that_a_rule_could_use_keeps_its_type(release):
+    then = released("rule-names", release)
+    for subject, names in then["subjects"].items():
+        for name, kind in names.items():
+            for path, wanted in paths_from(name, kind, then["records"]):
+                assert (path, str(compile_expression(path, subject).type)) == (path, wanted)
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_stored_format_keeps_its_keys_and_their_defaults(name):
-    then, now = released("stored-keys")[name], stored_keys(FORMATS[name])
+def test_a_stored_format_keeps_its_keys_and_their_defaults(name, release):
+    then, now = released("stored-keys", release)[name], stored_keys(FORMATS[name])
     assert {key: now.get(key) for key in then} == then
     # An old file lacks a new key, so that key needs a default.
     added = [key for key in now if key not in then and key.rpartition(".")[0] in ("", *then)]
