@@ -1,5 +1,6 @@
 """Time whole commands, interleaved so that a change in the machine's load hits them all alike."""
 
+import resource
 import statistics
 import subprocess
 import sys
@@ -20,16 +21,22 @@ main()
 """
 
 
-def medians(commands, runs, **options):
-    """Median seconds by name, after one run to warm the caches. A command may come with its stdin."""
+def cpu_seconds():
+    """Return the CPU time of the children that have ended. The machine's load hardly changes it."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def medians(commands, runs, clock=time.perf_counter, **options):
+    """Return median seconds by name, after a run to warm the caches. A command may come with its stdin."""
     times = {name: [] for name in commands}
     for _ in range(runs + 1):
         for name, command in commands.items():
             words, stdin = command if isinstance(command, tuple) else (command, "/dev/null")
             with open(stdin) as source:
-                started = time.perf_counter()
+                started = clock()
                 done = subprocess.run(words, stdin=source, capture_output=True, **options)
-                times[name].append(time.perf_counter() - started)
+                times[name].append(clock() - started)
             if any(Path(word).name == "cudadoctor" for word in words) and done.returncode == 2:
                 raise SystemExit(done.stderr.decode())
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}

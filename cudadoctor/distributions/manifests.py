@@ -8,8 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cudadoctor.distributions.locks.poetry import standard_bounds
-from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.distributions.requirements import Dependency, standard_bounds
 from cudadoctor.distributions.user_files import TomlFile, read_user_text
 from cudadoctor.files import matching
 from cudadoctor.model.credentials import without_credentials

@@ -8,22 +8,26 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.values import minor_series
+from cudadoctor.model.values import minor_series, release
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement as ParsedRequirement
 
 _NAME = re.compile(r"\s*([\w.-]*)")
 _EXTRA = re.compile(r"""\bextra *== *['"]([^'"]+)""")
+_VALUE = r"""(?: "[^"]*" | '[^']*' | [\w.]+ )"""
+_MARKER_TOKEN = re.compile(
+    rf"(?x) [()] | and\b | or\b | {_VALUE} \s* (?: [<>=!~]+ | \b(?:not\s+)?in\b ) \s* {_VALUE} | \S+"
+)
 _MEMBERSHIP = re.compile(
-    r"""(?x) \bextra \s* (?: == | (?P<unequal>!=) ) \s* ['"] (?P<extra>[^'"]*) ['"]
-    | ['"] (?P<member>[\w.-]*) ['"] \s* (?P<not>not\s+)? in \s+ (?P<set>extras|dependency_groups)\b"""
+    r"""(?x) extra \s* (?: == | (?P<unequal>!=) ) \s* ['"] (?P<extra>[^'"]*) ['"]
+    | ['"] (?P<member>[\w.-]*) ['"] \s* (?P<not>not\s+)? in \s+ (?P<set>extras|dependency_groups)"""
 )
 _SYSTEMS = {"linux": "Linux", "win32": "Windows", "darwin": "Darwin"}
 # What platform.machine() gives, where that is not the name that the facts use.
@@ -85,19 +89,37 @@ class Dependency:
             return False
 
 
-def marker_holds(
-    marker: str, environment: Environment, extras: Collection[str] = (), groups: Collection[str] = ()
-) -> bool:
-    """A lock's marker. It tests for membership of sets, which not every `packaging` can do."""
-    if not marker:
-        return True
+def marker_holds(marker: str, environment: Environment, extras: Collection[str] = ()) -> bool:
+    return bool(selections_where(marker, environment, 1, dict.fromkeys(map(canonical, extras), 1), {}))
 
-    def decided(match: re.Match[str]) -> str:
-        chosen = groups if match["set"] == "dependency_groups" else extras
-        is_member = canonical(match["extra"] or match["member"] or "") in map(canonical, chosen)
-        return 'os_name != ""' if is_member != bool(match["unequal"] or match["not"]) else 'os_name == ""'
 
-    return _holds(_MEMBERSHIP.sub(decided, marker), environment)
+def selections_where(
+    marker: str, environment: Environment, every: int, extras: Mapping[str, int], groups: Mapping[str, int]
+) -> int:
+    """Return the selections of a lock in which a marker holds, as a set of bits out of `every`.
+
+    `packaging` judges each comparison with the environment. It would take an evaluation for each selection
+    to judge the extras and groups too, and its older releases lack the sets that PEP 751 tests.
+    """
+    enclosing = []
+    alternatives, current = 0, every
+    for token in _MARKER_TOKEN.findall(marker):
+        if token == "(":
+            enclosing.append((alternatives, current))
+            alternatives, current = 0, every
+        elif token == ")" and enclosing:
+            inside = alternatives | current
+            alternatives, current = enclosing.pop()
+            current &= inside
+        elif token == "or":
+            alternatives, current = alternatives | current, every
+        elif test := _MEMBERSHIP.fullmatch(token):
+            by_name = groups if test["set"] == "dependency_groups" else extras
+            members = by_name.get(canonical(test["extra"] or test["member"] or ""), 0)
+            current &= ~members if test["unequal"] or test["not"] else members
+        elif token != "and" and not _holds(token, environment):
+            current = 0
+    return 0 if enclosing else alternatives | current
 
 
 @lru_cache(maxsize=4096)
@@ -117,6 +139,20 @@ def conda_bounds(spec: str) -> str:
     if "|" in versions or versions in ("", "*"):
         return ""
     return f"=={versions}" if versions[0].isdigit() else versions
+
+
+def standard_bounds(bounds: str) -> str:
+    """Return Poetry's `^3.10`, `~3.10` or `3.10.*` as a specifier, which is empty for `a || b`."""
+    if "|" in bounds or bounds == "*":
+        return ""
+    numbers = release(bounds.lstrip("^~"))
+    if bounds.startswith("^") and numbers:
+        kept = next((place for place, number in enumerate(numbers) if number), len(numbers) - 1) + 1
+    elif bounds.startswith("~") and numbers:
+        kept = min(2, len(numbers))
+    else:
+        return f"=={bounds}" if numbers else bounds
+    return f">={bounds[1:]},=={'.'.join(map(str, numbers[:kept]))}.*"
 
 
 def declared_on(

@@ -1,6 +1,6 @@
 """Read a lock file, or a list of pinned packages, as the sets of packages that it can install on a target.
 
-To add a format, write a module that returns a `Lock`, and tell it from the others in `read_lock`.
+To add a format, write a reader that returns a `Lock` or a `UniversalLock`, and call it from `read_lock`.
 """
 
 from __future__ import annotations
@@ -8,19 +8,23 @@ from __future__ import annotations
 import os
 import re
 
-from cudadoctor.distributions.locks import conda, pdm, pixi, poetry, pylock, requirements, uv
+from cudadoctor.distributions.locks import conda, flat, pixi, requirements, uv
 from cudadoctor.distributions.locks.records import Lock, Target
+from cudadoctor.distributions.locks.selections import NameFilter, UniversalLock
 from cudadoctor.distributions.user_files import TomlFile, read_user_text
 from cudadoctor.errors import DoctorError
 
 _TOML_TABLE = re.compile(r"(?m)^\[\[?[\w.-]+\]\]?\s*$")
 
 
-def read_lock(path: str, target: Target) -> Lock:
-    """The content tells the format, since people rename these files."""
+def read_lock(path: str, target: Target, is_judged: NameFilter | None = None) -> Lock:
+    """Read a lock in the format that its content shows, since people rename these files.
+
+    With `is_judged`, its selections may lack the packages that no verdict depends on.
+    """
     text = read_user_text(path)
     if _TOML_TABLE.search(text) or path.lower().endswith(".toml"):
-        return _read_toml(TomlFile(path, text), target)
+        return _read_toml(TomlFile(path, text), target).as_lock(is_judged)
     if re.search(r"(?m)^environments:", text):
         return pixi.read(path, text, target)
     if re.search(r"(?m)^dependencies:", text):
@@ -30,15 +34,15 @@ def read_lock(path: str, target: Target) -> Lock:
     return requirements.read(path, text, target)
 
 
-def _read_toml(file: TomlFile, target: Target) -> Lock:
+def _read_toml(file: TomlFile, target: Target) -> UniversalLock:
     document = file.document
     metadata = document.get("metadata")
     if "lock-version" in document:
-        return pylock.read(file, target)
+        return flat.read_pylock(file, target)
     if isinstance(metadata, dict) and "lock_version" in metadata:
-        return pdm.read(file, target)
+        return flat.read_pdm(file, target)
     if isinstance(metadata, dict) and "content-hash" in metadata:
-        return poetry.read(file, target)
+        return flat.read_poetry(file, target)
     if "version" in document and ("requires-python" in document or "package" in document):
         return uv.read(file, target)
     if "project" in document or "tool" in document or os.path.basename(file.path) == "pixi.toml":

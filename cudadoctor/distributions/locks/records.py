@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import NamedTuple, TypeVar
@@ -55,21 +55,14 @@ class Lock(NamedTuple):
     unpinned: tuple[str, ...] = ()
 
 
-class Choice(NamedTuple):
-    """One extra or one group, beside the project's own requirements. Any two may exclude each other."""
-
-    extras: tuple[str, ...] = ()
-    groups: tuple[str, ...] = ()
-
-    @property
-    def label(self) -> str:
-        return ", ".join([*(f"extra {one}" for one in self.extras), *(f"group {one}" for one in self.groups)])
-
-
 @dataclass(frozen=True)
 class Target:
     subdir: str = "linux-64"
     python: str | None = None
+
+    @property
+    def platform(self) -> str:
+        return PLATFORMS[self.subdir][0]
 
     def environment(self, path: str, requires_python: str = "") -> Environment:
         platform, machine = PLATFORMS[self.subdir]
@@ -88,17 +81,6 @@ class Target:
                 if satisfies(version, allowed):
                     return version
         raise DoctorError(f"{path} is locked for Python {allowed}, and not for {self.python or 'Python 3'}")
-
-
-def selections_of(
-    extras: Iterable[str], groups: Iterable[str], packages: Callable[[Choice], Iterable[Locked]]
-) -> tuple[Selection, ...]:
-    choices = [
-        Choice(),
-        *(Choice(extras=(one,)) for one in extras),
-        *(Choice(groups=(one,)) for one in groups),
-    ]
-    return tuple(Selection(choice.label, tuple(packages(choice))) for choice in dict.fromkeys(choices))
 
 
 def with_lines(entries: Iterable[T], lines: Iterable[int]) -> Iterator[tuple[T, int]]:

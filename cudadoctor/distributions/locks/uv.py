@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 import msgspec
 
-from cudadoctor.distributions.locks.records import (
-    Choice,
-    Lock,
-    Locked,
-    Target,
-    refuse_newer,
-    selections_of,
-    with_lines,
-)
-from cudadoctor.distributions.requirements import marker_holds
+from cudadoctor.distributions.locks.records import Locked, Target, refuse_newer, with_lines
+from cudadoctor.distributions.locks.selections import UniversalLock, reached
 from cudadoctor.distributions.user_files import TomlFile, shaped
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.packages import canonical
 
 
 class _Edge(msgspec.Struct):
@@ -58,77 +51,94 @@ class _Lock(msgspec.Struct, rename="kebab"):
     package: list[_Package] = []
 
 
-def read(file: TomlFile, target: Target) -> Lock:
+# One list of a package's edges: its own, an extra's or a group's, and that extra's or group's name.
+_Node = tuple[_Package, str, str]
+
+
+def read(file: TomlFile, target: Target) -> UniversalLock:
     refuse_newer(file.path, file.document["version"], 1)
-    lock = shaped(file.document, _Lock, file.path)
-    environment = target.environment(file.path, lock.requires_python)
-    graph = _Graph(file, lock, environment)
-    selections = []
-    for member in graph.members:
-        found = selections_of(member.optional_dependencies, member.dev_dependencies, graph.reader(member))
-        for one in found:
-            owner = f"member {member.name}" if len(graph.members) > 1 and member.name else ""
-            label = ", ".join(filter(None, [owner, one.label]))
-            selections.append(one._replace(label=label))
-    return Lock(environment, tuple(selections))
+    document = shaped(file.document, _Lock, file.path)
+    lock = UniversalLock(target.environment(file.path, document.requires_python))
+    members = dict.fromkeys(_members(document))
+    roots: dict[_Node, int] = {}
+    for member in members:
+        roots |= _add_selections(lock, member, is_alone=len(members) == 1)
+    edges = _graph(dict.fromkeys([*document.package, *members]), lock)
+    selections = reached(roots, edges)
+
+    for package, line in with_lines(document.package, file.lines_of("package")):
+        if package in members:
+            continue  # what a member requires, the user has asked for
+        needs: dict[int, list[str]] = {selections.get((package, "", ""), 0): []}
+        for node in _edge_lists(package):
+            for (needed, kind, _), allowed in edges[node]:
+                if not kind:
+                    needs.setdefault(selections.get(node, 0) & allowed, []).append(needed.name)
+        for taken_in, names in needs.items():
+            entry = Locked(package.name, package.version, file.path, line, needs=tuple(names))
+            lock.entries.append((entry, taken_in))
+    return lock
 
 
-class _Graph:
-    def __init__(self, file: TomlFile, lock: _Lock, environment: Environment) -> None:
-        self._path, self._environment = file.path, environment
-        self._lines = dict(with_lines(lock.package, file.lines_of("package")))
-        self._named: dict[str, list[_Package]] = defaultdict(list)
-        for package in lock.package:
-            self._named[package.name].append(package)
-        manifest = lock.manifest
-        self.members = [
-            package
-            for package in lock.package
-            if package.name in manifest.members or "." in map(package.source.get, ("virtual", "editable"))
-        ]
-        if manifest.requirements or manifest.dependency_groups:
-            groups = {name: _edges(group) for name, group in manifest.dependency_groups.items()}
-            self.members.append(
-                _Package("", dependencies=_edges(manifest.requirements), dev_dependencies=groups)
-            )
-
-    def reader(self, member: _Package) -> Callable[[Choice], Iterator[Locked]]:
-        return lambda choice: self._reached(member, choice)
-
-    def _reached(self, member: _Package, choice: Choice) -> Iterator[Locked]:
-        # uv writes the side of a conflict into its markers as an extra of this form.
-        owner = f"{len(member.name)}-{member.name}"
-        sides = [f"extra-{owner}-{name}" for name in choice.extras]
-        sides += [f"project-{owner}", *(f"group-{owner}-{name}" for name in choice.groups)]
-        edges = list(member.dependencies)
-        edges += [edge for name in choice.extras for edge in member.optional_dependencies[name]]
-        edges += [edge for name in choice.groups for edge in member.dev_dependencies[name]]
-
-        needs: dict[_Package, list[str]] = {}
-        seen, queue = set(), [(member, edge) for edge in edges]
-        for asker, edge in queue:
-            package = self._target(edge)
-            if package is None or not marker_holds(edge.marker, self._environment, sides):
-                continue
-            needs.setdefault(package, [])
-            if asker not in self.members:  # what a member requires, the user has asked for
-                needs[asker].append(package.name)
-            for extra in {"", *edge.extra}:
-                if (package, extra) not in seen:
-                    seen.add((package, extra))
-                    further = package.optional_dependencies.get(extra, []) if extra else package.dependencies
-                    queue += [(package, one) for one in further]
-        for package, names in needs.items():
-            if package not in self.members:
-                line = self._lines[package]
-                yield Locked(package.name, package.version, self._path, line, needs=tuple(names))
-
-    def _target(self, edge: _Edge) -> _Package | None:
-        for package in self._named.get(edge.name, ()):
-            if edge.version in (None, package.version) and edge.source in (None, package.source):
-                return package
-        return None
+def _members(document: _Lock) -> list[_Package]:
+    manifest, names = document.manifest, set(document.manifest.members)
+    members = [
+        package
+        for package in document.package
+        if package.name in names or "." in map(package.source.get, ("virtual", "editable"))
+    ]
+    if manifest.requirements or manifest.dependency_groups:
+        groups = {name: _as_edges(group) for name, group in manifest.dependency_groups.items()}
+        members.append(_Package("", dependencies=_as_edges(manifest.requirements), dev_dependencies=groups))
+    return members
 
 
-def _edges(requirements: list[_Requirement]) -> list[_Edge]:
-    return [_Edge(one.name, extra=one.extras, marker=one.marker) for one in requirements]
+def _as_edges(requirements: list[_Requirement]) -> list[_Edge]:
+    return [_Edge(wanted.name, extra=wanted.extras, marker=wanted.marker) for wanted in requirements]
+
+
+def _add_selections(lock: UniversalLock, member: _Package, *, is_alone: bool) -> dict[_Node, int]:
+    """Add the member's plain install, extras and groups, and return the selections that start at each."""
+    prefix = f"member {member.name}" if member.name and not is_alone else ""
+    # uv writes the side of a conflict into its markers as an extra, named after the member in this form.
+    owner = f"{len(member.name)}-{member.name}"
+    roots: dict[_Node, int] = {}
+    for node in _edge_lists(member):
+        _, kind, name = node
+        roots[node] = lock.add_selection(", ".join(filter(None, [prefix, kind and f"{kind} {name}"])))
+        roots[member, "", ""] |= roots[node]
+        lock.extras[canonical(f"project-{owner}")] |= roots[node]
+        if kind:
+            lock.extras[canonical(f"{kind}-{owner}-{name}")] |= roots[node]
+    return roots
+
+
+def _edge_lists(package: _Package) -> dict[_Node, list[_Edge]]:
+    return (
+        {(package, "", ""): package.dependencies}
+        | {(package, "extra", name): edges for name, edges in package.optional_dependencies.items()}
+        | {(package, "group", name): edges for name, edges in package.dev_dependencies.items()}
+    )
+
+
+def _graph(packages: Collection[_Package], lock: UniversalLock) -> dict[_Node, list[tuple[_Node, int]]]:
+    """Return the nodes that each node leads to, with the selections in which it does."""
+    named = defaultdict(list)
+    for package in packages:
+        named[package.name].append(package)
+    graph: dict[_Node, list[tuple[_Node, int]]] = defaultdict(list)
+    where = cache(lock.where)
+    for package in packages:
+        for node, edges in _edge_lists(package).items():
+            for edge in edges:
+                if needed := _target_of(edge, named[edge.name]):
+                    children = [(needed, "", ""), *((needed, "extra", name) for name in edge.extra)]
+                    graph[node] += [(child, where(edge.marker)) for child in children]
+    return graph
+
+
+def _target_of(edge: _Edge, candidates: list[_Package]) -> _Package | None:
+    for package in candidates:
+        if edge.version in (None, package.version) and edge.source in (None, package.source):
+            return package
+    return None
