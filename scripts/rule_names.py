@@ -15,8 +15,8 @@ HEAD = """\
 
 A rule starts from the names of its `for_each`, and goes on with a dot: `need.found.owner.name`. Any value
 can be absent. A list can be counted, searched with `in` and printed, but not indexed. A record that has a
-`label` can be printed. A version has `.major`, `.minor` and `.series`. Every name here stays in later
-releases.
+`label` can be printed. A version has `.major`, `.minor` and `.series`. These are the names of
+schema 2.
 """
 
 

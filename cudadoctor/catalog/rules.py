@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Sequence
 from functools import cache
@@ -14,7 +15,7 @@ from cudadoctor.catalog.built_in import BUILT_IN, read_built_in
 from cudadoctor.catalog.cuda_tables import load_cuda_tables
 from cudadoctor.errors import DoctorError, RuleError
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.rules import Family, Rule, Subject
+from cudadoctor.model.rules import SCHEMA, Family, Rule, Subject
 
 _CHOICES = {"family": get_args(Family), "for_each": get_args(Subject)}
 
@@ -22,7 +23,10 @@ _CHOICES = {"family": get_args(Family), "for_each": get_args(Subject)}
 def load_rules(
     paths: Sequence[str] = (), ignore: Sequence[str] = (), *, strict: bool = False
 ) -> tuple[Rule, ...]:
-    """Every fault of every file is reported at once. `strict` also refuses a rule that can never decide."""
+    """Return the rules that count, or raise with every fault of every file at once.
+
+    `strict` refuses a rule that can never decide also in schema 1, which let it load.
+    """
     files = []
     for given in paths:
         files += [file.resolve() for file in _files(Path(given))]
@@ -54,7 +58,7 @@ def ignored_for_packages(ignore: Sequence[str], rules: Sequence[Rule]) -> set[tu
 
 @cache
 def built_in_rules() -> tuple[Rule, ...]:
-    """The tests validate these, so that a run need not."""
+    """Return our own rules, unchecked: the tests validate them, so that a run need not."""
     files = sorted(BUILT_IN.glob("checks/*.yaml"))
     return tuple(_rule(read_built_in(file), file, built_in=True) for file in files)
 
@@ -76,33 +80,46 @@ def _rule(data: Any, path: Path, *, built_in: bool) -> Rule:
 def _add_user_rules(path: Path, rules: list[Rule], faults: list[str], *, strict: bool) -> None:
     # Most runs have no such rules.
     from cudadoctor.catalog import yaml_files
-    from cudadoctor.catalog.rule_migrations import migrated_rule
+    from cudadoctor.catalog.migrations import migrated_rule
     from cudadoctor.catalog.validation import faults_of, unrecorded_variables
 
     nodes = yaml_files.read_nodes(path)
     if not nodes:
         raise RuleError(f"{path}:1: this file holds no rule")
     for node in nodes:
+        data = yaml_files.content(node, path)
+        schema = str(data.get("schema", "")) if isinstance(data, dict) else ""
+        if re.fullmatch(r"[0-9]{1,9}", schema) and int(schema) > SCHEMA:
+            faults.append(
+                f"{path}:{yaml_files.line_of(node, ['schema'])}: the rule has schema {schema}, "
+                f"newer than the {SCHEMA} that this cudadoctor reads; upgrade cudadoctor"
+            )
+            continue
         try:
-            rule = _rule(yaml_files.content(node, path), path, built_in=False)
+            written = _rule(data, path, built_in=False)
         except msgspec.ValidationError as error:
             location = yaml_files.location_in(str(error))
             choices = _CHOICES.get(str(location[0])) if location else None
             hint = f"; it is one of {', '.join(choices)}" if choices else ""
             faults.append(f"{path}:{yaml_files.line_of(node, location)}: {error}{hint}")
             continue
+        rule = written if written.schema == SCHEMA else migrated_rule(written)
         found = list(faults_of(rule, rules))
-        if strict and not found:
+        if not found and (strict or written.schema == SCHEMA):
             found = list(unrecorded_variables(rule, load_cuda_tables(sys.platform)))
         faults += [f"{path}:{yaml_files.line_of(node, at)}: {why}" for at, why in found]
-        rules.append(migrated_rule(rule))
+        rules.append(rule)
 
 
 def _known(name: str, rules: Sequence[Rule]) -> str:
     names = {rule.id for rule in rules} | set(get_args(Family))
-    if name not in names:
-        import difflib
+    if name in names:
+        return name
+    import difflib
 
-        nearest = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name, names, 1))
-        raise DoctorError(f"cannot ignore {name!r}: there is no such rule or family{nearest}")
-    return name
+    from cudadoctor.catalog.migrations import current_rule_id
+
+    if current_rule_id(name) in names:
+        return current_rule_id(name)
+    nearest = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name, names, 1))
+    raise DoctorError(f"cannot ignore {name!r}: there is no such rule or family{nearest}")

@@ -66,7 +66,7 @@ def faults_of(rule: Rule, others: Sequence[Rule]) -> Iterator[tuple[Location, st
 
 
 def unrecorded_variables(rule: Rule, tables: CudaTables) -> Iterator[tuple[Location, str]]:
-    """Of a valid rule. Such a rule still loads, but its outcome is always unknown."""
+    """Yield each use of a variable that would make an otherwise valid rule's outcome always unknown."""
     expressions = [(location, text) for location, text, _ in _expressions(rule)]
     for location, text in _templates(rule):
         expressions += [(location, one) for one in compile_template(text, rule.for_each).placeholders]

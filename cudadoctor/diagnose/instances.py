@@ -18,7 +18,7 @@ from cudadoctor.diagnose.scopes import common_scope, framework_scope, system_adv
 from cudadoctor.diagnose.stakes import Stakes
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.facts.toolchains import Toolchain
@@ -76,6 +76,11 @@ def _of_framework(
     yield base.about("framework", stakes.of_build())
     others = [other for other in facts.frameworks if other.name in gpu_users and other is not framework]
     yield from _parts(base, framework, others, stakes, facts, tables)
+    if (search := framework.need("nvcc")) and search.found:
+        toolchain = _unexamined_toolchain(framework, search, tables)
+        yield base.about(
+            "nvcc", milder("warning", stakes.of_need(search)), toolchain=toolchain, search=search
+        )
     yield from _against_gpus(base, framework, facts, stakes, tables)
     for step in framework.steps:
         instance = base.about("test", stakes.of_step(step), test=step, tested=framework.label)
@@ -111,6 +116,21 @@ def _parts(
         yield base.about("requirement", requirement.stakes or "error", requirement=requirement)
 
 
+def _unexamined_toolchain(framework: Framework, search: NeededFile, tables: CudaTables) -> Toolchain:
+    """Return what the framework's own needs tell of a build that nobody asked about."""
+    compiler = framework.need("cc")
+    toolkit = tables.cuda_release(search.found.version) if search.found else None
+    return Toolchain(
+        name="",
+        title=framework.label,
+        activity=search.purpose or "compiling",
+        cuda=framework.cuda if search.cuda_major else None,
+        nvcc=search.found,
+        host_compiler=compiler.found if compiler else None,
+        gcc_limit=toolkit.gcc if toolkit else None,
+    )
+
+
 def _of_toolchain(
     toolchain: Toolchain, root: Instance, facts: Facts, tables: CudaTables
 ) -> Iterator[Instance]:
@@ -119,6 +139,11 @@ def _of_toolchain(
     parents = root.parents | {one.subject for one in earlier if one.nvcc == toolchain.nvcc}
     base = Instance("toolchain", toolchain.subject, root.scope | {"toolchain": toolchain}, parents=parents)
     yield base.about("toolchain", toolchain.stakes)
+    if toolchain.nvcc:
+        # One build's wrong nvcc is no cause of another's wrong gcc.
+        yield replace(
+            base.about("nvcc", toolchain.stakes, search=None), packages=frozenset({toolchain.subject})
+        )
     for file in toolchain.files:
         advice = tables.host.system_packages.advice(facts.host.package_manager, file.name, file.title)
         names = {"clashes": file.clashes_with(toolchain.nvcc), "system_advice": advice}

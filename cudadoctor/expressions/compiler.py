@@ -16,13 +16,20 @@ from functools import cache
 
 from cudadoctor.expressions import logic
 from cudadoctor.expressions.members import member_type, read_member
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.rules import Subject
 from cudadoctor.model.subjects.scopes import NAMES
 from cudadoctor.model.subjects.types import BOOL, INT, TABLES, TEXT, VERSION, VERSION_MEMBERS, Name, Type
-from cudadoctor.model.values import Record, release
+from cudadoctor.model.values import Record, Unknown, release
 
 MAX_LENGTH = 1000
 MAX_NODES = 200  # which bounds the depth of every walk, too
+# How the reason for an unknown outcome speaks of a member.
+_SPOKEN: dict[tuple[type | None, str], str] = {
+    (Framework, "backend"): "what {0.label} is built for",
+    (LocatedFile, "cuda_major"): "the CUDA version of {0.path}",
+}
 
 Scope = Mapping[str, object]
 
@@ -38,11 +45,11 @@ class Expression(Record, frozen=True):
 
 @cache
 def compile_expression(text: str, subject: Subject) -> Expression:
-    return _compile(_parse(text), NAMES[subject])
+    return _compile(parse(text), NAMES[subject])
 
 
 def variables_named_in(text: str) -> Iterator[str]:
-    for node in ast.walk(_parse(text)):
+    for node in ast.walk(parse(text)):
         match node:
             case ast.Attribute(value=ast.Name(id="variables"), attr=name):
                 yield name
@@ -50,7 +57,7 @@ def variables_named_in(text: str) -> Iterator[str]:
                 yield name
 
 
-def _parse(text: str) -> ast.expr:
+def parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise ExpressionError(f"an expression may have {MAX_LENGTH} characters at most")
     try:
@@ -175,4 +182,21 @@ def _call(function: str, arguments: list[ast.expr], names: Mapping[str, Name]) -
         case "matches", [_, ast.Constant(value=str() as text)] if first.type in (TEXT, VERSION):
             pattern = compile_pattern(text)
             return Expression(BOOL, lambda scope: logic.matches(first.evaluate(scope), pattern))
-    raise ExpressionError('the functions are present(x), len(list) and matches(text, "pattern")')
+        case "known", [ast.Attribute(value=owner, attr=name)]:
+            return _known(first, _compile(owner, names), name)
+    raise ExpressionError(
+        'the functions are present(x), known(x.name), len(list) and matches(text, "pattern")'
+    )
+
+
+def _known(member: Expression, owner: Expression, name: str) -> Expression:
+    """Return the member, which is unknown where its owner is there and gives no value for it."""
+
+    def evaluate(scope: Scope) -> object:
+        value, record = member.evaluate(scope), owner.evaluate(scope)
+        if record is None or value not in (None, "unknown"):
+            return value
+        wording = _SPOKEN.get((owner.type.record, name)) if isinstance(record, Record) else None
+        return Unknown(f"{wording.format(record) if wording else name} could not be read")
+
+    return Expression(member.type, evaluate)

@@ -1,6 +1,6 @@
 """A rule as its file states it. docs/rules.md explains each field."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.plans import GoalKind
@@ -42,10 +42,11 @@ Subject = Literal[
     "hidden",
     "test",
     "toolchain",
+    "nvcc",
     "build_file",
 ]
 
-
+SCHEMA: Final = 2
 FIX_EXPRESSIONS = ("of", "cuda_major", "max_cuda_major")
 FIX_TEMPLATES = ("component", "package", "specifier", "variable", "value", "text")
 
@@ -88,7 +89,7 @@ class Rule(Entry, frozen=True):
     fix: tuple[Fix, ...] = ()
     examples: tuple[Example, ...] = ()
     source: str = ""
-    schema: Literal[1] = 1
+    schema: Literal[1, 2] = 1
     # Set by the loader, whatever the file says.
     path: str = ""
     built_in: bool = False

@@ -8,7 +8,7 @@ from cudadoctor.model.values import Record
 
 KIND = "cudadoctor snapshot"
 # A new field with a default needs no new number: readers skip the fields that they do not know.
-SCHEMA = 1
+SCHEMA = 2
 
 
 class Snapshot(Record, frozen=True):

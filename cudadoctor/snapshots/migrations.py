@@ -1,10 +1,10 @@
-"""Fill in what an older snapshot lacks, where the field's default would be wrong.
-
-Each step leaves a newer snapshot as it is, so all of them run on every one.
-"""
+"""Turn a snapshot of schema 1 into today's records. This is the only code that knows its keys."""
 
 from __future__ import annotations
 
+from typing import Any
+
+import msgspec
 from msgspec.structs import replace
 
 from cudadoctor.model.facts import KernelTest
@@ -13,20 +13,35 @@ from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.paths import stem_of
 from cudadoctor.model.snapshot import Snapshot
 
+# Wherever they stand: the keys that are not ours are paths and variables' names.
+RENAMED_KEYS = {
+    "holdings": "by_folder",
+    "ladders": "kernel_tests",
+    "routes": "lookups",
+    "rungs": "steps",
+    "stocks": "components",
+}
 
-def migrated(snapshot: Snapshot) -> Snapshot:
+
+def from_schema_1(document: dict[str, Any]) -> Snapshot:
+    """Return the snapshot, with the values that the first release did not record."""
+    snapshot = msgspec.convert(_renamed(document), Snapshot)
     facts, survey = snapshot.facts, snapshot.survey
-    frameworks = [_with_framework_gpu_use(framework, facts.driver) for framework in facts.frameworks]
-    kernel_tests = [_with_kernel_gpu_use(kernel_test) for kernel_test in facts.kernel_tests]
     facts = replace(
         facts,
         driver=_with_load_failure(facts.driver),
-        frameworks=tuple(frameworks),
-        kernel_tests=tuple(kernel_tests),
+        frameworks=tuple(_with_framework_gpu_use(framework, facts.driver) for framework in facts.frameworks),
+        kernel_tests=tuple(_with_kernel_gpu_use(kernel_test) for kernel_test in facts.kernel_tests),
     )
-    # In an older snapshot, a DLL's stem has its version.
-    components = tuple(replace(one, stem=one.stem and stem_of(one.stem)) for one in survey.components)
+    # The first release left the version in a DLL's stem.
+    components = tuple(replace(part, stem=part.stem and stem_of(part.stem)) for part in survey.components)
     return Snapshot(facts, replace(survey, components=components))
+
+
+def _renamed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {RENAMED_KEYS.get(key, key): _renamed(item) for key, item in value.items()}
+    return [_renamed(item) for item in value] if isinstance(value, list) else value
 
 
 def _with_load_failure(driver: Driver) -> Driver:

@@ -11,7 +11,7 @@ import msgspec
 
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
-from cudadoctor.snapshots.migrations import migrated
+from cudadoctor.snapshots.migrations import from_schema_1
 
 MAX_BYTES = 32 << 20
 _MAKE_ONE = "make one with `cudadoctor snapshot > FILE`"
@@ -26,14 +26,14 @@ def load_snapshot(path: str) -> Snapshot:
     document = _document(path, text)
     _check_head(path, document)
     try:
-        snapshot = msgspec.convert(document, Snapshot)
-    except (msgspec.ValidationError, UnicodeError) as error:
+        snapshot = from_schema_1(document) if document["schema"] == 1 else msgspec.convert(document, Snapshot)
+    except (msgspec.ValidationError, UnicodeError, RecursionError) as error:
         raise DoctorError(f"{path}: the snapshot is damaged: {str(error)[:300]}") from None
     if not snapshot.facts.environment.site_packages:
         raise DoctorError(f"{path}: the snapshot is damaged: it names no site-packages")
     if _LONG_NUMBER.search(text):
         raise DoctorError(f"{path}: the snapshot is damaged: it holds a number that is too long")
-    return migrated(snapshot)
+    return snapshot
 
 
 def _text(path: str) -> str:

@@ -3,7 +3,7 @@ family: wrong-build
 severity: error
 for_each: framework
 when: parent.backend == "cuda" and (framework.known or framework.backend != "unknown")
-expect: framework.built_for != "cpu"
+expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build, on a {parent.name} that is built for CUDA {parent.cuda}."
 evidence:
   - "build record: {framework.build_evidence}"

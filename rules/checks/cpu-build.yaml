@@ -3,7 +3,7 @@ family: wrong-build
 severity: error
 for_each: framework
 when: run.gpu_meant and not present(parent)
-expect: framework.built_for != "cpu"
+expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build."
 evidence:
   - "build record: {framework.build_evidence}"

@@ -3,7 +3,7 @@ family: wrong-build
 severity: error
 for_each: framework
 when: driver.amd_only or (not run.build and host.amd_only and not driver.started and not driver.nvml.gpus)
-expect: framework.built_for != "cuda"
+expect: known(framework.backend) != "cuda"
 message: "{framework} is built for NVIDIA's CUDA, and the only GPU is AMD's."
 evidence:
   - "build record: {framework.build_evidence}"

@@ -1,19 +1,25 @@
 id: gcc-too-new
 family: compiler-mismatch
-severity: warning
-for_each: framework
-when: present(found.nvcc) and present(found.cc.version)
-expect: found.cc.version.major <= release.nvcc.gcc
-message: nvcc {found.nvcc.version.series} accepts gcc up to {release.nvcc.gcc}, but {framework} would build extensions with gcc {found.cc.version}.
+severity: error
+for_each: nvcc
+# In a build that was examined, an absent limit has been lifted. Otherwise it lies beyond the tables.
+when: present(toolchain.host_compiler.version) and (search or (toolchain.has_compiler and present(toolchain.gcc_limit)))
+expect: toolchain.built or toolchain.host_compiler.version.major <= toolchain.gcc_limit
+message: "nvcc {toolchain.nvcc.version.series} accepts gcc up to {toolchain.gcc_limit}, but {toolchain.title} uses gcc {toolchain.host_compiler.version} for {toolchain.activity}."
 evidence:
-  - "nvcc: {found.nvcc}"
-  - "gcc: {found.cc}"
-why: Only the building of extensions fails.
+  - "nvcc: {toolchain.nvcc}"
+  - "gcc: {toolchain.host_compiler}"
+  - "could use: {toolchain.older_gcc}"
+why: Each toolkit sets that limit in its `crt/host_config.h`. Only compiling fails.
 symptoms: [unsupported GNU version, greater than the maximum required version by CUDA]
 caused_by: [nvcc-other-major]
 fix:
-  - {goal: manual, text: "Install gcc {release.nvcc.gcc} or older, and set CC and CXX to it."}
+  - {goal: set_variable, variable: CC, value: "{toolchain.older_gcc.path}"}
+  - {goal: set_variable, variable: CXX, value: "{toolchain.older_gxx.path}"}
+  - {goal: set_variable, variable: CUDAHOSTCXX, value: "{toolchain.older_gxx.path}"}
+  - {goal: manual, text: "Install gcc and g++ {toolchain.gcc_limit} or older, and set CC, CXX and CUDAHOSTCXX to them."}
 examples:
-  - {is: fail, given: {found.nvcc.version: "11.8", found.cc.version: 12.2.0, release.nvcc.gcc: 11}}
-  - {is: pass, given: {found.nvcc.version: "12.4", found.cc.version: 13.2.0, release.nvcc.gcc: 13}}
-  - {is: unknown, given: {found.nvcc.version: "14.0", found.cc.version: 17.1.0}}
+  - {is: fail, given: {toolchain.has_compiler: true, toolchain.gcc_limit: 11, toolchain.host_compiler.version: 12.2.0}}
+  - {is: pass, given: {toolchain.has_compiler: true, toolchain.gcc_limit: 13, toolchain.host_compiler.version: 13.2.0}}
+  - {is: skip, given: {toolchain.has_compiler: true, toolchain.host_compiler.version: 17.1.0}}
+  - {is: unknown, given: {search.name: nvcc, toolchain.host_compiler.version: 17.1.0}}

@@ -3,7 +3,7 @@ family: compiler-mismatch
 severity: error
 for_each: need
 when: need.kind == "headers" and present(need.found) and present(need.cuda_major)
-expect: need.found_major == need.cuda_major
+expect: known(need.found.cuda_major) == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but compiles with the headers of CUDA {need.found.version}."
 evidence:
   - "{need.name}: gets {need.found}"

@@ -3,7 +3,7 @@ family: wrong-build
 severity: info
 for_each: framework
 when: host.jetson and not run.build and not present(parent)
-expect: framework.built_for != "cpu"
+expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build, on a Jetson."
 evidence:
   - "Jetson Linux: {host.l4t}"

@@ -5,7 +5,7 @@ for_each: need
 when: >-
   need.kind == "library" and need.same_name and (present(need.installed) or present(need.found.owner))
   and present(need.cuda_major)
-expect: need.found_major == need.cuda_major
+expect: known(need.found.cuda_major) == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but loads {need.title} of CUDA {need.found.cuda_major} under the same file name."
 evidence:
   - "loads: {need.found}"

@@ -5,7 +5,7 @@ for_each: need
 when: >-
   need.kind == "library" and present(need.found) and not need.installed and not need.same_name
   and present(need.cuda_major)
-expect: need.found_major == need.cuda_major
+expect: known(need.found.cuda_major) == need.cuda_major
 message: "{framework} needs the CUDA {framework.cuda.major} builds of {need.title}, but finds those of CUDA {need.found.cuda_major}."
 evidence:
   - "{need.name}: gets {need.found}"

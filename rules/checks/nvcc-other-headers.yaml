@@ -13,7 +13,7 @@ why: >-
   From CUDA 13 on, nvcc works only with the headers and the NVVM of its own release. Their wheels do not pin
   each other, so an installer takes the newest of whichever was missing.
 symptoms: [CUDA compiler and CUDA toolkit headers are incompatible]
-caused_by: [nvcc-refused]
+caused_by: [nvcc-other-major]
 fix:
   - {goal: set_up_toolchain, value: "{toolchain.name}"}
   - {goal: manual, text: "Keep only the headers of CUDA {toolchain.nvcc.version.series} in the folders that the build searches."}

@@ -1,20 +1,26 @@
 id: nvcc-other-major
 family: compiler-mismatch
-severity: warning
-for_each: need
-when: need.component == "nvcc" and present(need.found) and present(need.cuda_major)
-expect: need.found_major == need.cuda_major
-message: "{framework} is built for CUDA {framework.cuda}, but would build extensions with nvcc {need.found.version.series}."
+severity: error
+for_each: nvcc
+when: present(toolchain.cuda)
+expect: toolchain.built or (known(toolchain.nvcc.cuda_major) == toolchain.cuda.major and not toolchain.refuses_minor)
+message: "{toolchain.title} needs the nvcc of CUDA {toolchain.cuda.series} for {toolchain.activity}, but gets nvcc {toolchain.nvcc.version.series}."
 evidence:
-  - "nvcc: {need.found}"
-  - "could use: {need.elsewhere}"
-why: The wheel brings its own libraries, so only the building of extensions fails. Another minor is fine.
-symptoms: [mismatches the version that was used to compile]
+  - "nvcc: {toolchain.nvcc}"
+  - "could use: {toolchain.could_use}"
+  - "could use: {search.elsewhere}"
+why: >-
+  torch refuses an nvcc of another CUDA major than its own, and older releases of DeepSpeed also refuse a minor
+  that they do not list. A wheel brings its own libraries, so only compiling fails.
+symptoms: [mismatches the version that was used to compile, does not match the version torch was compiled with]
 caused_by: [package-shadowed]
 fix:
-  - {goal: set_variable, variable: "{need.root_variable}", value: "{need.elsewhere.root}"}
-  - {goal: manual, text: "To build extensions, install a CUDA {framework.cuda.major} toolkit and point {need.root_variable} at it."}
+  - {goal: set_up_toolchain, when: not search, value: "{toolchain.name}"}
+  - {goal: manual, when: not search, text: "Install the CUDA {toolchain.cuda.series} toolkit from NVIDIA, and point CUDA_HOME at it."}
+  - {goal: set_variable, variable: "{search.root_variable}", value: "{search.elsewhere.root}"}
+  - {goal: manual, text: "To build extensions, install a CUDA {toolchain.cuda.major} toolkit and point {search.root_variable} at it."}
 examples:
-  - {is: fail, given: {need.component: nvcc, need.cuda_major: 12, need.found.cuda_major: 13, need.found.path: /f}}
-  - {is: pass, given: {need.component: nvcc, need.cuda_major: 12, need.found.cuda_major: 12, need.found.path: /f}}
-  - {is: unknown, given: {need.component: nvcc, need.cuda_major: 12, need.found.path: /f}}
+  - {is: fail, given: {toolchain.cuda: "12.4", toolchain.nvcc.cuda_major: 13}}
+  - {is: fail, given: {toolchain.cuda: "12.4", toolchain.nvcc.cuda_major: 12, toolchain.refuses_minor: true}}
+  - {is: pass, given: {toolchain.cuda: "12.4", toolchain.nvcc.cuda_major: 12}}
+  - {is: unknown, given: {toolchain.cuda: "12.4", toolchain.nvcc.path: /f}}

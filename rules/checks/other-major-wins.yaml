@@ -5,7 +5,7 @@ for_each: need
 when: >-
   need.kind == "library" and present(need.found) and present(need.installed) and not need.same_name
   and present(need.cuda_major)
-expect: need.found_major == need.cuda_major
+expect: known(need.found.cuda_major) == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but it finds {need.title} of CUDA {need.found.cuda_major} first."
 evidence:
   - "{need.name}: gets {need.found}"

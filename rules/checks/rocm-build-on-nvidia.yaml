@@ -5,7 +5,7 @@ for_each: framework
 when: >-
   (run.build and not driver.has_amd and (driver.gpus or present(driver.cuda) or present(driver.version)))
   or (not run.build and (driver.gpus or driver.nvml.gpus or host.has_nvidia) and not host.rocm.gpus and not host.amd_cards)
-expect: framework.built_for != "rocm"
+expect: known(framework.backend) != "rocm"
 message: "{framework} is built for AMD's ROCm, and the GPU is NVIDIA's."
 evidence:
   - "build record: {framework.build_evidence}"

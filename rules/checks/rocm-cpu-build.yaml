@@ -3,7 +3,7 @@ family: wrong-build
 severity: info
 for_each: framework
 when: run.gpu_meant and not present(parent) and (driver.amd_only or (not run.build and host.amd_only))
-expect: framework.built_for != "cpu"
+expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build, beside an AMD GPU."
 evidence:
   - "AMD GPU here: {host.rocm.targets}"

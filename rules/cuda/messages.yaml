@@ -6,7 +6,7 @@ order: [compiler-missing, library-missing, library-unreachable, package-mismatch
         driver-not-ready, driver-wrong-library, system-too-old, package-damaged, host-limit, unexplained, harmless]
 
 # With --for extensions, the examination of the whole toolchain reports these faults under another rule.
-found_in_builds_as: {nvcc-other-major: nvcc-refused, gcc-too-new: nvcc-refuses-gcc}
+found_in_builds_as: {}
 
 # Rules for less common machines. They come after the others that match.
 rare: ^(rocm|jetson|wsl|cluster)-|-on-amd$

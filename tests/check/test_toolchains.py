@@ -135,7 +135,7 @@ def test_a_small_toolkit_borrows_the_wheels_headers(torch_env, examine, tmp_path
     assert examine("extensions", CUDA_HOME=root, CFLAGS=f"-O2 -isystem {folder}").rules == []
 
 
-@pytest.mark.parametrize(("version", "rule"), [("13.0", "nvcc-refused"), (None, "nvcc-missing")])
+@pytest.mark.parametrize(("version", "rule"), [("13.0", "nvcc-other-major"), (None, "nvcc-missing")])
 def test_a_fitting_toolkit_on_the_machine_is_used(torch_env, examine, tmp_path, version, rule):
     whole_toolkit(tmp_path / "machine/usr/local/cuda-12.9", "12.9")
     best = whole_toolkit(tmp_path / "machine/usr/local/cuda-12.4", "12.4")
@@ -157,7 +157,7 @@ def test_a_wrapper_on_path_hides_its_toolkit_from_torch(torch_env, examine, prog
 def test_gcc_past_the_toolkits_own_limit(torch_env, examine, programs, tmp_path):
     root = whole_toolkit(tmp_path / "cuda", "12.4", gcc_limit=5)
     result = examine("extensions", CUDA_HOME=root)
-    assert result.rules == ["nvcc-refuses-gcc"] and not result.variables
+    assert result.rules == ["gcc-too-new"] and not result.variables
     assert examine("extensions", CUDA_HOME=root, NVCC_APPEND_FLAGS="-allow-unsupported-compiler").rules == []
 
     older = [program(programs / name, "5.5.0") for name in ("gcc-5", "g++-5")]
@@ -168,7 +168,7 @@ def test_gcc_past_the_toolkits_own_limit(torch_env, examine, programs, tmp_path)
 @pytest.mark.parametrize(
     ("version", "lacking", "line", "rule"),
     [
-        ("13.0", None, "CUDA (13.0) mismatches the version that was used to compile", "nvcc-refused"),
+        ("13.0", None, "CUDA (13.0) mismatches the version that was used to compile", "nvcc-other-major"),
         ("12.4", "include/cusparse.h", "fatal error: cusparse.h: No such file", "build-lacks-header"),
     ],
 )
@@ -184,7 +184,7 @@ def test_a_failed_builds_log_is_confirmed_by_the_toolchain(
     )
     report = json.loads(result.stdout)
     causes = {one["rule"]: one["confirmed"] for one in report["causes"]}
-    assert next(iter(causes.items())) == (rule, True) and "nvcc-other-major" not in causes
+    assert next(iter(causes.items())) == (rule, True)
     assert report["next_step"].endswith("cudadoctor fix --dry-run --for extensions")
 
 
@@ -264,7 +264,7 @@ def test_deepspeed_brings_its_checks(torch_env, examine, tmp_path):
     add_deepspeed(torch_env)
     (fault,) = examine().faults
     assert (fault.rule, fault.subject, fault.severity) == ("nvcc-missing", "deepspeed", "warning")
-    assert examine(CUDA_HOME=whole_toolkit(tmp_path / "newer", "13.0")).rules == ["nvcc-refused"]
+    assert examine(CUDA_HOME=whole_toolkit(tmp_path / "newer", "13.0")).rules == ["nvcc-other-major"]
 
     small = whole_toolkit(tmp_path / "cuda", "12.4", without=["curand_kernel.h"])
     assert examine(CUDA_HOME=small).rules == []
@@ -278,7 +278,7 @@ def test_deepspeeds_own_list_of_minors_is_read(torch_env, examine, tmp_path):
     add_deepspeed(torch_env, '\ncuda_minor_mismatch_ok = {\n    12: ["12.0", "12.4", "12.5"],\n}\n')
     assert examine(CUDA_HOME=whole_toolkit(tmp_path / "listed", "12.5")).rules == []
     newer = whole_toolkit(tmp_path / "newer", "12.8")
-    assert examine(CUDA_HOME=newer).rules == ["nvcc-refused"]
+    assert examine(CUDA_HOME=newer).rules == ["nvcc-other-major"]
     assert examine(CUDA_HOME=newer, DS_SKIP_CUDA_CHECK=1).rules == []
 
 

@@ -10,6 +10,8 @@ from support.environments import Venv, clean_variables, doctor
 from support.frameworks import add_cuda_wheels, add_cupy, add_torch
 from support.indexes import publish
 
+from cudadoctor.snapshots.migrations import RENAMED_KEYS
+
 # Objects whose keys are the user's own names.
 MAPS = ("variables", "python_packages", "given")
 
@@ -44,6 +46,11 @@ def _default_of(field):
         return "required"
     default = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
     return json.dumps(msgspec.to_builtins(default))
+
+
+def todays_key(path):
+    """A path of keys in a snapshot of schema 1, as it is written now."""
+    return ".".join(RENAMED_KEYS.get(key, key) for key in path.split("."))
 
 
 def key_paths(value, path=""):

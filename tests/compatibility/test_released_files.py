@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from public_shapes import key_paths
+from public_shapes import key_paths, todays_key
 from support.environments import Venv, doctor
 
 from cudadoctor.snapshots import load_snapshot, snapshot_text
@@ -18,6 +19,15 @@ SNAPSHOTS = ["v1/snapshot", "v2/snapshot", "v2/snapshot-extensions"]
 
 def stored(name):
     return json.loads((Path(__file__).parent / f"{name}.json").read_text())
+
+
+def verdict_of(snapshot):
+    """With the two changes that CHANGELOG.md announces: one rule's id, and the other's words."""
+    text = json.dumps(stored(f"{snapshot}-verdict")).replace('"nvcc-refused"', '"nvcc-other-major"')
+    then = "is built for CUDA 12.4, but would build extensions with nvcc"
+    return json.loads(
+        text.replace(then, "needs the nvcc of CUDA 12.4 for building extensions, but gets nvcc")
+    )
 
 
 def replay(snapshot, *words):
@@ -52,7 +62,7 @@ def repaired(repair, tmp_path):
 
 @pytest.mark.parametrize("snapshot", SNAPSHOTS)
 def test_a_snapshot_gives_the_findings_and_the_plan_that_it_gave(snapshot):
-    verdict = stored(f"{snapshot}-verdict")
+    verdict = verdict_of(snapshot)
     assert_says_the_same(replay(snapshot, "check").json["findings"], verdict["findings"])
     assert_says_the_same(replay(snapshot, "fix", "--dry-run").json["steps"], verdict["steps"])
 
@@ -65,7 +75,7 @@ def test_a_snapshot_still_answers_why(snapshot):
 @pytest.mark.parametrize("snapshot", SNAPSHOTS)
 def test_a_snapshot_loses_no_key(snapshot):
     rewritten = json.loads(snapshot_text(load_snapshot(str(Path(__file__).parent / f"{snapshot}.json"))))
-    assert key_paths(stored(snapshot)) <= key_paths(rewritten)
+    assert set(map(todays_key, key_paths(stored(snapshot)))) <= key_paths(rewritten)
 
 
 def test_a_journal_is_listed_and_taken_back(repair, repaired):
@@ -122,7 +132,7 @@ def test_a_rule_file_loads_and_its_examples_hold(release, said):
 
 @pytest.mark.parametrize("snapshot", ["v2/snapshot", "v2/snapshot-extensions"])
 def test_a_rule_file_finds_and_advises_what_it_did(snapshot):
-    then, rules = stored(f"{snapshot}-verdict")["team"], ("--rules", V2 / "team-rule.yaml")
+    then, rules = verdict_of(snapshot)["team"], ("--rules", V2 / "team-rule.yaml")
     report = replay(snapshot, "check", *rules).json
     findings = [finding for finding in report["findings"] if finding["rule"].startswith("team-")]
     assert_says_the_same(findings, then["findings"])
@@ -149,4 +159,18 @@ def test_later_settings_keep_their_meaning(torch_env, tmp_path):
     assert (result.returncode, result.rules[0]) == (1, "driver-too-old")
     judged = {check["rule"] for check in result.json["checks"]}
     assert "gpu-unsupported" in judged
-    assert not {"team-fits", "live-test-failed"} & judged
+    assert not {"team-fits", "live-test-failed", "nvcc-other-major"} & judged
+
+
+@pytest.mark.parametrize("name", ["nvcc-refused", "NVCC-refused:torch"])
+def test_a_merged_rules_id_is_still_ignored(name):
+    assert replay("v2/snapshot-extensions", "check", "--ignore", name).rules == ["build-lacks-package"]
+
+
+def test_schema_2_knows_none_of_the_removed_names(tmp_path):
+    text = (V2 / "team-rule.yaml").read_text().replace("schema: 1\n", "").replace("id: ", "schema: 2\nid: ")
+    (tmp_path / "rules.yaml").write_text(text)
+    result = doctor("rules", "test", tmp_path / "rules.yaml")
+    assert result.returncode == 2 and "nvcc-refused is no rule or family" in result.stderr
+    refused = set(re.findall(r"unknown name `(\w+)`", result.stderr))
+    assert refused >= {"fits", "found_major", "built_for", "rungs", "displaced_by_older", "override_fits"}

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
-from public_shapes import document_keys, flags_of, stored_keys
+from public_shapes import document_keys, flags_of, stored_keys, todays_key
 from support.environments import clean_variables
 
 import cudadoctor
 from cudadoctor.catalog import load_rules
+from cudadoctor.catalog.migrations import current_rule_id, migrated_rule
 from cudadoctor.expressions.compiler import compile_expression
 from cudadoctor.model.facts.variables import SavedVariables
 from cudadoctor.model.journal import Manifest
@@ -42,7 +43,8 @@ def paths_from(path, kind, records):
 
 def test_every_rule_id_keeps_its_family(release):
     families = {rule.id: rule.family for rule in load_rules()}
-    assert released("rule-ids", release).items() <= families.items()
+    for name, family in released("rule-ids", release).items():
+        assert families[current_rule_id(name)] == family
 
 
 def test_every_command_keeps_its_flags():
@@ -55,12 +57,15 @@ def test_every_name_that_a_rule_could_use_keeps_its_type(release):
     for subject, names in then["subjects"].items():
         for name, kind in names.items():
             for path, wanted in paths_from(name, kind, then["records"]):
-                assert (path, str(compile_expression(path, subject).type)) == (path, wanted)
+                rule = migrated_rule(Rule("old", "harmless", "info", subject, expect=path, message=""))
+                assert (path, str(compile_expression(rule.expect, subject).type)) == (path, wanted)
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_stored_format_keeps_its_keys_and_their_defaults(name, release):
     then, now = released("stored-keys", release)[name], stored_keys(FORMATS[name])
+    if name == "snapshot":
+        then = {todays_key(key): default for key, default in then.items()}
     assert {key: now.get(key) for key in then} == then
     # An old file lacks a new key, so that key needs a default.
     added = [key for key in now if key not in then and key.rpartition(".")[0] in ("", *then)]

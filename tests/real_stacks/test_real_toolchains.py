@@ -49,12 +49,12 @@ CASES = {
     "wheels-newer-nvvm": Case(f"{TORCH_13} {NVCC.format('13.2', '13.5')}", "nvcc-other-headers", True, True),
     "conda-matching": Case(TORCH_12, None, conda=f"cuda-version=12.4 cuda-nvcc {WHOLE}"),
     "conda-without-nvcc": Case(TORCH_12, "nvcc-missing", conda=""),
-    "conda-other-major": Case(TORCH_12, "nvcc-refused", conda="cuda-version=13.0 cuda-nvcc"),
+    "conda-other-major": Case(TORCH_12, "nvcc-other-major", conda="cuda-version=13.0 cuda-nvcc"),
     "system-matching": Case(TORCH_12, None, system=f"cuda-version=12.4 {WHOLE}"),
     "system-other-minor": Case(TORCH_12, None, system=f"cuda-version=12.6 {WHOLE}"),
     "system-small": Case(TORCH_12, "build-lacks-header", system=f"cuda-version=12.4 {SMALL}"),
-    "system-other-major": Case(TORCH_13, "nvcc-refused", system=f"cuda-version=12.4 {SMALL}"),
-    "system-newer-gcc": Case(TORCH_12, "nvcc-refuses-gcc", system=f"cuda-version=12.4 {WHOLE}", gcc="14"),
+    "system-other-major": Case(TORCH_13, "nvcc-other-major", system=f"cuda-version=12.4 {SMALL}"),
+    "system-newer-gcc": Case(TORCH_12, "gcc-too-new", system=f"cuda-version=12.4 {WHOLE}", gcc="14"),
 }
 
 

@@ -21,7 +21,7 @@ PYTHON_TYPES = {"bool": bool, "int": int, "text": str, "version": str, "list": t
 @pytest.mark.parametrize("record", PAGES["record_types"](), ids=lambda record: record.title)
 def test_each_declared_name_is_a_member_of_its_record(record):
     for name, declared in record.members.items():
-        assert declared.compute or hasattr(record.record, declared.attribute or name), name
+        assert declared.compute or hasattr(record.record, name), name
 
 
 def test_a_member_that_is_not_declared_is_not_visible():

@@ -59,6 +59,26 @@ def test_such_a_rule_still_loads_and_is_no_pass(torch_env, tmp_path):
     assert [check["outcome"] for check in result.json["checks"] if check["rule"] == "team"] == ["unknown"]
 
 
+def test_schema_2_refuses_such_a_rule_at_load(torch_env, tmp_path):
+    result = torch_env.quick(
+        "--rules", rule_file(tmp_path, {"schema": 2, "expect": "variables.OMP_NUM_THREADS"})
+    )
+    assert result.returncode == 2 and "OMP_NUM_THREADS is always unknown" in result.stderr
+
+
+def test_migration_keeps_a_patterns_backslashes(tmp_path):
+    examples = [
+        {"is": outcome, "given": {"framework.built_for": backend}}
+        for outcome, backend in (("pass", "cuda"), ("fail", "c.da"))
+    ]
+    rule = {
+        "for_each": "framework",
+        "expect": r"matches(framework.built_for, '^c\wda$')",
+        "examples": examples,
+    }
+    assert doctor("rules", "test", rule_file(tmp_path, rule)).stdout.endswith("2 of 2 examples hold\n")
+
+
 @pytest.mark.parametrize(
     ("subject", "expect", "given", "outcome"),
     [

@@ -61,7 +61,7 @@ def test_writing_then_reading_loses_nothing(tmp_path):
         ("[1, 2]", "JSON, but not a snapshot"),
         ('{"schema": 1, "findings": []}', "another command's JSON"),
         ("[" * 100_000, "not a snapshot"),
-        (changed(schema=2), "schema 2, newer"),
+        (changed(schema=3), "schema 3, newer"),
         (changed(schema="1"), "no schema number"),
         (changed(facts={"environment": 3}), r"damaged.*facts\.environment"),
         (TEXT.replace('"facts": {', '"facts" {'), "damaged at line 5"),

@@ -1,12 +1,10 @@
 """Everything that discovery found. Diagnosis and planning read nothing else, so a snapshot replays.
 
 A snapshot stores these records under their fields' names. A new field therefore needs a default, and a
-renamed one keeps its stored name through `msgspec.field(name=…)`.
+renamed one needs a new schema.
 """
 
 from __future__ import annotations
-
-import msgspec
 
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment
@@ -24,7 +22,7 @@ class KernelTest(Record, frozen=True):
     """The compile-and-run test, with the compilers of these frameworks."""
 
     frameworks: tuple[str, ...]
-    steps: tuple[TestStep, ...] = msgspec.field(name="rungs")
+    steps: tuple[TestStep, ...]
 
 
 class Facts(Record, frozen=True):
@@ -39,7 +37,7 @@ class Facts(Record, frozen=True):
     frameworks: tuple[Framework, ...] = ()
     damage: tuple[Damage, ...] = ()
     overlaps: tuple[Overlap, ...] = ()
-    kernel_tests: tuple[KernelTest, ...] = msgspec.field(default=(), name="ladders")
+    kernel_tests: tuple[KernelTest, ...] = ()
     hidden: tuple[Hidden, ...] = ()
     meant: tuple[str, ...] = ()  # the frameworks that --for names
     gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had

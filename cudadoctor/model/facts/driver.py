@@ -167,8 +167,7 @@ class Driver(Record, frozen=True):
 
     @property
     def missing(self) -> bool:
-        # A rule's example may say that it started, and give no library.
-        return not (self.library or self.doubt or self.started)
+        return not (self.library or self.doubt)
 
     @property
     def refusal(self) -> str | None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-import msgspec
-
 from cudadoctor.model.facts.driver import OUT_OF_MEMORY, UNAVAILABLE
 from cudadoctor.model.facts.gpu_code import GpuCode
 from cudadoctor.model.facts.imports import Blame
@@ -106,7 +104,7 @@ class Framework(Record, frozen=True):
     code: tuple[GpuCode, ...] = ()
     gfx: tuple[str, ...] = ()  # the AMD GPUs that its binaries have code for; empty where unknown
     requirements: tuple[Requirement, ...] = ()
-    steps: tuple[TestStep, ...] = msgspec.field(default=(), name="rungs")  # of its live test
+    steps: tuple[TestStep, ...] = ()  # of its live test
     carries_cuda: bool = False  # its one build has CUDA inside, so it does not show that a GPU is wanted
     inferred: bool = False  # no file says which of its binaries it loads
     uncompiled: bool = False  # it should have binaries, and was installed without any
@@ -119,12 +117,6 @@ class Framework(Record, frozen=True):
     @property
     def label(self) -> str:
         return f"{self.package.name if self.name not in self.package.name else self.name} {self.version}"
-
-    @property
-    def built_for(self) -> Backend | Unknown:
-        if self.backend == "unknown":
-            return Unknown(f"what {self.label} is built for could not be read")
-        return self.backend
 
     @property
     def failed(self) -> bool:

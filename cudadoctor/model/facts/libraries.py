@@ -122,23 +122,9 @@ class NeededFile(Record, frozen=True):
         return self.installed or (None if self.sees_wheels else self.elsewhere)
 
     @property
-    def found_major(self) -> int | Unknown | None:
-        if self.found is None:
-            return None
-        return self.found.cuda_major or Unknown(f"the CUDA version of {self.found.path} could not be read")
-
-    @property
-    def fits(self) -> bool | Unknown:
-        """What was found is of the CUDA major that is needed, where one is."""
-        if self.found is None or self.cuda_major is None:
-            return True
-        major = self.found_major
-        return major if isinstance(major, Unknown) else major == self.cuda_major
-
-    @property
     def other_major(self) -> bool:
         """What was found is known to be for another CUDA major."""
-        return self.fits is False
+        return bool(self.cuda_major and self.found and self.found.cuda_major not in (None, self.cuda_major))
 
     @property
     def same_name(self) -> bool:
@@ -157,14 +143,6 @@ class NeededFile(Record, frozen=True):
             return None
         precision = len(release(self.found.version)) or None
         return ".".join(map(str, release(self.installed.version)[:precision])) or None
-
-    @property
-    def displaced_by_older(self) -> bool | Unknown:
-        if not (self.found and self.displaced):
-            return False
-        if not (release(self.found.version) and self.own_version):
-            return Unknown(f"the version of {self.found.path} could not be read")
-        return release(self.found.version) < release(self.own_version)
 
     @property
     def looked_in(self) -> tuple[str, ...]:

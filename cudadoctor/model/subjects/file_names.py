@@ -77,10 +77,6 @@ NEED = record(
     resolved=Name(BOOL, "A copy is found. Unknown where the loader could not be asked"),
     doubt=Name(TEXT, "Why the search has no answer"),
     load_error=Name(TEXT, "The loader's refusal of the copy that it found"),
-    found_major=Name(INT, "`found.cuda_major`, but unknown, not absent, where it could not be read"),
-    fits=Name(
-        BOOL, "`found_major == cuda_major`, or no major is needed. In a `when`, it means `not other_major`"
-    ),
     other_major=Name(BOOL, "The found copy is known to be for another major. Never unknown"),
     same_name=Name(BOOL, "The found copy has the name that was asked for"),
     installed=Name(FILE, "A fitting copy that a package of the environment owns"),
@@ -90,7 +86,6 @@ NEED = record(
     other_majors=Name(TEXTS, "Up to two of those that are for another major, in words"),
     displaced=Name(BOOL, "The environment has its own copy, and a different one wins"),
     own_version=Name(VERSION, "`installed.version`, cut to as many numbers as `found.version` has"),
-    displaced_by_older=Name(BOOL, "`displaced and found.version < own_version`"),
     recorded_by=Name(PACKAGE, "A package that lists the file, though it is gone"),
     dead_end=Name(DEAD_END, "A variable that ends the search at a folder without the file"),
     path_variable=Name(TEXT, "A variable that can add a folder to the search"),
@@ -124,7 +119,6 @@ SPLIT = record(
     own_release=Name(VERSION, "The first three numbers of `own`'s version, or unknown"),
     other_release=Name(VERSION, "The same for `other`"),
     versions_known=Name(BOOL, "Both could be read"),
-    same_release=Name(BOOL, "The parts lie in one folder, or are of one release"),
 )
 
 DAMAGE = record(

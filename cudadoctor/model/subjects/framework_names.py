@@ -74,7 +74,6 @@ FRAMEWORK = record(
     label=Name(TEXT, "Its name and version"),
     module=Name(TEXT, "What it is imported as"),
     backend=Name(TEXT, "What it is built for: `cuda`, `rocm`, `cpu`, `other`, `any` or `unknown`"),
-    built_for=Name(TEXT, "`backend`, but an unknown value in place of the text `unknown`"),
     role=Name(TEXT, "`gpu`, `either`, `incidental` or `client`, as in a framework's file"),
     known=Name(BOOL, "It has a file in `rules/frameworks`"),
     cuda=Name(VERSION, "The CUDA that it is built for: 12.4, or only 12"),
@@ -94,7 +93,7 @@ FRAMEWORK = record(
     code=Name(list_of(record("binary with GPU code", GpuCode)), "Its binaries that hold GPU code"),
     gfx=Name(TEXTS, "The AMD targets that it has code for"),
     requirements=Name(list_of(REQUIREMENT), "The requirements that matter, and any that is not met"),
-    rungs=Name(list_of(TEST_STEP), "The steps of its live test", attribute="steps"),
+    steps=Name(list_of(TEST_STEP), "The steps of its live test"),
     inferred=Name(BOOL, "No file says which of its binaries it loads"),
     uncompiled=Name(BOOL, "It should have binaries, and was installed without any"),
     examined=Name(

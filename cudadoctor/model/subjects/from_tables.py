@@ -48,7 +48,3 @@ def override_generation(rocm: Rocm, tables: CudaTables) -> str | None:
 
 def generations(rocm: Rocm, tables: CudaTables) -> tuple[str, ...]:
     return tuple(filter(None, map(tables.host.amd.generation_of, rocm.targets)))
-
-
-def override_fits(rocm: Rocm, tables: CudaTables) -> bool:
-    return override_generation(rocm, tables) in generations(rocm, tables)

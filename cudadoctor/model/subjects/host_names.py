@@ -125,7 +125,6 @@ ROCM = record(
     override=Name(TEXT, "The target that HSA_OVERRIDE_GFX_VERSION names"),
     override_generation=Name(TEXT, "That target's generation", compute=from_tables.override_generation),
     overridden=Name(BOOL, "The override is no target that is here"),
-    override_fits=Name(BOOL, "`override_generation in generations`", compute=from_tables.override_fits),
     hidden_by=Name(TEXT, "The setting that hides every AMD GPU"),
 )
 

@@ -47,15 +47,6 @@ class Split(Record, frozen=True):
     def versions_known(self) -> bool:
         return isinstance(self.own_release, str) and isinstance(self.other_release, str)
 
-    @property
-    def same_release(self) -> bool | Unknown:
-        assert self.own.found and self.other.found
-        if self.own.found.folder == self.other.found.folder:
-            return True
-        if self.versions_known:
-            return self.own_release == self.other_release
-        return False if self.other.displaced else Unknown(f"a version of {self.title} could not be read")
-
 
 class Fit(Record, frozen=True):
     """Whether a binary holds code for a GPU."""

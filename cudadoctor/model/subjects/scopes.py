@@ -76,6 +76,8 @@ NAMES: dict[Subject, dict[str, Name]] = {
     "test": EVERYWHERE
     | {"test": Name(TEST_STEP, "One step of a live test"), "tested": Name(TEXT, "What the test is of")},
     "toolchain": _TOOLCHAIN,
+    "nvcc": _TOOLCHAIN
+    | {"search": Name(NEED, "Where the build was not examined: the framework's own search for nvcc")},
     "build_file": _TOOLCHAIN
     | {
         "file": Name(BUILD_FILE, "Something that the build needs"),
@@ -84,4 +86,4 @@ NAMES: dict[Subject, dict[str, Name]] = {
     },
 }
 # The records among them that can be absent. The others are there in every check.
-OPTIONAL_RECORDS = ("parent", "spec", "gfx", "ptx", "rival", "newer", "older")
+OPTIONAL_RECORDS = ("parent", "spec", "gfx", "ptx", "rival", "newer", "older", "search")

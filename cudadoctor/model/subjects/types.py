@@ -29,11 +29,10 @@ class Name(NamedTuple):
 
     type: Type
     meaning: str
-    attribute: str | None = None
     compute: Callable[[Any, CudaTables], object] | None = None  # for a value that needs the tables
 
     def read(self, record: object, name: str, tables: Any) -> object:
-        return self.compute(record, tables) if self.compute else getattr(record, self.attribute or name)
+        return self.compute(record, tables) if self.compute else getattr(record, name)
 
 
 BOOL, INT, TEXT, VERSION = Type("bool"), Type("int"), Type("text"), Type("version")

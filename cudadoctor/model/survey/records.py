@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import msgspec
-
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.paths import stem_of
@@ -29,11 +27,9 @@ class ComponentCopies(Record, frozen=True):
     title: str
     stem: str | None = None  # of its main file, where it has others: libcudnn
     copies: tuple[LocatedFile, ...] = ()
-    # The searches besides those that the frameworks' needs give.
-    lookups: tuple[Lookup, ...] = msgspec.field(default=(), name="routes")
+    lookups: tuple[Lookup, ...] = ()  # the searches besides those that the frameworks' needs give
     aliases: dict[str, str] = {}  # noqa: RUF012 - links, and the copy that each is another name of
-    # The copies in each searched folder.
-    by_folder: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict, name="holdings")
+    by_folder: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - the copies in each searched folder
     reported: dict[str, VersionText] = {}  # noqa: RUF012 - what the copies in use give as their version
     errors: dict[str, str] = {}  # noqa: RUF012 - or why they would not load
 
@@ -84,7 +80,7 @@ class CupyDetail(Record, frozen=True):
 
 
 class Survey(Record, frozen=True):
-    components: tuple[ComponentCopies, ...] = msgspec.field(default=(), name="stocks")
+    components: tuple[ComponentCopies, ...] = ()
     nvrtcs: tuple[Nvrtc, ...] = ()
     cupy: tuple[CupyDetail, ...] = ()
     hip_libraries: tuple[LocatedFile, ...] = ()
