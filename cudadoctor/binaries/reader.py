@@ -32,4 +32,4 @@ def _is_dll(path: str) -> bool:
 
 
 def _is_shared_library(path: str) -> bool:
-    return ".so" in os.path.basename(path)
+    return path.endswith(".so") or ".so." in os.path.basename(path)

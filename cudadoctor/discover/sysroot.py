@@ -13,6 +13,11 @@ def located(path: str) -> str:
     return os.path.join(ROOT, path.lstrip("/"))
 
 
+def is_under(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it. Both must have their links resolved alike."""
+    return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+
+
 def exists(path: str) -> bool:
     return os.path.exists(located(path))
 

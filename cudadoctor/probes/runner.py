@@ -100,7 +100,8 @@ class Channel:
         if not os.path.exists("/proc/self/maps"):
             return []
         with open("/proc/self/maps", errors="surrogateescape") as maps:
-            return sorted({line[line.index("/") : -1] for line in maps if "/" in line and ".so" in line})
+            paths = {line[line.index("/") : -1] for line in maps if "/" in line}
+        return sorted(path for path in paths if ".so" in os.path.basename(path))
 
     def _write(self, message: dict[str, object]) -> None:
         self._file.write(json.dumps(message) + "\n")

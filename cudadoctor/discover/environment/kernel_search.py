@@ -89,8 +89,8 @@ def _prefers_its_own(server: Environment, variables: Mapping[str, str]) -> bool:
     """Whether the kernels in the server's environment come before the user's."""
     if "JUPYTER_PREFER_ENV_PATH" in variables:
         return variables["JUPYTER_PREFER_ENV_PATH"].lower() not in _OFF
-    in_conda = variables.get("CONDA_DEFAULT_ENV", "base") != "base" and server.prefix.startswith(
-        variables.get("CONDA_PREFIX", "\0")
-    )
+    # jupyter_core compares the two prefixes as text, and the order must be the one that it takes.
+    is_active = "CONDA_PREFIX" in variables and server.prefix.startswith(variables["CONDA_PREFIX"])
+    in_conda = is_active and variables.get("CONDA_DEFAULT_ENV", "base") != "base"
     is_owner = not hasattr(os, "geteuid") or os.stat(server.prefix).st_uid == os.geteuid()
     return is_owner and (server.kind == "venv" or in_conda)

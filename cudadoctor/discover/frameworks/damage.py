@@ -9,7 +9,6 @@ whole check.
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 
 from cudadoctor.discover.context import DiscoveryContext
@@ -21,7 +20,7 @@ from cudadoctor.model.facts.packages import Damage
 from cudadoctor.model.paths import stem_of
 
 # What images are slimmed of, without harm.
-_DISPENSABLE = re.compile(r"[/\\](tests?|docs?|examples?|__pycache__|stubs)[/\\]")
+_DISPENSABLE = {"test", "tests", "doc", "docs", "example", "examples", "__pycache__", "stubs"}
 _MOST_FILES = 2
 
 
@@ -70,7 +69,7 @@ def _damage(
         if vital:
             files += vital
             users.append(framework.name)
-    files += [path for path in states if not _DISPENSABLE.search(path)]
+    files += [path for path in states if not _is_dispensable(path, distribution)]
     files = list(dict.fromkeys(files))
     if not files:
         return None
@@ -125,13 +124,23 @@ def _vital(
             vital += [path for path in damaged if stem_of(path) == stem_of(need.name)]
     if is_own and framework.failed:
         errors = " ".join(step.detail for step in framework.steps)
-        modules = [path for path in damaged if path.endswith(".py") and not _DISPENSABLE.search(path)]
+        modules = [
+            path for path in damaged if path.endswith(".py") and not _is_dispensable(path, distribution)
+        ]
         vital += [path for path in modules if _module_name(path) in errors]
     # A package that looks for its library itself fails in words of its own.
     unexplained = [step for step in framework.steps if step.failed and step.blame and not step.blame.kind]
     if unexplained and not vital and (is_own or _blames(framework, distribution)):
-        vital = [path for path in damaged if path in distribution.files and not _DISPENSABLE.search(path)]
+        vital = [
+            path for path in damaged if path in distribution.files and not _is_dispensable(path, distribution)
+        ]
     return vital
+
+
+def _is_dispensable(path: str, distribution: Distribution) -> bool:
+    """Whether it lies among the package's tests or the like. Folders above the package do not count."""
+    folders = os.path.relpath(path, distribution.package.location).split(os.sep)[:-1]
+    return not _DISPENSABLE.isdisjoint(folders)
 
 
 def _module_name(path: str) -> str:

@@ -18,6 +18,7 @@ from cudadoctor.binaries import fatbin
 from cudadoctor.binaries.shared_object import SharedObject
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.discover.sysroot import is_under
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import first_names, read_bytes, read_text, size_of
 from cudadoctor.model.facts.frameworks import Framework, Role
@@ -35,9 +36,11 @@ class OwnBinaries:
         self.all: dict[str, SharedObject] = {}
         self.lost: list[str] = []  # recorded, and gone or unreadable
         for owner in owners:
-            site = context.packages.site_of(owner) if owner.manager == "pip" else ""
+            site = context.packages.site_of(owner)
             for path in owner.files:
-                if not (path.startswith(site) and context.binaries.is_binary(path)):
+                if not context.binaries.is_binary(path) or (
+                    owner.manager == "pip" and not is_under(path, site)
+                ):
                     continue
                 if binary := context.binaries.read(path):
                     self.all[path] = binary
@@ -65,8 +68,8 @@ class OwnBinaries:
     def role(self) -> Role:
         main = self.for_gpu[0]
         # libx.so and libx.so.1 are names of one library, so only what comes before counts.
-        own = {path.partition(".so")[0]: path for path in self.all if not self._is_bundled(path)}
-        stem = main.partition(".so")[0]
+        own = {_without_suffix(path): path for path in self.all if not self._is_bundled(path)}
+        stem = _without_suffix(main)
         is_linked = any(self.all[main].soname in binary.needed for binary in self.all.values())
 
         has_siblings = any(other != stem and are_siblings(other, stem, self._context) for other in own)
@@ -74,7 +77,7 @@ class OwnBinaries:
         is_plug_in = not is_linked and (size_of(main) or 0) < largest
         if has_siblings or is_plug_in or self._is_special(main):
             return "incidental"
-        has_cpu_twin = not is_linked and "cuda" in stem and stem.replace("cuda", "cpu") in own
+        has_cpu_twin = not is_linked and any(_is_cpu_twin(other, stem) for other in own)
         if self.parent or (self._links_cuda(main) and not has_cpu_twin):
             return "gpu"
         return "either"
@@ -175,3 +178,14 @@ def are_siblings(one: str, other: str, context: DiscoveryContext) -> bool:
     """Builds of one binary for several versions or architectures, of which the package picks one."""
     difference = re.compile(context.tables.imports.one_architecture + r"|[\d_]")
     return difference.sub("", one) == difference.sub("", other)
+
+
+def _without_suffix(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, name.partition(".so")[0])
+
+
+def _is_cpu_twin(path: str, gpu_binary: str) -> bool:
+    """Whether it has "cpu" where the other has "cuda", below the folder that holds them both."""
+    shared = len(os.path.commonpath([path, gpu_binary]))
+    return path != gpu_binary and path[shared:] == gpu_binary[shared:].replace("cuda", "cpu")

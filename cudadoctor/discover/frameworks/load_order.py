@@ -20,7 +20,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -31,10 +31,11 @@ from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.requirements import minimum_of
 from cudadoctor.discover.libraries.search import Query, Searcher, SearchResult
 from cudadoctor.discover.libraries.versions import VersionQuery
-from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.loader.base import Loader, with_origin
 from cudadoctor.discover.loader.glibc_log import FailedLoad
 from cudadoctor.discover.loader.process import Link, SimulatedProcess
-from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile, SearchDir
+from cudadoctor.discover.sysroot import is_under
+from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile
 from cudadoctor.model.tables.cuda import Component
 from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.model.values import Severity, major_of, milder, minor_series, satisfies
@@ -241,16 +242,29 @@ class LoadSimulation:
             # A CUDA library links those of its own major, whatever the framework's.
             requesters_major = self._context.copies.describe(link.requester).cuda_major
             need = replace(need, cuda_major=named_major or requesters_major or need.cuda_major)
-        sees_wheels = self._looks_in_wheels(link.requester, searched)
+        sees_wheels = self._looks_in_wheels(need, link.requester)
         self._add(replace(need, path_variable=self._loader.link_variable, sees_wheels=sees_wheels), load)
 
-    def _looks_in_wheels(self, requester: str, searched: Sequence[SearchDir]) -> bool:
-        """The tags count too: they name the wheels' folders even where those are not installed yet."""
-        folders = [place.folder for place in searched]
-        binary = self._loader.read(requester)
-        if binary:
-            folders += [*binary.rpath, *binary.runpath]
-        return any("nvidia" in folder for folder in folders)
+    def _looks_in_wheels(self, need: NeededFile, requester: str) -> bool:
+        """Whether the loader would find the need's wheel, once that is installed in this environment."""
+        sites, real = self._context.patient.environment.sys_path, self._context.copies.real
+        built_in = [place.folder for place in need.searched if not place.variable]
+        if binary := self._loader.read(requester):
+            # RPATH and RUNPATH name the wheels' folders even where those are not there yet.
+            built_in += [real.folder(with_origin(tag, requester)) for tag in binary.rpath + binary.runpath]
+        if any(
+            is_under(folder, real.folder(os.path.join(site, "nvidia")))
+            for site in sites
+            for folder in built_in
+        ):
+            return True
+        # A variable's entry leads to one wheel, and says nothing of the others.
+        releases = self._tables.components[need.component].releases if need.component else {}
+        release = releases.get(need.cuda_major or 0)
+        if not (release and release.folder):
+            return False
+        wheel_folders = {real.folder(os.path.join(site, release.folder)) for site in sites}
+        return any(place.folder in wheel_folders for place in need.searched)
 
     def _need(
         self, name: str, component: Component | None, load: Load, requester: str | None, result: SearchResult

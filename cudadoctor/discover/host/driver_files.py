@@ -8,7 +8,8 @@ import re
 from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
-from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.loader.base import Loader, is_in_stubs
+from cudadoctor.discover.sysroot import is_under
 from cudadoctor.files import names_in, size_of
 from cudadoctor.model.facts.driver import Driver, DriverLibrary, LibraryKind
 from cudadoctor.model.facts.libraries import LocatedFile
@@ -38,7 +39,7 @@ def _winner(name: str, table: DriverTable, loader: Loader) -> DriverLibrary | No
         return None
     place, library = loader.place_of(path, None), _describe(name, path, table, loader)
     copy = library.copy.found_in(place)
-    shared = not copy.preloaded and _supplies_more(os.path.dirname(path), table)
+    shared = not copy.preloaded and not is_in_stubs(path) and _supplies_more(os.path.dirname(path), table)
     return replace(library, copy=replace(copy, entry_shared=shared))
 
 
@@ -66,8 +67,8 @@ def _hosts_own(winner: DriverLibrary | None, table: DriverTable, loader: Loader)
 def _describe(name: str, path: str, table: DriverTable, loader: Loader) -> DriverLibrary:
     real = os.path.realpath(path)
     copy = LocatedFile(path, size_of(path) or 0, version=version_in_name(path))
-    wsl_root = sysroot.located(os.path.dirname(table.wsl_folder) + "/")
-    from_windows = path.startswith(wsl_root) or real.startswith(wsl_root)
+    wsl_root = sysroot.located(os.path.dirname(table.wsl_folder))
+    from_windows = is_under(path, wsl_root) or is_under(real, wsl_root)
     return DriverLibrary(name, copy, "wsl" if from_windows else _kind(real, table, loader))
 
 
@@ -78,14 +79,12 @@ def _kind(path: str, table: DriverTable, loader: Loader) -> LibraryKind:
     if path.lower().endswith(".dll"):
         return "real"  # Windows has neither stubs nor compat libraries
     # The link-time stub calls nothing, so it links nothing, not even libc.
-    if os.path.basename(folder) == "stubs" or not binary.needed:
+    if is_in_stubs(path) or not binary.needed:
         return "stub"
     return "compat" if re.search(table.compat.pattern, folder) else "real"
 
 
 def _supplies_more(folder: str, table: DriverTable) -> bool:
-    """Then the folder must stay on the path. A stubs folder's other files are stubs too."""
-    if os.path.basename(folder) == "stubs":
-        return False
+    """Whether it holds more than the driver's libraries, and so must stay on the path."""
     libraries = [name for name in names_in(folder) if re.match(r"lib.*\.so", name)]
     return not all(re.match(table.neighbours, name) for name in libraries)

@@ -14,6 +14,7 @@ from cudadoctor.files import matching, read_text
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.rocm import Rocm, gfx_name
 from cudadoctor.model.facts.visible_devices import Devices, parse_visible_devices
+from cudadoctor.model.paths import stem_of
 
 _OVERRIDE = re.compile(r"\s*(\d{1,2})\.(\d{1,3})\.(\d{1,3})")
 _LIBRARY_FOLDERS = ("lib", "lib64", "lib/*-linux-gnu")
@@ -72,7 +73,8 @@ def _libraries(root: str, pattern: str) -> tuple[str, ...]:
 def _version(root: str, libraries: Sequence[str]) -> str | None:
     """From ROCm's own record, or else from the name of HIP's runtime."""
     texts = [read_text(path) or "" for path in matching(root, ".info/version*")]
-    texts += [os.path.realpath(path).rpartition(".so.")[2] for path in libraries if "libamdhip64" in path]
+    runtimes = [os.path.realpath(path) for path in libraries if stem_of(path) == "libamdhip64"]
+    texts += [os.path.basename(path).partition(".so.")[2] for path in runtimes]
     for text in texts:
         if match := re.match(r"\d+\.\d+(\.\d{1,2}\b)?", text):
             return match[0]

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.discover.environment.installed import InstalledPackages
 from cudadoctor.discover.libraries.toolkits import headers_version, toolkit_version
+from cudadoctor.discover.loader.base import is_in_stubs
 from cudadoctor.distributions.metadata import pip_distribution
 from cudadoctor.files import RealPaths, matching, names_in, size_of
 from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
@@ -71,7 +72,7 @@ class Copies:
         """The environment's own come first."""
         component = self._tables.components[component_name]
         is_one = re.compile(component.pattern).match
-        paths = [path for path in self.recorded_as(is_one) if f"{os.sep}stubs{os.sep}" not in path]
+        paths = [path for path in self.recorded_as(is_one) if not is_in_stubs(path)]
         paths += [path for name, path in self._on_path if is_one(name)]
         for toolkit in self._toolkits:
             for pattern in component.toolkit:

@@ -16,6 +16,7 @@ from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework, imported_from
 from cudadoctor.discover.probing import FOLDER
 from cudadoctor.discover.replies import Frame, Raised
+from cudadoctor.discover.sysroot import is_under
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.imports import Blame
@@ -145,7 +146,7 @@ class Blamer:
         """Without those of Python's own library, which conda records too, and those of our probes."""
         owned = []
         for frame in error.frames:
-            owner = None if frame.file.startswith(FOLDER) else self._packages.holder_of(frame.file)
+            owner = None if is_under(frame.file, FOLDER) else self._packages.holder_of(frame.file)
             if owner and owner.name != "python":
                 owned.append((frame, owner))
         return owned

@@ -25,6 +25,7 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.program import ProgramLoad, ProgramUse
 
+_FRAME = re.compile(r'File "(.+)", line \d+')
 _SYMBOL = re.compile(r"undefined symbol: ([^\s,]+)|version \W(\S+)\W not found")
 
 
@@ -46,7 +47,8 @@ def observe_program(
         facts = replace(
             facts, frameworks=frameworks, damage=tuple(find_damage(installed, frameworks, context))
         )
-    used = [one.name for one in facts.frameworks if any(_has_used(process, one) for process in processes)]
+    modules = {module for process in processes for module in _modules_used(process, context)}
+    used = [framework.name for framework in facts.frameworks if framework.module.partition(".")[0] in modules]
     return facts, ProgramUse(tuple(used), tuple(reversed(loads.values())))
 
 
@@ -100,11 +102,21 @@ def _completed(
     return replace(framework, needs=needs, unbound=seen.unbound, binaries=binaries)
 
 
-def _has_used(process: WatchedProcess, framework: Framework) -> bool:
-    """After a crash there is no list of modules, and a module whose import failed is not on it."""
-    top = framework.module.partition(".")[0]
-    paths = [*process.loaded, *(load.name for load in process.failed), process.note.traceback]
-    return top in process.note.modules or any(f"-packages{os.sep}{top}{os.sep}" in path for path in paths)
+def _modules_used(process: WatchedProcess, context: DiscoveryContext) -> Iterator[str]:
+    """The top-level modules that it imported, or whose files it loaded or failed in.
+
+    After a crash there is no list of modules, and a module whose import failed is not on it.
+    """
+    yield from process.note.modules
+    paths = [*process.loaded, *(load.name for load in process.failed)]
+    paths += _FRAME.findall(process.note.traceback)
+    for folder in {os.path.dirname(os.path.normpath(path)) for path in paths if os.path.isabs(path)}:
+        # A package's own folder can be a link, so each folder above is tried under its own name.
+        while folder != (parent := os.path.dirname(folder)):
+            if context.copies.real.folder(parent) in context.patient.environment.sys_path:
+                yield os.path.basename(folder)
+                break
+            folder = parent
 
 
 def _stem(path: str) -> str:

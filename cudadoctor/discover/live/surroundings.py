@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.live.importer import Importer, WatchedImport
+from cudadoctor.discover.sysroot import is_under
 from cudadoctor.model.facts.driver import TIMED_OUT
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.imports import Blame, BlameKind
@@ -68,4 +69,4 @@ def with_unactivated_failure(
 
 def _is_on_path(prefix: str, variables: Mapping[str, str]) -> bool:
     python = shutil.which("python", path=variables.get("PATH"))
-    return bool(python and os.path.realpath(python).startswith(os.path.join(os.path.realpath(prefix), "")))
+    return bool(python and is_under(os.path.realpath(python), os.path.realpath(prefix)))

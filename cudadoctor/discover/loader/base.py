@@ -68,3 +68,14 @@ def is_for_another_machine(path: str, python: str, binaries: BinaryReader) -> bo
     """A loader passes over such a library."""
     library, interpreter = binaries.read(path), binaries.read(os.path.realpath(python))
     return bool(library and interpreter and library.machine != interpreter.machine)
+
+
+def with_origin(entry: str, binary: str) -> str:
+    """An entry of the binary's RPATH or RUNPATH, with its folder in place of $ORIGIN."""
+    origin = os.path.dirname(binary)
+    return entry.replace("${ORIGIN}", "$ORIGIN").replace("$ORIGIN", origin)
+
+
+def is_in_stubs(path: str) -> bool:
+    """Whether the file lies in a toolkit's folder of libraries that serve only for linking."""
+    return os.path.basename(os.path.dirname(path)) == "stubs"

@@ -22,7 +22,7 @@ from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.binaries.shared_object import SharedObject
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.patient import Patient
-from cudadoctor.discover.loader.base import Trace, is_for_another_machine
+from cudadoctor.discover.loader.base import Trace, is_for_another_machine, with_origin
 from cudadoctor.discover.loader.glibc_trace import parse_trace
 from cudadoctor.discover.probing import Prober
 from cudadoctor.files import RealPaths
@@ -167,11 +167,8 @@ class GlibcLoader:
         binary = self.read(file)
         if binary is None or (tag == via.RPATH and binary.runpath):
             return []
-        origin = os.path.dirname(file)
         entries = binary.rpath if tag == via.RPATH else binary.runpath
-        folders = []
-        for entry in entries:
-            folders.append(self._real.folder(re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)))
+        folders = [self._real.folder(with_origin(entry, file)) for entry in entries]
         return [SearchDir(tag, folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
     def _without_separators(self, path: str) -> str:

@@ -19,6 +19,7 @@ from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.binaries.shared_object import SharedObject
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.loader.base import Trace, is_for_another_machine
+from cudadoctor.discover.sysroot import is_under
 from cudadoctor.files import RealPaths, matching, names_in, read_text
 from cudadoctor.model.facts import via
 from cudadoctor.model.facts.libraries import SearchDir
@@ -156,7 +157,7 @@ class WindowsLoader:
         return tuple(order)
 
     def _package_folders(self, folder: str) -> Iterator[str]:
-        sites = [site for site in self._sites if folder.startswith(os.path.join(site, ""))]
+        sites = [site for site in self._sites if is_under(os.path.dirname(folder), site)]
         if not sites:
             return
         site = max(sites, key=len)

@@ -52,7 +52,8 @@ def _with_answers(survey: Survey, examination: Examination, pool: Executor) -> S
     in_use = {component.name: list(component.in_use(examination.facts)) for component in survey.components}
     # A library that is opened alone lacks what its framework would have loaded before it.
     paths = itertools.chain.from_iterable(in_use.values())
-    folders = tuple(dict.fromkeys(os.path.dirname(path) for path in paths if ".so" in path))
+    libraries = filter(examination.context.binaries.is_binary, paths)
+    folders = tuple(dict.fromkeys(map(os.path.dirname, libraries)))
 
     def with_versions(component: ComponentCopies) -> ComponentCopies:
         answers = {path: examination.versions.ask_library(path, folders) for path in in_use[component.name]}

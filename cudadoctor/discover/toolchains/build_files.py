@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.libraries.toolkits import headers_version
+from cudadoctor.discover.sysroot import is_under
 from cudadoctor.files import matching
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.facts.toolchains import BuildFile, releases_clash
@@ -128,7 +129,7 @@ class BuildFiles:
             return replace(copy, version=headers_version(copy.folder))
         wheel = self.context.tables.wheel_for(spec, self.major)
         package = self.context.packages.named(wheel.wheel) if wheel and wheel.wheel else None
-        if package and self._is_from_wheels and copy.path.startswith(package.package.location):
+        if package and self._is_from_wheels and is_under(copy.path, package.package.location):
             return replace(copy, owner=package.package, version=package.package.version)
         return copy
 
