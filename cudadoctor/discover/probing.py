@@ -28,6 +28,7 @@ from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
 FOLDER = os.path.dirname(os.path.abspath(probes.__file__))
 _OUTPUT_KEPT = 3000
+_WINDOWS_EXCEPTIONS = 0xC0000000
 # Without persistence mode, each process pays 1 to 3 s for each GPU of the machine. This is twice that.
 # Source: docs.nvidia.com/deploy/driver-persistence/overview.html
 _SECONDS_A_GPU = 6
@@ -66,6 +67,7 @@ class Answer(Record, Generic[R], frozen=True):
     broke: str | None = None  # how it ended, if that was outside any step
     output: str = ""  # the end of what it printed
     finished: bool = False
+    crashed: bool = False  # a signal or a Windows exception ended it
 
     @property
     def failure(self) -> str | None:
@@ -179,10 +181,12 @@ def _answer(
         return Answer(reply, tuple(steps), output=output, finished=True)
 
     timed_out = result.status is None and not result.flooded
+    crashed = result.status is not None and not 0 <= result.status < _WINDOWS_EXCEPTIONS
     ending = f"{TIMED_OUT} within {seconds} s" if timed_out else result.abnormal_end
     if running:
         detail = f"{running.name} {ending or 'ended the process'}"
         struck = TestStep(running.name, "fail", detail, gpu=running.gpu, output=output, on_gpu=running.on_gpu)
-        return Answer(reply, (*steps, struck), output=output)
+        return Answer(reply, (*steps, struck), output=output, crashed=crashed)
     last_line = output.rpartition("\n")[2]
-    return Answer(reply, tuple(steps), f"{ending or 'gave no answer'}: {last_line}".rstrip(": "), output)
+    broke = f"{ending or 'gave no answer'}: {last_line}".rstrip(": ")
+    return Answer(reply, tuple(steps), broke, output, crashed=crashed)

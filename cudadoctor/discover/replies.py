@@ -76,6 +76,7 @@ class Raised(msgspec.Struct, frozen=True):
     kind: str
     text: str
     from_system: bool  # such as a refused file, which says nothing of versions
+    refused: bool  # it comes of our own guard against changes
     missing_module: str | None
     lacking: str | None  # the file of a module that lacks a name
     frames: tuple[Frame, ...]  # the innermost last

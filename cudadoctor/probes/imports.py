@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
     from cudadoctor.probes.runner import Channel
 
-REFUSED = "cudadoctor lets no import "
 STEP_FILE = "<step>"
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
 _CHANGES = {"os.mkdir": 0, "os.remove": 0, "os.rmdir": 0, "os.rename": 1, "os.symlink": 1, "os.link": 1}
 _THIS_HOST = re.compile(r"|localhost|127\.[\d.]+|0\.0\.0\.0|::1?")
 _MOST_LINKS = 6
+_refusals: set[str] = set()  # what `forbid_changes` has said so far
 
 
 class SkipTest(Exception):
@@ -106,7 +106,7 @@ def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
     def refuse_path(path: object) -> None:
         whole = os.path.realpath(os.fsdecode(path)) if isinstance(path, (str, bytes, os.PathLike)) else ""
         if whole.startswith(inside) and not whole.startswith(own):
-            raise PermissionError(f"{REFUSED}change {whole}")
+            raise PermissionError(refusal(f"change {whole}"))
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
@@ -127,14 +127,21 @@ def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
     sys.addaudithook(audit)
 
 
+def refusal(act: str) -> str:
+    """The text of our error. It is kept, since a package may pass on the text and drop the error."""
+    text = f"cudadoctor lets no import {act}"
+    _refusals.add(text)
+    return text
+
+
 def refuse_command(words: Iterable[Any], forbidden: str) -> None:
     if found := re.search(forbidden, " ".join(map(os.fsdecode, words))):
-        raise PermissionError(f"{REFUSED}run {found[0]}")
+        raise PermissionError(refusal(f"run {found[0]}"))
 
 
 def refuse_host(host: object) -> None:
     if isinstance(host, str) and not _THIS_HOST.fullmatch(host):
-        raise ConnectionRefusedError(f"{REFUSED}use the network")
+        raise ConnectionRefusedError(refusal("use the network"))
 
 
 def size_of(path: str) -> int:
@@ -165,6 +172,7 @@ def described(error: BaseException) -> dict[str, object]:
         "kind": type(error).__name__,
         "text": str(error)[:2000],
         "from_system": isinstance(error, (OSError, MemoryError, EOFError, SystemExit)),
+        "refused": any(text in str(error) for text in list(_refusals)),
         "missing_module": missing,
         "lacking": None if missing else place_of(module_that_lacks(error)),
         "frames": [described_frame(frame, line) for frame, line in frames[-60:]],

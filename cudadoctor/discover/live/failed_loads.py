@@ -51,16 +51,12 @@ def faults_of(
 
 
 def _named_by_failure(watched: WatchedImport, context: DiscoveryContext) -> Iterator[FailedLoad]:
-    failure = watched.failure
-    if failure is None:
+    if watched.failure is None:
         return
     loads = list(resolved(watched.failed_loads, context))
     if not watched.answer.finished:  # a file that is cut short crashes the loader
-        yield from (
-            load
-            for load in loads[-1:]
-            if load.path and "crashed" in failure.detail and not load.complaint and not load.missing
-        )
+        last = loads[-1:] if watched.answer.crashed else []
+        yield from (load for load in last if load.path and not load.complaint and not load.missing)
         return
     text = "\n".join(error.text for error in watched.raised)
     named = [

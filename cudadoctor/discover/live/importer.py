@@ -161,7 +161,7 @@ def _may_be_anothers_doing(result: WatchedImport) -> bool:
     if result.failure is None:
         return False
     if not result.answer.finished:
-        return "crashed" in result.failure.detail
+        return result.answer.crashed
     return not any(
         error.missing_module or "cannot open shared object" in error.text for error in result.raised
     )

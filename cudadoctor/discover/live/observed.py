@@ -30,7 +30,6 @@ from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.packages import EDITABLE
 from cudadoctor.model.facts.roles import came_as_dependency, dependents_of
 from cudadoctor.model.tables.frameworks import Load
-from cudadoctor.probes.imports import REFUSED
 
 
 def with_seen_binaries(
@@ -136,7 +135,7 @@ class Observation:
         chain = self._watched.answer.reply.raised.get(step.name, ())
         is_import = step is self._watched.answer.steps[0] or not (self._installed.spec.probe or step.on_gpu)
         real_faults = [fault for fault in self._faults if fault.vital and not fault.lacks_driver]
-        if any(REFUSED in error.text for error in chain):
+        if any(error.refused for error in chain):
             return replace(step, outcome="unknown", detail=f"{step.name} was stopped: {step.summary}")
         if is_import and not self._has_gpu and not real_faults and self._only_lacks_gpu(chain):
             return replace(step, outcome="unknown", detail=f"`{step.name}` needs a GPU or the driver")

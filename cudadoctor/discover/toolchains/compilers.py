@@ -18,7 +18,7 @@ from cudadoctor.discover.toolchains import architectures
 from cudadoctor.discover.toolchains.build_files import BuildFiles, find_program, named_program
 from cudadoctor.discover.toolchains.recipes import Wanted, found_in
 from cudadoctor.files import groups_in_file, matching, read_bytes
-from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile
 from cudadoctor.model.facts.toolchains import BuildFile, Toolchain
 from cudadoctor.model.values import major_of, minor_series
@@ -75,7 +75,7 @@ class Compilers:
             return replace(toolchain, nvcc=nvcc, root=root if wanted.installed else nvcc.root)
         if result.path and result.place:
             return replace(toolchain, nvcc=self._nvcc(result.path).found_in(result.place), root=root)
-        places = (place.folder if place.via == "system" else place.via for place in result.searched)
+        places = (place.folder if place.via == via.SYSTEM else place.via for place in result.searched)
         return replace(toolchain, looked_in=tuple(dict.fromkeys(places)), dead_end=result.dead_end)
 
     def _nvcc(self, path: str) -> LocatedFile:
