@@ -29,7 +29,7 @@ class _Segment(NamedTuple):
 
 
 def read_elf(path: str) -> SharedObject | None:
-    """None for a file that cannot be read, or is no 64-bit little-endian ELF."""
+    """The file's links, tags and sections. None where it is unreadable, or no 64-bit little-endian ELF."""
     try:
         with open_regular(path) as file:
             return parse_elf(file)
@@ -63,7 +63,7 @@ def parse_elf(file: BinaryIO) -> SharedObject:
 
 
 def read_at_address(file: BinaryIO, address: int, size: int) -> bytes:
-    """What the loader would map there. Empty where the file has nothing. For a file that `parse_elf` took."""
+    """The bytes that the loader would map at an address, if any. `parse_elf` must have accepted the file."""
     _, _, segments_at, _, _, segment_count, *_ = _HEADER.unpack(read_at(file, 0, _HEADER.size))
     offset = _file_offset(address, _segments(file, segments_at, segment_count))
     return b"" if offset is None else read_at(file, offset, size)

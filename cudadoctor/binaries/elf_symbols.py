@@ -21,7 +21,7 @@ _MOST_VERSIONS = 4096
 
 
 def exported_symbols(path: str) -> frozenset[str]:
-    """Empty where the file cannot be read."""
+    """The names that the file defines. Empty where it cannot be read."""
     try:
         with _section_reader(path) as section:
             strings, symbols = section(".dynstr"), _symbols(section)
@@ -43,7 +43,7 @@ def exported_data(path: str, name: str, size: int) -> bytes:
 
 
 def mention_of(name: str, path: str) -> Mention:
-    """A symbol version, such as GLIBCXX_3.4.30, counts as a name too."""
+    """How the file exports and imports a name. A symbol version, such as GLIBCXX_3.4.30, is a name too."""
     try:
         with _section_reader(path) as section:
             return _mention(name, section)

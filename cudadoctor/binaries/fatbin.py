@@ -27,7 +27,7 @@ _MAX_PADDING = 1 << 16
 
 
 def read_gpu_code(path: str, read: Callable[[str], SharedObject | None] = read_elf) -> GpuCode:
-    """It has no containers where the file holds no GPU code, and a `doubt` where that cannot be told."""
+    """The file's fatbin containers: none where it holds no GPU code, and a `doubt` where it is unreadable."""
     binary = read(path)
     if not (binary and binary.complete):
         return GpuCode(path, (), doubt=f"{path} cannot be read as a library")

@@ -31,7 +31,7 @@ _TARGET = re.compile(r"amdhsa-[a-z]*-(gfx[\d-]+generic|gfx[0-9a-f]{3,4}|amdgcnsp
 
 
 def gfx_targets(paths: Iterable[str]) -> tuple[str, ...]:
-    """Empty where the files hold none, or cannot be read: half a list would raise a false alarm."""
+    """The AMD targets in the files. An unreadable one adds none, since half a list raises a false alarm."""
     targets = []
     for path in paths:
         targets += _read(path)

@@ -23,7 +23,7 @@ _UNREADABLE = (OSError, ValueError, struct.error, pefile.PEFormatError)
 
 
 def read_pe(path: str) -> SharedObject | None:
-    """A DLL is known by its file's name, which stands in for a SONAME. None where it is no PE file."""
+    """The DLL's imports and sections, with its file name as its SONAME. None where it is no PE file."""
     try:
         with _opened(path) as pe:
             return _describe(pe, path)
@@ -32,7 +32,7 @@ def read_pe(path: str) -> SharedObject | None:
 
 
 def imported_names(path: str) -> dict[str, list[str]]:
-    """By the DLL that must supply them. Delayed imports are left out: a DLL loads without them."""
+    """The imported names, by the DLL that supplies them. Delayed ones are left out, as it loads without."""
     names = {}
     with contextlib.suppress(*_UNREADABLE), _opened(path) as pe:
         for entry in _imports(pe, import_dllnames_only=False):
@@ -41,7 +41,7 @@ def imported_names(path: str) -> dict[str, list[str]]:
 
 
 def exported_names(path: str) -> frozenset[str]:
-    """From the table of names alone: pefile's own list stops at 8,192, and torch has several times that."""
+    """The exported names, read from their table: pefile's own list stops at 8,192, and torch has more."""
     with contextlib.suppress(*_UNREADABLE), _opened(path) as pe:
         for directory in pe.OPTIONAL_HEADER.DATA_DIRECTORY[_EXPORTS : _EXPORTS + 1]:
             if directory.VirtualAddress:
@@ -54,7 +54,7 @@ def exported_names(path: str) -> frozenset[str]:
 
 
 def mention_in_dll(name: str, path: str) -> Mention:
-    """A DLL has no symbol versions."""
+    """Whether the DLL exports or imports a name. It has no symbol versions."""
     if name in exported_names(path):
         return Mention(exports=("",))
     is_imported = any(name in names for names in imported_names(path).values())

@@ -75,7 +75,7 @@ class Answer(Record, Generic[R], frozen=True):
 
 
 class Prober:
-    """A probe's `seconds` hold for each of its steps, so that a slow probe is not taken for a hung one."""
+    """Runs probes. Their `seconds` hold for each step, so that a slow probe is not taken for a hung one."""
 
     def __init__(self, runner: ProcessRunner, scratch: str, timeout: int | None = None) -> None:
         self.runner = runner
@@ -85,7 +85,7 @@ class Prober:
         self._numbers = itertools.count()
 
     def allow_for_gpus(self, count: int) -> None:
-        """Any later probe may start the driver, which takes longer with each GPU."""
+        """Lengthen the time limits. Any later probe may start the driver, which is slower with each GPU."""
         self._gpus = count
 
     def ask(
@@ -97,7 +97,7 @@ class Prober:
         seconds: int,
         **request: object,
     ) -> Answer[R]:
-        """With no `python`, the probe runs under the doctor's interpreter and packages."""
+        """Run a probe, and return its answer. With no `python` it runs in the doctor's environment."""
         return self._answers(probe, reply_type, python, variables, seconds, request)[0]
 
     def ask_in_parts(

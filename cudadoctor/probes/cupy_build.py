@@ -66,7 +66,7 @@ def recorded(cupy: Any, name: str) -> object:
 
 
 def optional(cupy: Any, name: str) -> object:
-    """Older releases tell only through a module that needs the library itself."""
+    """The version of a library that CuPy was built with. Older releases tell only by loading the library."""
     if hasattr(cupy._util, "nccl_build_ver"):
         return recorded(cupy, name)
     if name != "cusparselt":

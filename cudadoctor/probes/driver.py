@@ -28,7 +28,7 @@ class Cuda:
         self.channel = channel
 
     def call(self, name: str, *arguments: object, gpu: int | None = None) -> int | None:
-        """None where the driver lacks the call, as old ones do. That must cost one fact only."""
+        """The call's result. None where the driver lacks it, as old ones do: that costs one fact only."""
         if not hasattr(self.library, name):
             return None
         with self.channel.step(name.partition("_v2")[0], gpu):
@@ -97,7 +97,7 @@ def describe(cuda: Cuda, index: int) -> tuple[c_int, dict[str, Any]]:
 
 
 def uuid_of(cuda: Cuda, device: c_int, index: int) -> str | None:
-    """As NVML writes a whole GPU's. The two libraries number the GPUs differently."""
+    """The GPU's UUID as NVML writes it, since the two libraries number the GPUs differently."""
     uuid = ctypes.create_string_buffer(16)
     if cuda.call("cuDeviceGetUuid_v2", uuid, device, gpu=index) != 0:
         return None
@@ -106,7 +106,7 @@ def uuid_of(cuda: Cuda, device: c_int, index: int) -> str | None:
 
 
 def open_context(cuda: Cuda, device: c_int, index: int, free_mib: int | None) -> dict[str, object]:
-    """A GPU that is listed may still be taken, full or broken. Only a context shows that."""
+    """Open a context, and return its fault or its cost. Only that shows a taken, full or broken GPU."""
     context, left = c_void_p(), c_size_t()
     code = cuda.call("cuDevicePrimaryCtxRetain", byref(context), device, gpu=index)
     if code:

@@ -97,7 +97,7 @@ def run_step(step: dict[str, Any], device: str) -> None:
 
 
 def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
-    """Python code may not write in these folders, start these commands or reach another host.
+    """Keep Python code from writing in these folders, starting these commands and reaching another host.
 
     This guards against careless imports. It is no sandbox: compiled code and child processes are not held.
     """

@@ -130,7 +130,7 @@ def link(library: str, ptx: bytes, architecture: int) -> None:
 
 
 def result(library: ctypes.CDLL, getter: str, handle: c_void_p) -> bytes:
-    """These libraries hand out bytes through a pair of calls: XSize, then X."""
+    """The bytes that a library hands out through a pair of calls: XSize, then X."""
     size = c_size_t()
     check(getattr(library, getter + "Size")(handle, byref(size)), getter + "Size")
     buffer = ctypes.create_string_buffer(size.value + 1)

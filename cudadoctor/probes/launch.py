@@ -16,7 +16,7 @@ def _words_in(path: str) -> list[str]:
 
 
 def starting_variables() -> dict[str, str]:
-    """The loader and Python read these as the process started, and know nothing of later changes."""
+    """The variables as the process started. The loader and Python know nothing of later changes."""
     try:
         items = [word.partition("=") for word in _words_in("/proc/self/environ")]
     except OSError:

@@ -26,7 +26,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
 
 
 def ask(function: Any, *arguments: object) -> Any:
-    """Old drivers lack calls, and that must cost one fact only."""
+    """The call's result, or None. Old drivers lack calls, and that must cost one fact only."""
     try:
         return function(*arguments)
     except pynvml.NVMLError:
@@ -56,7 +56,7 @@ def describe(index: int) -> dict[str, object]:
 
 
 def mig_instances(handle: object) -> list[str] | None:
-    """Those that this process may use. NVML does not tell one that is withheld from one that is absent."""
+    """The MIG instances that this process may use. NVML does not tell a withheld one from an absent one."""
     current, _pending = ask(pynvml.nvmlDeviceGetMigMode, handle) or (0, 0)
     slots = ask(pynvml.nvmlDeviceGetMaxMigDeviceCount, handle) if current else None
     if slots is None:

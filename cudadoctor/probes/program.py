@@ -38,13 +38,13 @@ def watch() -> None:
 
 
 def is_plain_python() -> bool:
-    """A program that embeds Python has done work already, and must not be started twice."""
+    """Whether this is Python's own program. One that embeds it has done work, and must not start twice."""
     program = os.path.realpath("/proc/self/exe")
     return os.path.basename(program).startswith("python") and program == os.path.realpath(sys.executable)
 
 
 def restart() -> None:
-    """The loader takes the lowest free descriptor for its log, so the low ones are filled until it has."""
+    """Start again under the loader's log. It takes the lowest free descriptor, so we fill the low ones."""
     words, title = as_started("cmdline", "\0"), as_started("comm", "\n")[0]
     # Not os.environ, which the locale's coercion and .pth files have changed by now.
     variables = dict(entry.split("=", 1) for entry in as_started("environ", "\0") if "=" in entry[1:])
@@ -95,7 +95,7 @@ def note_end(recorded: re.Pattern[str], at_start: dict[str, str]) -> None:
 
 
 def uncaught_error() -> dict[str, str]:
-    """Python keeps the exception that ended the program, so no hook is needed."""
+    """The exception that ended the program, if any. Python keeps it, so no hook is needed."""
     error = getattr(sys, "last_value", None)
     if error is None:
         return {}
@@ -106,7 +106,7 @@ def uncaught_error() -> dict[str, str]:
 
 
 def write_note(**facts: object) -> None:
-    """As a literal, since importing json would load a binary."""
+    """Write the note as a Python literal, since importing json would load a binary."""
     path = os.path.join(FOLDER, f"note.{os.getpid()}")
     with open(f"{path}.new", "w") as file:
         file.write(ascii({"python": sys.executable, "prefix": sys.prefix, **facts}))

@@ -35,14 +35,14 @@ class Channel:
             namespace["probe"](request, self)
 
     def say(self, **facts: object) -> None:
-        """A later value of the same name replaces the earlier one."""
+        """Give values of the reply. A later value of the same name replaces the earlier one."""
         self._write({"reply": facts})
 
     def finish(self) -> None:
         self._write({"reply": {"mapped": self.mapped_files()}, "finished": True})
 
     def next_part(self, separator: str) -> None:
-        """What follows is an answer of its own, and so is what the process prints from here on."""
+        """End one answer and start the next, also in what the process prints."""
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # a package may have closed or replaced it
                 stream.flush()
@@ -62,7 +62,7 @@ class Channel:
 
     @contextlib.contextmanager
     def step(self, name: str, gpu: int | None = None, *, on_gpu: bool = False) -> Iterator[None]:
-        """It passes unless it raises; unittest's SkipTest skips it. `error.code` is a CUDA code.
+        """Run a step, which passes unless it raises; SkipTest skips it. `error.code` is a CUDA code.
 
         Only a step that names its `gpu`, or is `on_gpu`, can be excused by a full or busy GPU.
         """
@@ -83,7 +83,7 @@ class Channel:
 
     @contextlib.contextmanager
     def side_branch(self) -> Iterator[None]:
-        """A step that fails in here does not end the probe."""
+        """Let the probe go on after a step that fails in this block."""
         with contextlib.suppress(StepFailed):
             yield
 
@@ -121,7 +121,7 @@ if sys.platform == "win32":
 
 
 def _end_in(seconds: int) -> None:
-    """In case the doctor is killed, and cannot end us."""
+    """Set an alarm that ends this process, in case the doctor is killed and cannot."""
     if hasattr(signal, "alarm"):
         signal.alarm(seconds + 2)
 

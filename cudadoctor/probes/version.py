@@ -24,7 +24,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
 
 
 def ask(function: Any, form: list[str]) -> list[int]:
-    """rules/cuda/components.yaml describes the forms."""
+    """The numbers that a version call gives. rules/cuda/components.yaml describes the forms."""
     values = [c_int(), c_int(), c_int()]
     if form == ["property"]:
         for index, value in enumerate(values):

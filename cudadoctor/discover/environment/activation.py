@@ -45,7 +45,7 @@ def activate(environment: Environment, variables: Mapping[str, str], runner: Pro
 
 
 def _declared_variables(prefix: str) -> dict[str, str]:
-    """Those that packages declare, then those of `conda env config vars`."""
+    """The variables that conda packages declare, overridden by those of `conda env config vars`."""
     declared: dict[str, str] = {}
     for path in (*matching(prefix, "etc/conda/env_vars.d/*"), os.path.join(prefix, "conda-meta", "state")):
         with contextlib.suppress(ValueError):

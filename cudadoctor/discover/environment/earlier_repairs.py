@@ -15,7 +15,7 @@ from cudadoctor.saved_variables import saved_variables_path
 
 
 def unreadable_state(prefix: str) -> str | None:
-    """The first path that is closed to this user. What lies behind it would look absent."""
+    """The first path of the repairs' state that this user cannot read, and that would so look absent."""
     folders = [os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, JOURNALS)]
     if not os.path.isdir(folders[0]):
         return None
@@ -26,7 +26,7 @@ def unreadable_state(prefix: str) -> str | None:
 
 
 def scripts_without(saved: Sequence[VariableChange], environment: Environment) -> Iterator[str]:
-    """A block is written whole, so one that has the last change has them all."""
+    """The activation scripts that lack the saved changes. A block is written whole, so its last one tells."""
     if not saved or environment.kind == "system":
         return
     last = re.compile(rf"{SLOT_PREFIX}[0-9A-F]+_{len(saved) - 1}\b")

@@ -44,11 +44,11 @@ class InstalledPackages:
             )
 
     def named(self, name: str) -> Distribution | None:
-        """The one that Python would find."""
+        """The distribution of that name which Python would find first."""
         return self._by_name.get(canonical(name))
 
     def owner(self, path: str) -> Distribution | None:
-        """Of several that record the file, the one whose content is on disk."""
+        """The distribution that records the file. Of several, it is the one whose content is on disk."""
         owners = self.owners.get(path) or self.owners.get(os.path.realpath(path), [])
         if len(owners) < 2:
             return owners[0] if owners else None
@@ -61,14 +61,18 @@ class InstalledPackages:
         return max(owners, key=likelihood)
 
     def holder_of(self, path: str) -> Distribution | None:
-        """As `owner`, but slower, and for any file or folder."""
+        """The distribution that lists any file or folder. `owner` is faster, but knows only notable files."""
         real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
         return self.owner(real) or self._lister_of(os.path.join(real, "") if os.path.isdir(real) else real)
 
     def _find_lister(self, path_start: str) -> Distribution | None:
         parts = set(path_start.split(os.sep))
-        likeliest_first = sorted(self.all, key=lambda one: parts.isdisjoint(one.top_modules))
-        return next((one for one in likeliest_first if one.lists(path_start)), None)
+        likeliest_first = sorted(
+            self.all, key=lambda distribution: parts.isdisjoint(distribution.top_modules)
+        )
+        return next(
+            (distribution for distribution in likeliest_first if distribution.lists(path_start)), None
+        )
 
     def site_of(self, distribution: Distribution) -> str:
         """The folder that holds its Python modules."""
@@ -86,7 +90,7 @@ class InstalledPackages:
     def _needed_by(
         self, asker: Distribution, extras: tuple[str, ...], seen: set[str]
     ) -> Iterator[Distribution]:
-        """What a metapackage's extras bring counts as needed by whoever asks for those extras."""
+        """The distributions that `asker` requires, with those that the extras it asks for bring."""
         for dependency in asker.dependencies:
             needed = self._by_name.get(dependency.name)
             if needed is None or dependency.text in seen:

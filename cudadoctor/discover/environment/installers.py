@@ -14,7 +14,7 @@ from cudadoctor.model.facts.environment import Environment, Installer
 
 
 def pip_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
-    """The one that made the environment; else one that it holds; else the first on PATH."""
+    """The installer that made the environment; else one that it holds; else the first on PATH."""
     specs = installers_of("pip")
     on_path = [spec for spec in specs if shutil.which(spec.name, path=variables.get("PATH"))]
     configuration = read_text(os.path.join(environment.prefix, "pyvenv.cfg")) or ""
@@ -33,7 +33,7 @@ def _from_path(spec: InstallerSpec, environment: Environment) -> Installer:
 
 
 def conda_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
-    """The one that made the environment, if it is still here."""
+    """The conda installer that made the environment; else any other that is here."""
     if environment.kind != "conda":
         return None
     history = read_text(os.path.join(environment.prefix, "conda-meta", "history"), 4096) or ""
@@ -51,7 +51,7 @@ def conda_installer(environment: Environment, variables: Mapping[str, str]) -> I
 
 
 def conda_channels(environment: Environment) -> tuple[str, ...]:
-    """Those named when packages were installed, in that order; then the others, the most used first."""
+    """The channels that install commands named, in that order; then the others, the most used first."""
     history = read_text(os.path.join(environment.prefix, "conda-meta", "history")) or ""
     commands = " ".join(re.findall(r"(?m)^# cmd: .*", history))
     named = re.findall(r" (?:-c|--channel)[ =]([^\s-]\S*)", commands)

@@ -30,7 +30,7 @@ _INSTALLING = ("uvx", "pipx", "hatch", "pipenv", "pdm", "nix", "nix-shell")
 def launch_kernel(
     spec: KernelSpec, path: str, server: Environment | None, variables: Mapping[str, str], prober: Prober
 ) -> Launch:
-    """`variables` already have those of the kernel's `env`."""
+    """How the kernel's Python would start. `variables` must include those of the kernel's `env`."""
     _refuse_unless_local(spec, path, variables)
     script = place_script(prober, _KERNEL_MODULES)
     words = _formatted(spec, path, server, script)
@@ -61,7 +61,7 @@ def _refuse_unless_local(spec: KernelSpec, path: str, variables: Mapping[str, st
 
 
 def _programs(argv: Sequence[str], folder: str, variables: Mapping[str, str]) -> Iterator[str]:
-    """Those that the command may run: by its own words, and by the lines of a script among them."""
+    """The programs that a command may run, by its own words and by the lines of a script among them."""
     for word in argv:
         word = word.replace("{resource_dir}", folder)
         file = shutil.which(word, path=variables.get("PATH")) or word
@@ -91,7 +91,7 @@ def _formatted(spec: KernelSpec, path: str, server: Environment | None, script: 
 
 
 def _with_script(words: Sequence[str], script: str) -> list[str] | None:
-    """None where the words do not show how Python gets its module."""
+    """The command with our script in place of the kernel's module. None where it does not name the module."""
     pythons = [n for n, word in enumerate(words) if _PYTHON.fullmatch(os.path.basename(word))]
     modules = [n for n, word in enumerate(words) if word == "-m"]
     if modules and (_program(words[0]) == "uv" or (pythons and pythons[0] < modules[-1])):
@@ -102,7 +102,7 @@ def _with_script(words: Sequence[str], script: str) -> list[str] | None:
 
 
 def _without_additions(words: Sequence[str], variables: Mapping[str, str], path: str) -> list[str]:
-    """`uv run` would install what --with names, and would make a project's missing environment."""
+    """The `uv run` command less its --with options, which would install. So would a missing environment."""
     kept, folder = [], "."
     rest = iter(words)
     for word in rest:
@@ -116,8 +116,8 @@ def _without_additions(words: Sequence[str], variables: Mapping[str, str], path:
         elif not equals:
             next(rest, None)
     start, name = Path(folder).resolve(), variables.get("UV_PROJECT_ENVIRONMENT") or ".venv"
-    projects = [one for one in (start, *start.parents) if (one / "pyproject.toml").is_file()]
-    if "--isolated" in words or not any((one / name / "pyvenv.cfg").is_file() for one in projects):
+    projects = [parent for parent in (start, *start.parents) if (parent / "pyproject.toml").is_file()]
+    if "--isolated" in words or not any((project / name / "pyvenv.cfg").is_file() for project in projects):
         raise DoctorError(
             f"{path} starts its kernel with `uv run`, and {start} has no project with an environment; "
             "run this in the notebook's folder, after `uv sync`"

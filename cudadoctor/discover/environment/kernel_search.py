@@ -52,7 +52,7 @@ def find_kernel_file(name: str, server: Environment | None, variables: Mapping[s
 
 
 def _display_name(path: str) -> str:
-    """It is all that a notebook's menu shows of a kernel."""
+    """The kernel's name in a notebook's menu, which is all that many users know of it."""
     try:
         return parse_kernel_spec(read_kernel_text(path), path).display_name
     except DoctorError:
@@ -74,7 +74,9 @@ def _kernel_folders(server: Environment | None, variables: Mapping[str, str]) ->
     middle = [*own, *user] if server and _prefers_its_own(server, variables) else [*user, *own]
     named = variables["JUPYTER_PATH"].split(os.pathsep) if variables.get("JUPYTER_PATH") else []
     ipython = os.path.expanduser(variables.get("IPYTHONDIR") or os.path.join(home, ".ipython"))
-    return list(dict.fromkeys(os.path.join(one, "kernels") for one in (*named, *middle, *system, ipython)))
+    return list(
+        dict.fromkeys(os.path.join(folder, "kernels") for folder in (*named, *middle, *system, ipython))
+    )
 
 
 def _data_folder(home: str, variables: Mapping[str, str]) -> str:

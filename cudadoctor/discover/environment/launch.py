@@ -37,7 +37,7 @@ class Launch(msgspec.Struct, frozen=True):
     program: tuple[str, ...] = ()  # the binary that ran in the end, with the options before the script
 
     def applied_to(self, patient: Patient, launcher: str) -> Patient:
-        """`launcher` is what a report calls the program that was run."""
+        """The patient with this launch's variables. `launcher` is the program's name in a report."""
         changes = tuple(_changes_between(patient.variables, self.variables, patient.environment.platform))
         environment = replace(patient.environment, launcher=Launcher(launcher, changes) if changes else None)
         return replace(patient, environment=environment, variables=self.variables, program=self.program)
@@ -53,7 +53,7 @@ def place_script(prober: Prober, modules: Sequence[str] = ("launch",)) -> str:
 def watch_launch(
     command: Sequence[str], script: str, variables: Mapping[str, str], prober: Prober, cwd: str | None = None
 ) -> Launch:
-    """`command` leads to `script`, which is from `place_script`."""
+    """Run a command that leads to a script from `place_script`, and return how its Python started."""
     try:
         result = prober.runner.run(command, {**variables, **_RESTRAINTS}, _SECONDS, cwd=cwd)
     except OSError as error:
@@ -78,7 +78,7 @@ def through_wrapper(python: str, variables: Mapping[str, str], prober: Prober) -
 def _changes_between(
     before: Mapping[str, str], after: Mapping[str, str], platform: str
 ) -> Iterator[VariableChange]:
-    """Values are left out, but for the entries of paths: they may be secrets, and end up in snapshots."""
+    """The changes to the variables. Only paths' entries are given, since other values may be secrets."""
     for name in sorted({*before, *after}):
         if before.get(name) == after.get(name):
             continue

@@ -53,7 +53,7 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -
     if _python_settings(variables) != _python_settings(shell):
         environment, _ = ask_interpreter(python, chosen_by, variables, prober)
 
-    unmet = [one for one in saved if activated.variables.get(one.name) != variables.get(one.name)]
+    unmet = [change for change in saved if activated.variables.get(change.name) != variables.get(change.name)]
     environment = replace(
         environment,
         pending=tuple(unmet) if active else (),
@@ -76,7 +76,7 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -
 
 
 def _of_kernel(name: str, prober: Prober, shell: Mapping[str, str]) -> Patient:
-    """Jupyter activates nothing, so neither conda's scripts nor the saved repairs count."""
+    """A kernel's patient, without conda's scripts and the saved repairs, since Jupyter activates nothing."""
     is_running = name == RUNNING_KERNEL
     patient = _of_running_kernel(prober, shell) if is_running else _of_named_kernel(name, prober, shell)
     environment, variables = patient.environment, patient.variables
@@ -105,7 +105,7 @@ def _of_named_kernel(name: str, prober: Prober, shell: Mapping[str, str]) -> Pat
 
 
 def _of_running_kernel(prober: Prober, shell: Mapping[str, str]) -> Patient:
-    """`%env LD_LIBRARY_PATH=...` in a cell comes too late for the kernel's own loader."""
+    """This process as the patient, with the LD_ and PYTHON variables that it started with: `%env` is late."""
     from cudadoctor.probes.launch import starting_variables
     from cudadoctor.probes.program import READ_AT_START
 

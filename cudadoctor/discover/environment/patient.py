@@ -24,7 +24,7 @@ class Patient(Record, frozen=True):
     program: tuple[str, ...] = ()  # what a wrapper or a launcher runs in the end, up to Python's script
 
     def command(self, words: Sequence[str]) -> list[str]:
-        """A kernel's own programs are not on its PATH, but a bare `python` or `torchrun` means them."""
+        """The command to run. For a kernel a bare `python` or `torchrun` means its own, not on PATH."""
         folder = os.path.dirname(self.environment.python)
         own = shutil.which(words[0], path=folder) if self.environment.kernel else None
         return [own or words[0], *words[1:]]

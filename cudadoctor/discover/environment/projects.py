@@ -81,7 +81,7 @@ def _chosen_pixi_environment(folder: str) -> str:
 
 
 def _ask_poetry(folder: str, variables: Mapping[str, str]) -> str:
-    """Its settings come from too many places to be read here."""
+    """The environment's folder as Poetry gives it, since its settings come from too many places to read."""
     program = shutil.which("poetry", path=variables.get("PATH"))
     if program is None:
         return ""
@@ -106,7 +106,7 @@ def _is_environment_of(tool: Tool, folder: str, prefix: str, variables: Mapping[
 
 
 def _editable_folders(environment: Environment) -> Iterator[str]:
-    """Such a tool installs the project itself as editable, which leads back to its folder."""
+    """The folders of editable installs. A project's tool installs the project itself in that way."""
     for path in matching(environment.site_packages[0], "*.dist-info/direct_url.json"):
         address = re.search(r'"url": *"file://([^"]+)"', read_text(path) or "")
         if address:
@@ -114,7 +114,7 @@ def _editable_folders(environment: Environment) -> Iterator[str]:
 
 
 def _pixi_project(prefix: str, stamp: str) -> Project:
-    """pixi notes the manifest in the environment, but the project may have been moved since."""
+    """The pixi project around the environment; else, since it may lie elsewhere, the one that pixi noted."""
     folder = os.path.dirname(os.path.dirname(os.path.dirname(prefix)))
     noted = re.findall(r'"manifest_path": *"([^"\\]+)"', stamp)
     manifests = [os.path.join(folder, name) for name in ("pixi.toml", "pyproject.toml")]

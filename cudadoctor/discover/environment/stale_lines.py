@@ -23,7 +23,7 @@ _FILES = re.compile(r"(?i).*requirements.*\.(txt|in)|environment.*\.ya?ml")
 
 
 def stale_lines(moves: Sequence[VersionChange], environment: Environment) -> tuple[StaleLine, ...]:
-    """From the files beside the environment, and in the current folder."""
+    """The lines that contradict the moves, in the files beside the environment and in the current folder."""
     last = {move.name: move for move in moves}
     moved = {move.name for move in moves if move.displaces}
     stale = []

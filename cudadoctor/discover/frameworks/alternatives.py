@@ -45,7 +45,7 @@ def with_alternatives(need: NeededFile, context: DiscoveryContext, versions: Ver
 
 
 def _paths_of(need: NeededFile, context: DiscoveryContext) -> list[str]:
-    """Of any major; but for a library in parts, only of this part."""
+    """The need's copies of any CUDA major. For a library in parts, only those of this part."""
     if need.component is None:
         return [path for path in context.copies.recorded.get(need.name, ()) if os.path.isfile(path)]
     return [path for path in context.copies.paths_of(need.component) if stem_of(path) == stem_of(need.name)]
@@ -55,8 +55,8 @@ def _takes_any_major(need: NeededFile) -> bool:
     return need.component is not None and need.cuda_major is None and not need.needed_by
 
 
-def _majors_agree(one: int | None, other: int | None) -> bool:
-    return one is None or other is None or one == other
+def _majors_agree(major: int | None, other: int | None) -> bool:
+    return major is None or other is None or major == other
 
 
 def _fits(copy: LocatedFile, need: NeededFile, tables: CudaTables) -> bool:
@@ -66,7 +66,7 @@ def _fits(copy: LocatedFile, need: NeededFile, tables: CudaTables) -> bool:
 
 
 def _is_own(copy: LocatedFile, need: NeededFile, tables: CudaTables) -> bool:
-    """A copy that some other application bundles for itself does not count."""
+    """Whether the environment supplies the copy to all. One that an application bundles does not count."""
     if copy.owner is None:
         return False
     return need.component is None or tables.is_infrastructure(copy.owner.name)
@@ -94,7 +94,7 @@ def _should_supply(owner: Distribution, need: NeededFile, tables: CudaTables) ->
 
 
 def _completed(found: LocatedFile, context: DiscoveryContext, versions: VersionQuery) -> LocatedFile:
-    """Add what only matters of the copy that wins."""
+    """The winning copy, with the facts that are too costly to find for every copy."""
     if found.variable:
         found = replace(found, entry_shared=_supplies_more(found.folder, context))
     elif found.owner:
@@ -105,7 +105,7 @@ def _completed(found: LocatedFile, context: DiscoveryContext, versions: VersionQ
 
 
 def _supplies_more(folder: str, context: DiscoveryContext) -> bool:
-    """The folder holds a library that no package has anywhere else."""
+    """Whether the folder holds a library that no package has anywhere else."""
     for name in names_in(folder):
         if re.search(r"\.so\.\d+$|\.dll$", name):
             recorded = context.copies.recorded.get(name, ())

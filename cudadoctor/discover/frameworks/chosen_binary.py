@@ -55,7 +55,7 @@ def _with_choice(
 
 
 def _nearest(wanted: str, available: Sequence[str]) -> str:
-    """Within the major: the newest that is not newer, else the oldest."""
+    """The add-on's pick in the wanted major: the newest that is not newer, else the oldest."""
     same_major = [version for version in available if major_of(version) == major_of(wanted)]
     not_newer = [version for version in same_major if release(version) <= release(wanted)]
     if not_newer:

@@ -30,8 +30,8 @@ def find_damage(
     if not frameworks:
         return
     framework_of: dict[Distribution, Framework] = {}
-    for one, framework in zip(installed, frameworks, strict=True):
-        framework_of |= dict.fromkeys((*one.distributions, *one.companions), framework)
+    for entry, framework in zip(installed, frameworks, strict=True):
+        framework_of |= dict.fromkeys((*entry.distributions, *entry.companions), framework)
     suspects = set(_suspects(frameworks))
     for distribution in context.packages.all:
         name = distribution.name

@@ -29,7 +29,7 @@ def describe_framework(simulation: LoadSimulation, context: DiscoveryContext) ->
 
 
 def describe_without_symbols(simulation: LoadSimulation, context: DiscoveryContext) -> Framework:
-    """All that needs no further trace."""
+    """The framework's record, but for its undefined symbols, which need a further trace."""
     installed = simulation.installed
     framework, spec = installed.framework, installed.spec
     essential = list(spec.files)
@@ -53,7 +53,7 @@ def describe_without_symbols(simulation: LoadSimulation, context: DiscoveryConte
 
 
 def _is_uncompiled(installed: InstalledFramework, context: DiscoveryContext) -> bool:
-    """An add-on whose file names binaries that it cannot do without, and whose install has none at all."""
+    """Whether it is an add-on that cannot do without its binaries, and whose install has none at all."""
     framework, spec = installed.framework, installed.spec
     if not spec.extends or framework.inferred or framework.package.irreplaceable == EDITABLE:
         return False
@@ -68,7 +68,7 @@ def _is_uncompiled(installed: InstalledFramework, context: DiscoveryContext) -> 
 
 
 def _cuda_from_libraries(spec: FrameworkSpec, needs: Sequence[NeededFile]) -> str | None:
-    """For a package that is built for no CUDA in particular: the newest major of what it will use."""
+    """The newest CUDA among the libraries that it will use, for a package built for none in particular."""
     found = {need.component: need.found for need in needs if need.found}
     copies = [found[name] for name in spec.cuda_from if name in found]
     versions = [minor_series(copy.version) or str(copy.cuda_major) for copy in copies if copy.cuda_major]
@@ -76,7 +76,7 @@ def _cuda_from_libraries(spec: FrameworkSpec, needs: Sequence[NeededFile]) -> st
 
 
 def _cuda_from_ptx(code: Sequence[GpuCode], tables: CudaTables) -> str | None:
-    """For a package that carries its runtime inside: the release that wrote its PTX."""
+    """The CUDA release that wrote its PTX, for a package that carries its runtime inside."""
     written: set[str] = set()
     for binary in code:
         if binary.component is None:

@@ -22,26 +22,26 @@ def find_hidden(
 
 
 def _by_local_files(installed: Sequence[InstalledFramework], context: DiscoveryContext) -> Iterator[Hidden]:
-    """A script and `python -c` look in the current folder first. Our own imports never look there."""
+    """The packages that a module in the current folder hides. Scripts look there first, unlike us."""
     here = os.path.realpath(".")
     if context.patient.variables.get("PYTHONSAFEPATH") or here in context.patient.environment.site_packages:
         return
     local = {name.removesuffix(".py"): os.path.join(here, name) for name in names_in(here)}
     users: dict[tuple[str, Distribution], list[str]] = defaultdict(list)
-    for one in installed:
-        for module, owner in _vital_modules(one, context).items():
+    for entry in installed:
+        for module, owner in _vital_modules(entry, context).items():
             if (
                 module in local
                 and _is_module(local[module])
                 and not _is_its_source(owner, local[module], context)
             ):
-                users[local[module], owner].append(one.framework.name)
+                users[local[module], owner].append(entry.framework.name)
     for (path, owner), names in users.items():
         yield Hidden(owner.package, path, tuple(names))
 
 
 def _vital_modules(installed: InstalledFramework, context: DiscoveryContext) -> dict[str, Distribution]:
-    """Its own, and those of the packages that it cannot start without."""
+    """The framework's own module, and those of the packages that it cannot start without."""
     names = [name for name, stakes in installed.spec.tight.items() if stakes == "error"]
     others = [*installed.companions, *filter(None, map(context.packages.named, [*names, "numpy"]))]
     modules = {other.name.partition("-")[0]: other for other in others}
@@ -54,7 +54,7 @@ def _is_installed_as(module: str, distribution: Distribution, context: Discovery
 
 
 def _is_module(path: str) -> bool:
-    """A folder with no __init__.py loses to an installed package."""
+    """Whether it is a module or a regular package. A folder with no __init__.py loses to an installed one."""
     return os.path.isfile(path if path.endswith(".py") else os.path.join(path, "__init__.py"))
 
 
@@ -64,7 +64,7 @@ def _is_its_source(owner: Distribution, path: str, context: DiscoveryContext) ->
 
 
 def _by_outside_copies(frameworks: Sequence[Framework], context: DiscoveryContext) -> Iterator[Hidden]:
-    """Only of packages that a fault leads to: most such copies do no harm."""
+    """The packages that a copy outside the environment hides, if a fault leads there: most do no harm."""
     users: dict[Package, list[str]] = defaultdict(list)
     for framework in frameworks:
         for package in dict.fromkeys(_suspects(framework)):

@@ -55,7 +55,7 @@ class OwnBinaries:
         return self._linked_framework(self.for_gpu)
 
     def open_cuda(self) -> bool:
-        """One of them names a CUDA library in its text, to open it as it runs. Only small ones are read."""
+        """Whether a binary names a CUDA library, to open it as it runs. Only small ones are read."""
         names = [name.encode() for name in self._context.tables.gpu_packages.opens]
         for path, binary in self.all.items():
             offset, size = binary.sections.get(".rodata", (0, 0))
@@ -83,7 +83,7 @@ class OwnBinaries:
         return "either"
 
     def applied_to(self, installed: InstalledFramework) -> InstalledFramework:
-        """It gets a spec that loads its main binary, so the rest of discovery treats it like any other."""
+        """The package with a spec that loads its main binary, so that discovery treats it like any other."""
         framework, spec = replace(installed.framework, inferred=True), installed.spec
         optional = installed.own_files(*spec.optional_files)
         ranked = sorted(self.for_gpu, key=lambda path: path in optional)
@@ -115,7 +115,7 @@ class OwnBinaries:
         return not self._is_special(path), size_of(path) or 0, path
 
     def _is_special(self, path: str) -> bool:
-        """It serves one architecture, or another vendor."""
+        """Whether the binary serves only one architecture, or another vendor."""
         table, name = self._context.tables.imports, os.path.join(*path.split(os.sep)[-2:])
         return bool(re.search(table.one_architecture, name) or re.search(table.other_back_ends, name))
 
@@ -138,7 +138,7 @@ class OwnBinaries:
         return fatbin.SECTION in self.all[path].sections
 
     def _is_bundled(self, path: str) -> bool:
-        """One of CUDA's own libraries, perhaps under the name that auditwheel gave it."""
+        """Whether it is one of CUDA's own libraries, perhaps under the name that auditwheel gave it."""
         name = re.sub(r"-[0-9a-f]{8,}", "", os.path.basename(path))
         return self._context.copies.component_of(name) is not None
 
@@ -150,7 +150,7 @@ class OwnBinaries:
         return None
 
     def _preloads(self, path: str) -> list[Load]:
-        """NVIDIA's wheels count as found where the package's Python code shows signs of loading them."""
+        """A preload of NVIDIA's wheels, where the package's Python code shows signs of loading them."""
         linked = [self._context.copies.component_of(name) for name in self.all[path].needed]
         components = tuple(component.name for component in linked if component and component.releases)
         if not components or self._owners[0].manager != "pip":
@@ -174,10 +174,10 @@ def with_inferred_binaries(
     return completed
 
 
-def are_siblings(one: str, other: str, context: DiscoveryContext) -> bool:
-    """Builds of one binary for several versions or architectures, of which the package picks one."""
+def are_siblings(path: str, other: str, context: DiscoveryContext) -> bool:
+    """Whether they are builds of one binary for several versions or GPUs, of which a package picks one."""
     difference = re.compile(context.tables.imports.one_architecture + r"|[\d_]")
-    return difference.sub("", one) == difference.sub("", other)
+    return difference.sub("", path) == difference.sub("", other)
 
 
 def _without_suffix(path: str) -> str:

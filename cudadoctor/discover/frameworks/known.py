@@ -60,7 +60,7 @@ class InstalledFramework(Record, frozen=True):
         return self.folder, pattern
 
     def own_files(self, *patterns: str) -> list[str]:
-        """Those on disk, and those that are only recorded."""
+        """The files that match the spec's patterns: those on disk, and those that are only recorded."""
         major = str(major_of(self.framework.cuda) or "*")
         files = []
         for template in patterns:
@@ -85,7 +85,7 @@ def known_frameworks(context: DiscoveryContext) -> list[InstalledFramework]:
 
 
 def came_with_the_doctor(distribution: Distribution) -> bool:
-    """Where cudadoctor is installed inside the environment, its own dependencies are not the user's."""
+    """Whether only cudadoctor requires it. Inside the patient, its dependencies are not the user's."""
     return distribution.package.required_by == (DOCTOR,)
 
 
@@ -114,7 +114,7 @@ def _installed_framework(
     companions = []
     if spec.companions:
         companion_name = re.compile("|".join(spec.companions))
-        companions = [one for one in context.packages.all if companion_name.fullmatch(one.name)]
+        companions = [other for other in context.packages.all if companion_name.fullmatch(other.name)]
 
     uses_ptx = not spec.ptx_when or patient.variables.get(spec.ptx_when, "0") not in ("", "0")
     framework = Framework(
@@ -125,7 +125,7 @@ def _installed_framework(
         role=spec.role,
         carries_cuda=spec.carries_cuda,
         extends=spec.extends,
-        variants=tuple(dict.fromkeys(one.name for one in (*variants, *companions))),
+        variants=tuple(dict.fromkeys(variant.name for variant in (*variants, *companions))),
         compiler=spec.compiler,
         ptx_from=spec.ptx_from if uses_ptx else None,
         opens_unversioned_driver=spec.opens_unversioned_driver,
@@ -139,7 +139,7 @@ def _installed_framework(
 def with_displaced_copy(
     framework: Framework, variants: Sequence[Distribution], folder: str, context: DiscoveryContext
 ) -> Framework:
-    """Where it is imported from outside, though the environment has its own."""
+    """The framework with the environment's own copy noted, where one from outside is imported instead."""
     own_folders = context.patient.environment.site_packages
     inside = [variant for variant in variants if context.packages.site_of(variant) in own_folders]
     outside_entry = context.patient.outside_entry(folder)
@@ -156,7 +156,7 @@ def imported_from(module: str, environment: Environment) -> str | None:
 
 
 def _with_build(installed: InstalledFramework) -> InstalledFramework:
-    """The first of the spec's markers that is seen gives the backend."""
+    """The framework with its backend and CUDA version, from the first of the spec's markers that is seen."""
     framework = installed.framework
     for marker in installed.spec.build:
         seen = _read_marker(marker, installed) if satisfies(framework.version, marker.versions) else None

@@ -41,7 +41,7 @@ from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.model.values import Severity, major_of, milder, minor_series, satisfies
 
 
-class _Wanted(NamedTuple):
+class _NamedFile(NamedTuple):
     """A file that is opened by name."""
 
     component: Component | None
@@ -49,7 +49,7 @@ class _Wanted(NamedTuple):
 
 
 class LoadSimulation:
-    """`run` fills in `needs`, `binaries` and `reached`. An add-on starts from its framework's process."""
+    """One framework's simulated loading. `run` fills in `needs`, `binaries` and `reached`."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class LoadSimulation:
         load = Load(stakes=stakes)
         if failed.path is None:
             component = self._context.copies.component_of(failed.name)
-            self._open_by_name(_Wanted(component, [failed.name]), load, failed.caller)
+            self._open_by_name(_NamedFile(component, [failed.name]), load, failed.caller)
             return
         self.seen_failing.add(failed.path)
         self.reached.pop(failed.path, None)
@@ -118,7 +118,7 @@ class LoadSimulation:
         files = self.installed.own_files(load.opened_by) if load.opened_by else []
         return files[0] if files else None
 
-    def _wanted(self, load: Load) -> Iterator[_Wanted]:
+    def _wanted(self, load: Load) -> Iterator[_NamedFile]:
         for component_name in load.components:
             component = self._tables.components[component_name]
             if self._major is not None and self._major not in component.releases:
@@ -126,11 +126,11 @@ class LoadSimulation:
             names = []
             for major in self._majors(load):
                 names += component.file_names(major)
-            yield _Wanted(component, list(dict.fromkeys(names)))
+            yield _NamedFile(component, list(dict.fromkeys(names)))
         for alternatives in load.names:
             usual = [name for name in alternatives.split("|") if not name.startswith("$")]
             forced = self._forced_program(alternatives, load)
-            yield _Wanted(self._tables.component_of(usual[0]), [forced.value] if forced else usual)
+            yield _NamedFile(self._tables.component_of(usual[0]), [forced.value] if forced else usual)
 
     def _forced_program(self, alternatives: str, load: Load) -> DeadEnd | None:
         """The program that a variable names in place of the usual ones, as in `$CC|gcc`."""
@@ -157,7 +157,7 @@ class LoadSimulation:
             self.process.open(path)
             self._follow_links(path, load)
 
-    def _open_by_name(self, wanted: _Wanted, load: Load, requester: str | None) -> None:
+    def _open_by_name(self, wanted: _NamedFile, load: Load, requester: str | None) -> None:
         is_library = wanted.component is None or wanted.component.kind == "library"
         result = self._search(wanted, load, requester)
         if is_library:
@@ -179,7 +179,7 @@ class LoadSimulation:
         if is_library and result.path:
             self._follow_links(result.path, load)
 
-    def _search(self, wanted: _Wanted, load: Load, requester: str | None) -> SearchResult:
+    def _search(self, wanted: _NamedFile, load: Load, requester: str | None) -> SearchResult:
         search = self._tables.searches[load.search]
         result = self._searcher.find(
             Query(search, wanted.names, wanted.component, self._majors(load), requester)
@@ -192,9 +192,9 @@ class LoadSimulation:
         return result
 
     def _open_library(
-        self, result: SearchResult, wanted: _Wanted, load: Load, requester: str | None
+        self, result: SearchResult, wanted: _NamedFile, load: Load, requester: str | None
     ) -> SearchResult:
-        """A library of that name that is loaded already beats the search, unless a preload gives a path."""
+        """Open the library, and return the result. One loaded already wins, unless a preload gives a path."""
         loaded = [self.process.loaded[name] for name in wanted.names if name in self.process.loaded]
         if loaded and not (load.preload and result.path):
             result = SearchResult(result.searched, loaded[0], self.process.place_of(loaded[0], requester))
@@ -203,7 +203,7 @@ class LoadSimulation:
             self.process.open(result.path)
         return result
 
-    def _name_of(self, wanted: _Wanted, load: Load, result: SearchResult) -> str:
+    def _name_of(self, wanted: _NamedFile, load: Load, result: SearchResult) -> str:
         """The name in the framework's own major; for one that takes any major, the name that was found."""
         found_name = os.path.basename(result.path or "")
         if self._major is None and found_name in wanted.names:
@@ -315,7 +315,7 @@ class LoadSimulation:
             self._open_parts(need.found, self._tables.components[need.component], load)
 
     def _open_parts(self, library: LocatedFile, component: Component, load: Load) -> None:
-        """The files that a library opens by name when it is first used."""
+        """Open the files that a library opens by name when it is first used."""
         series = minor_series(library.version)
         for opener, parts in component.parts.items():
             if not library.name.startswith(opener):
@@ -331,5 +331,5 @@ class LoadSimulation:
                     side_use=load.side_use,
                 )
                 self._open_by_name(
-                    _Wanted(self._context.copies.component_of(name), [name]), part, library.path
+                    _NamedFile(self._context.copies.component_of(name), [name]), part, library.path
                 )

@@ -37,10 +37,13 @@ def find_overlaps(
     context: DiscoveryContext,
 ) -> Iterator[Overlap]:
     framework_of: dict[Distribution, str] = {}
-    for one in installed:
-        framework_of |= dict.fromkeys((*one.distributions, *one.companions), one.framework.name)
+    for entry in installed:
+        framework_of |= dict.fromkeys((*entry.distributions, *entry.companions), entry.framework.name)
     for pair, paths in disputed.items():
-        if any(one in framework_of or context.tables.is_infrastructure(one.name) for one in pair):
+        if any(
+            distribution in framework_of or context.tables.is_infrastructure(distribution.name)
+            for distribution in pair
+        ):
             yield _overlap(pair, paths, framework_of, frameworks, context)
 
 
@@ -52,12 +55,16 @@ def _overlap(
     context: DiscoveryContext,
 ) -> Overlap:
     users, on_disk, rank = {}, {}, {}
-    for one in pair:
-        users[one] = _users(one, paths, frameworks, context)
-        files = one.files if paths[0] in one.files else one.all_files()
-        on_disk[one] = sum(size_of(path) == files[path].size for path in paths)
-        rank[one] = (bool(users[one]), _claim(one, one in framework_of, context), on_disk[one])
-    wanted, intruder = sorted(pair, key=lambda one: rank[one], reverse=True)
+    for distribution in pair:
+        users[distribution] = _users(distribution, paths, frameworks, context)
+        files = distribution.files if paths[0] in distribution.files else distribution.all_files()
+        on_disk[distribution] = sum(size_of(path) == files[path].size for path in paths)
+        rank[distribution] = (
+            bool(users[distribution]),
+            _claim(distribution, distribution in framework_of, context),
+            on_disk[distribution],
+        )
+    wanted, intruder = sorted(pair, key=lambda distribution: rank[distribution], reverse=True)
     if users[intruder] and on_disk[wanted] > on_disk[intruder]:
         wanted, intruder = intruder, wanted  # both are needed, so the fault is the loser's
     if wanted in framework_of:
@@ -76,7 +83,7 @@ def _overlap(
 
 
 def _disputed(context: DiscoveryContext) -> dict[Pair, list[str]]:
-    """Sizes tell two builds apart, since they never agree for all of a package's libraries."""
+    """The libraries that two packages record with different sizes, by pair. Two builds never agree on all."""
     disputed = defaultdict(list)
     for path, owners in context.packages.owners.items():
         for first, second in itertools.combinations(owners, 2):
@@ -89,21 +96,23 @@ def _disputed(context: DiscoveryContext) -> dict[Pair, list[str]]:
 
 
 def _disputed_modules(frameworks: Sequence[Framework], context: DiscoveryContext) -> dict[Pair, list[str]]:
-    """Builds whose binaries have different names still write the same Python files."""
+    """The Python files that two packages dispute, by pair, since builds may name their binaries apart."""
     disputed = {}
     for module in {framework.module for framework in frameworks}:
-        holders = [one for one in context.packages.all if module in one.top_modules]
+        holders = [holder for holder in context.packages.all if module in holder.top_modules]
         for first, second in itertools.combinations(holders, 2):
             if first.manager == second.manager == "conda":
                 continue
             theirs, folder = second.all_files(), os.path.join(context.packages.site_of(first), module, "")
             shared = {
-                path: one
-                for path, one in first.all_files().items()
+                path: recorded
+                for path, recorded in first.all_files().items()
                 if path.startswith(folder) and path in theirs
             }
             paths = [
-                path for path, one in shared.items() if path.endswith(".py") and one.size != theirs[path].size
+                path
+                for path, recorded in shared.items()
+                if path.endswith(".py") and recorded.size != theirs[path].size
             ]
             if paths:
                 disputed[first, second] = paths
@@ -132,15 +141,15 @@ def _users(
 def _claim(
     distribution: Distribution, is_framework: bool, context: DiscoveryContext
 ) -> tuple[bool, int, bool]:
-    """A GPU build beats a CPU one; then the CUDA major with more libraries; then what others require."""
+    """A rank: a GPU build beats a CPU one; then the CUDA major with more libraries; then what is required."""
     package = distribution.package
     if package.manager == "conda":
         is_gpu_build = "cpu" not in package.build
     else:
         is_gpu_build = bool(re.search("gpu|cuda|rocm", package.name))
     major = _major(distribution, context)
-    libraries = [one for one in context.packages.all if context.tables.is_infrastructure(one.name)]
-    peers = sum(_major(one, context) == major for one in libraries) if major else 0
+    libraries = [other for other in context.packages.all if context.tables.is_infrastructure(other.name)]
+    peers = sum(_major(library, context) == major for library in libraries) if major else 0
     return is_framework and is_gpu_build, peers, bool(package.required_by)
 
 

@@ -34,13 +34,13 @@ def minimum_of(need: NeededFile, installed: InstalledFramework, context: Discove
     if need.component is None or need.component not in installed.spec.minimums:
         return None
     releases = context.tables.components[need.component].releases.values()
-    if not any(stem_of(one.file) == stem_of(need.name) for one in releases):
+    if not any(stem_of(release.file) == stem_of(need.name) for release in releases):
         return None
     minimum = installed.spec.minimums[need.component]
     if minimum != "declared":
         return minimum
 
-    wheels = [one.wheel for one in releases]
+    wheels = [release.wheel for release in releases]
     for asker in installed.own_packages:
         for dependency in declared_on(asker.requires, wheels, context.patient.environment):
             for operator, version in dependency.bounds:

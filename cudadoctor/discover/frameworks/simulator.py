@@ -28,16 +28,16 @@ class Simulator:
         self._described: dict[str, Future[Framework]] = {}
 
     def start(self, installed: Sequence[InstalledFramework]) -> None:
-        """Frameworks are queued before their add-ons, so none waits in vain. None is started twice."""
-        installed = [one for one in installed if one.framework.name not in self._described]
-        for one in sorted(installed, key=lambda one: bool(one.starts_from)):
-            self._simulations[one.framework.name] = self._pool.submit(self._simulate, one, ())
-        for name in (one.framework.name for one in installed):
+        """Start the new simulations. Frameworks go before their add-ons, which wait for them."""
+        installed = [entry for entry in installed if entry.framework.name not in self._described]
+        for entry in sorted(installed, key=lambda entry: bool(entry.starts_from)):
+            self._simulations[entry.framework.name] = self._pool.submit(self._simulate, entry, ())
+        for name in (entry.framework.name for entry in installed):
             self._undefined[name] = self._pool.submit(self._find_undefined, name)
             self._described[name] = self._pool.submit(self._describe, name)
 
     def start_from_seen(self, installed: InstalledFramework, mapped: Sequence[str]) -> None:
-        """With the files that a real import had loaded."""
+        """Start a simulation from the files that a real import had loaded."""
         self._simulations[installed.framework.name] = self._pool.submit(self._simulate, installed, mapped)
 
     def wait_for_simulations(self) -> None:
@@ -47,7 +47,7 @@ class Simulator:
         return self._simulations[name].result()
 
     def prediction(self, name: str) -> Framework | None:
-        """None unless `start` had it."""
+        """The framework's record as predicted. None unless `start` was given the framework."""
         return self._described[name].result() if name in self._described else None
 
     def _simulate(self, installed: InstalledFramework, mapped: Sequence[str]) -> LoadSimulation:
@@ -63,6 +63,6 @@ class Simulator:
         return find_undefined_symbols(self.simulation(name), self._context)
 
     def _describe(self, name: str) -> Framework:
-        """The files are read while the loader binds their symbols."""
+        """The framework's record. Its files are read while the loader binds their symbols."""
         described = describe_without_symbols(self.simulation(name), self._context)
         return replace(described, unbound=self._undefined[name].result())

@@ -100,7 +100,7 @@ def _nearest_provider(
 def _frameworks_own(
     symbols: Sequence[str], simulation: LoadSimulation, context: DiscoveryContext
 ) -> tuple[str, ...]:
-    """Those that the framework of an add-on should supply."""
+    """The symbols that the framework of an add-on should supply."""
     parent = context.tables.framework(simulation.installed.framework.extends)
     if not (parent and parent.symbols):
         return ()
@@ -140,7 +140,7 @@ def _described(
 
 
 def _names_of(library: str, context: DiscoveryContext) -> list[str]:
-    """Its file's name, which may be anything where it is preloaded, and then its SONAME."""
+    """The library's file name, which may be anything where it is preloaded, and then its SONAME."""
     binary = context.binaries.read(library)
     return [os.path.basename(library), *([binary.soname] if binary and binary.soname else [])]
 

@@ -32,15 +32,15 @@ _EXTENSION_MODULE = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$|\.pyd$")
 
 
 def unlisted_frameworks(
-    known: Sequence[InstalledFramework], meant: Collection[str], context: DiscoveryContext
+    known: Sequence[InstalledFramework], requested: Collection[str], context: DiscoveryContext
 ) -> Iterator[InstalledFramework]:
     taken = {DOCTOR}
     for installed in known:
         taken.update(installed.framework.variants)
         # conda packs a program's libraries apart from its modules. A framework's stay the framework's.
-        taken.update(one.name for one in _libraries_of(installed.distributions[0], context))
+        taken.update(library.name for library in _libraries_of(installed.distributions[0], context))
     # A whole comes before its parts, whose names are longer.
-    for distribution in sorted(context.packages.all, key=lambda one: one.name):
+    for distribution in sorted(context.packages.all, key=lambda distribution: distribution.name):
         if distribution.name in taken or (distribution.manager == "conda" and not distribution.top_modules):
             continue
         parts = [*_namesakes_of(distribution, context), *_libraries_of(distribution, context)]
@@ -50,8 +50,8 @@ def unlisted_frameworks(
             continue
         binaries = OwnBinaries(owners, known, context)
         parent = binaries.parent or _required_framework(distribution, known, context)
-        is_meant = any(canonical(owner.name) in meant for owner in owners)
-        role = _role(distribution, binaries, parent, context) or ("either" if is_meant else None)
+        is_requested = any(canonical(owner.name) in requested for owner in owners)
+        role = _role(distribution, binaries, parent, context) or ("either" if is_requested else None)
         if role:
             taken.update(owner.name for owner in owners if owner.manager == "pip")
             yield binaries.applied_to(_installed(owners, binaries, parent, role, context))
@@ -104,10 +104,10 @@ def _installed(
         role=role,
         known=False,
         extends=spec.extends,
-        variants=tuple(one.name for one in owners),
+        variants=tuple(owner.name for owner in owners),
     )
     site = context.packages.site_of(distribution)
-    copies = [one for one in context.packages.all if one.name == distribution.name]
+    copies = [other for other in context.packages.all if other.name == distribution.name]
     framework = with_displaced_copy(
         framework, copies, (module and imported_from(module, environment)) or site, context
     )
@@ -121,8 +121,8 @@ def _binds_cuda(owners: Sequence[Distribution]) -> bool:
 
 
 def _required(distribution: Distribution, pattern: str, context: DiscoveryContext) -> list[str]:
-    named = [one for one in distribution.dependencies if re.fullmatch(pattern, one.name)]
-    return [one.name for one in named if one.applies(context.patient.environment)]
+    named = [dependency for dependency in distribution.dependencies if re.fullmatch(pattern, dependency.name)]
+    return [dependency.name for dependency in named if dependency.applies(context.patient.environment)]
 
 
 def _needs_cuda(distribution: Distribution, context: DiscoveryContext) -> bool:

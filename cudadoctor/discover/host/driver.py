@@ -25,7 +25,7 @@ _THREADS = 8
 
 
 def target_driver(target: Driver, tables: CudaTables, loader: Loader) -> Driver:
-    """Under --build: the declared driver, with the libraries that lie here. Nothing is started."""
+    """The declared driver of --build, with the libraries that lie here. Nothing is started."""
     table = tables.host.driver
     driver = with_compat_libraries(with_libraries(target, table, loader), table, loader)
     return with_forward_compatibility(driver, tables)

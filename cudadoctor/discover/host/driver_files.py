@@ -28,7 +28,7 @@ def with_libraries(driver: Driver, table: DriverTable, loader: Loader) -> Driver
 
 
 def version_in_name(path: str) -> str | None:
-    """The driver's, as in libcuda.so.570.86.15, which the path may be a link to."""
+    """The driver's version, from a name such as libcuda.so.570.86.15, which the path may be a link to."""
     version = re.search(r"\.so\.(\d{3,}(\.\d+)+)$", os.path.realpath(path))
     return version[1] if version else None
 

@@ -30,7 +30,7 @@ class _Note(msgspec.Struct, rename={"cuda": "CUDA version", "branches": "driver"
 
 
 def with_compat_libraries(driver: Driver, table: DriverTable, loader: Loader) -> Driver:
-    """The one that wins now, or else those that the container runtime can put first."""
+    """The driver with its compat libraries: the winner, or those that a container runtime can put first."""
     if driver.library and driver.library.kind == "compat":
         paths = [driver.library.copy.path]
     else:
@@ -40,7 +40,7 @@ def with_compat_libraries(driver: Driver, table: DriverTable, loader: Loader) ->
 
 
 def with_forward_compatibility(driver: Driver, tables: CudaTables) -> Driver:
-    """For a declared target. On a real host the library answers for itself."""
+    """A declared driver as a compat library would raise it. On a real host the library answers for itself."""
     for library in driver.compat_libraries:
         cuda = library.cuda or (numbered_driver(library.version, tables).cuda if library.version else None)
         is_newer = driver.cuda and release(cuda) > release(driver.cuda)

@@ -38,7 +38,7 @@ def address_space() -> AddressSpace | None:
 
 
 def spare_address_space() -> None:
-    """glibc reserves 64 MiB for each thread's heap, which under a cap would stop the doctor itself."""
+    """Keep glibc to one heap under a cap, where its 64 MiB for each thread would stop the doctor itself."""
     if sys.platform == "linux" and address_space():
         import ctypes
 
@@ -47,7 +47,7 @@ def spare_address_space() -> None:
 
 
 def with_refused_mappings(facts: Facts, tables: HostTables) -> Facts:
-    """A cap is a fault only where something failed for want of address space."""
+    """The facts with what failed for want of address space, since only that makes a cap a fault."""
     cap = facts.host.address_space
     if cap is None:
         return facts

@@ -42,7 +42,7 @@ def find_rocm(variables: Mapping[str, str], site_packages: Sequence[str], librar
 
 
 def _hidden_by(variables: Mapping[str, str], count: int) -> str | None:
-    """HIP's list narrows ROCr's. Releases differ on an empty HIP list, so that is not judged."""
+    """The setting that hides every GPU. HIP's list narrows ROCr's; releases differ on an empty HIP list."""
     hip = "HIP_VISIBLE_DEVICES" if variables.get("HIP_VISIBLE_DEVICES") else "CUDA_VISIBLE_DEVICES"
     for name in ("ROCR_VISIBLE_DEVICES", hip):
         text = variables.get(name)
@@ -54,7 +54,7 @@ def _hidden_by(variables: Mapping[str, str], count: int) -> str | None:
 
 
 def _roots(variables: Mapping[str, str], sites: Sequence[str], hipcc: str | None) -> Iterator[str | None]:
-    """In the order of torch's cpp_extension, then a distribution's own packages."""
+    """ROCm's possible roots, in the order of torch's cpp_extension, then a distribution's own packages."""
     yield from (variables.get(name) for name in ("ROCM_HOME", "ROCM_PATH"))
     for name in ("_rocm_sdk_devel", "_rocm_sdk_core"):
         yield from (os.path.join(site, name) for site in sites)
@@ -71,7 +71,7 @@ def _libraries(root: str, pattern: str) -> tuple[str, ...]:
 
 
 def _version(root: str, libraries: Sequence[str]) -> str | None:
-    """From ROCm's own record, or else from the name of HIP's runtime."""
+    """ROCm's version, from its own record or else from the name of HIP's runtime."""
     texts = [read_text(path) or "" for path in matching(root, ".info/version*")]
     runtimes = [os.path.realpath(path) for path in libraries if stem_of(path) == "libamdhip64"]
     texts += [os.path.basename(path).partition(".so.")[2] for path in runtimes]

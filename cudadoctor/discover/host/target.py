@@ -28,7 +28,7 @@ def declared_driver(driver: str | None, gpus: Sequence[str], tables: CudaTables)
 
 
 def parse_driver(text: str, tables: CudaTables) -> Driver:
-    """Its version or its CUDA version can be unknown."""
+    """The driver that --driver names. Its version or its CUDA version can be unknown."""
     spelt = _plain(text)
     numbered, by_cuda = _DRIVER.fullmatch(spelt), _CUDA.fullmatch(spelt)
     if numbered and release(numbered[1])[0] >= _OLDEST_BRANCH:

@@ -61,7 +61,7 @@ class Copies:
         return wanted
 
     def major_by_name(self, name: str) -> int | None:
-        """Where only one CUDA major has a file of this name."""
+        """The CUDA major that a file name tells, where only one major has a file of this name."""
         component = self.component_of(name)
         if component is None or not component.version_call:
             return None  # such as NVVM, which is libnvvm.so.4 in every toolkit
@@ -69,7 +69,7 @@ class Copies:
         return majors[0] if len(majors) == 1 else None
 
     def _paths_of(self, component_name: str) -> tuple[str, ...]:
-        """The environment's own come first."""
+        """The path of every copy of the component, the environment's own first."""
         component = self._tables.components[component_name]
         is_one = re.compile(component.pattern).match
         paths = [path for path in self.recorded_as(is_one) if not is_in_stubs(path)]
@@ -145,7 +145,9 @@ class Copies:
 
 def _outside_wheel(copy: LocatedFile, component: Component) -> Package | None:
     """The wheel that holds the file in some other environment, as when that one's folder is on the path."""
-    places = [(one.wheel, folder) for one in component.releases.values() for folder in one.folders]
+    places = [
+        (release.wheel, folder) for release in component.releases.values() for folder in release.folders
+    ]
     for name, folder in places:
         site = copy.folder.removesuffix(os.sep + os.path.normpath(folder))
         if not name or site == copy.folder:

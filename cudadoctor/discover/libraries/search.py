@@ -105,7 +105,7 @@ class Searcher:
         return None
 
     def _variable(self, name: str, flag: str) -> str | None:
-        """$NAME:--flag reads one flag of a variable that holds several."""
+        """A variable's value, or for $NAME:--flag the value of one flag in it."""
         value = self._patient.variables.get(name)
         if not flag:
             return value
@@ -130,9 +130,9 @@ class Searcher:
         if key == "wheel":
             releases = query.component.releases if query.component else {}
             taken = [releases[major] for major in query.majors if major in releases]
-            wheel_folders = [one.folder for one in taken]
+            wheel_folders = [release.folder for release in taken]
             if query.search.knows_earlier_folders:
-                wheel_folders += [one.earlier_folder for one in taken]
+                wheel_folders += [release.earlier_folder for release in taken]
             return list(dict.fromkeys(filter(None, wheel_folders)))
         if key == "toolkit":
             return list(query.component.toolkit) if query.component else ["lib64", "lib"]

@@ -44,7 +44,7 @@ class VersionQuery:
         self.ask_library = cache(self._ask_library)
 
     def library_version(self, copy: LocatedFile) -> str | None:
-        """It can cost a process, so it is for the copies that are used."""
+        """The copy's version. Finding it can cost a process, so ask only about the copies that are used."""
         component = self._copies.component_of(copy.name)
         if copy.version or component is None:
             return copy.version
@@ -52,7 +52,7 @@ class VersionQuery:
         return embedded or self.ask_library(copy.path).version
 
     def _describe(self, path: str) -> LocatedFile:
-        """As `Copies.describe`, but a tool whose package does not tell its version is run."""
+        """The copy as `Copies.describe` gives it, but a tool of unknown version is run."""
         copy = self._copies.describe(path)
         component = self._copies.component_of(copy.name)
         if copy.version or not (component and component.kind == "tool"):
@@ -68,7 +68,7 @@ class VersionQuery:
         return match and (match[1] or match[2])
 
     def _ask_library(self, path: str, extra_folders: tuple[str, ...] = ()) -> LibraryAnswer:
-        """`extra_folders` supply what a framework would have loaded before the library."""
+        """The answer of its version call. `extra_folders` supply what a framework would load first."""
         component = self._copies.component_of(os.path.basename(path))
         if self.quick or not (component and component.version_call):
             return LibraryAnswer()

@@ -27,12 +27,12 @@ _ABOUT_VERSIONS = re.compile(r"\d\.\d|version|compatib|\bABI\b|failed to import"
 _MODULE_FILE = r"(/__init__\.py|\.py|(\.[\w-]+)?\.(so|pyd))"
 
 
-class Blamer:
+class TracebackAnalysis:
     def __init__(self, frameworks: Sequence[Framework], context: DiscoveryContext) -> None:
         self._frameworks, self._context, self._packages = frameworks, context, context.packages
 
     def blame(self, tested: InstalledFramework, chain: Sequence[Raised], *, guess: bool) -> Blame:
-        """Without `guess`, only the sure signs count."""
+        """Whom a chain of errors leads to. Without `guess`, only the sure signs count."""
         found = [blame for error in chain if (blame := self._by_sure_sign(tested, error))]
         if not found and guess:
             errors = [error for error in reversed(chain) if not error.from_system]
@@ -41,7 +41,7 @@ class Blamer:
         owners = {blame.other.name} if blame.other else set()
         for error in chain:
             owners.update(owner.name for _, owner in self._owned_frames(error))
-        through = [one.name for one in self._frameworks if owners & set(one.variants)]
+        through = [framework.name for framework in self._frameworks if owners & set(framework.variants)]
         return replace(blame, through=tuple(name for name in through if name != tested.framework.name))
 
     def lost_file(self, module: str) -> str | None:
@@ -64,7 +64,7 @@ class Blamer:
         return self._mismatch(located, self._supplier_of(error.lacking, located)) if error.lacking else None
 
     def _supplier_of(self, place: str, located: Blame) -> Distribution | None:
-        """Many packages share a namespace's folder, so the one that is required by that name counts."""
+        """The package that holds a module. In a shared namespace it is the one required by that name."""
         asker = self._packages.named(located.package.name) if located.package else None
         if asker and os.path.isdir(place):
             for dependency in asker.dependencies:
@@ -111,10 +111,12 @@ class Blamer:
         return None
 
     def _named_in(self, text: str, raiser: Distribution) -> Iterator[Distribution | None]:
-        """Of the packages that it requires or that use a GPU, those in a complaint about versions."""
+        """The packages in a complaint about versions, of those that the raiser requires or that use a GPU."""
         if not _ABOUT_VERSIONS.search(text):
             return
-        names = {one.name for one in raiser.dependencies} | {f.package.name for f in self._frameworks}
+        names = {dependency.name for dependency in raiser.dependencies} | {
+            f.package.name for f in self._frameworks
+        }
         without_paths = re.sub(r"\S*[/\\]\S*", "", text)
         for word in map(canonical, re.findall(r"[A-Za-z][\w-]*", without_paths)):
             for name in {word, word.removeprefix("py")} & {*names, "numpy"}:
@@ -132,18 +134,18 @@ class Blamer:
         if other is None or asker is None or other.name == asker.name:
             return None
         environment = self._context.patient.environment
-        declared = [one for one in asker.dependencies if one.name == other.name]
+        declared = [dependency for dependency in asker.dependencies if dependency.name == other.name]
         broken = [
-            one
-            for one in declared
-            if one.applies(environment) and not satisfies(other.package.version, one.specifier)
+            dependency
+            for dependency in declared
+            if dependency.applies(environment) and not satisfies(other.package.version, dependency.specifier)
         ]
         return replace(
             located, kind="mismatch", other=other.package, bounds=broken[0].specifier if broken else None
         )
 
     def _owned_frames(self, error: Raised) -> list[tuple[Frame, Distribution]]:
-        """Without those of Python's own library, which conda records too, and those of our probes."""
+        """Each frame with its package, less our probes' and Python's own, which conda records."""
         owned = []
         for frame in error.frames:
             owner = None if is_under(frame.file, FOLDER) else self._packages.holder_of(frame.file)

@@ -13,7 +13,7 @@ _EMPTY_MEANS_HERE = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 
 
 def import_variables(variables: Mapping[str, str], folder: str, context: DiscoveryContext) -> dict[str, str]:
-    """`folder` becomes the current one and the home, so whatever is relative to those is spelt out first."""
+    """The variables of a child that may write only in `folder`, its home. Relative paths are spelt out."""
     table, user_site = context.tables.imports, context.patient.environment.user_site
     changed = {name: _absolute(name, value) for name, value in variables.items()}
     if user_site and context.patient.environment.platform != "win32":

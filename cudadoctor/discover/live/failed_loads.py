@@ -40,7 +40,7 @@ def faults_of(
     for load in _furthest(own, context):
         path = load.path or ""
         is_replaced = any(
-            are_siblings(path, other, context) for other in (*loaded, *(one.path or "" for one in vital))
+            are_siblings(path, other, context) for other in (*loaded, *(fault.path or "" for fault in vital))
         )
         if not is_replaced and not re.search(
             context.tables.imports.other_back_ends, f"{os.path.basename(path)} {load.missing}"
@@ -86,7 +86,7 @@ def _never_tried(watched: WatchedImport, context: DiscoveryContext) -> list[Fail
 
 
 def resolved(loads: Iterable[FailedLoad], context: DiscoveryContext) -> Iterator[FailedLoad]:
-    """With paths as packages record them. A file that is there, and no library, gets its path too."""
+    """The loads, with paths as packages record them. A file that is there, and no library, gets its path."""
     real = context.copies.real.file
     for load in loads:
         path = load.path or (load.name if os.path.isabs(load.name) and os.path.exists(load.name) else None)
@@ -97,7 +97,7 @@ def resolved(loads: Iterable[FailedLoad], context: DiscoveryContext) -> Iterator
 
 
 def _furthest(loads: Iterable[FailedLoad], context: DiscoveryContext) -> list[FailedLoad]:
-    """Of siblings, the one that got furthest: a symbol is looked for only once every library is found."""
+    """The load that got furthest among siblings. Symbols are bound once every library is found."""
     chosen: list[FailedLoad] = []
     for load in sorted(loads, key=lambda load: not load.complaint):
         if not any(

@@ -58,26 +58,28 @@ class Importer:
     def watch(
         self, group: Sequence[InstalledFramework], variables: Mapping[str, str], *, use_gpu: bool
     ) -> dict[str, WatchedImport]:
-        """By name. The add-ons of a framework that cannot be imported are not tried."""
+        """What each import did, by name. The add-ons of a framework that cannot be imported are not tried."""
         watched: dict[str, WatchedImport] = {}
         waiting = list(group)
         while waiting:
             results = self._run(waiting, group, variables, use_gpu)
-            for turn, (one, result) in enumerate(zip(waiting, results, strict=False)):
-                earlier = {other.framework.name for other in waiting[:turn]} - {one.framework.extends}
+            for turn, (installed, result) in enumerate(zip(waiting, results, strict=False)):
+                earlier = {other.framework.name for other in waiting[:turn]} - {installed.framework.extends}
                 is_unsure = earlier and _may_be_anothers_doing(result)
-                again = self._run([one], group, variables, use_gpu) if is_unsure else []
-                watched[one.framework.name] = again[0] if again else result
+                again = self._run([installed], group, variables, use_gpu) if is_unsure else []
+                watched[installed.framework.name] = again[0] if again else result
             broken = [name for name, result in watched.items() if not _was_imported(result)]
-            waiting = [one for one in waiting[max(1, len(results)) :] if one.framework.extends not in broken]
+            waiting = [
+                entry for entry in waiting[max(1, len(results)) :] if entry.framework.extends not in broken
+            ]
         return watched
 
     def works_alone(
-        self, one: InstalledFramework, group: Sequence[InstalledFramework], variables: Mapping[str, str]
+        self, installed: InstalledFramework, group: Sequence[InstalledFramework], variables: Mapping[str, str]
     ) -> bool:
         return any(
             result.answer.finished and not result.failure
-            for result in self._run([one], group, variables, False)
+            for result in self._run([installed], group, variables, False)
         )
 
     def _run(
@@ -87,11 +89,11 @@ class Importer:
         variables: Mapping[str, str],
         use_gpu: bool,
     ) -> list[WatchedImport]:
-        """One for each package that had its turn. A framework that has been tested is only imported first."""
-        extended = {one.framework.extends for one in packages}
-        frameworks = [one for one in group if one.framework.name in extended and one not in packages]
-        requests = [self._request(one, extended, False) | {"in_use": False} for one in frameworks]
-        requests += [self._request(one, extended, use_gpu) for one in packages]
+        """A result for each package that had its turn. A tested framework is only imported first."""
+        extended = {entry.framework.extends for entry in packages}
+        frameworks = [entry for entry in group if entry.framework.name in extended and entry not in packages]
+        requests = [self._request(entry, extended, False) | {"in_use": False} for entry in frameworks]
+        requests += [self._request(entry, extended, use_gpu) for entry in packages]
         environment = self._context.patient.environment
         folder = tempfile.mkdtemp(dir=self._prober.scratch)
         variables = import_variables(variables, folder, self._context)
@@ -149,7 +151,10 @@ class Importer:
         if step.asked_by in self._facts.purposes or not (step.asked_by or step.if_unmet):
             return True
         requirements = find_requirements(installed, self._context) if step.if_unmet else ()
-        return any(one.name == step.if_unmet and one.installed and not one.met for one in requirements)
+        return any(
+            requirement.name == step.if_unmet and requirement.installed and not requirement.met
+            for requirement in requirements
+        )
 
 
 def _was_imported(result: WatchedImport) -> bool:
@@ -157,7 +162,7 @@ def _was_imported(result: WatchedImport) -> bool:
 
 
 def _may_be_anothers_doing(result: WatchedImport) -> bool:
-    """What an earlier package left in the process can break it, but cannot take a file away."""
+    """Whether an earlier package in the process may have broken this one. None can take a file away."""
     if result.failure is None:
         return False
     if not result.answer.finished:

@@ -68,7 +68,7 @@ def _is_compiler(need: NeededFile, component: Component) -> bool:
 
 
 def _can_compile(gpu: Gpu, versions: list[str], tables: CudaTables) -> bool:
-    """A GPU outside a compiler's range is a rule's finding, and no reason to fail the step."""
+    """Whether every compiler knows the GPU. One out of range is a rule's finding, and fails no step."""
     known = tables.architecture(gpu.capability)
     return known is not None and all(map(known.is_known_to, versions))
 

@@ -18,7 +18,7 @@ from cudadoctor.discover.frameworks.describe import describe_framework
 from cudadoctor.discover.frameworks.inferred import are_siblings
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
-from cudadoctor.discover.live.blame import Blamer
+from cudadoctor.discover.live.blame import TracebackAnalysis
 from cudadoctor.discover.live.failed_loads import Fault, faults_of
 from cudadoctor.discover.live.importer import WatchedImport
 from cudadoctor.discover.live.kernel_test import NO_GPU
@@ -35,7 +35,7 @@ from cudadoctor.model.tables.frameworks import Load
 def with_seen_binaries(
     installed: InstalledFramework, watched: WatchedImport, context: DiscoveryContext
 ) -> InstalledFramework:
-    """In place of the guess at what it loads. A main binary that it never touched is at most a note."""
+    """The package, set to load the binaries that its import mapped. A main one it never touched is a note."""
     if not (installed.gpu_binaries and watched.answer.finished and watched.answer.reply.mapped):
         return installed
     mapped, framework = set(watched.answer.reply.mapped), installed.framework
@@ -53,26 +53,26 @@ def with_seen_binaries(
 
 
 def with_symbols_at_their_owner(frameworks: Sequence[Framework], facts: Facts) -> list[Framework]:
-    """An import that fails in the binary of another package shows that one's fault, and that it is in use."""
+    """The frameworks, with each undefined symbol moved to the package whose binary lacks it."""
     by_name = {framework.name: framework for framework in frameworks}
     for framework in frameworks:
         through = {name for step in framework.steps if step.blame for name in step.blame.through}
         for name in through - {framework.extends} if not came_as_dependency(framework, facts) else ():
             owner, own = by_name[name], by_name[framework.name]
             theirs = {
-                one.requester.path
-                for one in owner.unbound
-                if one.requester.owner and one.requester.owner.name in owner.variants
+                symbols.requester.path
+                for symbols in owner.unbound
+                if symbols.requester.owner and symbols.requester.owner.name in owner.variants
             }
-            if any(one.requester.path in theirs and one.stakes == "error" for one in own.unbound):
+            if any(symbols.requester.path in theirs and symbols.stakes == "error" for symbols in own.unbound):
                 by_name[name] = replace(owner, loaded_by_others=True)
-                kept = tuple(one for one in own.unbound if one.requester.path not in theirs)
+                kept = tuple(symbols for symbols in own.unbound if symbols.requester.path not in theirs)
                 by_name[framework.name] = replace(own, unbound=kept)
     return list(by_name.values())
 
 
 class Observation:
-    """`framework` is the record with its needs, its steps and their blame."""
+    """One package's watched import, judged. `framework` gives its record, with needs, steps and blame."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Observation:
     ) -> None:
         self._simulation, self._installed, self._watched = simulation, simulation.installed, watched
         self._facts, self._context, self._has_gpu = facts, context, has_gpu
-        self._blamer = Blamer(facts.frameworks, context)
+        self._tracebacks = TracebackAnalysis(facts.frameworks, context)
         self._faults = faults_of(self._installed, watched, context)
         self._is_dependency = came_as_dependency(self._installed.framework, facts)
 
@@ -103,14 +103,16 @@ class Observation:
             steps=tuple(self._steps()),
             needs=tuple(self._as_seen(need, mapped) for need in framework.needs),
             unbound=tuple(
-                one for one in framework.unbound if os.path.realpath(one.requester.path) not in mapped
+                symbols
+                for symbols in framework.unbound
+                if os.path.realpath(symbols.requester.path) not in mapped
             ),
             binaries=(*framework.binaries, *lost),
             uncompiled=framework.uncompiled or self._warned_of_no_binary(),
         )
 
     def _counts(self, fault: Fault) -> bool:
-        """What a mere dependency survives is a side use. A client's failure is judged by its blame alone."""
+        """Whether the load is an error. What a dependency survives is not; a client goes by its blame."""
         if self._installed.framework.role == "client" and not self._installed.framework.known:
             return False
         return fault.vital and (bool(self._watched.failure) or not self._is_dependency)
@@ -140,7 +142,7 @@ class Observation:
         if is_import and not self._has_gpu and not real_faults and self._only_lacks_gpu(chain):
             return replace(step, outcome="unknown", detail=f"`{step.name}` needs a GPU or the driver")
 
-        blame = self._blamer.blame(self._installed, chain, guess=is_import and not real_faults)
+        blame = self._tracebacks.blame(self._installed, chain, guess=is_import and not real_faults)
         if real_faults:  # the loader's reason is the cause, whatever the package made of it
             owners = [self._context.packages.owner(fault.load.path or "") for fault in real_faults]
             other = next((owner.package for owner in owners if owner), None)
@@ -161,7 +163,7 @@ class Observation:
         return bool(re.search(self._context.tables.imports.needs_gpu, words))
 
     def _is_not_about_the_gpu(self, blame: Blame) -> bool:
-        """An import can fail for any reason. That of a client counts where it lies in a GPU package or NumPy.
+        """Whether the failure is only a note. A client's counts only where it lies in a GPU package or NumPy.
 
         So does that of a dependency whose dependents are all imported too: if they need it, they fail.
         """
@@ -179,7 +181,7 @@ class Observation:
     def _lost_files(self) -> list[str]:
         """Recorded files that the import asked for, and that are gone."""
         modules = [error.missing_module for error in self._watched.raised if error.missing_module]
-        lost = list(filter(None, map(self._blamer.lost_file, modules)))
+        lost = list(filter(None, map(self._tracebacks.lost_file, modules)))
         for fault in self._faults:
             if fault.load.path is None and fault.load.name in self._context.packages.owners:
                 lost.append(fault.load.name)
@@ -197,7 +199,7 @@ class Observation:
         return lost
 
     def _warned_of_no_binary(self) -> bool:
-        """The import looked for a compiled module of its own, went on without, and said so."""
+        """Whether the import looked for a compiled module of its own, went on without, and said so."""
         installed, answer = self._installed, self._watched.answer
         if (
             any(owner.files for owner in installed.own_packages)

@@ -42,7 +42,9 @@ def observe_program(
             simulation.retrace(load, "error")
             retraced[simulation.installed.framework.name] = simulation
     if retraced:
-        frameworks = tuple(_completed(one, retraced.get(one.name), context) for one in facts.frameworks)
+        frameworks = tuple(
+            _completed(framework, retraced.get(framework.name), context) for framework in facts.frameworks
+        )
         installed = [simulation.installed for simulation in examination.simulations]
         facts = replace(
             facts, frameworks=frameworks, damage=tuple(find_damage(installed, frameworks, context))
@@ -80,7 +82,7 @@ def _is_replaced(load: FailedLoad, process: WatchedProcess, context: DiscoveryCo
 
 
 def _simulation_of(load: FailedLoad, examination: Examination) -> LoadSimulation | None:
-    """That of the package whose binary it is. An optional one is never the cause."""
+    """The simulation of the package whose binary failed. None for an optional one: it is no cause."""
     owner = examination.context.packages.owner(load.path or "")
     for simulation in examination.simulations:
         installed = simulation.installed

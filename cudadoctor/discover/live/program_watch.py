@@ -88,7 +88,7 @@ class ProgramWatch:
                         os.unlink(path)
 
     def processes(self) -> list[WatchedProcess]:
-        """In the order in which they ended."""
+        """The watched processes, in the order in which they ended."""
         self.collect(is_last=True)
         return sorted(self._ended, key=lambda process: process.noted_at)
 
@@ -101,10 +101,12 @@ class ProgramWatch:
             process.note, process.noted_at = note, os.path.getmtime(path)
 
     def _keep(self, process: WatchedProcess) -> None:
-        """The oldest of those that show the least makes room."""
+        """Keep an ended process. Past the limit, the oldest of those that show the least makes room."""
         self._ended.append(process)
         if len(self._ended) > MOST_PROCESSES:
-            least = min(self._ended, key=lambda one: (bool(one.note.error), bool(one.failed), one.noted_at))
+            least = min(
+                self._ended, key=lambda ended: (bool(ended.note.error), bool(ended.failed), ended.noted_at)
+            )
             self._ended.remove(least)
 
 
@@ -121,7 +123,7 @@ def program_watch(recorded_variables: str) -> Iterator[ProgramWatch]:
 
 
 def _ends_of(path: str, size: int) -> bytes:
-    """A loop of loads can write faster than we parse."""
+    """The log, or only its two ends, since a loop of loads can write faster than we parse."""
     if size <= 2 * MOST_LOG:
         return read_bytes(path, 0, size)
     return b"\n".join([read_bytes(path, 0, MOST_LOG), read_bytes(path, size - MOST_LOG, MOST_LOG)])

@@ -16,7 +16,7 @@ class SharedGpus:
         # JAX and TensorFlow open every GPU that they see, so the packages' tests are shown one.
         self.mask = {"CUDA_VISIBLE_DEVICES": entry} if entry is not None else {}
         # The packages' tests use the first GPU of this list.
-        self.driver = replace(driver, gpus=tuple(sorted(driver.gpus, key=lambda one: one is not gpu)))
+        self.driver = replace(driver, gpus=tuple(sorted(driver.gpus, key=lambda other: other is not gpu)))
         at_once = _tests_at_once(driver)
         # Held for as long as a process that may open a GPU runs.
         self.turn: contextlib.AbstractContextManager[object] = (
@@ -34,15 +34,15 @@ def _choice(driver: Driver) -> tuple[Gpu | None, str | None]:
     entries = driver.mask.visible if driver.mask else tuple(map(str, range(driver.count)))
     listed = driver.nvml.gpus if driver.nvml else ()
     # Beside MIG or a lost GPU, it is not known which GPU an index stands for.
-    has_gaps = any(one.mig is not None or one.error for one in listed)
+    has_gaps = any(row.mig is not None or row.error for row in listed)
     entry = entries[gpu.index] if len(entries) == driver.count else None
     if entry is None or (has_gaps and not entry.startswith(("GPU-", "MIG-"))):
-        entry = next((one.uuid for one in listed if one.uuid and one.uuid == gpu.uuid), None)
+        entry = next((row.uuid for row in listed if row.uuid and row.uuid == gpu.uuid), None)
     return (gpu, entry) if entry else (None, None)
 
 
 def _tests_at_once(driver: Driver) -> int | None:
-    """None for any number. Together they take at most half of the free memory, or what one test needs."""
+    """How many tests fit in half of the free memory: at least one, and None for any number."""
     if not driver.started:
         return None
     if any(gpu.compute_mode == "exclusive" for gpu in driver.usable):

@@ -22,30 +22,32 @@ _MOST_VARIABLES = 3
 
 def with_variable_at_fault(
     framework: Framework,
-    one: InstalledFramework,
+    installed: InstalledFramework,
     group: Sequence[InstalledFramework],
     importer: Importer,
     patient: Patient,
 ) -> Framework:
-    """Where its import fails, and works with activation or without a variable that bears its name."""
+    """The framework with the shell blamed, if it imports when activated or without a variable."""
     step = next(iter(framework.steps), None)
     if not (step and step.failed and step.blame) or TIMED_OUT in step.detail:
         return framework
-    for kind, name, variables in _other_surroundings(one, patient):
-        if importer.works_alone(one, group, variables):
+    for kind, name, variables in _other_surroundings(installed, patient):
+        if importer.works_alone(installed, group, variables):
             blame = Blame(kind, step.blame.package, variable=name, place=step.blame.place)
             return replace(framework, steps=(replace(step, blame=blame), *framework.steps[1:]))
     return framework
 
 
 def _other_surroundings(
-    one: InstalledFramework, patient: Patient
+    installed: InstalledFramework, patient: Patient
 ) -> Iterator[tuple[BlameKind, str | None, Mapping[str, str]]]:
-    """Each with the kind of blame that it would show, and the one variable in which it differs."""
+    """The variables to try, each with the blame that success shows and the one variable that differs."""
     if patient.activated:
         yield "activation", "CONDA_PREFIX", patient.variables | {"CONDA_PREFIX": patient.environment.prefix}
         yield "activation", None, patient.activated
-    own = one.spec.variables or rf"{re.escape(one.framework.module.partition('.')[0].upper())}_\w+"
+    own = (
+        installed.spec.variables or rf"{re.escape(installed.framework.module.partition('.')[0].upper())}_\w+"
+    )
     for name in [name for name in patient.variables if re.fullmatch(own, name)][:_MOST_VARIABLES]:
         yield "variable", name, {key: value for key, value in patient.variables.items() if key != name}
 
@@ -53,7 +55,7 @@ def _other_surroundings(
 def with_unactivated_failure(
     framework: Framework, unactivated: WatchedImport | None, patient: Patient
 ) -> Framework:
-    """It is a fault only where `python` in the user's shell is this environment's."""
+    """The framework with what fails unactivated. It is a fault only if the shell's `python` is its own."""
     failure = unactivated.failure if unactivated else None
     passed = [step.name for step in framework.steps if step.outcome == "pass"]
     if failure is None or failure.name not in passed or framework.failed:

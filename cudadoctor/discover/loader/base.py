@@ -25,7 +25,7 @@ class Trace:
 
 
 class Loader(Protocol):
-    """A `requester` is the binary that asks for a library. None stands for the interpreter."""
+    """A dynamic loader. A `requester` is the binary that asks for a library, or None for the interpreter."""
 
     system: SearchDir  # the system's own folders, as one step of a search
     path_variable: str  # adds a folder to the search for a bare name
@@ -65,7 +65,7 @@ class Loader(Protocol):
 
 
 def is_for_another_machine(path: str, python: str, binaries: BinaryReader) -> bool:
-    """A loader passes over such a library."""
+    """Whether the library is for another processor than the interpreter. A loader passes over it."""
     library, interpreter = binaries.read(path), binaries.read(os.path.realpath(python))
     return bool(library and interpreter and library.machine != interpreter.machine)
 

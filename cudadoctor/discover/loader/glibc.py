@@ -119,7 +119,7 @@ class GlibcLoader:
         return self.order(requester)
 
     def find(self, name: str, requester: str | None = None) -> str | None:
-        """A link that loops ends its list of folders. It is the answer where no later list has the file."""
+        """The file for a bare name. A looping link ends its list of folders, and wins if no other does."""
         loops: dict[str, str] = {}  # by the list
         for place in self.places(requester):
             path = os.path.join(place.folder, name)
@@ -172,7 +172,7 @@ class GlibcLoader:
         return [SearchDir(tag, folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
 
     def _without_separators(self, path: str) -> str:
-        """LD_PRELOAD splits at spaces and colons. A link to the folder keeps $ORIGIN right."""
+        """A path with no space or colon for LD_PRELOAD to split at. A folder's link keeps $ORIGIN right."""
         folder, name = os.path.split(path)
         return os.path.join(self._alias_of(folder), name) if re.search(r"[\s:$]", folder) else path
 

@@ -25,14 +25,14 @@ class FailedLoad:
 
     @property
     def message(self) -> str:
-        """As dlerror gives it."""
+        """The failure in the words of dlerror."""
         if self.complaint:
             return f"{self.requester}: {self.complaint}"
         return f"{self.missing or self.name}: cannot open shared object file"
 
 
 def failed_loads(log: str) -> list[FailedLoad]:
-    """In order. A load that succeeded later, as after a preload, is not among them."""
+    """The failed loads, in order. One that succeeded later, as after a preload, is not among them."""
     tried: list[FailedLoad] = []
     opened: set[str] = set()
     for line in log.split("\n"):

@@ -27,7 +27,7 @@ class Link(NamedTuple):
 
 class SimulatedProcess:
     def __init__(self, loader: Loader, parent: SimulatedProcess | None = None) -> None:
-        """It starts as a copy of `parent`, or else as the bare interpreter."""
+        """Start as a copy of `parent`, or else as the bare interpreter."""
         self.loader = loader
         self.loaded: dict[str, str] = dict(parent.loaded) if parent else {}  # by name and by SONAME
         self.files: list[str] = list(parent.files) if parent else []
@@ -38,7 +38,7 @@ class SimulatedProcess:
             self._absorb(loader.at_start())
 
     def open(self, path: str) -> None:
-        """As dlopen(path) would, except that what a failed load did find stays, to be judged."""
+        """Load a file as dlopen would, except that what a failed load did find stays, to be judged."""
         if path in self.loaded.values():
             return
         binary = self._loadable(path)
@@ -95,7 +95,7 @@ class SimulatedProcess:
         return place
 
     def _loadable(self, path: str) -> SharedObject | None:
-        """A file that is not is noted among the refusals."""
+        """The binary, if it is whole. Any other file is noted among the refusals."""
         binary = self.loader.read(path)
         if binary and binary.complete:
             return binary
@@ -103,7 +103,7 @@ class SimulatedProcess:
         return None
 
     def _complete(self, root: str, *, traced: bool) -> None:
-        """A trace has no line for a second name of one file, and none at all past a damaged file."""
+        """Answer the links that a trace omits: a file's second name, and everything past a damaged file."""
         tried: set[str] = set()
         # Each answer can bring new links, so the walk starts again.
         while link := self._first_unanswered(root, tried):
@@ -124,7 +124,7 @@ class SimulatedProcess:
         return next((link for link in self.links(root) if not link.path and link.name not in tried), None)
 
     def _first_place(self, path: str, requester: str, root: str) -> SearchDir:
-        """A requester with no RUNPATH also inherits the RPATH of the file that loaded it."""
+        """The step that leads to a file. A requester with no RUNPATH inherits the RPATH of `root`."""
         inherited, binary = self.loader.place_of(path, root), self.loader.read(requester)
         if inherited.via == via.RPATH and not (binary and binary.runpath):
             return inherited

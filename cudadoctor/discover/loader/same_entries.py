@@ -24,6 +24,6 @@ def find_same_entries(patient: Patient, loader: Loader) -> Iterator[SameEntries]
 
 
 def _preloaded_by(entry: str, loader: Loader) -> str:
-    """A name with no folder is searched for. The trace has no line for a file's second name."""
+    """The file that an entry of LD_PRELOAD loads. The trace has no line for a file's second name."""
     traced = loader.at_start().loaded.get(entry)
     return traced or (entry if "/" in entry else loader.find(entry) or entry)

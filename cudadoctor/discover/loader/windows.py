@@ -58,7 +58,7 @@ class WindowsLoader:
         self._link_orders = cache(self._link_order)
 
     def read(self, path: str) -> SharedObject | None:
-        """What Windows' own DLLs import is Windows' affair."""
+        """The binary. For Windows' own DLLs the imports are left out, as no package can break them."""
         binary = self._binaries.read(path)
         if binary and os.path.dirname(path) == self.system.folder:
             return SharedObject(binary.machine, binary.complete, binary.soname)
@@ -109,7 +109,7 @@ class WindowsLoader:
         return binary.needed if binary else ()
 
     def _load_imports(self, root: str, by_name: dict[str, str], trace: Trace) -> None:
-        """A name that is loaded already is never looked for again, whatever its letter case."""
+        """Add all that `root` imports to the trace. A loaded name, in any letter case, is not sought."""
         queue = [root]
         for requester in queue:
             order = (*self.link_order(root), *self.link_order(requester))
@@ -139,7 +139,7 @@ class WindowsLoader:
                 yield from (symbol for symbol in symbols if symbol not in exported)
 
     def _may_disagree(self, requester: str, provider: str) -> bool:
-        """A package's own DLLs were built together, but NVIDIA's wheels share folders."""
+        """Whether the two may be of different builds. In one folder only NVIDIA's wheels can be."""
         folder, name = os.path.split(provider)
         if folder in (self.system.folder, self._home.folder):
             return False
@@ -177,6 +177,6 @@ class WindowsLoader:
 
 
 def _home(prefix: str) -> str | None:
-    """A venv's python.exe only starts the interpreter that it was made from."""
+    """The folder of a venv's base interpreter, which its own python.exe only starts."""
     match = re.search(r"(?m)^home *= *(.*\S)", read_text(os.path.join(prefix, "pyvenv.cfg")) or "")
     return match[1] if match else None

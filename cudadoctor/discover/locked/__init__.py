@@ -19,7 +19,7 @@ from cudadoctor.model.tables.cuda import CudaTables
 
 
 def target_of(options: Options) -> Target:
-    """By default this machine's platform. No CUDA runs on a Mac, so there it is the usual Linux."""
+    """The platform and Python to judge for: by default this machine's, or on a Mac the usual Linux."""
     own = subdir_of(sys.platform, platform.machine().lower().replace("amd64", "x86_64"))
     subdir = (options.platform or own or Target.subdir).strip().lower()
     if subdir not in PLATFORMS:

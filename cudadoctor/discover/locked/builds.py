@@ -34,7 +34,7 @@ class LockedBuild:
 
     @property
     def sign(self) -> Sign:
-        """The first sign gives the backend, and the first that agrees and has a version gives that."""
+        """Its build: the first sign's backend, with the version of the first that agrees and has one."""
         signs = [*self._labels(), *self._markers(), *self._names(), *self._implied(), *self._last_marker()]
         first = next((sign for sign in signs if sign.backend != "unknown" or sign.evidence), Sign("unknown"))
         alike = [sign for sign in signs if sign.backend == first.backend]
@@ -43,13 +43,13 @@ class LockedBuild:
 
     @property
     def architectures(self) -> tuple[int, ...]:
-        """Some rows for Arm list only the least that a build has."""
+        """The build's GPU architectures, on x86_64 only: some rows for Arm list just a part."""
         row = self._row(self.spec, self.own[0].version, self._label)
         return row.architectures if row and self.environment.machine == "x86_64" else ()
 
     @property
     def _label(self) -> str:
-        """Its own, or else that of a folder of its maker's index which the file names."""
+        """The build's label, such as cu124: from its version, or from its maker's index in the file."""
         package, maker = (
             self.own[0],
             self.tables.framework(self.spec.extends if self.spec.pairs else self.spec.name),
@@ -121,20 +121,22 @@ class LockedBuild:
             yield from self._of_wheels(self.packages.all, component, minor=False)
         if row := self._row(self.spec, package.version, ""):
             yield Sign("cuda", str(major_of(row.cuda)), f"the release of {package.label} on PyPI")
-        majors = {self.tables.wheel_major(one.name): one for one in needed}
+        majors = {self.tables.wheel_major(wheel.name): wheel for wheel in needed}
         majors.pop(None, None)
         if len(majors) == 1:
-            yield from (Sign("cuda", str(major), f"it requires {one.label}") for major, one in majors.items())
+            yield from (
+                Sign("cuda", str(major), f"it requires {wheel.label}") for major, wheel in majors.items()
+            )
 
     def _of_wheels(self, packages: Sequence[Package], component: str, *, minor: bool) -> Iterator[Sign]:
         for major, release in sorted(self.tables.components[component].releases.items(), reverse=True):
-            for wheel in (one for one in packages if one.name == release.wheel):
+            for wheel in (candidate for candidate in packages if candidate.name == release.wheel):
                 yield Sign(
                     "cuda", minor_series(wheel.version) if minor else str(major), f"it loads {wheel.label}"
                 )
 
     def _of_paired_framework(self) -> Iterator[Sign]:
-        """On PyPI, an add-on has the CUDA of the framework's release that it came out with."""
+        """An add-on's CUDA on PyPI, which is that of the framework's release that it came out with."""
         parent, series = self.tables.framework(self.spec.extends), self._parent_series
         row = self._row(parent, series, "") if parent and series else None
         if row and self.spec.build[-1].backend == "unknown":
@@ -162,7 +164,7 @@ class LockedBuild:
         return rows[0][0] if len(rows) == 1 else None
 
     def _last_marker(self) -> Iterator[Sign]:
-        """It holds where no file's marker did. Of a conda build, the lock cannot tell that."""
+        """The sign that holds where no file's marker does. Of a conda build, the lock cannot tell that."""
         for marker in self.spec.build:
             is_plain = not (marker.file or marker.pattern or marker.conda_build)
             if is_plain and satisfies(self.own[0].version, marker.versions):

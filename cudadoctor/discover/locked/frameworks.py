@@ -30,16 +30,19 @@ def locked_frameworks(
             ):  # the second name is the metapackage, which has the dependencies
                 variants, companions = variants[:1], [*variants[1:], *companions]
             builds = [
-                LockedBuild(spec, [one, *companions], packages, environment, tables) for one in variants
+                LockedBuild(spec, [variant, *companions], packages, environment, tables)
+                for variant in variants
             ]
-            build = max(builds, key=lambda one: one.sign.backend == "cuda")
+            build = max(builds, key=lambda build: build.sign.backend == "cuda")
             known.append(_framework(build, [*variants, *companions]))
     return (*known, *_unlisted(known, packages, environment, tables))
 
 
 def variants_of(spec: FrameworkSpec, packages: LockedPackages) -> list[Package]:
-    from_conda = [one for one in map(packages.named, spec.conda) if one and one.manager == "conda"]
-    return from_conda or [one for one in packages.matching(spec.packages) if one.manager == "pip"]
+    from_conda = [
+        package for package in map(packages.named, spec.conda) if package and package.manager == "conda"
+    ]
+    return from_conda or [package for package in packages.matching(spec.packages) if package.manager == "pip"]
 
 
 def _framework(build: LockedBuild, variants: Sequence[Package], *, known: bool = True) -> Framework:
@@ -57,7 +60,7 @@ def _framework(build: LockedBuild, variants: Sequence[Package], *, known: bool =
         rocm=sign.version if sign.backend == "rocm" else None,
         build_evidence=sign.evidence,
         extends=spec.extends,
-        variants=tuple(one.name for one in variants),
+        variants=tuple(variant.name for variant in variants),
         code=(GpuCode("this build", (Containers(1, images),)),) if images else (),
         requirements=(*bounds, *_pairing(spec, package, build.packages)),
         carries_cuda=spec.carries_cuda,
@@ -65,7 +68,7 @@ def _framework(build: LockedBuild, variants: Sequence[Package], *, known: bool =
 
 
 def _pairing(spec: FrameworkSpec, addon: Package, packages: LockedPackages) -> Iterator[Requirement]:
-    """`pairs` names one release for each series. One that reaches another series' release is wrong."""
+    """An unmet requirement, where the add-on's release is the one for another series of its framework."""
     parent = packages.named(spec.extends)
     series = minor_series(parent.version) if parent and parent.manager == addon.manager == "pip" else None
     if parent is None or series not in spec.pairs:
@@ -75,7 +78,7 @@ def _pairing(spec: FrameworkSpec, addon: Package, packages: LockedPackages) -> I
         if paired != spec.pairs[series] and not satisfies(addon.version, f"=={spec.pairs[series]}"):
             is_later = release(other) > release(series)
             if own >= release(paired)[:2] if is_later else own <= release(paired)[:2]:
-                first = next(one for one in spec.pairs if spec.pairs[one] == paired)
+                first = next(candidate for candidate in spec.pairs if spec.pairs[candidate] == paired)
                 bounds = f">={first}" if is_later else f"<{series}"
                 reason = f"{addon.name} {spec.pairs[series]} is the release for {parent.name} {series}"
                 yield Requirement(parent.name, bounds, parent, False, "error", reason)
@@ -85,10 +88,12 @@ def _pairing(spec: FrameworkSpec, addon: Package, packages: LockedPackages) -> I
 def _unlisted(
     known: Sequence[Framework], packages: LockedPackages, environment: Environment, tables: CudaTables
 ) -> Iterator[Framework]:
-    """Those whose name tells a CUDA major, and that nothing else has brought."""
+    """The packages with no spec whose name tells a CUDA major, and that nothing else has brought."""
     taken = {name for framework in known for name in framework.variants}
     pattern = tables.build_names.packages["cuda"]
-    named = [one for one in packages.all if re.search(pattern, one.name) and one.name not in taken]
+    named = [
+        package for package in packages.all if re.search(pattern, package.name) and package.name not in taken
+    ]
     # With no dependencies in the file, one of these may be only a part of a known framework.
     for package in named if packages.has_edges or not known else ():
         if not package.required_by and not tables.is_infrastructure(package.name):

@@ -30,12 +30,12 @@ def _shared_folders(
 ) -> Iterator[Overlap]:
     def users(wheel: Package, major: int) -> tuple[str, ...]:
         return tuple(
-            one.name
-            for one in frameworks
-            if major_of(one.cuda) == major
-            and one.role != "incidental"
-            and not one.carries_cuda
-            and wheel in packages.needed_by(filter(None, map(packages.named, one.variants)))
+            framework.name
+            for framework in frameworks
+            if major_of(framework.cuda) == major
+            and framework.role != "incidental"
+            and not framework.carries_cuda
+            and wheel in packages.needed_by(filter(None, map(packages.named, framework.variants)))
         )
 
     seen = set()

@@ -14,23 +14,23 @@ from cudadoctor.model.tables.cuda import CudaTables
 class LockedPackages:
     def __init__(self, locked: Sequence[Locked], tables: CudaTables) -> None:
         self._tables = tables
-        self.has_edges = any(one.needs for one in locked)
+        self.has_edges = any(entry.needs for entry in locked)
         dependents: dict[str, list[str]] = defaultdict(list)
-        for one in locked:
-            for name in dict.fromkeys(one.needs or ()):
-                dependents[name].append(one.name)
+        for entry in locked:
+            for name in dict.fromkeys(entry.needs or ()):
+                dependents[name].append(entry.name)
         self.entries = {
             Package(
-                one.name,
-                one.version,
-                one.manager,
-                one.file,
-                one.build,
-                required_by=tuple(dependents.get(one.name, ())),
-                line=one.line,
-            ): one
-            for one in locked
-            if one.version
+                entry.name,
+                entry.version,
+                entry.manager,
+                entry.file,
+                entry.build,
+                required_by=tuple(dependents.get(entry.name, ())),
+                line=entry.line,
+            ): entry
+            for entry in locked
+            if entry.version
         }
         self.all = list(self.entries)
         self._named = {package.name: package for package in reversed(self.all)}
@@ -43,7 +43,7 @@ class LockedPackages:
         return [package for package in self.all if pattern.fullmatch(package.name)] if patterns else []
 
     def needed_by(self, askers: Iterable[Package]) -> list[Package]:
-        """Directly, or through CUDA's metapackage."""
+        """The packages that these require, directly or through CUDA's metapackage."""
         names = [name for asker in askers for name in self.entries[asker].needs or ()]
         metapackage = self.named(self._tables.packages.metapackage)
         if metapackage and metapackage.name in names:

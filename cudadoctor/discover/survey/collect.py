@@ -36,7 +36,11 @@ def take_survey(examination: Examination, survey_tables: SurveyTables) -> Survey
             details = pool.submit(_ask_build_details, survey_tables.build_details, examination)
         found = copies_of_components(components, examination, survey_tables)
         survey = Survey(
-            tuple(one for one in found if one.copies or one.name in survey_tables.components),
+            tuple(
+                component
+                for component in found
+                if component.copies or component.name in survey_tables.components
+            ),
             hip_libraries=hip_libraries(examination, survey_tables),
             distribution=_distribution(),
         )

@@ -28,7 +28,7 @@ def copies_of_components(
     ask_pathfinder: bool = True,
     file: str | None = None,
 ) -> list[ComponentCopies]:
-    """`file` is the very name to ask the loader for, in place of the components' usual ones."""
+    """Each component's copies and lookups. `file` is a name to ask the loader for, in place of the usual."""
     names = {component.name: [file] if file else component.file_names(None) for component in components}
     library_names = []
     for component in components:
@@ -54,7 +54,7 @@ def copies_of_components(
 
 
 def copies_of_file(name: str, lookups: Iterable[Lookup], examination: Examination) -> ComponentCopies:
-    """For a library that is no part of CUDA's toolkit, such as libstdc++ or the driver's."""
+    """The copies of a library that is no part of CUDA's toolkit, such as libstdc++ or the driver's."""
     pattern = re.compile(re.escape(name.partition(".so")[0]) + r"(\.so[.\d]*)?$")
     known = examination.context.copies.recorded_as(pattern.match)
     on_system = examination.loader.unlisted_files([name])

@@ -16,7 +16,7 @@ from cudadoctor.model.survey.records import ComponentCopies, Lookup
 
 
 def library_names(examination: Examination) -> list[str]:
-    """Those that a framework links come first, then those that packages record."""
+    """The names of all libraries: those that a framework links, then those that packages record."""
     names: list[str] = []
     for simulation in examination.simulations:
         for path in simulation.process.files:
@@ -40,7 +40,7 @@ def copies_of_library(name: str, examination: Examination) -> ComponentCopies:
 
 
 def _linking_lookups(name: str, examination: Examination) -> Iterator[Lookup]:
-    """Of the frameworks that link the library, and have no need that records it."""
+    """A lookup for each framework that links the library, and has no need that records it."""
     for simulation in examination.simulations:
         link = None if name in simulation.needs else _first_link(name, simulation)
         if link is None:

@@ -49,7 +49,7 @@ def on_demand_lookups(
 def pathfinder_lookups(
     components: Sequence[Component], examination: Examination, survey_tables: SurveyTables, *, ask: bool
 ) -> dict[str, Lookup]:
-    """Its order comes from our tables. With `ask`, the winner comes from cuda-pathfinder itself."""
+    """cuda-pathfinder's lookups by component, from our tables. With `ask`, it names the winner itself."""
     module = importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.pathfinder")
     if (
         not (module and module.origin)

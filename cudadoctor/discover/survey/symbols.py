@@ -52,7 +52,7 @@ class SymbolSearch:
         )
 
     def _likely_library(self) -> ComponentCopies | None:
-        """The one whose names look like this one. `cublass` is a slip, and no call of cuBLAS's."""
+        """The library whose names look like this one. `cublass` is a slip, and no call of cuBLAS's."""
         for component in self._context.tables.components.values():
             prefix = re.match(component.symbols, self._name) if component.symbols else None
             if prefix and (prefix[0][-1].isupper() or self._name[prefix.end() :][:1].isupper()):
@@ -69,7 +69,7 @@ class SymbolSearch:
         return files
 
     def _files(self) -> list[str]:
-        """Each once, under the name by which it is loaded."""
+        """The files to search, each once, under the name by which it is loaded."""
         paths = [*self._loaded_files(), *self._examination.loader.at_start().loaded.values()]
         if self._home:
             paths += [copy.path for copy in self._home.copies]
@@ -79,7 +79,7 @@ class SymbolSearch:
         return _distinct(paths)
 
     def _exporters(self, having: Sequence[str]) -> tuple[Exporter, ...]:
-        """With the other copies of the same libraries, which lack it."""
+        """The files that export the symbol, with the other copies of the same libraries, which lack it."""
         home_stem = self._home.stem if self._home else None
         stems: set[str | None] = {stem_of(path) for path in having}
         stems = stems or {home_stem}
@@ -154,7 +154,7 @@ class SymbolSearch:
         return any(self._mention(copy).exports for copy in (path, *others))
 
     def _loading_user(self, who: str, home: ComponentCopies) -> Iterator[SymbolUser]:
-        """A framework that opens the library looks its calls up by name, and no table records which."""
+        """The framework as a user, if it opens the library. No table has the calls that it looks up."""
         lookups = home.all_lookups(self._examination.facts)
         needs = [lookup.need for lookup in lookups if lookup.who == who and lookup.needed]
         if not needs:
@@ -196,5 +196,5 @@ def _exporter(copy: LocatedFile, versions: Sequence[str]) -> Exporter:
 
 
 def _binds(wanted: str, exported: Sequence[str]) -> bool:
-    """An empty text stands for no symbol version, which goes with any."""
+    """Whether an import finds its symbol version. An empty text stands for none, which goes with any."""
     return bool(exported) and (not wanted or wanted in exported or "" in exported)

@@ -15,7 +15,7 @@ _CMAKE_ENTRY = re.compile(r"(\d+)(\d)([af]?)(-real|-virtual)?")
 
 
 def images_in(value: str) -> list[Image] | None:
-    """None where an entry is a name, such as Ampere or native."""
+    """The GPU code that a variable asks for. None where an entry is a name, such as Ampere or native."""
     images = []
     for entry in value.replace(";", " ").split():
         match = _TORCH_ENTRY.fullmatch(entry) or _CMAKE_ENTRY.fullmatch(entry)

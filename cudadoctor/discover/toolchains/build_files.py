@@ -22,7 +22,7 @@ from cudadoctor.model.tables.toolchains import BuildFileSpec, Recipe
 
 
 def named_program(alternatives: str, variables: dict[str, str]) -> tuple[str | None, list[str]]:
-    """Of `$CC|gcc|clang`: the variable that is set, if any, and the names to look for."""
+    """The variable of `$CC|gcc|clang` that is set, if any, and the names to look for."""
     choices = alternatives.split("|")
     for variable in (choice[1:] for choice in choices if choice.startswith("$")):
         # As in CC="ccache gcc -m64".
@@ -95,7 +95,7 @@ class BuildFiles:
         return self._expanded([*self.recipe.includes, *own, "-I", *table.includes])
 
     def _expanded(self, templates: Sequence[str]) -> list[str]:
-        """`-I` and `-L` stand for the folders that those flags name in the variables."""
+        """The folders that the templates name. `-I` and `-L` stand for those flags in the variables."""
         patient, folders = self.context.patient, []
         values = {
             "root": self.root,
@@ -149,7 +149,7 @@ class BuildFiles:
             folders = [os.path.join(root, "include") for root in roots]
             nvcc = self.nvcc.version if self.nvcc else None
             return self._first(
-                name, [one for one in folders if not releases_clash(headers_version(one), nvcc)]
+                name, [folder for folder in folders if not releases_clash(headers_version(folder), nvcc)]
             )
         folders = [os.path.join(root, "lib") for root in roots]
         return self._first(release.file, folders) if release else None

@@ -16,7 +16,7 @@ from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.discover.probing import Prober
 from cudadoctor.discover.toolchains import architectures
 from cudadoctor.discover.toolchains.build_files import BuildFiles, find_program, named_program
-from cudadoctor.discover.toolchains.recipes import Wanted, found_in
+from cudadoctor.discover.toolchains.recipes import WantedBuild, found_in
 from cudadoctor.files import groups_in_file, matching, read_bytes
 from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile
@@ -35,7 +35,7 @@ class Compilers:
         self._searcher = Searcher(context.patient, context.tables, SimulatedProcess(loader, None), "")
         self._output = cache(self._run)
 
-    def predict(self, wanted: Wanted) -> Toolchain:
+    def predict(self, wanted: WantedBuild) -> Toolchain:
         recipe, toolchain = wanted.recipe, wanted.toolchain
         if not toolchain.uses_nvcc:
             return replace(toolchain, files=self._files(wanted, toolchain))
@@ -56,13 +56,13 @@ class Compilers:
         ]
         return replace(own, alternatives=tuple(alternatives))
 
-    def files_for(self, wanted: Wanted, toolchain: Toolchain) -> BuildFiles:
+    def files_for(self, wanted: WantedBuild, toolchain: Toolchain) -> BuildFiles:
         library = self._facts.driver.library
         driver = library.copy if library and library.kind not in ("stub", "broken") else None
         major = major_of(toolchain.cuda) or (toolchain.nvcc.cuda_major if toolchain.nvcc else None)
         return BuildFiles(wanted.recipe, self._context, driver, major, toolchain.root, toolchain.nvcc)
 
-    def _with_nvcc(self, wanted: Wanted, toolchain: Toolchain) -> Toolchain:
+    def _with_nvcc(self, wanted: WantedBuild, toolchain: Toolchain) -> Toolchain:
         variable, names = named_program(wanted.recipe.nvcc, self._variables)
         search = self._tables.searches[wanted.recipe.search or ""]
         result = self._searcher.find(Query(search, ["nvcc"], self._tables.components["nvcc"], (), None))
@@ -79,7 +79,7 @@ class Compilers:
         return replace(toolchain, looked_in=tuple(dict.fromkeys(places)), dead_end=result.dead_end)
 
     def _nvcc(self, path: str) -> LocatedFile:
-        """Its root is where the program really lies, behind a link or a wrapper script."""
+        """The nvcc at a path. Its root is where it really lies, behind a link or a wrapper script."""
         nvcc, folder = self._versions.describe(path), os.path.dirname(os.path.realpath(path))
         if read_bytes(path, 0, 2) == b"#!":
             said = re.search(r"(?m)^#\$ _HERE_=(.+)$", self._output(path, "--dryrun", "-c", "none.cu"))
@@ -87,7 +87,7 @@ class Compilers:
         return replace(nvcc, root=os.path.dirname(folder))
 
     def _other_toolkits(self, own: Toolchain) -> dict[str, str]:
-        """The nvcc of each, by its root."""
+        """The nvcc of each other toolkit, by its root."""
         advised = os.path.join(self._facts.environment.prefix, self._tables.toolchains.toolkit_folder)
         roots = [
             *(toolkit.root for toolkit in self._facts.toolkits),
@@ -102,22 +102,24 @@ class Compilers:
                 found[root] = nvcc
         return found
 
-    def _completed(self, wanted: Wanted, toolchain: Toolchain) -> Toolchain:
+    def _completed(self, wanted: WantedBuild, toolchain: Toolchain) -> Toolchain:
         toolchain = replace(toolchain, files=self._files(wanted, toolchain))
         version = toolchain.nvcc and toolchain.nvcc.version
         if not version:
             return toolchain
-        known = [(one, self._tables.architecture(one)) for one in toolchain.capabilities]
+        known = [(capability, self._tables.architecture(capability)) for capability in toolchain.capabilities]
         toolchain = replace(
             toolchain,
-            beyond_nvcc=tuple(one for one, row in known if row and not row.is_known_to(version)),
+            beyond_nvcc=tuple(
+                capability for capability, row in known if row and not row.is_known_to(version)
+            ),
             refuses_minor=self._refuses_minor(wanted, toolchain, version),
             host_compiler=self._host_compiler(wanted.recipe.host_compiler),
             gcc_limit=self._gcc_limit(toolchain),
         )
         return self._with_older_gcc(toolchain) if toolchain.gcc_too_new else toolchain
 
-    def _files(self, wanted: Wanted, toolchain: Toolchain) -> tuple[BuildFile, ...]:
+    def _files(self, wanted: WantedBuild, toolchain: Toolchain) -> tuple[BuildFile, ...]:
         files = list(self.files_for(wanted, toolchain).all())
         compiler = find_program(wanted.recipe.host_compiler, self._variables)
         if toolchain.uses_nvcc:
@@ -132,7 +134,7 @@ class Compilers:
                     files[index] = replace(file, found=LocatedFile(os.path.normpath(path)), spare=None)
         return tuple(files)
 
-    def _refuses_minor(self, wanted: Wanted, toolchain: Toolchain, version: str) -> bool:
+    def _refuses_minor(self, wanted: WantedBuild, toolchain: Toolchain, version: str) -> bool:
         place, pair = wanted.recipe.minors, {minor_series(version), minor_series(toolchain.cuda)}
         if not (place and wanted.installed) or self._variables.get(place.unless or "") == "1":
             return False

@@ -14,7 +14,7 @@ from cudadoctor.discover.probing import Prober
 from cudadoctor.discover.toolchains import architectures, resources
 from cudadoctor.discover.toolchains.compilers import Compilers
 from cudadoctor.discover.toolchains.real_build import with_real_build
-from cudadoctor.discover.toolchains.recipes import Wanted
+from cudadoctor.discover.toolchains.recipes import WantedBuild
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.toolchains import Toolchain
@@ -22,7 +22,7 @@ from cudadoctor.model.tables.toolchains import Recipe
 
 
 def with_toolchains(
-    wanted: Sequence[Wanted],
+    wanted: Sequence[WantedBuild],
     facts: Facts,
     context: DiscoveryContext,
     loader: Loader,
@@ -32,12 +32,12 @@ def with_toolchains(
 ) -> Facts:
     compilers = Compilers(facts, context, loader, versions, prober)
 
-    def examined(one: Wanted) -> Toolchain:
-        toolchain = compilers.predict(one)
-        if one.recipe.jobs and toolchain.stakes != "info":
-            toolchain = _with_settings(toolchain, one.recipe, facts, context)
-        if one.recipe.probe and _is_worth_building(toolchain, facts):
-            toolchain = with_real_build(toolchain, compilers.files_for(one, toolchain), context, prober)
+    def examined(build: WantedBuild) -> Toolchain:
+        toolchain = compilers.predict(build)
+        if build.recipe.jobs and toolchain.stakes != "info":
+            toolchain = _with_settings(toolchain, build.recipe, facts, context)
+        if build.recipe.probe and _is_worth_building(toolchain, facts):
+            toolchain = with_real_build(toolchain, compilers.files_for(build, toolchain), context, prober)
         return toolchain
 
     toolchains = tuple(pool.map(examined, wanted))
@@ -46,11 +46,11 @@ def with_toolchains(
         if (
             toolchain.uses_nvcc
             and toolchain.stakes != "info"
-            and (one := facts.framework(toolchain.framework))
+            and (framework := facts.framework(toolchain.framework))
         ):
-            builder = one.extends or one.name
+            builder = framework.extends or framework.name
             frameworks = tuple(
-                _without_compilers(each) if each.name == builder else each for each in frameworks
+                _without_compilers(other) if other.name == builder else other for other in frameworks
             )
     return replace(facts, toolchains=toolchains, frameworks=frameworks)
 
@@ -78,7 +78,7 @@ def _with_settings(
 
 
 def _without_compilers(framework: Framework) -> Framework:
-    """Its short look at nvcc and gcc would report the toolchain's faults a second time."""
+    """The framework less its optional needs of nvcc and gcc, which would repeat the toolchain's faults."""
     needs = [
         need for need in framework.needs if need.component not in ("nvcc", "cc") or need.stakes == "error"
     ]

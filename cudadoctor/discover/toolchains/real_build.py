@@ -56,7 +56,7 @@ def with_real_build(
 
 
 def _with_reason(step: TestStep, printed: str, table: ToolchainTable) -> TestStep:
-    """The exception only says that a compiler failed. The compiler's own first errors say why."""
+    """The step with the compiler's first errors, since the exception only says that a compiler failed."""
     lines = [line.strip() for line in printed.splitlines() if len(line) <= _LONGEST_LINE]
     errors = list(dict.fromkeys(line for line in lines if re.search(table.errors, line)))[:_MOST_LINES]
     raised = [line[:_LONGEST_LINE] for line in step.detail.splitlines()]
@@ -64,7 +64,7 @@ def _with_reason(step: TestStep, printed: str, table: ToolchainTable) -> TestSte
 
 
 def _with_lacking(toolchain: Toolchain, printed: str, files: BuildFiles, table: ToolchainTable) -> Toolchain:
-    """What a compiler did not find is lacking, whatever the search predicted, and known to us or not."""
+    """The toolchain with each file that a compiler did not find as lacking, whatever the search predicted."""
     named = dict.fromkeys(re.findall(table.lacking_header, printed), BuildFileSpec("headers"))
     for name in re.findall(table.lacking_library, printed):
         named[f"lib{name}.so"] = BuildFileSpec("library")

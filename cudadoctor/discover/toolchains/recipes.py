@@ -16,7 +16,7 @@ from cudadoctor.model.tables.toolchains import InFile, Recipe, ToolchainTable
 from cudadoctor.model.values import Severity
 
 
-class Wanted(NamedTuple):
+class WantedBuild(NamedTuple):
     recipe: Recipe
     installed: InstalledFramework | None
     toolchain: Toolchain  # before anything is looked for
@@ -24,24 +24,24 @@ class Wanted(NamedTuple):
 
 def wanted_builds(
     installed: Sequence[InstalledFramework], facts: Facts, table: ToolchainTable
-) -> Iterator[Wanted]:
+) -> Iterator[WantedBuild]:
     if facts.environment.platform != "linux":
         if "extensions" in facts.purposes:
             raise DoctorError("--for extensions examines builds on Linux only")
         return
-    by_name, is_served = {one.framework.name: one for one in installed}, False
+    by_name, is_served = {entry.framework.name: entry for entry in installed}, False
     for recipe in table.recipes:
         if recipe.asked_by and recipe.asked_by not in facts.purposes:
             continue
         if recipe.framework is None:
             is_note = is_served and not any(name in by_name for name in recipe.counts_beside)
             stakes: Severity = "info" if is_note else "error"
-            yield Wanted(
+            yield WantedBuild(
                 recipe, None, Toolchain(recipe.name, recipe.title, recipe.activity, None, stakes, stakes)
             )
-        elif (one := by_name.get(recipe.framework)) and (toolchain := _of_framework(recipe, one, facts)):
+        elif (entry := by_name.get(recipe.framework)) and (toolchain := _of_framework(recipe, entry, facts)):
             is_served = is_served or bool(recipe.asked_by)
-            yield Wanted(recipe, one, toolchain)
+            yield WantedBuild(recipe, entry, toolchain)
 
 
 def found_in(place: InFile, installed: InstalledFramework) -> list[str] | None:

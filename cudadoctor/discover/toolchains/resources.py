@@ -21,7 +21,7 @@ def gigabytes() -> float | None:
 
 
 def _group_limits() -> Iterator[int]:
-    """Of our control group and each one above it, in version 2 and in version 1."""
+    """The memory limits of our control group and each one above it, in version 2 and in version 1."""
     for controllers, group in re.findall(r"(?m)^\d+:(|memory):(/.*)$", sysroot.text("/proc/self/cgroup")):
         name = "memory.limit_in_bytes" if controllers else "memory.max"
         for folder in (PurePosixPath(group), *PurePosixPath(group).parents):

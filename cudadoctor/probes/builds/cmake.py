@@ -43,7 +43,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
             subprocess.run(["cmake", "-G", generator, "-S", ".", "-B", "build"], check=True)
             subprocess.run(["cmake", "--build", "build"], check=True)
         return
-    numbers = [one.partition("-")[0] for one in os.environ["CUDAARCHS"].split(";") if one[:1].isdigit()]
+    numbers = [entry.partition("-")[0] for entry in os.environ["CUDAARCHS"].split(";") if entry[:1].isdigit()]
     flags = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in numbers]
     if "CUDAHOSTCXX" in os.environ:
         flags += ["-ccbin", os.environ["CUDAHOSTCXX"]]
