@@ -98,37 +98,25 @@ class Prober:
         **request: object,
     ) -> Answer[R]:
         """Run a probe, and return its answer. With no `python` it runs in the doctor's environment."""
-        return self._answers(probe, reply_type, python, variables, seconds, request)[0]
+        return self.ask_in_parts(probe, reply_type, python, variables, seconds, **request)[0]
 
     def ask_in_parts(
-        self,
-        probe: str,
-        reply_type: type[R],
-        python: str,
-        variables: Mapping[str, str],
-        seconds: int,
-        **request: object,
-    ) -> list[Answer[R]]:
-        """An answer for each part, and last one for what followed them."""
-        request["separator"] = _SEPARATOR
-        return self._answers(probe, reply_type, python, variables, seconds, request)
-
-    def _answers(
         self,
         probe: str,
         reply_type: type[R],
         python: str | None,
         variables: Mapping[str, str],
         seconds: int,
-        request: dict[str, object],
+        **request: object,
     ) -> list[Answer[R]]:
+        """Run a probe, and return an answer for each of its parts, and last one for what followed them."""
         seconds = self._timeout or seconds + _SECONDS_A_GPU * self._gpus
         answers = os.path.join(self.scratch, f"probe{next(self._numbers)}")
         variables = {**variables, **dict.fromkeys(_CACHES, self.scratch), "PYTHONDONTWRITEBYTECODE": "1"}
         if python is None:
             request["sys_path"] = [os.path.abspath(entry) for entry in sys.path if entry]
         with open(f"{answers}.json", "w") as file:
-            file.write(to_json({**request, "seconds": seconds}))
+            file.write(to_json({**request, "seconds": seconds, "separator": _SEPARATOR}))
 
         interpreter = [python, "-B"] if python else [sys.executable, "-B", "-E", "-s"]
         command = [*interpreter, script_of("runner"), script_of(probe), f"{answers}.json", answers]

@@ -29,7 +29,7 @@ class Workplace(NamedTuple):
 
 @contextlib.contextmanager
 def open_workplace(options: Options, shell: Mapping[str, str] = os.environ) -> Iterator[Workplace]:
-    """Open a session. The search for the environment starts at once, in the background."""
+    """Start the threads, and on one of them the search for the environment."""
     spare_address_space()
     try:
         scratch = tempfile.TemporaryDirectory(prefix="cudadoctor-", ignore_cleanup_errors=True)

@@ -11,7 +11,7 @@ import pytest
 from staged_machine import add_rocm_torch
 from support.environments import Venv, doctor
 
-from cudadoctor.binaries.hip_fatbin import gfx_targets
+from cudadoctor.binaries.fatbin import gfx_targets
 
 pytestmark = [
     pytest.mark.tools,

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from staged_machine import add_rocm_torch, hip_library, offload_bundle
 from support.environments import Venv
 
-from cudadoctor.binaries.hip_fatbin import bundle_entries, gfx_targets
+from cudadoctor.binaries.fatbin import bundle_entries, gfx_targets
 from cudadoctor.binaries.shared_object import Malformed
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.diagnose.gpu_code import gfx_fit

@@ -1,21 +1,40 @@
-"""The variables that activating an environment would set."""
+"""The variables that are set before Python starts: by activation, a wrapper or a launcher."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
 
 from cudadoctor.discover.environment.conda_scripts import Activated, after_scripts
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.discover.probing import Prober, script_of
+from cudadoctor.errors import DoctorError
 from cudadoctor.files import matching, read_text
 from cudadoctor.json_text import from_json
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import VariableChange, with_changes
+from cudadoctor.model.facts.environment import Environment, Launcher
+from cudadoctor.model.facts.variables import VariableChange, path_entries, with_changes
 from cudadoctor.subprocesses.runner import ProcessRunner
 
 _MARKERS = {"venv": "VIRTUAL_ENV", "conda": "CONDA_PREFIX"}
 # What conda puts on PATH on Windows, in the order of its activate.py.
 _WINDOWS_PATH = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+_LAUNCH_SECONDS = 60
+_SET_BY_ANY_SHELL = ("_", "PWD", "OLDPWD", "SHLVL")
+# A launcher must install nothing, and leave nothing behind.
+_RESTRAINTS = {
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "UV_NO_SYNC": "1",
+    "UV_OFFLINE": "1",
+    "POETRY_VIRTUALENVS_CREATE": "false",
+    "PIXI_FROZEN": "true",
+    "PIXI_NO_INSTALL": "true",
+}
 
 
 def is_active(environment: Environment, variables: Mapping[str, str]) -> bool:
@@ -54,3 +73,64 @@ def _declared_variables(prefix: str) -> dict[str, str]:
             if isinstance(nested, dict):
                 declared |= {name: value for name, value in nested.items() if isinstance(value, str)}
     return declared
+
+
+class Launch(msgspec.Struct, frozen=True):
+    python: str
+    variables: dict[str, str]
+    program: tuple[str, ...] = ()  # the binary that ran in the end, with the options before the script
+
+    def applied_to(self, patient: Patient, launcher: str) -> Patient:
+        """The patient with this launch's variables. `launcher` is the program's name in a report."""
+        changes = tuple(_changes_between(patient.variables, self.variables, patient.environment.platform))
+        environment = replace(patient.environment, launcher=Launcher(launcher, changes) if changes else None)
+        return replace(patient, environment=environment, variables=self.variables, program=self.program)
+
+
+def place_script(prober: Prober, modules: Sequence[str] = ("launch",)) -> str:
+    """A copy of the probe, in a new folder where it also has the name of each of these modules."""
+    folder = tempfile.mkdtemp(dir=prober.scratch)
+    copies = [shutil.copyfile(script_of("launch"), os.path.join(folder, f"{name}.py")) for name in modules]
+    return copies[0]
+
+
+def watch_launch(
+    command: Sequence[str], script: str, variables: Mapping[str, str], prober: Prober, cwd: str | None = None
+) -> Launch:
+    """Run a command that leads to a script from `place_script`, and return how its Python started."""
+    try:
+        result = prober.runner.run(command, {**variables, **_RESTRAINTS}, _LAUNCH_SECONDS, cwd=cwd)
+    except OSError as error:
+        raise DoctorError(f"{command[0]} cannot be started: {error.strerror or error}") from None
+    try:
+        launch = from_json(read_text(os.path.join(os.path.dirname(script), "launch.json")) or "", Launch)
+    except ValueError:
+        last_line = result.output.strip().rpartition("\n")[2][:300]
+        ending = result.abnormal_end or "ended without starting a Python"
+        raise DoctorError(f"{command[0]} {ending}: {last_line}".rstrip(": ")) from None
+    not_its_work = (*_RESTRAINTS, *_SET_BY_ANY_SHELL)
+    after = {name: value for name, value in launch.variables.items() if name not in not_its_work}
+    after |= {name: variables[name] for name in not_its_work if name in variables}
+    return Launch(launch.python, after, launch.program)
+
+
+def through_wrapper(python: str, variables: Mapping[str, str], prober: Prober) -> Launch:
+    script = place_script(prober)
+    return watch_launch([python, script], script, variables, prober)
+
+
+def _changes_between(
+    before: Mapping[str, str], after: Mapping[str, str], platform: str
+) -> Iterator[VariableChange]:
+    """The changes to the variables. Only paths' entries are given, since other values may be secrets."""
+    for name in sorted({*before, *after}):
+        if before.get(name) == after.get(name):
+            continue
+        if name not in after:
+            yield VariableChange("unset", name)
+            continue
+        old, new = (path_entries(name, variables.get(name), platform) for variables in (before, after))
+        if name.endswith(("PATH", "LD_PRELOAD")) and set(old) <= set(new):
+            yield from (VariableChange("prepend", name, entry) for entry in new if entry not in old)
+        else:
+            yield VariableChange("set", name)

@@ -15,7 +15,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment, Linkage
 from cudadoctor.model.values import release
 
-_SECONDS = 30
+_QUERY_SECONDS = 30
 _OLDEST_PYTHON = (3, 8)
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 
@@ -24,7 +24,7 @@ def ask_interpreter(
     python: str, chosen_by: str, variables: Mapping[str, str], prober: Prober
 ) -> tuple[Environment, bool]:
     """The environment, and whether `python` is a wrapper around another program."""
-    answer = prober.ask("interpreter", InterpreterReply, python, variables, _SECONDS)
+    answer = prober.ask("interpreter", InterpreterReply, python, variables, _QUERY_SECONDS)
     reply = answer.reply
     if answer.broke or release(reply.version) < _OLDEST_PYTHON:
         why = answer.broke or f"is Python {reply.version}"

@@ -1,23 +1,30 @@
-"""Find the environment, and the variables that it runs under."""
+"""Find the environment, the variables that it runs under, its installers and its earlier repairs."""
 
 from __future__ import annotations
 
+import os
+import re
+import shutil
 import sys
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from cudadoctor.discover.environment import activation, earlier_repairs, installers, projects
+from cudadoctor.activation_files import CONDA_FOLDERS, SLOT_PREFIX, conda_hook, shell_suffixes, venv_scripts
+from cudadoctor.discover.environment import projects
+from cudadoctor.discover.environment.activation import activate, is_active, through_wrapper
 from cudadoctor.discover.environment.conda_scripts import Activated
 from cudadoctor.discover.environment.interpreter import choose_python
 from cudadoctor.discover.environment.interpreter_query import ask_interpreter
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober
+from cudadoctor.distributions.installers import InstallerSpec, installers_of
 from cudadoctor.errors import DoctorError
-from cudadoctor.files import matching
-from cudadoctor.model.facts.environment import RUNNING_KERNEL, Kernel
-from cudadoctor.model.facts.variables import STATE_FOLDER, with_changes
-from cudadoctor.model.journal import UNFINISHED_REPAIRS
+from cudadoctor.files import matching, read_text
+from cudadoctor.model.facts.environment import RUNNING_KERNEL, Environment, Installer, Kernel
+from cudadoctor.model.facts.variables import STATE_FOLDER, VariableChange, with_changes
+from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS
 from cudadoctor.saved_variables import UnreadableVariablesError, read_saved_changes, saved_variables_path
 
 
@@ -30,9 +37,9 @@ def find_patient(
     environment, variables = patient.environment, patient.variables
     environment = replace(
         environment,
-        pip=installers.pip_installer(environment, variables),
-        conda=installers.conda_installer(environment, variables),
-        channels=installers.conda_channels(environment),
+        pip=_pip_installer(environment, variables),
+        conda=_conda_installer(environment, variables),
+        channels=_conda_channels(environment),
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
         project=projects.project_of(environment, variables),
     )
@@ -42,9 +49,9 @@ def find_patient(
 def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -> Patient:
     python, chosen_by = choose_python(env, shell)
     environment, is_wrapper = ask_interpreter(python, chosen_by, shell, prober)
-    active = activation.is_active(environment, shell)
-    activated = Activated(dict(shell)) if active else activation.activate(environment, shell, prober.runner)
-    unreadable = earlier_repairs.unreadable_state(environment.prefix)
+    active = is_active(environment, shell)
+    activated = Activated(dict(shell)) if active else activate(environment, shell, prober.runner)
+    unreadable = _unreadable_state(environment.prefix)
     try:
         saved = read_saved_changes(environment.prefix)
     except UnreadableVariablesError:
@@ -57,8 +64,8 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -
     environment = replace(
         environment,
         pending=tuple(unmet) if active else (),
-        scripts_without_repairs=tuple(earlier_repairs.scripts_without(saved, environment)),
-        overriding_scripts=tuple(earlier_repairs.scripts_that_override(unmet, environment)),
+        scripts_without_repairs=tuple(_scripts_without(saved, environment)),
+        overriding_scripts=tuple(_scripts_that_override(unmet, environment)),
     )
     gaps: tuple[str, ...] = (activated.failure,) if activated.failure else ()
     if unreadable:
@@ -80,15 +87,14 @@ def _of_kernel(name: str, prober: Prober, shell: Mapping[str, str]) -> Patient:
     is_running = name == RUNNING_KERNEL
     patient = _of_running_kernel(prober, shell) if is_running else _of_named_kernel(name, prober, shell)
     environment, variables = patient.environment, patient.variables
-    if environment.kind != "conda" or activation.is_active(environment, variables):
+    if environment.kind != "conda" or is_active(environment, variables):
         return patient
-    activated = activation.activate(environment, variables, prober.runner)
+    activated = activate(environment, variables, prober.runner)
     return replace(patient, activated=activated.variables)
 
 
 def _of_named_kernel(name: str, prober: Prober, shell: Mapping[str, str]) -> Patient:
-    from cudadoctor.discover.environment.kernel_launch import launch_kernel
-    from cudadoctor.discover.environment.kernel_search import find_kernel_file, server_python
+    from cudadoctor.discover.environment.jupyter import find_kernel_file, launch_kernel, server_python
     from cudadoctor.distributions.kernel_specs import parse_kernel_spec, read_kernel_text
 
     try:
@@ -119,8 +125,6 @@ def _of_running_kernel(prober: Prober, shell: Mapping[str, str]) -> Patient:
 
 
 def _behind_wrapper(patient: Patient, wrapper: str, prober: Prober) -> Patient:
-    from cudadoctor.discover.environment.launch import through_wrapper
-
     try:
         return through_wrapper(wrapper, patient.variables, prober).applied_to(patient, wrapper)
     except DoctorError as error:
@@ -130,3 +134,87 @@ def _behind_wrapper(patient: Patient, wrapper: str, prober: Prober) -> Patient:
 
 def _python_settings(variables: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in variables.items() if name.startswith("PYTHON")}
+
+
+def _unreadable_state(prefix: str) -> str | None:
+    """The first path of the repairs' state that this user cannot read, and that would so look absent."""
+    folders = [os.path.join(prefix, STATE_FOLDER), os.path.join(prefix, JOURNALS)]
+    if not os.path.isdir(folders[0]):
+        return None
+    # A file of a known name is reached through a folder that cannot be listed.
+    needs = [(folders[0], os.X_OK), (saved_variables_path(prefix), os.R_OK), (folders[1], os.R_OK | os.X_OK)]
+    needs += [(journal, os.X_OK) for journal in matching(prefix, f"{JOURNALS}/*/")]
+    return next((path for path, mode in needs if os.path.exists(path) and not os.access(path, mode)), None)
+
+
+def _scripts_without(saved: Sequence[VariableChange], environment: Environment) -> Iterator[str]:
+    """The activation scripts that lack the saved changes. A block is written whole, so its last one tells."""
+    if not saved or environment.kind == "system":
+        return
+    last = re.compile(rf"{SLOT_PREFIX}[0-9A-F]+_{len(saved) - 1}\b")
+    for suffix in shell_suffixes(environment.platform):
+        if environment.kind == "conda":
+            scripts, blocks = [conda_hook(environment.prefix, folder, suffix) for folder in CONDA_FOLDERS], 1
+        else:
+            # One block makes the changes, and one in `deactivate` reverts them. cmd has a file for each.
+            scripts, blocks = venv_scripts(environment.prefix, suffix), 1 if suffix == "bat" else 2
+        yield from (script for script in scripts if len(last.findall(read_text(script) or "")) < blocks)
+
+
+def _scripts_that_override(unmet: Sequence[VariableChange], environment: Environment) -> Iterator[str]:
+    """conda's hooks that run after ours, and set a variable whose repair is not in effect."""
+    if not unmet or environment.kind != "conda":
+        return
+    suffix = "bat" if environment.platform == "win32" else "sh"
+    ours = conda_hook(environment.prefix, CONDA_FOLDERS[0], suffix)
+    names = "|".join(re.escape(change.name) for change in unmet)
+    for script in matching(os.path.dirname(ours), f"*.{suffix}"):
+        if script > ours and re.search(rf"(?m)^[^#\n]*\b({names})=", read_text(script) or ""):
+            yield script
+
+
+def _pip_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
+    """The installer that made the environment; else one that it holds; else the first on PATH."""
+    specs = installers_of("pip")
+    on_path = [spec for spec in specs if shutil.which(spec.name, path=variables.get("PATH"))]
+    configuration = read_text(os.path.join(environment.prefix, "pyvenv.cfg")) or ""
+    for spec in on_path:
+        if spec.venv_key and re.search(rf"(?m)^{spec.venv_key} *=", configuration):
+            return _from_path(spec, environment)
+    for spec in specs:
+        if spec.module and any(os.path.isdir(os.path.join(f, spec.module)) for f in environment.sys_path):
+            return Installer(spec.name, (environment.python, "-m", spec.module))
+    return _from_path(on_path[0], environment) if on_path else None
+
+
+def _from_path(spec: InstallerSpec, environment: Environment) -> Installer:
+    options = (spec.python_option, environment.python) if spec.python_option else ()
+    return Installer(spec.name, (spec.name, *options))
+
+
+def _conda_installer(environment: Environment, variables: Mapping[str, str]) -> Installer | None:
+    """The conda installer that made the environment; else any other that is here."""
+    if environment.kind != "conda":
+        return None
+    history = read_text(os.path.join(environment.prefix, "conda-meta", "history"), 4096) or ""
+    first_command = re.search(r"# cmd: (\S+)", history)
+    maker = os.path.basename(first_command[1]) if first_command else None
+    names = [spec.name for spec in installers_of("conda")]
+    for name in sorted(names, key=lambda name: name != maker):
+        if shutil.which(name, path=variables.get("PATH")):
+            return Installer(name, (name,))
+        # After `conda init` the command is a shell function, and only a variable knows the program.
+        for program in (variables.get("MAMBA_EXE", ""), variables.get("CONDA_EXE", "")):
+            if os.path.basename(program).removesuffix(".exe") == name and os.path.isfile(program):
+                return Installer(name, (program,))
+    return None
+
+
+def _conda_channels(environment: Environment) -> tuple[str, ...]:
+    """The channels that install commands named, in that order; then the others, the most used first."""
+    history = read_text(os.path.join(environment.prefix, "conda-meta", "history")) or ""
+    commands = " ".join(re.findall(r"(?m)^# cmd: .*", history))
+    named = re.findall(r" (?:-c|--channel)[ =]([^\s-]\S*)", commands)
+    used = Counter(re.findall(r"(?m)^\+(\S+)/[\w-]+::", history))
+    others = (channel for channel, _ in used.most_common() if channel.rpartition("/")[2] not in named)
+    return tuple(dict.fromkeys([*named, *others]))

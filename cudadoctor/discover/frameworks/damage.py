@@ -31,7 +31,7 @@ def find_damage(
         return
     framework_of: dict[Distribution, Framework] = {}
     for entry, framework in zip(installed, frameworks, strict=True):
-        framework_of |= dict.fromkeys((*entry.distributions, *entry.companions), framework)
+        framework_of |= dict.fromkeys(entry.all_packages, framework)
     suspects = set(_suspects(frameworks))
     for distribution in context.packages.all:
         name = distribution.name

@@ -67,7 +67,7 @@ def _by_outside_copies(frameworks: Sequence[Framework], context: DiscoveryContex
     """The packages that a copy outside the environment hides, if a fault leads there: most do no harm."""
     users: dict[Package, list[str]] = defaultdict(list)
     for framework in frameworks:
-        for package in dict.fromkeys(_suspects(framework)):
+        for package in dict.fromkeys(_packages_at_fault(framework)):
             if package and package.name not in framework.variants:
                 users[package].append(framework.name)
     for package, names in users.items():
@@ -78,7 +78,7 @@ def _by_outside_copies(frameworks: Sequence[Framework], context: DiscoveryContex
                 yield Hidden(own.package, package.location, tuple(names), package, entry)
 
 
-def _suspects(framework: Framework) -> Iterator[Package | None]:
+def _packages_at_fault(framework: Framework) -> Iterator[Package | None]:
     for requirement in framework.requirements:
         if not requirement.met and (requirement.stakes or framework.failed):
             yield requirement.installed

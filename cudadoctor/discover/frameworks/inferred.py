@@ -87,9 +87,8 @@ class OwnBinaries:
         framework, spec = replace(installed.framework, inferred=True), installed.spec
         optional = installed.own_files(*spec.optional_files)
         ranked = sorted(self.for_gpu, key=lambda path: path in optional)
-        if (
-            framework.backend == "unknown" and not framework.build_evidence
-        ):  # else its file has found a reason
+        # With evidence, its file has found a reason why the backend is unknown.
+        if framework.backend == "unknown" and not framework.build_evidence:
             is_for_cuda = bool(ranked) and (self._links_cuda(ranked[0]) or self._has_kernels(ranked[0]))
             cuda = self._cuda_major(ranked[0]) if is_for_cuda else None
             framework = replace(framework, backend="cuda" if is_for_cuda else "any", cuda=cuda)

@@ -42,6 +42,10 @@ class InstalledFramework(Record, frozen=True):
         return (self.distributions[0], *self.companions)
 
     @property
+    def all_packages(self) -> tuple[Distribution, ...]:
+        return (*self.distributions, *self.companions)
+
+    @property
     def starts_from(self) -> str | None:
         """The framework whose libraries are loaded before its own."""
         spec = self.spec

@@ -100,10 +100,8 @@ class LoadSimulation:
         framework = self.installed.framework
         if not load.files and framework.backend != "cuda":
             return False
-        return satisfies(framework.version, load.versions) and load.manager in (
-            None,
-            framework.package.manager,
-        )
+        is_for_its_manager = load.manager in (None, framework.package.manager)
+        return is_for_its_manager and satisfies(framework.version, load.versions)
 
     def _happens(self, load: Load, following: Load) -> bool:
         if load.preload == "rescue":

@@ -38,7 +38,7 @@ def find_overlaps(
 ) -> Iterator[Overlap]:
     framework_of: dict[Distribution, str] = {}
     for entry in installed:
-        framework_of |= dict.fromkeys((*entry.distributions, *entry.companions), entry.framework.name)
+        framework_of |= dict.fromkeys(entry.all_packages, entry.framework.name)
     for pair, paths in disputed.items():
         if any(
             distribution in framework_of or context.tables.is_infrastructure(distribution.name)

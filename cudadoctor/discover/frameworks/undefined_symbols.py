@@ -48,9 +48,8 @@ def find_undefined_symbols(
     for requester in simulation.seen_failing:
         unclaimed = lacking.get((requester, None))
         if unclaimed and not _frameworks_own(unclaimed, simulation, context):
-            lacking[requester, _nearest_provider(unclaimed[0], requester, process, context)] += lacking.pop(
-                (requester, None)
-            )
+            nearest = _nearest_provider(unclaimed[0], requester, process, context)
+            lacking[requester, nearest] += lacking.pop((requester, None))
 
     found = []
     for (requester, library), symbols in lacking.items():

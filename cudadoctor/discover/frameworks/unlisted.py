@@ -54,7 +54,7 @@ def unlisted_frameworks(
         role = _role(distribution, binaries, parent, context) or ("either" if is_requested else None)
         if role:
             taken.update(owner.name for owner in owners if owner.manager == "pip")
-            yield binaries.applied_to(_installed(owners, binaries, parent, role, context))
+            yield binaries.applied_to(_as_framework(owners, binaries, parent, role, context))
 
 
 def _role(
@@ -76,7 +76,7 @@ def _role(
     return "client" if parent else None
 
 
-def _installed(
+def _as_framework(
     owners: Sequence[Distribution],
     binaries: OwnBinaries,
     parent: Framework | None,

@@ -1,20 +1,26 @@
-"""What the driver that loads says, and what its management library adds."""
+"""The driver: which of its libraries the loader picks, and what that and the management library say."""
 
 from __future__ import annotations
 
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import msgspec
 from msgspec.structs import replace
 
+from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.patient import Patient
-from cudadoctor.discover.host.driver_files import with_libraries
-from cudadoctor.discover.host.forward_compatibility import with_compat_libraries, with_forward_compatibility
+from cudadoctor.discover.host.forward_compatibility import with_forward_compatibility
 from cudadoctor.discover.host.machine import gpu_count
-from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.loader.base import Loader, is_in_stubs
 from cudadoctor.discover.probing import Answer, Prober
 from cudadoctor.discover.replies import DriverReply, NvmlReply
-from cudadoctor.model.facts.driver import STUB, Driver, DriverLibrary, Gpu, Nvml
+from cudadoctor.discover.sysroot import is_under
+from cudadoctor.files import names_in, read_bytes, size_of
+from cudadoctor.model.facts.driver import STUB, CompatLibrary, Driver, DriverLibrary, Gpu, LibraryKind, Nvml
+from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.facts.visible_devices import Devices, VisibleDevices, parse_visible_devices
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.hosts import DriverTable
@@ -22,17 +28,16 @@ from cudadoctor.model.tables.hosts import DriverTable
 _SECONDS = 15
 _USUAL_MOST_GPUS = 8  # for the time limit, while nothing tells how many there are
 _THREADS = 8
+_COMPAT_NOTE, _MOST_NOTE = ".note.cuda.fwd_compatibility", 4096
 
 
 def target_driver(target: Driver, tables: CudaTables, loader: Loader) -> Driver:
     """The declared driver of --build, with the libraries that lie here. Nothing is started."""
-    table = tables.host.driver
-    driver = with_compat_libraries(with_libraries(target, table, loader), table, loader)
-    return with_forward_compatibility(driver, tables)
+    return with_forward_compatibility(_with_libraries(target, tables.host.driver, loader), tables)
 
 
 def query_driver(patient: Patient, table: DriverTable, loader: Loader, prober: Prober) -> Driver:
-    driver = with_compat_libraries(with_libraries(Driver(), table, loader), table, loader)
+    driver = _with_libraries(Driver(), table, loader)
     has_nvml = loader.find(table.management_library)
     if not (driver.library or has_nvml):
         return replace(driver, mask=_mask(patient, None))
@@ -120,3 +125,108 @@ def _devices(nvml: Nvml | None) -> Devices:
         total += len(gpu.mig or ()) or 1  # an index can stand for a MIG instance too
     known = [uuid for uuid in uuids if uuid]
     return Devices(total, known if len(known) == len(uuids) else None)
+
+
+def _with_libraries(driver: Driver, table: DriverTable, loader: Loader) -> Driver:
+    library = _winner(table.library, table, loader)
+    return replace(
+        driver,
+        library=library,
+        unversioned=_winner(table.unversioned, table, loader),
+        host_library=_hosts_own(library, table, loader),
+        compat_libraries=_compat_libraries(library, table, loader),
+        doubt=loader.doubt,
+    )
+
+
+def _version_in_name(path: str) -> str | None:
+    """The driver's version, from a name such as libcuda.so.570.86.15, which the path may be a link to."""
+    version = re.search(r"\.so\.(\d{3,}(\.\d+)+)$", os.path.realpath(path))
+    return version[1] if version else None
+
+
+def _winner(name: str, table: DriverTable, loader: Loader) -> DriverLibrary | None:
+    path = _preloaded(name, loader) or loader.find(name)
+    if path is None:
+        return None
+    place, library = loader.place_of(path, None), _describe_library(name, path, table, loader)
+    copy = library.copy.found_in(place)
+    shared = not copy.preloaded and not is_in_stubs(path) and _supplies_more(os.path.dirname(path), table)
+    return replace(library, copy=replace(copy, entry_shared=shared))
+
+
+def _preloaded(name: str, loader: Loader) -> str | None:
+    for path in loader.at_start().loaded.values():
+        binary = loader.read(path)
+        if binary and binary.soname == name:
+            return path
+    return None
+
+
+def _hosts_own(winner: DriverLibrary | None, table: DriverTable, loader: Loader) -> DriverLibrary | None:
+    """A real copy that loses or is never reached, WSL's first."""
+    won = os.path.realpath(winner.copy.path) if winner else None
+    searched = [place.folder for place in loader.places(None)]
+    for folder in (sysroot.located(table.wsl_folder), *searched, *map(sysroot.located, table.folders)):
+        path = os.path.join(folder, table.library)
+        if os.path.isfile(path) and os.path.realpath(path) != won:
+            library = _describe_library(table.library, path, table, loader)
+            if library.kind in ("real", "wsl"):
+                return library
+    return None
+
+
+def _describe_library(name: str, path: str, table: DriverTable, loader: Loader) -> DriverLibrary:
+    real = os.path.realpath(path)
+    copy = LocatedFile(path, size_of(path) or 0, version=_version_in_name(path))
+    wsl_root = sysroot.located(os.path.dirname(table.wsl_folder))
+    from_windows = is_under(path, wsl_root) or is_under(real, wsl_root)
+    return DriverLibrary(name, copy, "wsl" if from_windows else _kind(real, table, loader))
+
+
+def _kind(path: str, table: DriverTable, loader: Loader) -> LibraryKind:
+    binary, folder = loader.read(path), os.path.dirname(path)
+    if not (binary and binary.complete):
+        return "broken"
+    if path.lower().endswith(".dll"):
+        return "real"  # Windows has neither stubs nor compat libraries
+    # The link-time stub calls nothing, so it links nothing, not even libc.
+    if is_in_stubs(path) or not binary.needed:
+        return "stub"
+    return "compat" if re.search(table.compat.pattern, folder) else "real"
+
+
+def _supplies_more(folder: str, table: DriverTable) -> bool:
+    """Whether it holds more than the driver's libraries, and so must stay on the path."""
+    libraries = [name for name in names_in(folder) if re.match(r"lib.*\.so", name)]
+    return not all(re.match(table.neighbours, name) for name in libraries)
+
+
+class _CompatNote(msgspec.Struct, rename={"cuda": "CUDA version", "branches": "driver"}):
+    cuda: str | None = None
+    branches: tuple[int, ...] | None = None
+
+
+def _compat_libraries(
+    winner: DriverLibrary | None, table: DriverTable, loader: Loader
+) -> tuple[CompatLibrary, ...]:
+    """The compat library that wins now, or else those that a container runtime can put first."""
+    if winner and winner.kind == "compat":
+        paths = [winner.copy.path]
+    else:
+        paths = [sysroot.located(f"{folder}/{table.library}") for folder in table.compat.folders]
+    libraries = (_read_compat(path, loader) for path in paths if os.path.isfile(path))
+    return tuple(filter(None, libraries))
+
+
+def _read_compat(path: str, loader: Loader) -> CompatLibrary | None:
+    binary = loader.read(path)
+    if not (binary and binary.complete):
+        return None
+    offset, size = binary.sections.get(_COMPAT_NOTE, (0, 0))
+    text = re.search(rb"\{.*\}", read_bytes(path, offset, min(size, _MOST_NOTE)))
+    try:
+        note = msgspec.json.decode(text[0], type=_CompatNote) if text else _CompatNote()
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        note = _CompatNote()
+    return CompatLibrary(path, _version_in_name(path), note.cuda, note.branches)

@@ -1,4 +1,4 @@
-"""The machine, as /proc, /sys and /dev show it."""
+"""The machine as /proc, /sys and /dev show it, and the container or job around this process."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import contextlib
 import os
 import platform
 import re
+import shutil
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,10 +15,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
-from cudadoctor.discover.host import containers_and_jobs, limits
+from cudadoctor.discover.host import limits
 from cudadoctor.discover.host.rocm import find_rocm
-from cudadoctor.model.facts.host import Card, Host, Node
-from cudadoctor.model.tables.hosts import HostTables
+from cudadoctor.model.facts.host import Card, Cluster, Host, Node, Runtime
+from cudadoctor.model.tables.hosts import ContainerRuntime, HostTables
 
 _VENDORS: dict[str, Literal["NVIDIA", "AMD"]] = {"0x10de": "NVIDIA", "0x1002": "AMD"}
 # AMD's MI300 is a processing accelerator (0x12), and an NVSwitch is a bridge.
@@ -25,6 +26,10 @@ _GPU_CLASSES, _BRIDGE_CLASS = ("0x03", "0x12"), "0x0680"
 _MODULES = ("nvidia", "nvidia_uvm", "nouveau", "nova_core", "amdgpu")
 _NODES = ("nvidia[0-9]*", "nvidiactl", "nvidia-uvm", "nvmap", "dxg", "kfd", "dri/renderD*")
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+# Nothing marks a build step. These mounts are the best hint that BuildKit and buildah give.
+_BUILD_MOUNTS = re.compile(r"/buildkit/executor/|/volumes/buildx_buildkit_|/buildah\d+/")
+_JOB_GPUS = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
+_CUDA_MODULE = re.compile(r"cuda|cudnn|nccl|nvhpc", re.I)
 
 
 def find_host(variables: Mapping[str, str], site_packages: Sequence[str], tables: HostTables) -> Host:
@@ -47,10 +52,10 @@ def find_host(variables: Mapping[str, str], site_packages: Sequence[str], tables
         l4t=f"{l4t[1]}.{l4t[2]}" if l4t else None,
         wsl=_is_wsl(kernel, tables.driver.wsl_folder),
         wsl_driver=sysroot.exists(f"{tables.driver.wsl_folder}/{tables.driver.library}"),
-        container=containers_and_jobs.container(variables, tables.containers),
-        build_step=containers_and_jobs.is_build_step(),
-        cluster=containers_and_jobs.cluster(variables),
-        environment_modules=containers_and_jobs.environment_modules(variables),
+        container=_container(variables, tables.containers),
+        build_step=_is_build_step(),
+        cluster=_cluster(variables),
+        environment_modules=_environment_modules(variables),
         rocm=find_rocm(variables, site_packages, tables.amd.libraries),
         package_manager=_package_manager(tables),
         shared_memory=limits.shared_memory(),
@@ -133,3 +138,28 @@ def _with_reasons_for_no_module(host: Host) -> Host:
         # Four bytes of attributes, then the value.
         secure_boot="on" if sysroot.text(_SECURE_BOOT).endswith("\x01") else None,
     )
+
+
+def _container(variables: Mapping[str, str], runtimes: Sequence[ContainerRuntime]) -> Runtime | None:
+    if sysroot.text("/run/systemd/container") == "wsl" and not sysroot.exists("/.dockerenv"):
+        return None  # systemd counts WSL as a container
+    for runtime in runtimes:
+        if any(map(variables.get, runtime.variables)) or any(map(sysroot.exists, runtime.files)):
+            return runtime.name
+        if runtime.kernel and re.search(runtime.kernel, sysroot.text("/proc/version")):
+            return runtime.name
+    return None
+
+
+def _is_build_step() -> bool:
+    return bool(_BUILD_MOUNTS.search(sysroot.text("/proc/self/mountinfo")))
+
+
+def _cluster(variables: Mapping[str, str]) -> Cluster | None:
+    if job := variables.get("SLURM_JOB_ID"):
+        return Cluster(job, job_has_gpus=any(map(variables.get, _JOB_GPUS)))
+    return Cluster() if shutil.which("sbatch", path=variables.get("PATH", "")) else None
+
+
+def _environment_modules(variables: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(filter(_CUDA_MODULE.search, variables.get("LOADEDMODULES", "").split(":")))

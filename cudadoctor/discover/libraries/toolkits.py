@@ -16,7 +16,7 @@ from cudadoctor.model.tables.cuda import ToolkitTable
 
 def find_toolkits(patient: Patient, table: ToolkitTable) -> tuple[Toolkit, ...]:
     toolkits: dict[str, Toolkit] = {}
-    for origin, roots in _candidates(patient, table):
+    for origin, roots in _toolkit_candidates(patient, table):
         for root in roots:
             real = os.path.realpath(root)
             if real in toolkits or not os.path.isdir(real):
@@ -48,7 +48,7 @@ def headers_version(folder: str) -> str | None:
     return match and f"{int(match[1]) // 1000}.{int(match[1]) % 1000 // 10}"
 
 
-def _candidates(patient: Patient, table: ToolkitTable) -> Iterator[tuple[str, list[str]]]:
+def _toolkit_candidates(patient: Patient, table: ToolkitTable) -> Iterator[tuple[str, list[str]]]:
     """Each origin, with the folders there that may be toolkits."""
     environment, on_windows = patient.environment, patient.environment.platform == "win32"
     if environment.kind == "conda":

@@ -1,4 +1,4 @@
-"""Ask a tool or a library for its version, in a child process. This is the only code that does.
+"""A library's or a tool's version, from its own bytes or from a child process. No other code asks for one.
 
 A library has to be loaded to answer, which runs its code. So none is asked under --quick, and one whose
 call starts the driver is asked only where the driver has been started already, which is never under --build.
@@ -12,12 +12,16 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from cudadoctor.binaries.elf_symbols import exported_data
+from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.libraries.copies import Copies
-from cudadoctor.discover.libraries.embedded_versions import embedded_version
 from cudadoctor.discover.probing import Prober
 from cudadoctor.discover.replies import VersionReply
+from cudadoctor.files import groups_in_file
 from cudadoctor.model.facts.libraries import LocatedFile
+from cudadoctor.model.tables.cuda import Component
+from cudadoctor.model.values import release
 
 _SECONDS = 20
 _TOOL_VERSION = re.compile(r", V(\d+\.\d+\.\d+)|^\S*g?cc\b.*\) (\d+\.\d+\.\d+)", re.MULTILINE)
@@ -48,7 +52,7 @@ class VersionQuery:
         component = self._copies.component_of(copy.name)
         if copy.version or component is None:
             return copy.version
-        embedded = embedded_version(copy.path, component, self._copies.binaries)
+        embedded = _embedded_version(copy.path, component, self._copies.binaries)
         return embedded or self.ask_library(copy.path).version
 
     def _describe(self, path: str) -> LocatedFile:
@@ -81,3 +85,20 @@ class VersionQuery:
         python, call = self._patient.environment.python, component.version_call
         answer = self._prober.ask("version", VersionReply, python, variables, _SECONDS, path=path, call=call)
         return LibraryAnswer(answer.reply.version, answer.failure)
+
+
+def _embedded_version(path: str, component: Component, binaries: BinaryReader) -> str | None:
+    """The version in the library's bytes, where rules/cuda/components.yaml says that it stands."""
+    if component.version_symbol:
+        exported = " ".join(binaries.exports(path))
+        versions = [".".join(numbers) for numbers in re.findall(component.version_symbol, exported)]
+        return max(versions, key=release, default=None)
+    if component.version_text:
+        groups = groups_in_file(path, component.version_text)
+        return groups[0] if groups else None
+    interface = path.rpartition(".")[2]
+    for part, variable in component.version_variable.items():
+        if part.endswith(f".{interface}"):
+            data = exported_data(os.path.join(os.path.dirname(path), part), variable, 3)
+            return ".".join(map(str, reversed(data))) or None
+    return None

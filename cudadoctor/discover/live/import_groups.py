@@ -21,7 +21,7 @@ def import_groups(installed: Sequence[InstalledFramework], facts: Facts) -> list
     groups: dict[str, list[tuple[int, InstalledFramework]]] = defaultdict(list)
     for entry in installed:
         framework = entry.framework
-        chain = _chain(framework, facts, in_use)
+        chain = _chain_to_leader(framework, facts, in_use)
         is_cpu_build = "cpu" in (framework.backend, chain[-1].backend)
         if framework.module and not is_cpu_build and (facts.gpu_meant or framework.name in in_use):
             groups[chain[-1].name].append((len(chain), entry))
@@ -29,7 +29,7 @@ def import_groups(installed: Sequence[InstalledFramework], facts: Facts) -> list
     return sorted(ordered, key=len, reverse=True)
 
 
-def _chain(framework: Framework, facts: Facts, in_use: set[str]) -> list[Framework]:
+def _chain_to_leader(framework: Framework, facts: Facts, in_use: set[str]) -> list[Framework]:
     """The package, then the one that it follows, and so on up to the leader. A framework follows nothing."""
     extended = {other.extends for other in facts.frameworks}
     chain = [framework]

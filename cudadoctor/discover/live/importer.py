@@ -6,6 +6,7 @@ A crash or a hang costs only the package that it struck: the rest of its group s
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,6 @@ import msgspec
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.requirements import find_requirements
-from cudadoctor.discover.live.child_variables import import_variables
 from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
 from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
 from cudadoctor.discover.probing import Answer, Prober, script_of
@@ -31,6 +31,8 @@ from cudadoctor.subprocesses.tree import kill_processes_with
 
 SECONDS = 120  # for each step: a first import from a network file system, with no byte code
 _MOST_LOG = 32 << 20
+_HOLDS_PATHS = re.compile(r".*(PATH|HOME|DIR|ROOT|PRELOAD)")
+_EMPTY_MEANS_HERE = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
 
 
 @dataclass(frozen=True)
@@ -170,3 +172,24 @@ def _may_be_anothers_doing(result: WatchedImport) -> bool:
     return not any(
         error.missing_module or "cannot open shared object" in error.text for error in result.raised
     )
+
+
+def import_variables(variables: Mapping[str, str], folder: str, context: DiscoveryContext) -> dict[str, str]:
+    """The variables of a child that may write only in `folder`, its home. Relative paths are spelt out."""
+    table, user_site = context.tables.imports, context.patient.environment.user_site
+    changed = {name: _absolute(name, value) for name, value in variables.items()}
+    if user_site and context.patient.environment.platform != "win32":
+        changed.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
+    changed |= {name: os.path.join(folder, name.lower()) for name in table.folders if name in variables}
+    changed |= {"HOME": folder, "LD_DEBUG": "files", "LD_DEBUG_OUTPUT": os.path.join(folder, "loader")}
+    return changed | table.offline
+
+
+def _absolute(name: str, value: str) -> str:
+    if not (value and _HOLDS_PATHS.fullmatch(name)):
+        return value
+    entries = []
+    for entry in value.split(os.pathsep):
+        is_path = os.path.exists(entry) or (not entry and name in _EMPTY_MEANS_HERE)
+        entries.append(os.path.abspath(entry) if is_path and not os.path.isabs(entry) else entry)
+    return os.pathsep.join(entries)

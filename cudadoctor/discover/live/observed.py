@@ -14,10 +14,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.frameworks.describe import describe_framework
 from cudadoctor.discover.frameworks.inferred import are_siblings
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
+from cudadoctor.discover.frameworks.simulator import describe_framework
 from cudadoctor.discover.live.blame import TracebackAnalysis
 from cudadoctor.discover.live.failed_loads import Fault, faults_of
 from cudadoctor.discover.live.importer import WatchedImport

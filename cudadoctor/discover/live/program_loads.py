@@ -15,18 +15,19 @@ from msgspec.structs import replace
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.examination import Examination
 from cudadoctor.discover.frameworks.damage import find_damage
-from cudadoctor.discover.frameworks.describe import describe_framework
 from cudadoctor.discover.frameworks.inferred import are_siblings
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
+from cudadoctor.discover.frameworks.simulator import describe_framework
 from cudadoctor.discover.live.failed_loads import resolved
 from cudadoctor.discover.live.program_watch import WatchedProcess
 from cudadoctor.discover.loader.glibc_log import FailedLoad
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.program import ProgramLoad, ProgramUse
+from cudadoctor.model.paths import stem_of
 
 _FRAME = re.compile(r'File "(.+)", line \d+')
-_SYMBOL = re.compile(r"undefined symbol: ([^\s,]+)|version \W(\S+)\W not found")
+_UNDEFINED = re.compile(r"undefined symbol: ([^\s,]+)|version \W(\S+)\W not found")
 
 
 def observe_program(
@@ -62,7 +63,7 @@ def _gpu_loads(process: WatchedProcess, examination: Examination) -> Iterator[tu
             continue
         is_cuda = context.copies.component_of(lacking) or context.tables.host.driver.owns_file(lacking)
         if is_cuda or (load.path and _is_gpu_software(load, examination)):
-            symbol = _SYMBOL.search(load.complaint or "")
+            symbol = _UNDEFINED.search(load.complaint or "")
             lacking = (symbol[1] or symbol[2]) if symbol else lacking
             has_reason = bool(load.missing or load.complaint or not load.path)
             message = load.message if has_reason else f"{load.path} did not load"
@@ -77,7 +78,7 @@ def _is_gpu_software(load: FailedLoad, examination: Examination) -> bool:
 
 def _is_replaced(load: FailedLoad, process: WatchedProcess, context: DiscoveryContext) -> bool:
     if load.path is None:
-        return _stem(load.name) in map(_stem, process.loaded)
+        return stem_of(load.name) in map(stem_of, process.loaded)
     return any(are_siblings(load.path, context.copies.real.file(other), context) for other in process.loaded)
 
 
@@ -119,7 +120,3 @@ def _modules_used(process: WatchedProcess, context: DiscoveryContext) -> Iterato
                 yield os.path.basename(folder)
                 break
             folder = parent
-
-
-def _stem(path: str) -> str:
-    return os.path.basename(path).partition(".so")[0]

@@ -12,7 +12,7 @@ from cudadoctor.model.facts.driver import TEST_MIB, Driver, Gpu
 
 class SharedGpus:
     def __init__(self, driver: Driver) -> None:
-        gpu, entry = _choice(driver)
+        gpu, entry = _chosen_gpu(driver)
         # JAX and TensorFlow open every GPU that they see, so the packages' tests are shown one.
         self.mask = {"CUDA_VISIBLE_DEVICES": entry} if entry is not None else {}
         # The packages' tests use the first GPU of this list.
@@ -24,7 +24,7 @@ class SharedGpus:
         )
 
 
-def _choice(driver: Driver) -> tuple[Gpu | None, str | None]:
+def _chosen_gpu(driver: Driver) -> tuple[Gpu | None, str | None]:
     """The first GPU that opens, and its entry for CUDA_VISIBLE_DEVICES, where one must and can be chosen."""
     if driver.started and not driver.usable:
         return None, ""  # some imports open a GPU of their own accord

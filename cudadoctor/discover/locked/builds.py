@@ -1,13 +1,14 @@
-"""What a locked package is built for, from its label, its build string, its name, or what it requires."""
+"""The packages of a lock, and what each is built for: by its label, build string, name or requirements."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cudadoctor.discover.locked.packages import LockedPackages
+from cudadoctor.distributions.locks.records import Locked
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Backend, Role
@@ -15,6 +16,46 @@ from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
 from cudadoctor.model.values import major_of, minor_series, satisfies
+
+
+class LockedPackages:
+    def __init__(self, locked: Sequence[Locked], tables: CudaTables) -> None:
+        self._tables = tables
+        self.has_edges = any(entry.needs for entry in locked)
+        dependents: dict[str, list[str]] = defaultdict(list)
+        for entry in locked:
+            for name in dict.fromkeys(entry.needs or ()):
+                dependents[name].append(entry.name)
+        self.entries = {
+            Package(
+                entry.name,
+                entry.version,
+                entry.manager,
+                entry.file,
+                entry.build,
+                required_by=tuple(dependents.get(entry.name, ())),
+                line=entry.line,
+            ): entry
+            for entry in locked
+            if entry.version
+        }
+        self.all = list(self.entries)
+        self._named = {package.name: package for package in reversed(self.all)}
+
+    def named(self, name: str | None) -> Package | None:
+        return self._named.get(name or "")
+
+    def matching(self, patterns: Sequence[str]) -> list[Package]:
+        pattern = re.compile("|".join(patterns))
+        return [package for package in self.all if pattern.fullmatch(package.name)] if patterns else []
+
+    def needed_by(self, askers: Iterable[Package]) -> list[Package]:
+        """The packages that these require, directly or through CUDA's metapackage."""
+        names = [name for asker in askers for name in self.entries[asker].needs or ()]
+        metapackage = self.named(self._tables.packages.metapackage)
+        if metapackage and metapackage.name in names:
+            names += self.entries[metapackage].needs or ()
+        return list(filter(None, map(self.named, names)))
 
 
 class Sign(NamedTuple):
@@ -50,10 +91,8 @@ class LockedBuild:
     @property
     def _label(self) -> str:
         """The build's label, such as cu124: from its version, or from its maker's index in the file."""
-        package, maker = (
-            self.own[0],
-            self.tables.framework(self.spec.extends if self.spec.pairs else self.spec.name),
-        )
+        package = self.own[0]
+        maker = self.tables.framework(self.spec.extends if self.spec.pairs else self.spec.name)
         if "+" in package.version or maker is None or not any(row.index for row in maker.builds):
             return package.version.partition("+")[2]
         version = self._parent_series or package.version

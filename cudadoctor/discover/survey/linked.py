@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from cudadoctor.discover.examination import Examination
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.loader.process import Link
-from cudadoctor.discover.survey.copies import copies_of_file
-from cudadoctor.discover.survey.searches import plain_lookup
+from cudadoctor.discover.survey.copies import copies_of_file, plain_lookup
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.survey.records import ComponentCopies, Lookup
 

@@ -19,8 +19,8 @@ from msgspec.structs import replace
 from cudadoctor.discover.examination import Examination
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.loader.process import SimulatedProcess
+from cudadoctor.discover.survey.collect import hip_libraries
 from cudadoctor.discover.survey.copies import copies_of_components
-from cudadoctor.discover.survey.hip import hip_libraries
 from cudadoctor.discover.survey.linked import copies_of_library
 from cudadoctor.files import first_names
 from cudadoctor.model.facts.libraries import LocatedFile

@@ -1,9 +1,10 @@
-"""Predict a build from the files: which nvcc and host compiler it gets, and what they find."""
+"""Predict a build from the files: its nvcc and host compiler, what they find, and which GPUs it is for."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -14,16 +15,20 @@ from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.loader.base import Loader
 from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.discover.probing import Prober
-from cudadoctor.discover.toolchains import architectures
 from cudadoctor.discover.toolchains.build_files import BuildFiles, find_program, named_program
 from cudadoctor.discover.toolchains.recipes import WantedBuild, found_in
 from cudadoctor.files import groups_in_file, matching, read_bytes
 from cudadoctor.model.facts import Facts, via
+from cudadoctor.model.facts.driver import Gpu
+from cudadoctor.model.facts.gpu_code import Image, architecture_number
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile
 from cudadoctor.model.facts.toolchains import BuildFile, Toolchain
-from cudadoctor.model.values import major_of, minor_series
+from cudadoctor.model.values import major_of, minor_series, release
 
 _SECONDS = 20
+# torch writes 8.6, 9.0a or 8.0+PTX. CMake writes 86, which includes PTX, or 86-real or 86-virtual.
+_TORCH_ENTRY = re.compile(r"(\d+)\.(\d)([af]?)(\+PTX)?")
+_CMAKE_ENTRY = re.compile(r"(\d+)(\d)([af]?)(-real|-virtual)?")
 
 
 class Compilers:
@@ -40,13 +45,13 @@ class Compilers:
         if not toolchain.uses_nvcc:
             return replace(toolchain, files=self._files(wanted, toolchain))
         gpus, value = self._facts.driver.gpus, self._variables.get(recipe.architectures or "")
-        images = architectures.images_in(value or "")
+        images = _images_in(value or "")
         toolchain = replace(
             toolchain,
-            capabilities=architectures.capabilities_of(gpus, images),
+            capabilities=capabilities_of(gpus, images),
             architectures_variable=recipe.architectures,
             architectures_set=value or None,
-            left_out=architectures.left_out(gpus, images),
+            left_out=_left_out(gpus, images),
             linked=self._wheel_links(),
         )
         own = self._completed(wanted, self._with_nvcc(wanted, toolchain))
@@ -178,3 +183,32 @@ class Compilers:
             return self._prober.runner.run(command, variables, _SECONDS, self._prober.scratch).output
         except OSError:
             return ""
+
+
+def _images_in(value: str) -> list[Image] | None:
+    """The GPU code that a variable asks for. None where an entry is a name, such as Ampere or native."""
+    images = []
+    for entry in value.replace(";", " ").split():
+        match = _TORCH_ENTRY.fullmatch(entry) or _CMAKE_ENTRY.fullmatch(entry)
+        if match is None:
+            return None
+        has_ptx = bool(match[4]) if "." in entry else match[4] != "-real"
+        images.append(Image(int(match[1] + match[2]), match[3], "any" if has_ptx else ""))
+    return images
+
+
+def capabilities_of(gpus: Sequence[Gpu], images: Sequence[Image] | None) -> tuple[str, ...]:
+    named = [f"{image.architecture // 10}.{image.architecture % 10}" for image in images or ()]
+    return tuple(sorted({*(named or [gpu.capability for gpu in gpus if gpu.capability])}, key=release))
+
+
+def _left_out(gpus: Sequence[Gpu], images: Sequence[Image] | None) -> tuple[str, ...]:
+    def is_served(capability: str) -> bool:
+        return not images or any(image.runs_on(architecture_number(capability)) for image in images)
+
+    return tuple(dict.fromkeys(gpu.label for gpu in gpus if gpu.capability and not is_served(gpu.capability)))
+
+
+def written_for(variable: str, capabilities: Sequence[str]) -> str:
+    value = ";".join(capabilities)
+    return value if variable.startswith("TORCH") else value.replace(".", "")

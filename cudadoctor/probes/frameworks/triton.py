@@ -33,9 +33,8 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
             with channel.step("building its launcher"):
                 from triton.backends.nvidia.driver import CudaUtils
 
-                with contextlib.suppress(
-                    ImportError
-                ):  # it was built, and this may not be the target's driver
+                # It was built by then, and this may not be the target's driver.
+                with contextlib.suppress(ImportError):
                     CudaUtils()
         with channel.step("compiling a kernel"):
             from triton.backends.compiler import GPUTarget
