@@ -12,7 +12,7 @@ RUNS = 3
 
 
 def write_log(path, megabytes):
-    """A training loop's lines; one in five is unlike any other."""
+    """Write a training loop's lines, of which one in five is unlike any other."""
     chance = random.Random(0)
     with path.open("w") as log:
         while log.tell() < megabytes * 10**6:

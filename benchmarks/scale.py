@@ -14,7 +14,7 @@ RUNS = 5
 
 
 def crowded(prefix, count):
-    """Each package has 100 files, one of them a library, and five dependencies."""
+    """Return the check of a new environment whose packages have 100 files, a library and five needs each."""
     env = Venv(prefix)
     add_torch(env)
     library = env.library("sample.so")

@@ -13,7 +13,7 @@ LIMIT = 12
 
 
 def write_cluster(folder: Path, nodes: int) -> None:
-    """No two files are alike, and one node in 50 is odd in a way of its own."""
+    """Write snapshots of which no two are alike, and one in 50 is odd in a way of its own."""
     folder.mkdir()
     document = json.loads(gzip.decompress(FIXTURE.read_bytes()))
     for node in range(nodes):
@@ -23,7 +23,7 @@ def write_cluster(folder: Path, nodes: int) -> None:
 
 
 def measure(folder: Path, nodes: int) -> float:
-    """CPU seconds of the whole command."""
+    """Return the CPU seconds of a whole `diff`."""
     command = [sys.executable, "-m", "cudadoctor", "diff", "--format", "json", str(folder)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         groups = json.load(child.stdout)["groups"]

@@ -50,7 +50,7 @@ def drain(descriptor):
 
 
 def job_times(is_watched, every, channel, result):
-    """The time that the job took, and the CPU time of the job and the watcher together."""
+    """Return the time that the job took, and the CPU time of the job and the watcher together."""
     reader, writer = channel()
     threading.Thread(target=drain, args=[reader]).start()
     job = [sys.executable, "-c", JOB, str(every), result, str(is_watched)]
@@ -64,7 +64,7 @@ def main():
         for name, case in CASES.items():
             ratios = []
             for _ in range(PAIRS):
-                plain, watched = (job_times(one, *case, Path(folder, "times")) for one in (False, True))
+                plain, watched = (job_times(watch, *case, Path(folder, "times")) for watch in (False, True))
                 ratios.append([ours / theirs for ours, theirs in zip(watched, plain, strict=True)])
             wall, cpu = map(statistics.median, zip(*ratios, strict=True))
             print(f"  {name}: {wall:.3f} × the time, {cpu:.3f} × the CPU time", flush=True)

@@ -17,7 +17,7 @@ _MAX_TEXT = 64 << 20
 
 @contextlib.contextmanager
 def open_regular(path: str) -> Iterator[BinaryIO]:
-    """Opening a FIFO would wait for ever."""
+    """Open a regular file, and raise OSError for any other, since opening a FIFO would wait for ever."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(f"{path} is not a regular file")
     with open(path, "rb", buffering=0) as file:
@@ -35,7 +35,7 @@ def read_text(path: str, limit: int = _MAX_TEXT) -> str | None:
 
 
 def groups_in_file(path: str, pattern: str) -> list[str] | None:
-    """The groups that took part in the first match, in a file of any size. None where there is no match."""
+    """Return the groups that took part in the first match, or None. The file may have any size."""
     try:
         with open_regular(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             match = re.search(pattern.encode(), content)
@@ -66,12 +66,12 @@ def size_of(path: str) -> int | None:
 
 
 def matching(folder: str, pattern: str) -> list[str]:
-    """The paths under `folder`, which is no pattern, that match `pattern`."""
+    """Return the paths under `folder`, which is no pattern, that match `pattern`."""
     return sorted(glob.glob(os.path.join(glob.escape(folder), pattern.replace("/", os.sep))))
 
 
 def first_names(paths: Iterable[str]) -> dict[str, str]:
-    """For each path, the first that names the same file."""
+    """Return, for each path, the first that names the same file."""
     first: dict[str, str] = {}
     real = RealPaths()
     return {path: first.setdefault(real.target(path), path) for path in paths}
@@ -88,5 +88,5 @@ class RealPaths:
         return os.path.join(self.folder(folder), name)
 
     def target(self, path: str) -> str:
-        """As os.path.realpath, for a file."""
+        """Return what os.path.realpath would for a file, with each folder resolved only once."""
         return os.path.realpath(path) if os.path.islink(path) else self.file(path)

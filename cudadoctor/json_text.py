@@ -14,12 +14,12 @@ T = TypeVar("T")
 
 
 def to_json(value: object, *, indent: int | None = None, ascii_only: bool = True) -> str:
-    """As ASCII, the text survives any shell or mail program, and so do bytes that are not UTF-8."""
+    """Return JSON. As ASCII it survives any shell or mail program, and so do bytes that are not UTF-8."""
     return json.dumps(msgspec.to_builtins(value), indent=indent, ensure_ascii=ascii_only)
 
 
 def from_json(text: str | bytes, kind: type[T]) -> T:
-    """Raises ValueError where the text is not JSON of that shape."""
+    """Return the text as a `kind`. Raises ValueError where it is not JSON of that shape."""
     try:
         return msgspec.convert(json.loads(text), kind)
     except (msgspec.ValidationError, RecursionError) as error:

@@ -10,7 +10,7 @@ from cudadoctor.model.credentials import secrets_in
 
 @cache
 def own_secrets() -> tuple[str, ...]:
-    """A variable such as GOOGLE_APPLICATION_CREDENTIALS holds only the path of one."""
+    """Return the secret values, but no path such as that in GOOGLE_APPLICATION_CREDENTIALS."""
     return tuple(secret for secret in secrets_in(os.environ) if not _is_path(secret))
 
 

@@ -20,7 +20,7 @@ WITHOUT_CACHES = shutil.ignore_patterns("__pycache__", "*.egg-info")
 
 
 def install(folder: Path, python: str, machine: str, *others: str) -> None:
-    """Wheels are chosen for the target, so its Python need not be here."""
+    """Install cudadoctor into the folder. Wheels are chosen for the target, whose Python need not be here."""
     with tempfile.TemporaryDirectory() as source:
         # From a copy, since setuptools keeps deleted modules in a checkout's build/.
         for name in ("cudadoctor", "rules"):
@@ -58,7 +58,7 @@ def build_pyz(output: Path, scratch: Path, python: str, machine: str) -> None:
 
 
 def build_kit(output: Path, scratch: Path, python: str, machine: str) -> None:
-    """The Makefile knows a kit by its kit.mk."""
+    """Pack the GPU tests with their packages. The Makefile knows a kit by its kit.mk."""
     kit = scratch / "cudadoctor-gpu-tests"
     install(kit / "packages", python, machine, *TEST_TOOLS)
     for name in ("tests/gpu", "tests/support"):

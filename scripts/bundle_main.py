@@ -17,7 +17,7 @@ def refuse(message):
 
 
 def start_isolated(version, machine):
-    """The Python at hand may be the broken one, so its packages and PYTHONPATH must not reach the doctor."""
+    """Start again in isolation, since the Python at hand may be the broken one, with its PYTHONPATH."""
     if sys.platform != "linux" or os.uname().machine != machine:
         refuse("this bundle is for Linux on " + machine + "; build another with `make bundle MACHINE=...`")
     running = ".".join(map(str, sys.version_info[:2]))
@@ -35,7 +35,7 @@ def start_isolated(version, machine):
 
 
 def unpacking_folders():
-    """A compute node's home is often read-only, full or missing."""
+    """Yield the folders to try, since a compute node's home is often read-only, full or missing."""
     if os.environ.get("SHIV_ROOT"):
         yield os.environ["SHIV_ROOT"]
         return

@@ -42,13 +42,13 @@ TORCH_MATRIX = "torch's matrix"
 
 
 def releases_on(index: str, package: str) -> dict[str, dict[str, list[str]]]:
-    """Final releases with a wheel that is not yanked."""
+    """Return the final releases with a wheel that is not yanked."""
     accept = {"Accept": "application/vnd.pypi.simple.v1+json"}
     request = urllib.request.Request(f"{index.rstrip('/')}/{package}/", headers=accept)
     with urllib.request.urlopen(request, timeout=120) as answer:
-        files = [one for one in json.load(answer)["files"] if one["filename"].endswith(".whl")]
+        files = [file for file in json.load(answer)["files"] if file["filename"].endswith(".whl")]
     found: dict[str, dict[str, set[str]]] = {}
-    for file in (one for one in files if not one.get("yanked")):
+    for file in (listed for listed in files if not listed.get("yanked")):
         _, version, _, tags = parse_wheel_filename(file["filename"])
         allowed = [python for python in PYTHONS if satisfies(python, file.get("requires-python") or "")]
         for target, pattern in TARGETS.items():
@@ -87,7 +87,7 @@ def torch_matrices(repository: str) -> dict[str, dict[str, list[str]]]:
 
 
 def labels_in(matrix: str) -> dict[str, list[str]]:
-    """On a release's branch, `test` is that release, and `release` may still be the one before."""
+    """Return a matrix's labels. On a release's branch `test` is that release; `release` may be older."""
 
     def listed(name: str) -> list[str]:
         assignment = re.search(rf"(?ms)^{name}(?:_DICT)?(?:: \S+)? = (\[.*?\]|\{{.*?^\}})", matrix)
@@ -125,10 +125,10 @@ def targets_of(row: Build, spec: FrameworkSpec) -> Iterator[str]:
 
 
 def pythons_of(row: Build, version: str, target: str, published: Published) -> list[str]:
-    """Those for which the row's request finds a wheel. A series with no matrix is taken on trust."""
+    """Return the Pythons for which the row finds a wheel. A series with no matrix is taken on trust."""
     releases = published[package_of(row)]
     if "<=" in row.install[0] or written_name(row.install[0]) in PLUG_INS:
-        earlier = [one for one in releases if release(one) <= release(version)]
+        earlier = [other for other in releases if release(other) <= release(version)]
         in_reach = earlier if "<=" in row.install[0] else _same_series(version, earlier)
         version = in_reach[-1] if in_reach else version
     matrix = published[TORCH_MATRIX].get(minor_series(version))
@@ -139,11 +139,11 @@ def pythons_of(row: Build, version: str, target: str, published: Published) -> l
 
 
 def _same_series(version: str, others: list[str]) -> list[str]:
-    return [one for one in others if minor_series(one) == minor_series(version)]
+    return [other for other in others if minor_series(other) == minor_series(version)]
 
 
 def packages_of(spec: FrameworkSpec) -> set[str]:
-    """`available` is asked about the installed release, which may be of the package without CUDA."""
+    """Return the row's packages. `available` may be asked about a release of the one without CUDA."""
     own = {spec.name, f"{spec.name}-cpu"} & set(spec.packages) if spec.builds or spec.pairs else set()
     return own | {package_of(row) for row in pip_rows(spec)}
 
@@ -160,7 +160,9 @@ def faults(spec: FrameworkSpec, published: Published) -> Iterator[str]:
             for version in sorted({*row.versions, *installable}, key=release):
                 request = f"{row.install[0].format(version=version)} for {target}"
                 pythons = pythons_of(row, version, target, published)
-                lacking = [one for one in PYTHONS if one not in pythons and spec.runs_on(version, one)]
+                lacking = [
+                    python for python in PYTHONS if python not in pythons and spec.runs_on(version, python)
+                ]
                 if not pythons:
                     yield f"{request} does not exist"
                 elif version in row.versions and lacking:
@@ -180,13 +182,17 @@ def releases_without_a_row(spec: FrameworkSpec, published: Published) -> Iterato
 def refreshed(spec: FrameworkSpec, published: Published) -> FrameworkSpec:
     def serves(row: Build, version: str) -> set[tuple[str, str]]:
         targets = targets_of(row, spec)
-        return {(target, one) for target in targets for one in pythons_of(row, version, target, published)}
+        return {
+            (target, python) for target in targets for python in pythons_of(row, version, target, published)
+        }
 
     def newest(row: Build, old: str) -> str:
-        """An older release may be listed because it is the last for some Python."""
+        """Return the newest release that serves all that the old one does, which may be a Python's last."""
         series = _same_series(old, list(published[package_of(row)]))
-        usable = [one for one in series if satisfies(one, row.available) and serves(row, one)]
-        return max((one for one in usable if serves(row, one) >= serves(row, old)), key=release, default=old)
+        usable = [other for other in series if satisfies(other, row.available) and serves(row, other)]
+        return max(
+            (other for other in usable if serves(row, other) >= serves(row, old)), key=release, default=old
+        )
 
     rows = [
         replace(row, versions=tuple(newest(row, old) for old in row.versions))
@@ -198,7 +204,7 @@ def refreshed(spec: FrameworkSpec, published: Published) -> FrameworkSpec:
 
 
 def with_versions_of(spec: FrameworkSpec, text: str) -> str:
-    """Only those lists change, so the file keeps its comments and layout."""
+    """Return the file's text with only its version lists changed, so that comments and layout stay."""
     nodes = next(value for key, value in yaml.compose(text).value if key.value == "builds").value
     for row, node in reversed(list(zip(spec.builds, nodes, strict=True))):
         for place in (value for key, value in node.value if key.value == "versions"):
@@ -209,10 +215,10 @@ def with_versions_of(spec: FrameworkSpec, text: str) -> str:
 
 
 def write_record(published: Published) -> None:
-    """A line for each release, so that a refresh gives a readable diff."""
+    """Write a line for each release, so that a refresh gives a readable diff."""
     sections = []
     for name, releases in sorted(published.items()):
-        lines = [f"  {json.dumps(one)}: {json.dumps(targets)}" for one, targets in releases.items()]
+        lines = [f"  {json.dumps(version)}: {json.dumps(targets)}" for version, targets in releases.items()]
         sections.append(f" {json.dumps(name)}: {{\n" + ",\n".join(lines) + "\n }")
     RECORD.write_text("{\n" + ",\n".join(sections) + "\n}\n")
 
@@ -234,7 +240,7 @@ def main() -> int:
         path.write_text(with_versions_of(spec, path.read_text()))
         for name in releases_without_a_row(spec, published):
             print(f"Note: no row covers {name}")
-    unchecked = {minor_series(one) for one in published["torch"] if major_of(one) == 2}
+    unchecked = {minor_series(version) for version in published["torch"] if major_of(version) == 2}
     for series in sorted(unchecked - set(published[TORCH_MATRIX]), key=release):
         print(f"Note: torch {series} has no matrix, so its rows for PyTorch's index are not checked")
     print("\n".join(found) or "Every row names only what is published.")

@@ -41,7 +41,10 @@ def _check(store, command, case, mode):
 
 
 def env_doctor(store, case):
-    """Generous: any complaint may give the name, and one that is not about the package is no false alarm."""
+    """Return env-doctor's mark.
+
+    Any complaint may give the name, and one about another package is no alarm.
+    """
     done = case.patient.run("python", "-c", PEER, store.unpacked("env-doctor", "env-doctor"), "check")
     store.path("answers", f"{case.name}.env-doctor.txt").write_text(done.stdout + done.stderr)
     names = case.names or case.install.names

@@ -24,7 +24,7 @@ class Install:
 
     @property
     def names(self):
-        """What a finding may call the package."""
+        """Return what a finding may call the package."""
         return [self.package, project(self.requirement)]
 
 

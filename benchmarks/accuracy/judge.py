@@ -37,7 +37,10 @@ class Verdict:
 
 
 def verdict(store, name, install, make_patient):
-    """Kept until the judge's script changes. The patient is made only if there is no verdict yet."""
+    """Return the library's verdict, which is kept until the judge's script changes.
+
+    The patient is made only if there is no verdict yet.
+    """
     digest = hashlib.sha256(f"{_script(install)}{install.driver}".encode()).hexdigest()[:8]
     kept = store.path("verdicts", f"{name}.{digest}.json")
     if not kept.exists():

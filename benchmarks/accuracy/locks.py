@@ -8,7 +8,10 @@ from benchmarks.accuracy.store import PYTHON, UV, run
 
 
 def extra_errors(store, command, target, install):
-    """Each as its family and subject. The environment is built only where the lock has an error."""
+    """Return the family and subject of each error that only the lock gets.
+
+    The environment is built only where the lock has an error.
+    """
     words = ["check", "--build", "--format", "json", *target]
     extra = set()
     for lock in _conda_locks(store, install) if install.cuda else _uv_locks(store, install):
@@ -21,11 +24,11 @@ def extra_errors(store, command, target, install):
 
 def _errors(done):
     findings = json.loads(done.stdout)["findings"]
-    return {(one["family"], one["subject"]) for one in findings if one["severity"] == "error"}
+    return {(finding["family"], finding["subject"]) for finding in findings if finding["severity"] == "error"}
 
 
 def _uv_locks(store, install):
-    """uv's own lock has the dependencies. The two that it exports have less."""
+    """Write uv's own lock, which has the dependencies, and the two that it exports, which have less."""
 
     def build(folder):
         folder.mkdir()

@@ -37,7 +37,7 @@ class Patient:
 
     @property
     def folder(self):
-        """Where its files are, seen from outside."""
+        """Return where its files are, seen from outside."""
         return self.copy or self.prefix
 
     def command(self, *words, online=False):
@@ -76,7 +76,7 @@ class Patient:
 
 
 def scratch(folder):
-    """Options for subprocess.run: an empty home and current folder, and none of our variables."""
+    """Return options for subprocess.run: an empty home and current folder, and none of our variables."""
     for name in ("home", "cwd", "bin", "tmp"):
         (folder / name).mkdir()
     for program in filter(None, (UV, shutil.which("micromamba"))):

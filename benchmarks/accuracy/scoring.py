@@ -8,7 +8,7 @@ def alarms(report):
 
 
 def gives_name(text, names, prefix):
-    """Whole names only: `torch` is not in `torchvision`, `torch-ema` or the environment's path."""
+    """Return whether the text has a name whole: `torch` is not in `torchvision`, `torch-ema` or a path."""
     text = text.replace(str(prefix), "")
     patterns = ("[-_]".join(map(re.escape, re.split("[-_]", name))) for name in names)
     return any(re.search(rf"(?<![\w-]){pattern}(?![\w-])", text, re.IGNORECASE) for pattern in patterns)
@@ -21,7 +21,7 @@ def named_first(report, names, prefix, *, explained):
 
 
 def complaints(text, after):
-    """The lines of env-doctor's report that are marked as a problem, each with so many lines after it."""
+    """Return the lines that env-doctor marks as a problem, each with so many lines after it."""
     lines = text.splitlines()
     marked = [at for at, line in enumerate(lines) if re.search("❌|⚠", line)]
     return "\n".join(line for at in marked for line in lines[at : at + 1 + after])

@@ -68,7 +68,7 @@ class Store:
         return self.folder("envs", install.name, partial(_create, install))
 
     def driver(self):
-        """A real libcuda, in a folder whose name does not say that it is the compatibility package."""
+        """Return a folder with a real libcuda, whose name hides that it is the compatibility package."""
 
         def build(folder):
             conda_create(folder, "cuda-compat=13.2")
@@ -77,5 +77,5 @@ class Store:
         return self.folder("aux", "driver", build) / "host"
 
     def unpacked(self, name, *words):
-        """Wheels installed outside any environment."""
+        """Return a folder with these wheels, installed outside any environment."""
         return self.folder("aux", name, lambda folder: pip_install("-p", PYTHON, "--target", folder, *words))

@@ -1,4 +1,4 @@
-"""The commands. Each is a module with a function of its name, or an `app` of subcommands."""
+"""The commands. Each is a function of its name, or a `Typer` of subcommands."""
 
 from __future__ import annotations
 
@@ -13,26 +13,31 @@ from cudadoctor import __version__
 from cudadoctor.cli import COMPLETION_VARIABLE, COULD_NOT_RUN
 from cudadoctor.report import terminal
 
-COMMANDS = (
-    "check",
-    "fix",
-    "undo",
-    "run",
-    "info",
-    "why",
-    "snapshot",
-    "diff",
-    "explain",
-    "resolve",
-    "edit-project",
-    "rules",
-)
+# Each command, and the module that has it.
+COMMANDS = {
+    "check": "check",
+    "fix": "fix",
+    "undo": "undo",
+    "run": "run",
+    "info": "survey",
+    "why": "survey",
+    "snapshot": "survey",
+    "diff": "survey",
+    "explain": "explain",
+    "resolve": "resolve",
+    "edit-project": "edit_project",
+    "rules": "explain",
+}
+_HIDDEN = ("edit-project",)  # only the scripts that `fix --dry-run` prints call it
 # click's UsageError. Newer releases of typer carry a click of their own, and none exports the class.
 _USAGE_ERROR: Any = typer.BadParameter.__base__
 
 
 def run_command(arguments: list[str]) -> int:
-    """A complaint about the arguments repeats them, so typer must not print it itself."""
+    """Return a command's exit status.
+
+    We print usage errors, since they repeat arguments that may be secret.
+    """
     try:
         return application(arguments[0])(arguments, prog_name="cudadoctor", standalone_mode=False) or 0
     except _USAGE_ERROR as error:
@@ -43,7 +48,7 @@ def run_command(arguments: list[str]) -> int:
 
 
 def application(first_word: str) -> typer.Typer:
-    """Only the command that is asked for is imported, since start-up is most of a quick check."""
+    """Return the app, with only the command that is asked for, since imports are most of a short run."""
     app = typer.Typer(
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -53,12 +58,13 @@ def application(first_word: str) -> typer.Typer:
     completing = COMPLETION_VARIABLE in os.environ
     names = (first_word,) if first_word in COMMANDS and not completing else COMMANDS
     for name in names:
-        function = name.replace("-", "_")
-        module = importlib.import_module(f"cudadoctor.cli.{function}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
+        module = importlib.import_module(f"cudadoctor.cli.{COMMANDS[name]}")
+        command = getattr(module, name.replace("-", "_"))
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
         else:
-            app.command(name, context_settings=getattr(module, "CONTEXT", None))(getattr(module, function))
+            context = getattr(module, "CONTEXT", None)
+            app.command(name, context_settings=context, hidden=name in _HIDDEN)(command)
     return app
 
 

@@ -1,4 +1,4 @@
-"""cudadoctor explain"""
+"""cudadoctor explain, and cudadoctor rules"""
 
 from __future__ import annotations
 
@@ -14,11 +14,17 @@ from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.report import terminal
-from cudadoctor.report.explain import explanation_lines, rule_lines
-from cudadoctor.report.json_rules import explanation_document, rule_document
+from cudadoctor.report.explain import examples_lines, explanation_lines, rule_lines, rules_lines
+from cudadoctor.report.json_answers import (
+    examples_document,
+    explanation_document,
+    rule_document,
+    rules_document,
+)
 from cudadoctor.workflows import explain as workflow
 
 _CHUNK = 1 << 20
+rules = typer.Typer(help="List the rules, or test rule files.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @with_options()
@@ -33,12 +39,12 @@ def explain(
     """The possible causes of an error, and which of them this environment confirms."""
     if not text and sys.stdin.isatty():
         raise DoctorError("give a rule id or an error message, or a log: cudadoctor explain < FILE")
-    rules, words = load_rules(options.rules, options.ignore), " ".join(text or ["-"])
-    if rule := workflow.rule_named(words, rules):
+    loaded, words = load_rules(options.rules, options.ignore), " ".join(text or ["-"])
+    if rule := workflow.rule_named(words, loaded):
         document, lines = rule_document(rule), rule_lines(rule)
     else:
         # Read before the spinner starts, since the log may be pasted at the terminal.
-        explanation = workflow.possible_causes(_chunks(words), rules)
+        explanation = workflow.possible_causes(_chunks(words), loaded)
         with terminal.progress() as progress:
             explanation = workflow.confirm(explanation, options, progress)
         document, lines = explanation_document(explanation), explanation_lines(explanation)
@@ -62,3 +68,33 @@ def _standard_input() -> Iterator[bytes]:
             yield chunk
     except OSError as error:
         raise DoctorError(f"cannot read standard input: {error.strerror}") from None
+
+
+@rules.command("list")
+@with_options(("rules", "ignore"))
+def list_rules(options: Options, format: str) -> None:
+    """Show the rules."""
+    loaded = load_rules(options.rules, options.ignore)
+    if format == "json":
+        terminal.write_json(rules_document(loaded))
+    else:
+        terminal.show(rules_lines(loaded))
+
+
+@rules.command("test")
+@with_options(("rules",))
+def test_rules(
+    options: Options,
+    format: str,
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Rule files or folders. Default: every rule.")
+    ] = None,
+) -> None:
+    """Validate rule files and run their examples."""
+    tested = workflow.rules_to_test(paths or (), options)
+    results = workflow.run_examples(tested)
+    if format == "json":
+        terminal.write_json(examples_document(results))
+    else:
+        terminal.show(examples_lines(tested, results))
+    raise typer.Exit(1 if any(result.failed for result in results) else 0)

@@ -34,7 +34,13 @@ _SHARED: dict[str, Any] = {
         list[str] | None,
         typer.Option(metavar="G", help="A target GPU: sm_89, 8.9, L4 or 'RTX 4090'. Repeatable."),
     ],
-    "quick": Annotated[bool | None, typer.Option(help="Import nothing, compile nothing, launch nothing.")],
+    "quick": Annotated[
+        bool | None,
+        typer.Option(
+            help="Import no package, compile nothing, launch no kernel. It still starts the "
+            "environment's Python, with its .pth files, and runs conda's activation scripts."
+        ),
+    ],
     "strict": Annotated[bool | None, typer.Option(help="Warnings fail too.")],
     "timeout": Annotated[
         str | None,

@@ -43,7 +43,7 @@ def run(
 
 
 def _run_and_diagnose(options: Options, command: list[str]) -> NoReturn:
-    """Whatever goes wrong in the diagnosis, the exit status stays the command's."""
+    """Watch the command, and exit with its status whatever goes wrong in the diagnosis."""
     from cudadoctor.report.program import program_lines
     from cudadoctor.workflows import program
 

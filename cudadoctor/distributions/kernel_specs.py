@@ -41,7 +41,10 @@ class KernelSpec(msgspec.Struct, frozen=True):
         return None
 
     def variables(self, server: Mapping[str, str]) -> dict[str, str]:
-        """A template sees the server's variables and not its neighbours. An unknown name stays as it is."""
+        """Return the kernel's variables.
+
+        A template sees the server's variables and not its neighbours. An unknown name stays as it is.
+        """
         own = {name: Template(value).safe_substitute(server) for name, value in self.env.items()}
         dropped = (*self.unset, "PYTHONEXECUTABLE")
         return {name: value for name, value in {**server, **own}.items() if name not in dropped}

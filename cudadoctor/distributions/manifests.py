@@ -30,7 +30,7 @@ def table(parent: Table, *keys: str) -> Table:
 
 
 def declared_in(path: str, pixi_environment: str | None = None) -> list[Declared]:
-    """With those of the members of a uv workspace. For pixi, only the features of that environment."""
+    """Return the requirements of a manifest and its uv workspace, or of one pixi environment's features."""
     document = read_manifest(path)
     if pixi_environment:
         return list(_of_pixi(path, document, pixi_environment))
@@ -40,7 +40,9 @@ def declared_in(path: str, pixi_environment: str | None = None) -> list[Declared
         name = table(content, "project").get("name") if members else None
         main = Section(file, member=name and canonical(str(name)))
         found = [*_standard(content, main), *_of_poetry(content, main)]
-        declared += [replace(one, index=one.index or _tied_index(one, content, document)) for one in found]
+        declared += [
+            replace(entry, index=entry.index or _tied_index(entry, content, document)) for entry in found
+        ]
     return declared
 
 
@@ -80,8 +82,10 @@ def _standard(document: Table, main: Section) -> Iterator[Declared]:
 
 
 def _listed(texts: object, section: Section) -> Iterator[Declared]:
-    for one in map(Dependency, _texts(texts)):
-        yield Declared(one.name, section, "pip", one.extras, one.specifier, one.marker)
+    for dependency in map(Dependency, _texts(texts)):
+        yield Declared(
+            dependency.name, section, "pip", dependency.extras, dependency.specifier, dependency.marker
+        )
 
 
 def _of_poetry(document: Table, main: Section) -> Iterator[Declared]:
@@ -115,13 +119,13 @@ def _of_poetry(document: Table, main: Section) -> Iterator[Declared]:
 def _tied_index(declared: Declared, own: Table, root: Table) -> str | None:
     section, poetry = declared.section, table(own, "tool", "poetry")
     entries = table(poetry, "group", section.name) if section.kind == "group" else poetry
-    names = [one.get("source") for one in _entries(table(entries, "dependencies"), declared.name)]
+    names = [entry.get("source") for entry in _entries(table(entries, "dependencies"), declared.name)]
     for document in (own, root):
-        for one in _entries(table(document, "tool", "uv", "sources"), declared.name):
-            names += [one.get("index")] if one.get(section.kind, section.name) == section.name else []
+        for entry in _entries(table(document, "tool", "uv", "sources"), declared.name):
+            names += [entry.get("index")] if entry.get(section.kind, section.name) == section.name else []
     indexes = [*_tables(poetry.get("source")), *_tables(table(own, "tool", "pdm").get("source"))]
     indexes += [
-        one for document in (own, root) for one in _tables(table(document, "tool", "uv").get("index"))
+        index for document in (own, root) for index in _tables(table(document, "tool", "uv").get("index"))
     ]
     for index in indexes:
         if index.get("name") in filter(None, names) or declared.name in _texts(index.get("include_packages")):
@@ -146,10 +150,10 @@ def _of_pixi(path: str, document: Table, environment: str) -> Iterator[Declared]
         for platform in table(content, "target"):
             yield from _of_feature(table(content, "target", platform), replace(section, platform=platform))
     # In a pyproject.toml, the extras and groups are features too.
-    for one in _standard(document, Section(path)):
-        section = replace(one.section, kind="feature") if one.section.name else one.section
+    for declared in _standard(document, Section(path)):
+        section = replace(declared.section, kind="feature") if declared.section.name else declared.section
         if section in sections:
-            yield replace(one, section=section)
+            yield replace(declared, section=section)
 
 
 def _of_feature(content: Table, section: Section) -> Iterable[Declared]:

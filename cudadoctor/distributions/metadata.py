@@ -65,7 +65,7 @@ class Distribution:
 
     @property
     def exact_version(self) -> str:
-        """As installers report it: in normal form for pip, and followed by the build string for conda."""
+        """The version as installers report it: normalised for pip, and with the build string for conda."""
         if self.manager == "conda":
             return f"{self.package.version} {self.package.build}"
         return normal_version(self.package.version)
@@ -86,11 +86,11 @@ class Distribution:
 
     @property
     def came_from_conda(self) -> bool:
-        """A slimmed image may have lost conda's record, and then only the dist-info tells."""
+        """Whether conda installed it. In a slimmed image with no conda record, only the dist-info tells."""
         return self.manager == "conda" or self.inside_conda_package or self.installer.strip() == "conda"
 
     def all_files(self) -> dict[str, Recorded]:
-        """By absolute path. Empty where the list is gone or cannot be read."""
+        """Return its files by absolute path, or none where the list is gone or cannot be read."""
         if self.manager == "pip":
             return _record_rows(self.package.location, (read_text(self.file_list) or "").split("\n"))
         record = _read_conda_record(self.record)
@@ -105,7 +105,7 @@ class Distribution:
         return frozenset(re.findall(start + _TOP_MODULE, f"\n{read_text(self.file_list) or ''}"))
 
     def lists(self, path_start: str) -> bool:
-        """A path that it records starts so. That is far quicker to tell than to read them all."""
+        """Return whether a recorded path starts so, which is far quicker than to read them all."""
         relative = path_start.removeprefix(os.path.join(self.package.location, ""))
         if relative == path_start:
             return False
@@ -139,7 +139,7 @@ class _CondaRecord(msgspec.Struct):
 
 
 def read_distributions(prefix: str, folders: Iterable[str]) -> list[Distribution]:
-    """The pip packages in these folders, in order, then the conda packages of the prefix."""
+    """Return the pip packages in these folders, in order, then the conda packages of the prefix."""
     meta = os.path.join(prefix, "conda-meta")
     conda = [_conda_distribution(prefix, name) for name in names_in(meta) if name.endswith(".json")]
     holders: dict[str, Distribution] = {}
@@ -189,7 +189,7 @@ def normal_version(text: str) -> str:
 
 
 def _was_overwritten(dist_info: Distribution, holder: Distribution) -> bool:
-    """conda packages are often built with pip, so an INSTALLER that names it may be conda's own file."""
+    """Return whether pip wrote over conda's dist-info. conda's own INSTALLER file often names pip too."""
     is_as_recorded = len(dist_info.installer) == holder.dist_infos[dist_info.record]
     names = [spec.name for spec in installers_of("pip")]
     return dist_info.installer.strip() in names and not is_as_recorded

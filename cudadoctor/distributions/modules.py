@@ -16,7 +16,7 @@ _DECORATION = re.compile(r"^(py|python|nvidia)-|-(gpu|cpu|cu(da)?\d*x?|python|py
 
 
 def main_module(distribution: Distribution, sys_path: Sequence[str], binary: str | None = None) -> str | None:
-    """The one that is named like it; else the one that holds `binary`; else its only one."""
+    """Return the module that is named like it; else the one that holds `binary`; else its only one."""
     own = {name.lower(): name for name in distribution.top_modules if not _NOT_ITS_OWN.fullmatch(name)}
     holder = _module_path(binary, sys_path)[:1] if binary else []
     names = [distribution.name, _DECORATION.sub("", distribution.name), *holder]
@@ -30,7 +30,7 @@ def main_module(distribution: Distribution, sys_path: Sequence[str], binary: str
 
 
 def _inside_namespace(distribution: Distribution, sys_path: Sequence[str], binary: str | None) -> str | None:
-    """Such as cuda.bindings: the outermost package with code of its own."""
+    """Return the outermost package with code of its own, such as cuda.bindings."""
     packages = []
     for path, recorded in distribution.all_files().items():
         folder, name = os.path.split(path)
@@ -42,6 +42,6 @@ def _inside_namespace(distribution: Distribution, sys_path: Sequence[str], binar
 
 
 def _module_path(path: str, sys_path: Sequence[str]) -> list[str]:
-    """Its parts below the innermost folder of sys.path that holds it."""
+    """Return the path's parts below the innermost folder of sys.path that holds it."""
     folders = [folder for folder in sys_path if path.startswith(os.path.join(folder, ""))]
     return os.path.relpath(path, max(folders, key=len)).split(os.sep) if folders else []

@@ -14,7 +14,10 @@ _PUBLIC_LABEL = re.compile(r"cpu|cu\d+|rocm[\d.]+|xpu")
 
 
 def why_irreplaceable(distribution: Distribution, wheels_only: str) -> str | None:
-    """`wheels_only` matches the packages whose makers publish no source to build from."""
+    """Return why no index could give the package again, or None if one could.
+
+    `wheels_only` matches the packages whose makers publish no source to build from.
+    """
     record = distribution.record
     if distribution.came_from_conda:
         return "conda's own build"

@@ -25,7 +25,7 @@ _ALIASES = {
 
 
 def pip_settings(environment: Environment, variables: Mapping[str, str]) -> dict[str, str]:
-    """What `pip install` would run under, by each option's long name. White space parts a list's items."""
+    """Return the settings of `pip install`, by each option's long name. White space parts a list's items."""
     parser = configparser.RawConfigParser()
     parser.optionxform = _option_name  # type: ignore[assignment]
     for path in _files(environment, variables):
@@ -50,7 +50,7 @@ def _option_name(written: str) -> str:
 
 
 def _files(environment: Environment, variables: Mapping[str, str]) -> list[str]:
-    """The weakest first."""
+    """Return pip's configuration files, the weakest first."""
     named = variables.get("PIP_CONFIG_FILE", "")
     if named == os.devnull:
         return []
@@ -61,7 +61,10 @@ def _files(environment: Environment, variables: Mapping[str, str]) -> list[str]:
 
 
 def _folders(platform: str, variables: Mapping[str, str]) -> tuple[list[str], list[str]]:
-    """The system's and the user's."""
+    """Return the system's folders and the user's.
+
+    platformdirs would save no branch: pip departs from it on macOS, and adds folders on every system.
+    """
     home = os.path.expanduser("~")
     if platform == "win32":
         roaming = variables.get("APPDATA", rf"{home}\AppData\Roaming")

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 
 def index_name(address: str) -> str:
-    """pytorch-cu126 for https://download.pytorch.org/whl/cu126, as the tools' own guides have it."""
+    """Return pytorch-cu126 for https://download.pytorch.org/whl/cu126, as the tools' guides have it."""
     parts = urlsplit(address)
     site = (parts.hostname or "").split(".")[-2:-1]
     return re.sub(r"[^a-z0-9]+", "-", "-".join([*site, parts.path.rstrip("/").rpartition("/")[2]]).lower())

@@ -48,7 +48,7 @@ def lines_of(path: str, text: str) -> list[Line]:
 
 
 def with_includes(lines: Iterable[Line], seen: set[str] | None = None) -> Iterator[Line]:
-    """Each file is taken once, so a circle ends."""
+    """Yield the lines with each `-r FILE` expanded. A file is taken once, so a circle ends."""
     seen = set() if seen is None else seen
     for line in lines:
         include = _INCLUDE.fullmatch(line.text)

@@ -43,7 +43,7 @@ class Dependency:
 
     @property
     def extras(self) -> tuple[str, ...]:
-        """Those that it asks of the required package."""
+        """The extras that it asks of the required package."""
         parsed = _parse(self.text) if "[" in self.text else None
         return tuple(sorted(map(canonical, parsed.extras))) if parsed else ()
 
@@ -71,7 +71,7 @@ class Dependency:
         return tuple(map(canonical, _EXTRA.findall(self.text)))
 
     def applies(self, environment: Environment, extras: Collection[str] = ()) -> bool:
-        """Whether it is needed in that environment, when the requiring package is taken with `extras`."""
+        """Return whether the environment needs it, when the requiring package is taken with `extras`."""
         if ";" not in self.text:
             return True
         chosen = [extra for extra in self.only_with if extra in extras]
@@ -128,13 +128,13 @@ def _holds(marker: str, environment: Environment) -> bool:
 
 
 def written_name(text: str) -> str:
-    """The name that a requirement or a conda spec starts with, as it is spelt there."""
+    """Return the name that a requirement or a conda spec starts with, as it is spelt there."""
     match = _NAME.match(text)
     return match[1] if match else ""
 
 
 def conda_bounds(spec: str) -> str:
-    """The versions of a record's dependency, such as `numpy 1.26.* py*`, as a specifier. Empty for `a|b`."""
+    """Return the versions of a conda spec, such as `numpy 1.26.* py*`, as a specifier; none for `a|b`."""
     versions = [*spec.split(), ""][1]
     if "|" in versions or versions in ("", "*"):
         return ""
@@ -158,13 +158,13 @@ def standard_bounds(bounds: str) -> str:
 def declared_on(
     texts: Iterable[str], names: Collection[str | None], environment: Environment
 ) -> list[Dependency]:
-    """What a package asks of these others on this platform, with any of its extras."""
+    """Return what a package asks of these others on this platform, with any of its extras."""
     named = [dependency for dependency in map(Dependency, texts) if dependency.name in names]
     return [dependency for dependency in named if dependency.applies(environment, dependency.only_with)]
 
 
 def with_extras_merged(texts: Iterable[str]) -> tuple[str, ...]:
-    """`a[x]==1` and `a[y]==1` become `a[x,y]==1`. For our own requirements, which have no markers."""
+    """Return `a[x,y]==1` for `a[x]==1` and `a[y]==1`. The requirements must have no markers."""
     extras: dict[tuple[str, str], set[str]] = defaultdict(set)
     for text in texts:
         dependency, name = Dependency(text), written_name(text)
@@ -177,7 +177,7 @@ def with_extras_merged(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def load_parser() -> None:
-    """For a time when there is nothing to do but wait."""
+    """Import and warm up `packaging`'s parser. Call it while waiting for a child."""
     _parse('name==1; os_name == "posix"')
 
 

@@ -46,12 +46,12 @@ class TomlFile:
             raise DoctorError(f"{self.path}: not valid TOML: {error}") from None
 
     def lines_of(self, table: str) -> list[int]:
-        """The first line inside each `[[table]]`, where a lock has the package's name."""
+        """Return the first line inside each `[[table]]`, where a lock has the package's name."""
         return [n + 2 for n, line in enumerate(self.text.split("\n")) if line.strip() == f"[[{table}]]"]
 
 
 def yaml_document(path: str, text: str) -> object:
-    """Every scalar stays text. Aliases and deep nesting are refused, since either can exhaust the reader."""
+    """Return the YAML with every scalar as text. Aliases and deep nesting could exhaust the reader."""
     depth = 0
     try:
         for event in yaml.parse(text, yaml.CBaseLoader):

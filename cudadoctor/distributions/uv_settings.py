@@ -37,7 +37,7 @@ _LOCATIONS = ("index", "index-url", "extra-index-url", "find-links", "url")
 
 
 def uv_file_settings(variables: Mapping[str, str]) -> Table:
-    """As one uv.toml that could lie anywhere."""
+    """Return the settings of uv's files, as one uv.toml that could lie anywhere."""
     merged: Table = {}
     for path in _files(variables):
         table = {
@@ -48,13 +48,13 @@ def uv_file_settings(variables: Mapping[str, str]) -> Table:
 
 
 def uv_setting(name: str, files: Table, variables: Mapping[str, str]) -> object:
-    """The value that `uv pip` takes, for a setting whose variable is named after it."""
+    """Return the value that `uv pip` takes, for a setting whose variable is named after it."""
     variable = variables.get("UV_" + name.upper().replace("-", "_"))
     return variable or _table(files, "pip").get(name, files.get(name))
 
 
 def _files(variables: Mapping[str, str]) -> Iterator[Path]:
-    """The strongest first."""
+    """Yield uv's configuration files, the strongest first."""
     here = Path(variables.get("UV_WORKING_DIR") or variables.get("UV_WORKING_DIRECTORY") or ".").resolve()
     if variables.get("UV_CONFIG_FILE"):
         yield here / variables["UV_CONFIG_FILE"]
@@ -79,7 +79,7 @@ def _first(paths: list[Path]) -> list[Path]:
 
 
 def _workspace_root(start: Path) -> Path:
-    """uv starts at the nearest project, or at the workspace of which that is a member."""
+    """Return where uv starts its search: the nearest project, or the workspace that has it as a member."""
     projects = [folder for folder in (start, *start.parents) if os.path.isfile(folder / "pyproject.toml")]
     if not projects:
         return start
@@ -121,7 +121,7 @@ def _table(parent: Table, name: str) -> Table:
 
 
 def _anchored(table: Table, folder: Path) -> Table:
-    """uv takes a relative index from the folder of the file that names it."""
+    """Return the table with absolute paths. uv takes a relative index from the folder of its file."""
 
     def anchor(value: object) -> object:
         if isinstance(value, list):

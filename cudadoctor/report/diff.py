@@ -28,8 +28,12 @@ def comparison_lines(comparison: Comparison) -> Iterator[Line]:
             yield []
         yield from _heading(group, "+", "bold red")
         most = _SHOWN_AMONG_MANY if among_many else len(group.differences)
-        yield from _section("Can break CUDA", [one for one in group.differences if one.matters], most)
-        yield from _section("Other differences", [one for one in group.differences if not one.matters], most)
+        yield from _section(
+            "Can break CUDA", [change for change in group.differences if change.matters], most
+        )
+        yield from _section(
+            "Other differences", [change for change in group.differences if not change.matters], most
+        )
 
 
 def _heading(group: Group, sign: str, style: str) -> Iterator[Line]:

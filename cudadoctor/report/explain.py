@@ -1,11 +1,11 @@
-"""The answers of `explain`, as text."""
+"""The answers of `explain` and `rules`, as text."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from cudadoctor.model.explanations import Cause, Explanation
+from cudadoctor.model.explanations import Cause, ExampleResult, Explanation
 from cudadoctor.model.rules import Rule
 from cudadoctor.report.terminal import Line, paragraph, wrapped
 
@@ -43,7 +43,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[Line]:
 
 
 def next_step(explanation: Explanation) -> tuple[str, str | None]:
-    """A sentence, and the command that it leads to."""
+    """Return a sentence, and the command that it leads to."""
     meant = f" --for {explanation.meant}" if explanation.meant else ""
     examined = explanation.examined
     if any(cause.finding for cause in explanation.faults):
@@ -99,3 +99,22 @@ def rule_lines(rule: Rule) -> Iterator[Line]:
         yield [(title, "bold")]
         for text in texts:
             yield from paragraph(text, 2)
+
+
+def rules_lines(rules: Sequence[Rule]) -> Iterator[Line]:
+    column = max((len(rule.id) for rule in rules), default=0) + 2
+    for rule in sorted(rules, key=lambda rule: (rule.family, rule.id)):
+        origin = "" if rule.built_in else f"  {rule.path}"
+        yield [(rule.id.ljust(column), "bold"), rule.family.ljust(22), rule.severity, (origin, "dim")]
+
+
+def examples_lines(rules: Sequence[Rule], results: Sequence[ExampleResult]) -> Iterator[Line]:
+    failed = [result for result in results if result.failed]
+    for result in failed:
+        example = f"{result.rule.path}: example {result.number} of {result.rule.id}"
+        yield [("✗ ", "bold red"), f"{example} is {result.got}, not {result.expected}"]
+    for rule in rules:
+        if not rule.examples:
+            yield [("! ", "yellow"), f"{rule.path}: {rule.id} has no example"]
+    valid = "1 valid rule" if len(rules) == 1 else f"{len(rules)} valid rules"
+    yield [f"{valid} · {len(results) - len(failed)} of {len(results)} examples hold"]

@@ -19,7 +19,7 @@ _CSS = {
 
 
 def as_html(lines: Iterable[Line]) -> str:
-    """MathJax leaves a <pre> alone, so a `$` in a path stays what it is."""
+    """Return the lines in a <pre>, which MathJax leaves alone, so that a `$` in a path stays what it is."""
     body = "\n".join("".join(map(_span, line)).rstrip() for line in lines)
     return f'<pre style="white-space:pre-wrap;line-height:1.35">{body}</pre>'
 

@@ -129,7 +129,7 @@ def _nvrtcs(info: InfoResult) -> Iterator[Row]:
 
 
 def _under(label: str, texts: Iterable[Span]) -> Iterator[Row]:
-    """Rows of which only the first shows the label."""
+    """Yield rows of which only the first shows the label."""
     for text in texts:
         yield label, text
         label = ""

@@ -63,14 +63,18 @@ def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
 
 
 def package_badges(diagnosis: Diagnosis) -> dict[Examined, list[Badge]]:
-    """Of the packages that are not meant for the GPU only a few are named. JSON has them all."""
+    """Return the badges by how each package was tested. Of those not meant for the GPU, few are named."""
     facts = diagnosis.facts
     gpu_users = gpu_frameworks(facts)
     rows: dict[Examined, list[Badge]] = {}
     for examined in get_args(Examined) if gpu_users or facts.build else ():
         members = [framework for framework in facts.frameworks if framework.examined == examined]
-        row = [Badge(_framework_mark(one, diagnosis), one.label) for one in members if one.name in gpu_users]
-        others = [one.name for one in members if one.name not in gpu_users]
+        row = [
+            Badge(_framework_mark(member, diagnosis), member.label)
+            for member in members
+            if member.name in gpu_users
+        ]
+        others = [member.name for member in members if member.name not in gpu_users]
         if others:
             more = f" and {len(others) - _OTHERS_NAMED} more" if others[_OTHERS_NAMED:] else ""
             row.append(Badge("skip", f"notes only: {', '.join(others[:_OTHERS_NAMED])}{more}"))
@@ -89,7 +93,7 @@ def skipped(facts: Facts) -> list[TestStep]:
 
 
 def _kernel_badges(kernel_tests: Sequence[KernelTest]) -> Iterator[Badge]:
-    """One for each step of compiling, then one for each GPU. Each set of compilers has a test of its own."""
+    """Yield a badge for each step of compiling, then for each GPU. Each set of compilers has its own test."""
     compiling = []
     last_steps: dict[int, list[TestStep]] = {}  # by GPU: where each test stopped on it
     for kernel_test in kernel_tests:
@@ -130,5 +134,5 @@ def _framework_mark(framework: Framework, diagnosis: Diagnosis) -> str:
     if diagnosis.gaps or "unknown" in outcomes:
         return "unknown"
     parent = diagnosis.facts.framework(framework.extends)
-    has_failed = any(one and one.examined == "import failed" for one in (framework, parent))
+    has_failed = any(tested and tested.examined == "import failed" for tested in (framework, parent))
     return "skip" if has_failed or framework.examined == "not examined" else "pass"

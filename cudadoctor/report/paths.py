@@ -11,7 +11,7 @@ from cudadoctor.report.terminal import Line, styled
 
 
 def origin(copy: LocatedFile) -> str:
-    """Who put the file there."""
+    """Return who put the file there."""
     if copy.owner:
         return f"{copy.owner.manager} package {copy.owner.label}"
     version = f"version {copy.version}, " if copy.version else ""
@@ -21,20 +21,20 @@ def origin(copy: LocatedFile) -> str:
 
 
 def shortened(lines: Iterable[Line], facts: Facts) -> Iterator[Line]:
-    """The heading names the environment, so paths in it start at site-packages."""
+    """Yield the lines with paths that start at site-packages, since the heading names the environment."""
     site = _site_of(facts)
     for line in lines:
         yield [(text.replace(site, file_name(site)), style) for text, style in map(styled, line)]
 
 
 def without_site(text: str, facts: Facts) -> str:
-    """Paths in site-packages start at the package's own folder."""
+    """Return the text with each path in site-packages starting at the package's own folder."""
     site = _site_of(facts)
     separator = "\\" if is_windows_path(site) else "/"
     return text.replace(site + separator, "")
 
 
 def _site_of(facts: Facts) -> str:
-    """Where there is none, a text that is in no path."""
+    """Return site-packages, or where there is none, a text that is in no path."""
     folders = facts.environment.site_packages
     return folders[0] if folders else "\0"

@@ -11,7 +11,7 @@ from cudadoctor.report.terminal import CONTROL
 
 
 def command_line(words: Sequence[str], platform: str = sys.platform) -> str:
-    """Give `platform` wherever the command can come from a snapshot."""
+    """Return the words as a shell takes them. Give `platform` wherever they can come from a snapshot."""
     if platform != "win32":
         return " ".join(map(shell_word, words))
     # cmd and PowerShell agree only on double quotes.
@@ -19,7 +19,7 @@ def command_line(words: Sequence[str], platform: str = sys.platform) -> str:
 
 
 def shell_word(word: str) -> str:
-    """Control characters and bytes that are no text cannot be printed, so the shell's printf makes them."""
+    """Return the word quoted, with a printf for each control character and each byte that is no text."""
     return CONTROL.sub(_as_printf, shlex.quote(word))
 
 

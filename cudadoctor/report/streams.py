@@ -28,7 +28,7 @@ class _Output(io.TextIOWrapper):
 
 
 def prepare() -> None:
-    """A closed stream's number is filled, or the next file that we open would get it, and its output."""
+    """Wrap the streams, and fill a closed one's number, or the next file opened would get its output."""
     if sys.stdin is None:
         sys.stdin = open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115  (so reading it still fails)
     sys.stdout = _output(sys.stdout)
@@ -44,13 +44,13 @@ def _output(stream: TextIO | None) -> TextIO:
 
 
 def encode_as_paths() -> None:
-    """For a script, whose paths must keep their bytes whatever the terminal can show."""
+    """Encode standard output as paths are, since a script must keep their bytes whatever the terminal."""
     if isinstance(sys.stdout, _Output):
         sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="backslashreplace")
 
 
 def take_output_failure() -> str | None:
-    """Why some of standard output was lost. It is told once."""
+    """Return why some of standard output was lost, and forget it."""
     if not isinstance(sys.stdout, _Output):
         return None
     failure, sys.stdout.failure = sys.stdout.failure, None

@@ -50,7 +50,7 @@ def remarks(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def unknowns(diagnosis: Diagnosis) -> list[str]:
-    """A sentence for each reason why a check is unknown. Those that cost a framework its tick come first."""
+    """Return a sentence for each reason why a check is unknown, first those that cost a tick."""
     gpu_users = gpu_frameworks(diagnosis.facts)
     checks = [check for check in diagnosis.checks if check.outcome == "unknown"]
     checks.sort(key=lambda check: check.subject not in gpu_users)
@@ -88,7 +88,7 @@ def tally(diagnosis: Diagnosis) -> str:
 
 
 def _environment_name(environment: Environment) -> str:
-    """Relative where it lies under the reader's folder, which no path of another platform does."""
+    """Return its path and what chose it. A path under the reader's folder is made relative."""
     name, here = environment.prefix, os.getcwd()
     if here != os.sep and name.startswith(here.rstrip(os.sep) + os.sep):
         name = os.path.join(".", os.path.relpath(name))

@@ -32,13 +32,13 @@ def width() -> int:
 
 
 def visible(text: str) -> str:
-    """Control characters, and bytes that are no text, as their escapes."""
+    """Return the text with control characters, and bytes that are no text, as their escapes."""
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 @lru_cache(maxsize=1024)
 def public(text: str) -> str:
-    """Call it before the text is split or escaped, which can part a secret from its name."""
+    """Return the text without secrets. Call it before a split or an escape parts a secret from its name."""
     return without_credentials(text, own_secrets())
 
 
@@ -47,7 +47,7 @@ def printable(text: str) -> str:
 
 
 def wrapped(text: str, indent: int = 0) -> list[str]:
-    """For text that starts at column `indent`. Paths and other long words stay whole."""
+    """Return the lines of a text that starts at column `indent`. Paths and other long words stay whole."""
     room = max(20, width() - indent)
     return textwrap.wrap(printable(text), room, break_long_words=False, break_on_hyphens=False) or [""]
 
@@ -65,12 +65,12 @@ def text_of(line: Line) -> str:
 
 
 def plain_text(line: Line) -> str:
-    """The line as it is shown where there is no colour."""
+    """Return the line as it is shown where there is no colour."""
     return "".join(printable(styled(span)[0]) for span in line).rstrip()
 
 
 def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
-    """Lines are never wrapped here, so that a command can be copied."""
+    """Print the lines. None is wrapped here, so that a command can be copied."""
     stream = stream or sys.stdout
     if not stream.isatty():
         write("".join(f"{plain_text(line)}\n" for line in lines), stream)
@@ -86,7 +86,7 @@ def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
-    """For text that is already safe for its reader: a script, Markdown or JSON."""
+    """Print text that is already safe for its reader: a script, Markdown or JSON."""
     (stream or sys.stdout).write(text)
 
 
@@ -107,7 +107,7 @@ def complain(message: str) -> None:
 
 
 def quote_error(text: str) -> None:
-    """Another library's lines, which may repeat the user's."""
+    """Print another library's lines without secrets, since they may repeat the user's."""
     show(([line] for line in public(text).splitlines()), sys.stderr)
 
 
@@ -120,7 +120,7 @@ def report_bug() -> None:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal's standard error, and nothing elsewhere."""
+    """Give a function that sets the text of a spinner, which shows only if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return

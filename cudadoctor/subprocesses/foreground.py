@@ -38,14 +38,14 @@ class Ending:
 def run_in_foreground(
     command: Sequence[str], variables: Mapping[str, str], tick: Callable[[], None]
 ) -> Ending:
-    """Raises OSError where the program cannot be started. `tick` is called about once a second."""
+    """Run the program to its end, and call `tick` about once a second. Raises OSError if it cannot start."""
     if sys.platform == "linux":
         return _Supervisor(tick).run(command, variables)
     return _run_plainly(command, variables, tick)
 
 
 def end_as(status: int) -> NoReturn:
-    """A shell tells a death by a signal from an exit, and a script's loop stops only for the first."""
+    """Exit or die as the program did, since a shell script's loop stops only for a death by a signal."""
     if status < 0 and sys.platform != "win32":
         import resource
 
@@ -58,7 +58,7 @@ def end_as(status: int) -> NoReturn:
 
 
 def _run_plainly(command: Sequence[str], variables: Mapping[str, str], tick: Callable[[], None]) -> Ending:
-    """Ctrl-C reaches it through the console."""
+    """Run the program with no relay. Ctrl-C reaches it through the console."""
     import shutil
 
     interrupts: list[int] = []
@@ -126,7 +126,7 @@ class _Supervisor:
             self._asked_to_stop = number if number in self._stopping else None
 
     def _stop_with(self, child: subprocess.Popen[bytes]) -> None:
-        """After Ctrl-Z the shell waits for us to stop, and we wait for the program to."""
+        """Stop once the program has stopped, since after Ctrl-Z the shell waits for us."""
         if not self._asked_to_stop or child.returncode is not None:
             return
         with contextlib.suppress(ChildProcessError):
@@ -139,7 +139,7 @@ class _Supervisor:
 
 @contextlib.contextmanager
 def _signals_held() -> Iterator[set[int]]:
-    """Gives the mask as it was."""
+    """Block every signal, and give the mask as it was."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
         yield set(mask)
@@ -169,7 +169,7 @@ def _witness() -> Iterator[Callable[[int], bool]]:
 
 
 def _preparation(mask: set[int]) -> Callable[[], None]:
-    """SIGKILL cannot be passed on, so the kernel is asked to."""
+    """Return the child's set-up: its mask, and a SIGKILL at our death, since we cannot pass that on."""
     import ctypes
 
     prctl = ctypes.CDLL(None).prctl

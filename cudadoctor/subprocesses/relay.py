@@ -7,6 +7,7 @@ again.
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import select
 import stat
@@ -17,13 +18,64 @@ import threading
 import time
 
 from cudadoctor.files import read_bytes
-from cudadoctor.subprocesses.second_terminal import SecondTerminal
 
+_IFLAG, _OFLAG, _LFLAG, _SPECIAL_CHARACTERS = 0, 1, 3, 6  # in termios's list
 HEAD, TAIL = 256 << 10, 1 << 20
 _CHUNK = 1 << 16
 _SMALL, _PAUSE = 1024, 0.005  # a pause after a small read spares the program a wake-up for each line
 _MOST_BUFFERED = 1 << 20  # what a pipe can hold
 _COPY = "import os\nwhile data := os.read(0, 65536):\n    while data: data = data[os.write(1, data):]"
+
+
+class SecondTerminal:
+    """The terminal that a watched program writes to. Its input and /dev/tty stay the real one.
+
+    Some programs handle the keyboard through their output: curses sets its modes there, and a pager reads
+    keys there.
+    """
+
+    def __init__(self, real: int) -> None:
+        self._real = real
+        self.ends = self._ours, theirs = os.openpty()
+        self._name = os.ttyname(theirs)
+        modes = termios.tcgetattr(real)
+        modes[_OFLAG] &= ~termios.OPOST  # the real terminal turns \n into \r\n
+        termios.tcsetattr(theirs, termios.TCSANOW, modes)
+        self._modes = termios.tcgetattr(self._ours)
+        self.copy_size()
+
+    @property
+    def wants_keys(self) -> bool:
+        return not self._modes[_LFLAG] & termios.ICANON
+
+    def copy_size(self) -> None:
+        with contextlib.suppress(OSError):
+            fcntl.ioctl(self._ours, termios.TIOCSWINSZ, fcntl.ioctl(self._real, termios.TIOCGWINSZ, bytes(8)))
+
+    def serve(self) -> None:
+        with contextlib.suppress(OSError, termios.error):
+            self._copy_modes()
+            if self.wants_keys and select.select([self._real], [], [], 0)[0] and self._has_reader():
+                os.write(self._ours, os.read(self._real, 1024))
+
+    def _copy_modes(self) -> None:
+        modes = termios.tcgetattr(self._ours)
+        if modes != self._modes:
+            self._modes, real = modes, termios.tcgetattr(self._real)
+            for index in (_IFLAG, _LFLAG, _SPECIAL_CHARACTERS):
+                real[index] = modes[index]
+            termios.tcsetattr(self._real, termios.TCSANOW, real)
+
+    def _has_reader(self) -> bool:
+        """Return whether a process waits for a key. Linux then refuses even an empty read by a second."""
+        descriptor = os.open(self._name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            os.read(descriptor, 0)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(descriptor)
+        return False
 
 
 class KeptOutput:
@@ -68,7 +120,7 @@ class Relay:
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> None:
-        """Once the program has its copy of the descriptor."""
+        """Start relaying. Call it once the program has its copy of the descriptor."""
         os.close(self.descriptor)
         self._thread.start()
 
@@ -106,7 +158,7 @@ class Relay:
         os.close(source)
 
     def _patience(self) -> int | None:
-        """In milliseconds. Nothing wakes us when a program changes a terminal's modes, or waits for a key."""
+        """Return the milliseconds to wait. Nothing wakes us for a change of modes, or a wait for a key."""
         if self._terminal is None:
             return None
         return 20 if self._terminal.wants_keys else 250
@@ -125,7 +177,7 @@ class Relay:
         return len(data)
 
     def _hand_over(self) -> None:
-        """The program left a process running, whose output must outlive us."""
+        """Start a relay that outlives us, for the output of a process that the program left running."""
         command = [sys.executable, "-I", "-S", "-c", _COPY]
         quiet = subprocess.DEVNULL
         subprocess.Popen(
@@ -134,7 +186,7 @@ class Relay:
 
 
 def outputs() -> tuple[Relay | FileOutput, Relay | FileOutput]:
-    """For standard output and error. Where both lead to one place, one relay keeps their order."""
+    """Return the stand-ins for standard output and error. If both lead to one place, one keeps the order."""
     first = _output(1)
     if os.path.sameopenfile(1, 2) and isinstance(first, Relay):
         return first, first

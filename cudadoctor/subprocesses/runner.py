@@ -64,7 +64,10 @@ class ProcessRunner:
         cwd: str | None = None,
         progress: Callable[[], object] = lambda: None,
     ) -> ProcessResult:
-        """Raises OSError where the program cannot be started. A new value of `progress` restarts the time."""
+        """Return the command's result. Raises OSError where it cannot be started.
+
+        A new value of `progress` restarts the time.
+        """
         # A file, not a pipe: a grandchild that keeps a pipe open would make us wait for it.
         with tempfile.TemporaryFile() as output:
             with self._lock:

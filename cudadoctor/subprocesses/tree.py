@@ -31,7 +31,7 @@ class ProcessTree:
         cwd: str | None = None,
         inherited: Sequence[int] = (),
     ) -> None:
-        """Raises OSError where the program cannot be started. Windows ignores `inherited` descriptors."""
+        """Start the program, or raise OSError. Windows ignores `inherited` descriptors."""
         start = partial(
             subprocess.Popen,
             command,
@@ -53,7 +53,7 @@ class ProcessTree:
         self._waiter.start()
 
     def wait(self, seconds: float) -> int | None:
-        """The exit status, or None if the process still runs."""
+        """Return the exit status, or None if the process still runs."""
         self._waiter.join(seconds)
         return self._process.returncode
 
@@ -64,7 +64,7 @@ class ProcessTree:
         return status
 
     def kill(self) -> None:
-        """It waits only briefly for the end, since a process that is stuck in the driver can outlast this."""
+        """Kill them all, and wait only briefly, since a process stuck in the driver can outlast this."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
                 self._job.close()

@@ -28,6 +28,6 @@ class JobObject:
         self._handles = [job]
 
     def close(self) -> None:
-        """Two threads may call it, and the handle must be closed only once."""
+        """Close the handle only once, though two threads may call this."""
         with contextlib.suppress(IndexError):
             _kernel.CloseHandle(self._handles.pop())

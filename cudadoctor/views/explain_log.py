@@ -2,7 +2,8 @@
 
 `blocks` turns chunks of bytes into text, and drops each line that differs from an earlier one only in its
 counters, which is most of a training log. `Pattern` skips a whole block that lacks the words of which every
-match holds one. Both are only for speed.
+match holds one. Both are only for speed. Each line is first restored to what the program printed,
+before a log collector, a terminal or a web page changed it.
 
 A new kind of counter goes in _COUNTERS, which must never match an error code. `needed_words` may always
 answer with an empty word, so let it do that for any syntax that it does not follow.
@@ -11,13 +12,14 @@ answer with an empty word, so let it do that for any syntax that it does not fol
 from __future__ import annotations
 
 import codecs
+import html
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from cudadoctor.expressions.compiler import compile_pattern
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.views.explain_text import printed_lines, without_colours
 
 MAX_LINE = 4000  # a longer line is read in overlapping pieces
 _OVERLAP = 400
@@ -26,10 +28,29 @@ _MOST_REMEMBERED = 200_000
 _COUNTERS = re.compile(r"\d[\d.:,e+-]{3,}|(?<=[\[=/])\d+(?=[\]/ ,])|\d+(?=[/%])|(?<=step )\d+|(?<=epoch )\d+")
 _NOT_LITERAL = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\{\d*,?\d*\}")
 _INNER_GROUP = re.compile(r"\([^()]*\)")
+_MOST_LAYERS = 3  # a message in JSON, in a collector's JSON, in a query's result
+_COLOURS = re.compile(
+    r"(?:\x1b|\\x1b|\\033|\\u001[bB]|\^\[|#033|␛)"
+    r"(?:\[[0-?]*[ -/]*[@-~]|\([A-Z]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
+)
+_ESCAPE = re.compile(r"""\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|([\\"'/nrt]))""")
+_DRIVE = re.compile(r"\b[A-Z]:\\[a-z]")
+_ENTITY = re.compile(r"&(?:#\d{1,6}|#x[\da-fA-F]{1,5}|quot|apos|amp|lt|gt|nbsp);")
+_SPACES = re.compile(r"[ \t]{2,}|\t")
+_ESCAPED_SPACE = {"n": "\n", "r": "\n", "t": " "}
+# A byte that is not UTF-8 is most often from a Western Windows.
+_FROM_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+_TO_ASCII = str.maketrans(
+    dict.fromkeys("‘’‚‛′", "'")
+    | dict.fromkeys("“”„‟", '"')
+    | dict.fromkeys("‐‑‒–−", "-")
+    | dict.fromkeys("\u0085\u2028\u2029", "\n")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", "")
+)
 
 
 def blocks(chunks: Iterable[bytes], secrets: Sequence[str]) -> Iterator[str]:
-    """The log as blocks of whole, plain lines, with repeated lines left out."""
+    """Yield the log as blocks of whole, plain lines, with repeated lines left out."""
     seen: set[int] = set()
     rest = ""
     for chunk in _decoded(iter(chunks)):
@@ -43,7 +64,7 @@ def blocks(chunks: Iterable[bytes], secrets: Sequence[str]) -> Iterator[str]:
 
 
 def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
-    """Windows PowerShell's `>` writes UTF-16."""
+    """Return the chunks as text, from UTF-8 or from the UTF-16 that Windows PowerShell's `>` writes."""
     first = next(chunks, b"")
     is_utf16 = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in first
     encoding, errors = ("utf-16", "replace") if is_utf16 else ("utf-8", "surrogateescape")
@@ -51,14 +72,14 @@ def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
 
 
 def _unseen(text: str, seen: set[int], secrets: Sequence[str]) -> str:
-    lines = without_colours(text).split("\n")
+    lines = _without_colours(text).split("\n")
     fresh: list[str] = []
     for line in dict.fromkeys(lines):
         shape = hash(_COUNTERS.sub("", line))
         if shape in seen:
             continue
         seen.add(shape)
-        for printed in printed_lines(line):
+        for printed in _printed_lines(line):
             fresh += _pieces(printed, secrets)
     if len(seen) > _MOST_REMEMBERED:
         seen.clear()
@@ -80,7 +101,7 @@ class Pattern:
         self._words = [word.lower() for word in needed_words(text)]
 
     def lines(self, block: str, lowered: str) -> Iterator[str]:
-        """`lowered` is the block in lower case, which the caller makes once for all patterns."""
+        """Yield the lines that match. `lowered` is the block in lower case, made once for all patterns."""
         words = [word for word in self._words if word in lowered]
         if not words:
             return
@@ -91,7 +112,7 @@ class Pattern:
 
 
 def needed_words(pattern: str) -> list[str]:
-    """For each alternative, the longest text that its matches hold; empty where that is not plain to see."""
+    """Return, for each alternative, the longest text that its matches hold; empty where that is unclear."""
     is_verbose = re.match(r"\(\?\w*x", pattern)
     has_long_escape = re.search(r"\\[xuUN0-9]", pattern)
     # A count such as {2} becomes a star, and each escape, class and group a dot. The rest is literal.
@@ -102,3 +123,28 @@ def needed_words(pattern: str) -> list[str]:
         return [""]
     # A character before * or ? may be absent, so it goes with them.
     return [max(re.split(r".[*?]|[.+^$*?]", part), key=len) for part in outline.split("|")]
+
+
+def _without_colours(text: str) -> str:
+    return _COLOURS.sub("", text)
+
+
+def _printed_lines(line: str) -> list[str]:
+    """Return the lines that the program printed. One line of JSON can hold a whole traceback."""
+    for _ in range(_MOST_LAYERS):
+        if _is_escaped(line):
+            line = _without_colours(_ESCAPE.sub(_unescaped, line))
+    line = _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
+    if not line.isascii():
+        line = unicodedata.normalize("NFKC", line.translate(_FROM_BYTES).translate(_TO_ASCII))
+    return _SPACES.sub(" ", line).split("\n")
+
+
+def _is_escaped(line: str) -> bool:
+    r"""Return whether backslashes are escapes. The \n in a path such as bin\nvrtc64_120_0.dll is none."""
+    return "\\" in line and "\\" not in _ESCAPE.sub("", line) and not _DRIVE.search(line)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2]
+    return chr(int(code, 16)) if code else _ESCAPED_SPACE.get(escape[3], escape[3])

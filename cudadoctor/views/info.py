@@ -99,7 +99,7 @@ def _version_of(name: str, facts: Facts) -> str | None:
 
 
 def _platform(facts: Facts, survey: Survey) -> Literal["CUDA", "ROCm"] | None:
-    """What the frameworks are built for; without any, what is installed."""
+    """Return what the frameworks are built for; without any, what is installed."""
     backends = {framework.backend for framework in facts.frameworks if framework.role != "incidental"}
     if "rocm" in backends or (facts.host.amd_only and facts.host.rocm.root and "cuda" not in backends):
         return "ROCm"
@@ -111,7 +111,7 @@ def _platform(facts: Facts, survey: Survey) -> Literal["CUDA", "ROCm"] | None:
 
 
 def _cuda_root(compilers: Sequence[LocatedFile], facts: Facts) -> str | None:
-    """The toolkit of the compiler in use. CUDA 12's wheels make none, as each has a folder of its own."""
+    """Return the toolkit of the compiler in use. CUDA 12's wheels make none: each has its own folder."""
     if not compilers:
         return facts.toolkits[0].root if facts.toolkits else None
     wheel_roots = {toolkit.root for toolkit in facts.toolkits if toolkit.origin == "wheels"}

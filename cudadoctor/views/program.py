@@ -108,26 +108,30 @@ def _about_loads(
         name = re.compile(rf"(?<!\w){re.escape(load.lacking)}(?!\w)")
         for root in (*diagnosis.errors, *diagnosis.warnings):
             findings = (root, *diagnosis.consequences(root))
-            if any(name.search(text) for one in findings for text in (one.message, *one.evidence)):
+            if any(
+                name.search(text) for finding in findings for text in (finding.message, *finding.evidence)
+            ):
                 yield Verdict(finding=root, load=load, certainty=certainty)
 
 
 def _of_same_error(evidence: Evidence, diagnosis: Diagnosis) -> Iterator[Finding]:
-    """A package's live test failed with the very words that the program did."""
+    """Yield the errors of each package whose live test failed with the very words that the program did."""
     for framework in diagnosis.facts.frameworks:
         if any(step.failed and step.summary and evidence.names(step.summary) for step in framework.steps):
             for root in diagnosis.errors:
-                if framework.name in (one.subject for one in (root, *diagnosis.consequences(root))):
+                if framework.name in (finding.subject for finding in (root, *diagnosis.consequences(root))):
                     yield root
 
 
 def _of_used_packages(diagnosis: Diagnosis, use: ProgramUse) -> tuple[Finding, ...]:
-    """Where the watch saw no package, any may have been used."""
-    unused = {one.name for one in diagnosis.facts.frameworks if use.frameworks} - set(use.frameworks)
+    """Return the findings about packages that the program used; all, if the watch saw no package."""
+    unused = {framework.name for framework in diagnosis.facts.frameworks if use.frameworks} - set(
+        use.frameworks
+    )
     findings: list[Finding] = []
     for root in diagnosis.roots:
         group = (root, *diagnosis.consequences(root))
-        if not all(one.subject in unused for one in group):
+        if not all(finding.subject in unused for finding in group):
             findings += group
     return tuple(findings)
 

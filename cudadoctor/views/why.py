@@ -1,7 +1,7 @@
-"""The answer of `why` for a file: each party's search, place by place.
+"""What the name given to `why` stands for, and the answer for a file: each party's search, place by place.
 
 A party is a framework, cuda-pathfinder, the loader or the shell. Discovery recorded where each one looks and
-what it gets (a Lookup), and which copies lie in which folder (ComponentCopies). This module only joins the
+what it gets (a Lookup), and which copies lie in which folder (ComponentCopies). `why_result` only joins the
 two: it lists the copies under each searched folder, and marks the one that wins. A winner that the search
 order cannot account for, such as a preloaded file, gets a place of its own.
 
@@ -10,21 +10,91 @@ A new party is a Lookup made in discover/survey. A new thing to say about a sear
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.paths import file_name, stem_of
 from cudadoctor.model.survey.answers import LookupResult, SearchedDir, WhyResult
 from cudadoctor.model.survey.records import PATHFINDER, ComponentCopies, Lookup
+from cudadoctor.model.tables.cuda import Component, CudaTables
 
+MAX_LENGTH = 4096  # mangled names run long
 _LOADER_STEPS = (via.RPATH, via.RUNPATH, via.LD_LIBRARY_PATH, via.SYSTEM)
 
 
+def cleaned(text: str) -> str:
+    """Return the name without what people paste with it: quotes, a folder, or a symbol version."""
+    if len(text) > MAX_LENGTH:
+        raise DoctorError(f"a name may have {MAX_LENGTH} characters at most")
+    unquoted = text.strip(" \t\r\n'\"`:,\ufeff")
+    last_part = re.split(r"[/\\]", unquoted)[-1]
+    name = re.split(r"@|, version ", last_part)[0]
+    if not name:
+        raise DoctorError("give the name of a library, tool or symbol, such as cublas, nvcc or nvrtcGetCUBIN")
+    return name
+
+
+def component_named(name: str, tables: CudaTables) -> tuple[Component, str | None] | None:
+    """Return the component, and the very file where the name is a file's."""
+    for component in tables.components.values():
+        if name.lower() in _spellings(component):
+            return component, None
+    for spelling in (name, name.lower(), f"{name}.so", f"lib{name}.so"):
+        if owner := tables.component_of(spelling):
+            return owner, spelling
+    if ".so" in name.lower():
+        for file in _usual_files(tables):
+            if file.lower().startswith(name.lower()):
+                return component_named(file, tables)
+    return None
+
+
+def library_named(name: str, known: Sequence[str], tables: CudaTables) -> str | None:
+    """Return the file among `known` or the driver's, in any letter case, with or without lib and .so."""
+    driver, lowered = tables.host.driver, name.lower()
+    if lowered in driver.spellings:
+        return driver.spellings[lowered]
+    files = [driver.library, driver.management_library, driver.unversioned, *known]
+    exact = [file for file in files if file.lower() == lowered]
+    starts = (f"{lowered}.so", f"lib{lowered}.so", f"{lowered}.dll")
+    matches = exact or [file for file in files if file.lower().startswith(starts)]
+    return matches[0] if matches else None
+
+
+def unknown_name(name: str, tables: CudaTables, others: Iterable[str], also: str = "") -> DoctorError:
+    driver, components = tables.host.driver, list(tables.components)
+    files = [file for file in _usual_files(tables) if "*" not in file]
+    known = (*others, driver.library, driver.management_library, *files, *components)
+    by_lowered = {spelling.lower(): spelling for spelling in known}
+    nearest = [by_lowered[match] for match in difflib.get_close_matches(name.lower()[:200], by_lowered, 3)]
+    hint = "the nearest names are" if nearest else "the parts of CUDA are"
+    return DoctorError(
+        f"no library, tool or symbol here is called {name[:200]!r}{also}\n"
+        f"{hint} {', '.join(nearest or components)}"
+    )
+
+
+def _usual_files(tables: CudaTables) -> list[str]:
+    files = []
+    for component in tables.components.values():
+        files += component.file_names(None)
+    return files
+
+
+def _spellings(component: Component) -> set[str]:
+    stems = [stem_of(file) for file in component.file_names(None)]
+    names = (component.name, component.title, component.title.removeprefix("the "), *stems)
+    return {name.lower() for name in names}
+
+
 def why_result(component: ComponentCopies, facts: Facts, file: str | None = None) -> WhyResult:
-    """`file` picks one part of a library that has several."""
+    """Return every party's search for a component. `file` picks one part of a library that has several."""
     stem = stem_of(file) if file and component.stem else component.stem
     lookups = [lookup for lookup in component.all_lookups(facts) if stem in (None, stem_of(lookup.need.name))]
     if stem == component.stem:
@@ -42,7 +112,7 @@ def why_result(component: ComponentCopies, facts: Facts, file: str | None = None
 
 
 def _parts_from_elsewhere(component: ComponentCopies, facts: Facts, main: Sequence[Lookup]) -> list[Lookup]:
-    """The parts of a library that do not come from the folder of its main file."""
+    """Return the parts of a library that do not come from the folder of its main file."""
     main_folders = {lookup.who: lookup.need.found.folder for lookup in main if lookup.need.found}
     parts = []
     for lookup in component.all_lookups(facts):
@@ -93,7 +163,7 @@ def _places(lookup: Lookup, component: ComponentCopies) -> list[SearchedDir]:
 def _searched_places(
     need: NeededFile, copies: Mapping[str, LocatedFile], component: ComponentCopies
 ) -> list[SearchedDir]:
-    """A folder that is searched twice shows only the first time."""
+    """Return the folders in search order. One that is searched twice shows only the first time."""
     places: dict[str, SearchedDir] = {}
     for place in need.searched:
         held = tuple(copies[path] for path in component.by_folder.get(place.folder, ()) if path in copies)
@@ -102,7 +172,7 @@ def _searched_places(
 
 
 def _winning_place(found: LocatedFile, winner: LocatedFile, places: Sequence[SearchedDir]) -> int | None:
-    """Its index. None where the file got in ahead of the search, as a preloaded one does."""
+    """Return the index of the winner's place, or None if it got in before the search, as by a preload."""
     holders = [index for index, place in enumerate(places) if winner in place.copies]
     if not holders or found.preloaded:
         return None

@@ -12,13 +12,15 @@ from cudadoctor.files import matching
 from cudadoctor.model.options import Options
 from cudadoctor.model.survey.answers import Comparison
 from cudadoctor.snapshots import load_snapshot
-from cudadoctor.views.diff import Machine, grouped
-from cudadoctor.views.diff_keys import diff_table
+from cudadoctor.views.diff import Machine, diff_table, grouped
 from cudadoctor.workflows.check import tables_for
 
 
 def diff(paths: Sequence[str], options: Options) -> Comparison:
-    """Among many, a file that cannot be read does not hide the rest: its node may be the dead one."""
+    """Compare snapshots.
+
+    Among many, an unreadable one does not hide the rest: its node may be the dead one.
+    """
     files = []
     for path in paths:
         files += matching(path, "*.[jJ][sS][oO][nN]") if os.path.isdir(path) else [path]
@@ -32,7 +34,7 @@ def diff(paths: Sequence[str], options: Options) -> Comparison:
 
 
 def _machines(files: Sequence[str], options: Options, unreadable: list[str]) -> Iterator[Machine]:
-    """One at a time, so that a thousand snapshots need not fit in memory together."""
+    """Yield one machine at a time, so that a thousand snapshots need not fit in memory together."""
     rules = load_rules(options.rules, options.ignore)
     for file in files:
         try:

@@ -1,4 +1,4 @@
-"""Explain a rule, or the errors in a message or a log."""
+"""Explain a rule or the errors in a log, and run the examples of rules."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from cudadoctor.catalog import load_cuda_tables, load_rules
 from cudadoctor.catalog.messages import load_messages
+from cudadoctor.diagnose import example_outcome
 from cudadoctor.discover.workplace import Progress
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.explanations import Explanation
+from cudadoctor.model.explanations import ExampleResult, Explanation
 from cudadoctor.model.options import Options
 from cudadoctor.model.rules import Rule
 from cudadoctor.own_secrets import own_secrets
@@ -41,7 +43,24 @@ def confirm(explanation: Explanation, options: Options, progress: Progress) -> E
 
 
 def with_failed_build(options: Options, explanation: Explanation) -> Options:
-    """Only a look at the compilers can confirm why an extension did not build."""
+    """Return the options with --for extensions after a failed build, which only the compilers can explain."""
     if explanation.meant != "extensions" or options.snapshot or sys.platform != "linux":
         return options
     return replace(options, meant=(*options.meant, explanation.meant))
+
+
+def rules_to_test(paths: Sequence[str], options: Options) -> Sequence[Rule]:
+    """Return the rules in `paths` alone; with no path, every rule."""
+    if not paths:
+        return load_rules(options.rules, strict=True)
+    return [rule for rule in load_rules(paths, strict=True) if not rule.built_in]
+
+
+def run_examples(rules: Sequence[Rule]) -> list[ExampleResult]:
+    tables = load_cuda_tables(sys.platform)
+    results = []
+    for rule in rules:
+        for number, example in enumerate(rule.examples, 1):
+            got = example_outcome(rule, example, tables)
+            results.append(ExampleResult(rule, number, example.outcome, got))
+    return results

@@ -50,7 +50,7 @@ class WatchedRun:
 
 
 def watch(options: Options, command: Sequence[str], warn: Callable[[str], None]) -> WatchedRun:
-    """Raises OSError where the command cannot be started."""
+    """Run the command under the watch. Raises OSError where it cannot be started."""
     tables = load_cuda_tables(sys.platform)
     # A mistake in the options must show now, and not after a week's run.
     declared_driver(options.driver, options.gpu, tables)
@@ -65,7 +65,7 @@ def watch(options: Options, command: Sequence[str], warn: Callable[[str], None])
 
 
 def diagnose_run(run: WatchedRun, options: Options, progress: Progress) -> ProgramReport:
-    """A quick look comes first. The full check follows only where that leaves a doubt."""
+    """Return why the program failed. The full check follows a quick one only where that leaves a doubt."""
     failure = _failure(run)
     rules = load_rules(options.rules, options.ignore)
     evidence = Evidence(failure, run.ending.output, rules, load_messages(), own_secrets())
@@ -107,8 +107,8 @@ def diagnose_run(run: WatchedRun, options: Options, progress: Progress) -> Progr
 
 
 def _with_meant_package(verdict: Verdict, finding: Finding, plain: Diagnosis) -> Verdict:
-    """A load that only the program makes is a note to `fix`, unless --for names its package."""
-    is_seen = any((one.rule, one.subject) == (finding.rule, finding.subject) for one in plain.errors)
+    """Return the verdict with the package that --for must name, if a plain check does not see its fault."""
+    is_seen = any((error.rule, error.subject) == (finding.rule, finding.subject) for error in plain.errors)
     if is_seen or not plain.facts.framework(finding.subject):
         return verdict
     return replace(verdict, meant=finding.subject)
@@ -132,12 +132,12 @@ def _failure(run: WatchedRun) -> Failure:
 
 
 def _main_process(run: WatchedRun) -> WatchedProcess | None:
-    """The first that raised, or else the one that loaded the most. A launcher ends after its workers."""
+    """Return the first process that raised, or else the one that loaded most. A launcher ends last."""
     noted = [process for process in run.processes if process.note.python]
     raised = [process for process in noted if process.note.error]
     if raised:
         return raised[0]
-    return max(noted, key=lambda one: (_is_of(one, run.patient), len(one.loaded)), default=None)
+    return max(noted, key=lambda process: (_is_of(process, run.patient), len(process.loaded)), default=None)
 
 
 def _is_of(process: WatchedProcess, patient: Patient) -> bool:
@@ -147,7 +147,7 @@ def _is_of(process: WatchedProcess, patient: Patient) -> bool:
 
 
 def _shell_of(process: WatchedProcess | None, patient: Patient) -> Mapping[str, str]:
-    """Ours, with what a launch script or the program itself changed."""
+    """Return our variables, with what a launch script or the program itself changed."""
     if process is None:
         return os.environ
     seen, tables = process.note.variables, load_cuda_tables(sys.platform)

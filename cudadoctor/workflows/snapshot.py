@@ -11,7 +11,7 @@ from cudadoctor.discover.survey.collect import take_survey
 from cudadoctor.discover.workplace import Progress
 from cudadoctor.model.options import Options
 from cudadoctor.model.snapshot import Snapshot
-from cudadoctor.snapshots.reading import load_snapshot
+from cudadoctor.snapshots import load_snapshot
 
 
 def snapshot(options: Options, progress: Progress, *, live_tests: bool = True) -> Snapshot:

@@ -20,13 +20,12 @@ from cudadoctor.model.survey.answers import WhyResult
 from cudadoctor.model.survey.records import ComponentCopies
 from cudadoctor.model.survey.symbols import Symbol
 from cudadoctor.snapshots import load_snapshot
-from cudadoctor.views import why_names
-from cudadoctor.views.why import why_result
+from cudadoctor.views.why import cleaned, component_named, library_named, unknown_name, why_result
 from cudadoctor.workflows.check import tables_for
 
 
 def why(text: str, options: Options, progress: Progress) -> tuple[Facts, WhyResult | Symbol]:
-    name = why_names.cleaned(text)
+    name = cleaned(text)
     if options.snapshot:
         recorded = load_snapshot(options.snapshot)
         return recorded.facts, _from_snapshot(name, recorded)
@@ -37,7 +36,7 @@ def why(text: str, options: Options, progress: Progress) -> tuple[Facts, WhyResu
 
 
 def _component(name: str, examination: Examination) -> WhyResult | None:
-    named = why_names.component_named(name, examination.context.tables)
+    named = component_named(name, examination.context.tables)
     if named is None:
         return None
     component, file = named
@@ -49,18 +48,18 @@ def _component(name: str, examination: Examination) -> WhyResult | None:
 def _library_or_symbol(name: str, examination: Examination) -> WhyResult | Symbol:
     tables, libraries = examination.context.tables, library_names(examination)
     is_on_system = examination.context.binaries.is_binary(name) and examination.loader.find(name)
-    file = why_names.library_named(name, [*libraries, name] if is_on_system else libraries, tables)
+    file = library_named(name, [*libraries, name] if is_on_system else libraries, tables)
     if file:
         return why_result(copies_of_library(file, examination), examination.facts)
     symbol = SymbolSearch(name, examination, load_survey_tables()).run()
     if symbol.library or symbol.exporters or symbol.users:
         return symbol
-    raise why_names.unknown_name(name, tables, libraries)
+    raise unknown_name(name, tables, libraries)
 
 
 def _from_snapshot(name: str, recorded: Snapshot) -> WhyResult:
     facts, tables = recorded.facts, tables_for(recorded.facts)
-    if named := why_names.component_named(name, tables):
+    if named := component_named(name, tables):
         component, file = named
         copies = recorded.survey.copies_of(component.name) or ComponentCopies(component.name, component.title)
         return why_result(copies, facts, file)
@@ -68,10 +67,8 @@ def _from_snapshot(name: str, recorded: Snapshot) -> WhyResult:
     needs: dict[str, NeededFile] = {}
     for framework in facts.frameworks:
         needs |= {need.name: need for need in framework.needs}
-    need = needs.get(why_names.library_named(name, list(needs), tables) or "")
+    need = needs.get(library_named(name, list(needs), tables) or "")
     if need is None:
-        raise why_names.unknown_name(
-            name, tables, needs, "; a snapshot records only CUDA's parts, and no symbols"
-        )
+        raise unknown_name(name, tables, needs, "; a snapshot records only CUDA's parts, and no symbols")
     files = tuple(filter(None, (need.found, *need.others)))
     return why_result(ComponentCopies(need.name, need.name, copies=files), facts)

@@ -27,6 +27,12 @@ def test_the_program_and_the_module_give_the_version():
     assert doctor("--version").stdout == expected
 
 
+def test_the_command_of_printed_scripts_works_but_is_not_offered():
+    assert "edit-project" not in doctor("--help").stdout
+    assert completions("cudadoctor e") == ["explain"]
+    assert "--constrain" in doctor("edit-project", "--help").stdout
+
+
 def test_a_clone_runs_without_being_installed(tmp_path):
     root, libraries = Path(__file__).parents[2], tmp_path / "libraries"
     for name in ("cudadoctor", "rules"):

@@ -124,7 +124,7 @@ def test_the_reasons_are_bounded_in_number(document, saved, tmp_path, count, res
 def test_a_gpu_is_ticked_only_once_its_numbers_were_right(document, saved, kernel_tests, badge):
     document["facts"]["ladders"] = [on_gpu(names) for names in kernel_tests]
     diagnosis = workflow.check(Options(snapshot=saved(document)))
-    assert [one for one in badges(diagnosis) if "GPU" in one.text] == [badge]
+    assert [shown for shown in badges(diagnosis) if "GPU" in shown.text] == [badge]
 
 
 def test_the_real_probe_ends_on_the_step_that_earns_the_tick(env, stand_in_driver):

@@ -7,7 +7,7 @@ from support.snapshots import stored_file
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.catalog.survey_tables import load_survey_tables
 from cudadoctor.errors import DoctorError
-from cudadoctor.views.why_names import cleaned, component_named
+from cudadoctor.views.why import cleaned, component_named
 
 
 def held(search):

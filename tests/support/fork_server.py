@@ -23,7 +23,7 @@ def preload():
     from cudadoctor.cli.app import COMMANDS
     from cudadoctor.diagnose import prepare
 
-    commands = (f"cudadoctor.cli.{name}".replace("-", "_") for name in (*COMMANDS, "checking"))
+    commands = (f"cudadoctor.cli.{name}" for name in COMMANDS.values())
     for module in (*commands, "cudadoctor.snapshots", "packaging.requirements"):
         importlib.import_module(module)
     load_cuda_tables(sys.platform)

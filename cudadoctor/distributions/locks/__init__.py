@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 
-from cudadoctor.distributions.locks import conda, flat, pixi, requirements, uv
+from cudadoctor.distributions.locks import conda, flat, requirements, uv
 from cudadoctor.distributions.locks.records import Lock, Target
 from cudadoctor.distributions.locks.selections import NameFilter, UniversalLock
 from cudadoctor.distributions.user_files import TomlFile, read_user_text
@@ -26,7 +26,7 @@ def read_lock(path: str, target: Target, is_judged: NameFilter | None = None) ->
     if _TOML_TABLE.search(text) or path.lower().endswith(".toml"):
         return _read_toml(TomlFile(path, text), target).as_lock(is_judged)
     if re.search(r"(?m)^environments:", text):
-        return pixi.read(path, text, target)
+        return conda.read_pixi(path, text, target)
     if re.search(r"(?m)^dependencies:", text):
         return conda.read_exported_environment(path, text, target)
     if re.search(r"(?im)^\s*@EXPLICIT|^[\w.-]+=[^=\s]+=\S+\s*$", text):

@@ -1,19 +1,19 @@
-"""What `conda list --explicit`, `conda list --export` and `conda env export` write."""
+"""Locks of conda packages: pixi.lock, and what `conda list --explicit`, `--export` and `env export` write."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
 
 from cudadoctor.distributions.locks import requirements
-from cudadoctor.distributions.locks.records import PLATFORMS, Lock, Locked, Selection, Target
+from cudadoctor.distributions.locks.records import PLATFORMS, Lock, Locked, Selection, Target, refuse_newer
 from cudadoctor.distributions.requirement_files import Line
-from cudadoctor.distributions.requirements import written_name
+from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.distributions.user_files import shaped, yaml_document
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
@@ -57,7 +57,7 @@ def read_exported_environment(path: str, text: str, target: Target) -> Lock:
     environment = conda_environment(path, packages, target)
     wheels, unpinned = requirements.pinned(file.pip, environment)
     unpinned += [written_name(line.text.rpartition("::")[2]) for line, pin in pins.items() if not pin]
-    requirements.require_pins(path, [one for one in (*packages, *wheels) if one.name != "python"])
+    requirements.require_pins(path, [package for package in (*packages, *wheels) if package.name != "python"])
     return Lock(environment, (Selection("", (*packages, *wheels)),), tuple(unpinned))
 
 
@@ -68,7 +68,7 @@ def read_environment_file(path: str, text: str) -> EnvironmentFile:
     file = EnvironmentFile(document.channels, [], [])
     for entry in document.dependencies:
         lines, texts = (file.conda, [entry]) if isinstance(entry, str) else (file.pip, entry.get("pip", []))
-        lines += [Line(one, path, numbers.get(one, 1)) for one in texts]
+        lines += [Line(spec, path, numbers.get(spec, 1)) for spec in texts]
     return file
 
 
@@ -78,7 +78,7 @@ def from_address(address: str, path: str, line: int) -> Locked | None:
 
 
 def conda_environment(path: str, packages: Sequence[Locked], target: Target) -> Environment:
-    python = next((one.version for one in packages if one.name == "python"), target.python)
+    python = next((package.version for package in packages if package.name == "python"), target.python)
     return replace(Target(target.subdir, python).environment(path), kind="conda")
 
 
@@ -90,3 +90,56 @@ def _from_pin(line: Line) -> Locked | None:
     if build == _PIP_BUILD:
         return Locked(canonical(match[1]), version, line.file, line.number)
     return Locked(match[1], version, line.file, line.number, "conda", build)
+
+
+class _PixiPackage(msgspec.Struct):
+    conda: str | None = None
+    pypi: str | None = None
+    url: str | None = None  # before the format's version 6
+    name: str = ""
+    version: str = ""
+    depends: list[str] = []
+    requires_dist: list[str] = []
+
+
+class _PixiEnvironment(msgspec.Struct):
+    packages: dict[str, list[dict[str, Any]]] = {}
+
+
+class _PixiLock(msgspec.Struct):
+    environments: dict[str, _PixiEnvironment]
+    packages: list[_PixiPackage] = []
+
+
+def read_pixi(path: str, text: str, target: Target) -> Lock:
+    """Read a pixi.lock, which lists the addresses of the packages of each environment and platform."""
+    version = re.search(r"(?m)^version: *(\d+)", text)
+    refuse_newer(path, version and version[1], 7)
+    lock = shaped(yaml_document(path, text), _PixiLock, path)
+    entries = {entry.conda or entry.pypi or entry.url: entry for entry in lock.packages}
+    lines = {line.rpartition(" ")[2]: number for number, line in enumerate(text.split("\n"), 1)}
+
+    def packages(listed: list[dict[str, Any]]) -> Iterator[Locked]:
+        for item in listed:
+            address = str(item.get("conda") or item.get("pypi"))
+            entry, line = entries.get(address, _PixiPackage()), lines.get(address, 1)
+            if "pypi" in item:
+                needs = tuple(
+                    needed.name for needed in map(Dependency, entry.requires_dist) if not needed.only_with
+                )
+                yield Locked(canonical(entry.name), entry.version, path, line, needs=needs)
+            elif package := from_address(address, path, line):
+                yield package._replace(needs=tuple(map(written_name, entry.depends)))
+
+    selections = [
+        Selection(f"environment {name}" if len(lock.environments) > 1 else "", tuple(packages(listed)))
+        for name, environment in lock.environments.items()
+        if (listed := environment.packages.get(target.subdir))
+    ]
+    if not selections:
+        others = {subdir for environment in lock.environments.values() for subdir in environment.packages}
+        raise DoctorError(
+            f"{path} is locked for {', '.join(sorted(others)) or 'no platform'}, and not for "
+            f"{target.subdir}. Name the target's platform with --platform"
+        )
+    return Lock(conda_environment(path, selections[0].packages, target), tuple(selections))

@@ -70,14 +70,14 @@ class Target:
         return Environment(path, "", version, "venv", "--lock", platform, machine)
 
     def _python(self, path: str, allowed: str) -> str:
-        """The declared one; else the project's `.python-version`, the doctor's own, or the lowest."""
+        """Return the declared Python; else the project's `.python-version`, the doctor's, or the lowest."""
         beside = read_text(os.path.join(os.path.dirname(path), ".python-version"), 256) or ""
         wanted = [*re.findall(r"3\.\d+(?:\.\d+)?", beside)[:1], f"3.{sys.version_info.minor}"]
         wanted += [f"3.{minor}" for minor in range(8, 30)]
         exact = re.findall(r"3\.\d+\.\d+", allowed)
         for series in [self.python] if self.python else wanted:
             full = series if series.count(".") == 2 else f"{series}.{_LATE_PATCH}"
-            for version in (full, *(one for one in exact if one.startswith(f"{series}."))):
+            for version in (full, *(named for named in exact if named.startswith(f"{series}."))):
                 if satisfies(version, allowed):
                     return version
         raise DoctorError(f"{path} is locked for Python {allowed}, and not for {self.python or 'Python 3'}")
@@ -88,7 +88,7 @@ def with_lines(entries: Iterable[T], lines: Iterable[int]) -> Iterator[tuple[T, 
 
 
 def refuse_newer(path: str, version: object, known: int) -> None:
-    """Within a major version, these formats only add keys."""
+    """Raise DoctorError for a later major version. Within one, these formats only add keys."""
     if (major_of(str(version)) or 0) > known:
         raise DoctorError(
             f"{path} has the format version {version}, and this cudadoctor reads up to {known}. Upgrade "

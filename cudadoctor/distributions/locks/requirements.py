@@ -36,7 +36,7 @@ def require_pins(path: str, packages: Sequence[Locked]) -> None:
 
 
 def pinned(written: Iterable[Line], environment: Environment) -> tuple[list[Locked], list[str]]:
-    """The packages, and the names of those that have no pin."""
+    """Return the packages, and the names of those that have no pin."""
     lines = list(with_includes(written))
     indexes = tuple(line.index_address for line in lines if line.index_address)
     packages: dict[str, Locked] = {}
@@ -53,13 +53,14 @@ def pinned(written: Iterable[Line], environment: Environment) -> tuple[list[Lock
         for asker in _askers(line):
             needs[asker].append(name)
     found = [
-        one._replace(needs=tuple(needs.get(name, ()))) if needs else one for name, one in packages.items()
+        package._replace(needs=tuple(needs.get(name, ()))) if needs else package
+        for name, package in packages.items()
     ]
     return found, [name for name in names if name not in packages]
 
 
 def parsed(line: Line) -> Requirement | None:
-    """None for an option, and for a folder or an address that does not tell its package's name."""
+    """Return the line's requirement, or None for an option or a location that names no package."""
     if line.is_option:
         return None
     try:
@@ -77,12 +78,12 @@ def _version(requirement: Requirement) -> str | None:
     if requirement.url:
         wheel = _WHEEL.search(unquote(requirement.url))
         return wheel and wheel[2]
-    exact = (one.version for one in requirement.specifier if one.operator in ("==", "==="))
+    exact = (bound.version for bound in requirement.specifier if bound.operator in ("==", "==="))
     return next((version.lower() for version in exact if "*" not in version), None)
 
 
 def _askers(line: Line) -> list[str]:
-    """From the `# via` comments that uv and pip-compile write."""
+    """Return the packages that require this one, from the `# via` comments of uv and pip-compile."""
     if not (line.comments and line.comments[0].startswith("via")):
         return []
     named = ",".join(line.comments).removeprefix("via").split(",")

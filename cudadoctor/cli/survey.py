@@ -1,0 +1,78 @@
+"""cudadoctor info, why, snapshot and diff"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from cudadoctor.cli.options import LIVE, with_options
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.options import Options
+from cudadoctor.model.survey.symbols import Symbol
+from cudadoctor.report import terminal
+from cudadoctor.report.diagnosis import heading_lines
+from cudadoctor.report.diff import comparison_lines
+from cudadoctor.report.info import info_lines
+from cudadoctor.report.json_answers import answer_document, why_document
+from cudadoctor.report.paths import shortened
+from cudadoctor.report.why import symbol_lines, why_lines
+from cudadoctor.snapshots import snapshot_text
+from cudadoctor.workflows import diff as diff_workflow
+from cudadoctor.workflows import info as info_workflow
+from cudadoctor.workflows import snapshot as snapshot_workflow
+from cudadoctor.workflows import why as why_workflow
+
+
+@with_options()
+def info(options: Options, format: str) -> None:
+    """List the host, GPUs, toolkits, libraries and packages, each with its version, path and origin."""
+    with terminal.progress() as progress:
+        facts, inventory = info_workflow.info(options, progress)
+    if format == "json":
+        terminal.write_json(answer_document(inventory))
+    else:
+        terminal.show([*heading_lines(facts), *shortened(info_lines(inventory), facts)])
+
+
+@with_options()
+def why(
+    options: Options,
+    format: str,
+    name: Annotated[
+        str, typer.Argument(help="Such as cublas, libcudnn.so.9, libdevice, nvcc or nvrtcGetCUBIN.")
+    ],
+) -> None:
+    """For a library, tool or symbol: who needs it, where each looks, which copy wins, who put it there."""
+    with terminal.progress() as progress:
+        facts, answer = why_workflow.why(name, options, progress)
+    if format == "json":
+        terminal.write_json(why_document(answer))
+    else:
+        lines = symbol_lines(answer, facts) if isinstance(answer, Symbol) else why_lines(answer)
+        terminal.show([*heading_lines(facts), *shortened(lines, facts)])
+
+
+@with_options(LIVE)
+def snapshot(options: Options, format: str) -> None:
+    """Print the facts as JSON, for --from and diff. Names and credentials are hidden."""
+    with terminal.progress() as progress:
+        taken = snapshot_workflow.snapshot(options, progress)
+    terminal.write(snapshot_text(taken))
+
+
+@with_options(("strict", "rules", "ignore"))
+def diff(
+    options: Options,
+    format: str,
+    snapshots: Annotated[list[str], typer.Argument(help="Snapshot files, or folders of them.")],
+) -> None:
+    """Show what differs between snapshots; with many, which machines are the odd ones out."""
+    comparison = diff_workflow.diff(snapshots, options)
+    if format == "json":
+        terminal.write_json(answer_document(comparison))
+    else:
+        terminal.show(comparison_lines(comparison))
+    if comparison.unreadable:
+        raise DoctorError("\n".join(comparison.unreadable))
+    raise typer.Exit(1 if options.strict and comparison.matters else 0)
