@@ -52,7 +52,7 @@ class Channel:
 
     @staticmethod
     def print_to(path: str) -> None:
-        """From here on, what this process and its children print goes to a file, whole."""
+        """Send all that this process and its children print from here on to a file."""
         with open(path, "wb") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)

@@ -33,9 +33,8 @@ class Copies:
         packages: InstalledPackages,
         binaries: BinaryReader,
         toolkits: Sequence[Toolkit],
-        path_folders: Sequence[str],
+        path_folders: Sequence[str],  # those that a variable puts on the loader's path
     ) -> None:
-        """`path_folders` are those that a variable puts on the loader's path."""
         self._tables, self._packages, self.binaries = tables, packages, binaries
         self._toolkits, self._path_folders = toolkits, path_folders
         self.real = RealPaths()

@@ -34,7 +34,7 @@ _BIND = {"LD_BIND_NOW": "1", "LD_WARN": "1"}
 
 
 class GlibcLoader:
-    """base.Loader describes the methods."""
+    """The real loader of a Linux patient. base.Loader describes the methods."""
 
     system = SearchDir(via.SYSTEM, "ld.so.cache and the default folders")
     path_variable = "LD_LIBRARY_PATH"

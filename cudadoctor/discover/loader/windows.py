@@ -31,7 +31,7 @@ _CUDA_NAME = re.compile("cu|nv", re.IGNORECASE)
 
 
 class WindowsLoader:
-    """base.Loader describes the methods."""
+    """A model of Windows' loader. base.Loader describes the methods."""
 
     path_variable = "PATH"
     link_variable: str | None = None
