@@ -17,7 +17,7 @@ from cudadoctor.expressions.examples import example_scope
 from cudadoctor.expressions.templates import compile_template
 from cudadoctor.model.plans import GoalKind
 from cudadoctor.model.rules import FIX_TEMPLATES, Family, Rule, Subject
-from cudadoctor.model.subjects.framework_names import FRAMEWORK
+from cudadoctor.model.subjects import FRAMEWORK
 from cudadoctor.model.subjects.types import INT, Type
 from cudadoctor.model.tables.cuda import CudaTables
 

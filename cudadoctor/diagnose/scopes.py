@@ -1,4 +1,4 @@
-"""The values behind the names that model/subjects/scopes.py declares."""
+"""The values behind the names that model/subjects declares."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 """Check an expression's names and types, and turn it into a function of the facts.
 
 Python's `ast` parses the text. `_compile` then accepts only the few kinds of node that the language has, and
-gives for each a type and a function. Nothing is passed to `eval`. The names come from model/subjects, and
-logic.py has the three-valued operations.
+gives for each a type and a function. No text of a rule is passed to `eval`. The names come from
+model/subjects, and logic.py has the three-valued operations.
 
 A new function needs a case in `_call`, its operation in logic.py, and a line in docs/rules.md.
 """
@@ -15,12 +15,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from cudadoctor.expressions import logic
-from cudadoctor.expressions.members import member_type, read_member
+from cudadoctor.expressions.members import read_member
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.rules import Subject
-from cudadoctor.model.subjects.scopes import NAMES
-from cudadoctor.model.subjects.types import BOOL, INT, TABLES, TEXT, VERSION, VERSION_MEMBERS, Name, Type
+from cudadoctor.model.subjects import NAMES, Name
+from cudadoctor.model.subjects.types import BOOL, INT, TABLES, TEXT, VERSION, VERSION_MEMBERS, Type
 from cudadoctor.model.values import Record, Unknown, release
 
 MAX_LENGTH = 1000
@@ -122,7 +122,7 @@ def _member(owner: Expression, name: str) -> Expression:
         return Expression(
             VERSION_MEMBERS[name], lambda scope: logic.version_member(owner.evaluate(scope), name)
         )
-    found = member_type(owner.type, name)
+    found = owner.type.member(name)
     if found is None:
         raise _unknown_name(name, owner.type.members)
     return Expression(

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from cudadoctor.expressions.compiler import ExpressionError
-from cudadoctor.expressions.members import ExampleRecord, member_type
+from cudadoctor.expressions.members import ExampleRecord
 from cudadoctor.model.rules import Example, Subject
-from cudadoctor.model.subjects.scopes import NAMES, OPTIONAL_RECORDS
+from cudadoctor.model.subjects import NAMES, OPTIONAL_RECORDS
 from cudadoctor.model.subjects.types import BOOL, INT, Type
 from cudadoctor.model.values import Unknown
 
@@ -42,7 +42,7 @@ def _types_along(path: str, subject: Subject) -> list[Type]:
     types: list[Type] = []
     for name in path.split("."):
         if types:
-            found = member_type(types[-1], name)
+            found = types[-1].member(name)
         else:
             found = NAMES[subject][name].type if name in NAMES[subject] else None
         if found is None:

@@ -7,19 +7,14 @@ from typing import Any
 import msgspec
 
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.subjects.scopes import PACKAGE_VERSIONS, VARIABLES
+from cudadoctor.model.subjects import PACKAGE_VERSIONS, VARIABLES
+from cudadoctor.model.subjects.joined import FROM_TABLES
 from cudadoctor.model.subjects.types import Type
 from cudadoctor.model.values import Unknown
 
 
 class _NotGiven(Exception):
     """A computed member met an unknown value of the example."""
-
-
-def member_type(owner: Type, name: str) -> Type | None:
-    if owner.kind == "map":
-        return owner.item
-    return owner.members[name].type if name in owner.members else None
 
 
 def read_member(owner: Any, owner_type: Type, name: str, tables: Any) -> object:
@@ -33,7 +28,12 @@ def read_member(owner: Any, owner_type: Type, name: str, tables: Any) -> object:
         return owner.get(name)
     if isinstance(owner, ExampleRecord):
         return owner.read(name, tables)
-    return owner_type.members[name].read(owner, name, tables)
+    return _read(owner, owner_type, name, tables)
+
+
+def _read(owner: Any, owner_type: Type, name: str, tables: Any) -> object:
+    computed = FROM_TABLES.get(owner_type.record, {}).get(name)
+    return computed(owner, tables) if computed else getattr(owner, name)
 
 
 class ExampleRecord:
@@ -51,7 +51,7 @@ class ExampleRecord:
         if name in self.given:
             return self.given[name]
         try:
-            return self.record_type.members[name].read(self, name, tables)
+            return _read(self, self.record_type, name, tables)
         except _NotGiven:
             return Unknown("the example says so")
         except (AttributeError, TypeError, AssertionError):
@@ -67,7 +67,7 @@ class ExampleRecord:
         computed = vars(record_class).get(attribute)
         if isinstance(computed, property):
             return computed.__get__(self)
-        for one in msgspec.structs.fields(record_class):
-            if one.name == attribute and not one.required and not one.default:
-                return one.default
+        for field in msgspec.structs.fields(record_class):
+            if field.name == attribute and not field.required and not field.default:
+                return field.default
         return None

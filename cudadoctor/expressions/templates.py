@@ -55,7 +55,7 @@ def compile_template(text: str, subject: Subject) -> Template:
         if placeholder is not None:
             expression = compile_expression(placeholder, subject)
             shown = _item_type(expression.type)
-            if shown.kind == "map" or (shown.kind == "record" and "label" not in shown.members):
+            if shown.kind == "map" or (shown.kind == "record" and not shown.member("label")):
                 raise ExpressionError(f"{{{placeholder}}} cannot be shown as text; name one of its parts")
             parts.append(expression)
             placeholders.append(placeholder)

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-VersionText = str  # kept as text so that it survives JSON, and never compared as text
+_T = TypeVar("_T")
+VISIBLE = "visible to rules"
+# Marks a field or a property that rules may name. Its comment or docstring goes into docs/rule-names.md.
+Visible = Annotated[_T, VISIBLE]
+
+VersionText = Annotated[str, Version]  # kept as text so that it survives JSON, and never compared as text
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")

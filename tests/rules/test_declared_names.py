@@ -9,7 +9,7 @@ from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.diagnose.instances import instances_of
 from cudadoctor.expressions.compiler import ExpressionError, compile_expression
 from cudadoctor.expressions.members import read_member
-from cudadoctor.model.subjects.scopes import NAMES
+from cudadoctor.model.subjects import NAMES
 from cudadoctor.model.values import Unknown
 from cudadoctor.snapshots import load_snapshot
 
@@ -18,23 +18,25 @@ PAGES = runpy.run_path(str(Path(__file__).parents[2] / "scripts/rule_names.py"))
 PYTHON_TYPES = {"bool": bool, "int": int, "text": str, "version": str, "list": tuple, "map": dict}
 
 
-@pytest.mark.parametrize("record", PAGES["record_types"](), ids=lambda record: record.title)
-def test_each_declared_name_is_a_member_of_its_record(record):
-    for name, declared in record.members.items():
-        assert declared.compute or hasattr(record.record, name), name
+@pytest.mark.parametrize("record", PAGES["record_types"](), ids=PAGES["title_of"])
+def test_each_declared_name_has_a_meaning(record):
+    assert [name for name in record.members if not PAGES["meaning_of"](record, name)] == []
 
 
-def test_a_member_that_is_not_declared_is_not_visible():
-    with pytest.raises(ExpressionError, match="unknown name `load_failed`"):
-        compile_expression("driver.load_failed", "environment")
+@pytest.mark.parametrize(
+    "path", ["driver.load_failed", "gpu.crowded", "framework.need", "spec.builds", "driver.__class__"]
+)
+def test_a_member_that_is_not_declared_is_not_visible(path):
+    with pytest.raises(ExpressionError, match=f"unknown name `{path.partition('.')[2]}`"):
+        compile_expression(path, "code")
 
 
 def assert_is_of(kind, value, path):
     if value is None or isinstance(value, Unknown):
         return
     assert isinstance(value, kind.record or PYTHON_TYPES[kind.kind]), path
-    for name, declared in kind.members.items():
-        assert_is_of(declared.type, read_member(value, kind, name, TABLES), f"{path}.{name}")
+    for name, member in kind.members.items():
+        assert_is_of(member, read_member(value, kind, name, TABLES), f"{path}.{name}")
 
 
 def test_real_facts_give_values_of_the_declared_types():

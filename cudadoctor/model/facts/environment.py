@@ -7,12 +7,12 @@ from typing import Literal
 from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.paths import file_name, folder_of
-from cudadoctor.model.values import Record, VersionText
+from cudadoctor.model.values import Record, VersionText, Visible
 
 
 class Installer(Record, frozen=True):
-    name: str  # in distributions/installers.py
-    command: tuple[str, ...]  # what starts it, such as (python, "-m", "pip")
+    name: Visible[str]  # Such as `pip`, `uv` or `micromamba`
+    command: Visible[tuple[str, ...]]  # The words that start it
 
 
 Tool = Literal["uv", "poetry", "pixi", "pdm"]
@@ -55,8 +55,8 @@ class Declared(Record, frozen=True):
 class Project(Record, frozen=True):
     """A tool that syncs the environment from a lock file, and so would revert a repair."""
 
-    tool: Tool
-    folder: str  # empty where the environment is plainly the tool's, and its project was not found
+    tool: Visible[Tool]  # `uv`, `poetry`, `pdm` or `pixi`
+    folder: Visible[str]  # The folder that holds its lock file; empty where the project was not found
     manifest: str = ""
     declared: tuple[Declared, ...] = ()
     environment: str | None = None  # its name, of pixi's several
@@ -68,10 +68,11 @@ RUNNING_KERNEL = "<this process>"  # in place of a kernel's name, for a check fr
 
 
 class Kernel(Record, frozen=True):
-    file: str | None = None  # its kernel.json. A running kernel does not know which that is
+    file: Visible[str | None] = None  # Its `kernel.json`. Absent for a check from one of its cells
 
     @property
-    def name(self) -> str | None:
+    def name(self) -> Visible[str | None]:
+        """Its name in `jupyter kernelspec list`. Absent for a check from one of its cells."""
         return self.file and file_name(folder_of(self.file))
 
 
@@ -83,32 +84,36 @@ class Launcher(Record, frozen=True):
 
 
 class Environment(Record, frozen=True):
-    prefix: str
-    python: str
-    python_version: VersionText
-    kind: Literal["venv", "conda", "system"]
-    chosen_by: str  # --env, --kernel, VIRTUAL_ENV, CONDA_PREFIX, ./.venv, a tool's project, or PATH
-    platform: str  # sys.platform
-    machine: str
-    site_packages: tuple[str, ...] = ()  # the first is where packages are installed
-    user_site: str | None = None
-    sys_path: tuple[str, ...] = ()
-    include: str | None = None  # where Python.h belongs
-    pip: Installer | None = None  # what installs its Python packages
-    conda: Installer | None = None
-    channels: tuple[str, ...] = ()  # conda's, in the order that the environment was made with
-    project: Project | None = None
-    externally_managed: bool = False  # PEP 668
-    writable: bool = True
-    unfinished_repair: bool = False  # a `fix` was interrupted, or is running
-    # Repairs that the environment holds and this shell has not activated yet.
-    pending: tuple[VariableChange, ...] = ()
-    scripts_without_repairs: tuple[str, ...] = ()  # activation scripts that have lost the saved changes
-    overriding_scripts: tuple[str, ...] = ()  # those that run later, and undo one
-    kernel: Kernel | None = None
+    prefix: Visible[str]  # Its folder
+    python: Visible[str]  # Its interpreter
+    python_version: Visible[VersionText]  # That interpreter's version
+    kind: Visible[Literal["venv", "conda", "system"]]  # `venv`, `conda` or `system`
+    # `--env`, `--kernel`, `VIRTUAL_ENV`, `CONDA_PREFIX`, `./.venv`, a tool's project or `PATH`
+    chosen_by: Visible[str]
+    platform: Visible[str]  # As `sys.platform` gives it
+    machine: Visible[str]  # Such as `x86_64` or `aarch64`
+    site_packages: Visible[tuple[str, ...]] = ()  # Its package folders. Packages are installed in the first
+    user_site: Visible[str | None] = None  # The user's package folder, where that is in use
+    sys_path: Visible[tuple[str, ...]] = ()  # The folders of `sys.path`
+    include: Visible[str | None] = None  # Where `Python.h` belongs
+    pip: Visible[Installer | None] = None  # What installs its Python packages
+    conda: Visible[Installer | None] = None  # What installs its conda packages
+    channels: Visible[tuple[str, ...]] = ()  # Its conda channels, in the order that it was made with
+    project: Visible[Project | None] = None  # The tool that syncs it from a lock file
+    externally_managed: Visible[bool] = False  # The system's package manager owns it (PEP 668)
+    writable: Visible[bool] = True  # This user can change it
+    unfinished_repair: Visible[bool] = False  # A `fix` was interrupted, or is running
+    pending: Visible[tuple[VariableChange, ...]] = ()  # Repairs that await a new activation
+    # Activation scripts that have lost the saved variable changes
+    scripts_without_repairs: Visible[tuple[str, ...]] = ()
+    # Activation scripts that run later, and set a repaired variable again
+    overriding_scripts: Visible[tuple[str, ...]] = ()
+    kernel: Visible[Kernel | None] = None  # The Jupyter kernel under whose variables it is examined
     launcher: Launcher | None = None
-    linkage: Linkage | None = None
+    # How its interpreter gets the C library, on Linux: `glibc`, `musl` or `static`
+    linkage: Visible[Linkage | None] = None
 
     @property
-    def pending_variables(self) -> tuple[str, ...]:
+    def pending_variables(self) -> Visible[tuple[str, ...]]:
+        """The variables that the pending repairs change."""
         return tuple(dict.fromkeys(change.name for change in self.pending))

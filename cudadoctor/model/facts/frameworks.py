@@ -10,7 +10,7 @@ from cudadoctor.model.facts.gpu_code import GpuCode
 from cudadoctor.model.facts.imports import Blame
 from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSymbols
 from cudadoctor.model.facts.packages import Package, Requirement
-from cudadoctor.model.values import Outcome, Record, Unknown, VersionText, satisfies
+from cudadoctor.model.values import Outcome, Record, Unknown, VersionText, Visible, satisfies
 
 # any: it has no GPU binary of its own. other: it reaches a GPU in another way, such as OpenCL.
 Backend = Literal["cuda", "rocm", "cpu", "any", "other", "unknown"]
@@ -33,18 +33,19 @@ _EXCERPT_LINES = 6
 class TestStep(Record, frozen=True):
     """One step of a live test."""
 
-    name: str
-    outcome: Outcome
-    detail: str = ""  # the error, or why it was skipped
-    code: int | None = None  # the CUDA error code
-    gpu: int | None = None
-    output: str = ""  # the end of what the process printed, after a failure
-    on_gpu: bool | None = None  # it used a GPU; None where it was skipped
-    blame: Blame | None = None
-    side_use: bool = False  # its failure is a note, unless --for names the package
+    name: Visible[str]  # Such as `import torch`
+    outcome: Visible[Outcome]  # `pass`, `fail`, `skip` or `unknown`
+    detail: Visible[str] = ""  # The error, or why it was skipped
+    code: Visible[int | None] = None  # The CUDA error code
+    gpu: Visible[int | None] = None  # For the kernel test, the index of the GPU
+    output: Visible[str] = ""  # After a failure, the end of what the process printed
+    on_gpu: Visible[bool | None] = None  # The step used a GPU. Absent where it was skipped
+    blame: Visible[Blame | None] = None  # After a failure, whom its frames and modules lead to
+    side_use: Visible[bool] = False  # Its failure is a note, unless `--for` names the package
 
     @property
-    def passed(self) -> bool | Unknown:
+    def passed(self) -> Visible[bool | Unknown]:
+        """Whether it passed. Unknown where it could not be judged here, as for lack of a GPU."""
         return Unknown(self.detail) if self.outcome == "unknown" else self.outcome == "pass"
 
     @property
@@ -53,17 +54,18 @@ class TestStep(Record, frozen=True):
         return self.outcome == "fail" and not (self.busy or self.side_use)
 
     @property
-    def busy(self) -> bool:
-        """It failed only because the GPU is full or another process holds it."""
+    def busy(self) -> Visible[bool]:
+        """Whether it used a GPU, and failed because that is full or taken."""
         said = _BUSY_WORDS.search(self.detail) or _BUSY_LINES.search(self.output)
         return bool(self.on_gpu and (self.code in _BUSY_CODES or said))
 
     @property
-    def summary(self) -> str:
+    def summary(self) -> Visible[str]:
+        """The first line of `detail`."""
         return self.detail.partition("\n")[0]
 
     @property
-    def excerpt(self) -> str:
+    def excerpt(self) -> Visible[str]:
         """The error's first lines. Where there are few, as after a crash, also the last that were printed."""
         lines = self.detail.splitlines()[:_EXCERPT_LINES]
         if len(lines) < 2:
@@ -74,57 +76,66 @@ class TestStep(Record, frozen=True):
 class ChosenBinary(Record, frozen=True):
     """The binary that a package with one for each CUDA release will ask for."""
 
-    file: str
-    exists: bool
-    available: tuple[VersionText, ...]
-    forced_by: str | None = None  # a variable
+    file: Visible[str]  # The file that the package will ask for
+    exists: Visible[bool]  # It has that file
+    available: Visible[tuple[VersionText, ...]]  # The CUDA releases that it has files for
+    forced_by: Visible[str | None] = None  # A variable that forces the choice
 
 
 class Framework(Record, frozen=True):
-    name: str
-    package: Package
-    module: str
-    backend: Backend
-    role: Role = "gpu"
-    known: bool = True  # it has a file in rules/frameworks
-    cuda: VersionText | None = None  # what it is built for: 12.4, or only 12
-    rocm: VersionText | None = None
-    build_evidence: str | None = None  # the record that gave the backend
-    extends: str | None = None  # the framework that this add-on is built against
-    variants: tuple[str, ...] = ()  # every installed package that supplies the module
-    displaces: Package | None = None  # the environment's own copy, where one from outside is imported
-    imported_through: SearchDir | None = None  # and the entry of sys.path that lets it
-    choice: ChosenBinary | None = None
-    needs: tuple[NeededFile, ...] = ()
-    unbound: tuple[UndefinedSymbols, ...] = ()
-    compiler: str | None = None  # the component that compiles its kernels for the GPU at run time
-    ptx_from: str | None = None  # the component whose PTX goes to the driver uncompiled
-    opens_unversioned_driver: bool = False  # it tries libcuda.so before libcuda.so.1
-    binaries: tuple[str, ...] = ()  # its own files that it cannot do without
-    code: tuple[GpuCode, ...] = ()
-    gfx: tuple[str, ...] = ()  # the AMD GPUs that its binaries have code for; empty where unknown
-    requirements: tuple[Requirement, ...] = ()
-    steps: tuple[TestStep, ...] = ()  # of its live test
+    name: Visible[str]  # Such as `torch` or `cupy`
+    package: Visible[Package]  # The package that supplies it
+    module: Visible[str]  # What it is imported as
+    backend: Visible[Backend]  # What it is built for: `cuda`, `rocm`, `cpu`, `other`, `any` or `unknown`
+    role: Visible[Role] = "gpu"  # `gpu`, `either`, `incidental` or `client`, as in a framework's file
+    known: Visible[bool] = True  # It has a file in `rules/frameworks`
+    cuda: Visible[VersionText | None] = None  # The CUDA that it is built for: 12.4, or only 12
+    rocm: Visible[VersionText | None] = None  # The ROCm that it is built for
+    build_evidence: Visible[str | None] = None  # The file or package that gave the backend
+    extends: Visible[str | None] = None  # For an add-on, the name of its framework
+    variants: Visible[tuple[str, ...]] = ()  # Every installed package that supplies the module
+    # The environment's own copy, where one from outside is imported
+    displaces: Visible[Package | None] = None
+    # The entry of `sys.path` that lets the outside copy win
+    imported_through: Visible[SearchDir | None] = None
+    # For a package with one binary for each CUDA release, the one that it picks
+    choice: Visible[ChosenBinary | None] = None
+    needs: Visible[tuple[NeededFile, ...]] = ()  # The files that it links or opens
+    unbound: Visible[tuple[UndefinedSymbols, ...]] = ()  # The symbols that its binaries lack
+    compiler: Visible[str | None] = None  # The component that compiles its kernels as it runs
+    ptx_from: Visible[str | None] = None  # The component whose PTX goes to the driver uncompiled
+    opens_unversioned_driver: Visible[bool] = False  # It tries `libcuda.so` before `libcuda.so.1`
+    binaries: Visible[tuple[str, ...]] = ()  # Its own files that it cannot do without
+    code: Visible[tuple[GpuCode, ...]] = ()  # Its binaries that hold GPU code
+    gfx: Visible[tuple[str, ...]] = ()  # The AMD targets that it has code for; empty where unknown
+    # The requirements that matter, and any that is not met
+    requirements: Visible[tuple[Requirement, ...]] = ()
+    steps: Visible[tuple[TestStep, ...]] = ()  # The steps of its live test
     carries_cuda: bool = False  # its one build has CUDA inside, so it does not show that a GPU is wanted
-    inferred: bool = False  # no file says which of its binaries it loads
-    uncompiled: bool = False  # it should have binaries, and was installed without any
+    inferred: Visible[bool] = False  # No file says which of its binaries it loads
+    uncompiled: Visible[bool] = False  # It should have binaries, and was installed without any
     loaded_by_others: bool = False  # another package's import loaded it, or failed in it
 
     @property
-    def version(self) -> VersionText:
+    def version(self) -> Visible[VersionText]:
+        """Its package's version."""
         return self.package.version
 
     @property
-    def label(self) -> str:
+    def label(self) -> Visible[str]:
+        """Its name and version."""
         return f"{self.package.name if self.name not in self.package.name else self.name} {self.version}"
 
     @property
-    def failed(self) -> bool:
+    def failed(self) -> Visible[bool]:
+        """Whether its live test failed, and not for a busy GPU."""
         return any(step.failed for step in self.steps)
 
     @property
-    def examined(self) -> Examined:
-        """How far the check got with it. The first step of a live test is the import."""
+    def examined(self) -> Visible[Examined]:
+        """How far the check got with it: `ran on the GPU`, `imported`, `import failed`, `files only`, `lock
+        only` or `not examined`.
+        """
         if self.package.line:
             return "lock only"
         if any(step.on_gpu and step.outcome == "pass" for step in self.steps):

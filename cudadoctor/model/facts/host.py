@@ -6,7 +6,7 @@ import re
 from typing import Literal
 
 from cudadoctor.model.facts.rocm import Rocm
-from cudadoctor.model.values import Record, VersionText
+from cudadoctor.model.values import Record, VersionText, Visible
 
 Runtime = Literal["Docker", "Podman", "Apptainer", "Kubernetes", "container"]
 
@@ -23,7 +23,8 @@ class Card(Record, frozen=True):
     driver: str | None = None  # the kernel module that holds it
 
     @property
-    def label(self) -> str:
+    def label(self) -> Visible[str]:
+        """Its vendor, its PCI address and the module that holds it."""
         return f"{self.vendor} card at {self.address} (driver: {self.driver or 'none'})"
 
 
@@ -36,99 +37,107 @@ class Node(Record, frozen=True):
     group: str = ""
 
     @property
-    def label(self) -> str:
+    def label(self) -> Visible[str]:
+        """Its path, mode and group."""
         return f"{self.path} ({self.mode}, group {self.group})"
 
 
 class Cluster(Record, frozen=True):
     """Slurm's view of this process."""
 
-    job: str | None = None
-    job_has_gpus: bool = False
+    job: Visible[str | None] = None  # The Slurm job's id. Absent outside a job
+    job_has_gpus: Visible[bool] = False  # The job was given GPUs
 
 
 class SharedMemory(Record, frozen=True):
     """/dev/shm."""
 
-    size_mib: int
-    free_mib: int
+    size_mib: Visible[int]  # Its size
+    free_mib: Visible[int]  # How much of that is free
 
     @property
-    def label(self) -> str:
+    def label(self) -> Visible[str]:
+        """Its free and its whole size, in words."""
         return f"{self.free_mib} MiB free of {self.size_mib} MiB"
 
 
 class AddressSpace(Record, frozen=True):
     """A cap on each process's virtual memory, as `ulimit -v` sets it."""
 
-    limit_mib: int
-    can_be_lifted: bool = False  # there is no hard limit
-    refused: tuple[str, ...] = ()  # what failed for want of address space
+    limit_mib: Visible[int]  # The most that a process may map
+    can_be_lifted: Visible[bool] = False  # There is no hard limit, so `ulimit` can lift it
+    refused: Visible[tuple[str, ...]] = ()  # What failed for want of address space
 
 
 class Host(Record, frozen=True):
-    system: str  # Linux, Windows or Darwin
-    description: str = ""
-    libc: VersionText | None = None  # glibc's version
-    kernel: str | None = None
-    kernel_module: VersionText | None = None  # of the loaded nvidia module
-    modules: tuple[str, ...] = ()  # the loaded kernel modules that concern a GPU
-    # Read only where a card has no module: the kernels that have one on disk, and Secure Boot.
-    module_kernels: tuple[str, ...] = ()
-    secure_boot: Literal["on"] | None = None
-    cards: tuple[Card, ...] = ()
-    nvswitches: int = 0
-    nodes: tuple[Node, ...] = ()
-    jetson: bool = False
-    l4t: VersionText | None = None  # Jetson Linux's release
-    wsl: bool = False
-    wsl_driver: bool = False  # Windows has put NVIDIA's library in /usr/lib/wsl/lib
-    container: Runtime | None = None
-    build_step: bool = False  # the signs point to an image build
-    cluster: Cluster | None = None
-    environment_modules: tuple[str, ...] = ()  # the loaded ones that bring CUDA libraries
-    rocm: Rocm = Rocm()
+    system: Visible[str]  # `Linux`, `Windows` or `Darwin`
+    description: Visible[str] = ""  # The system, its release and the processor
+    libc: Visible[VersionText | None] = None  # The version of glibc
+    kernel: Visible[str | None] = None  # The running kernel's release
+    kernel_module: Visible[VersionText | None] = None  # The version of the loaded nvidia module
+    modules: Visible[tuple[str, ...]] = ()  # The loaded kernel modules that concern a GPU
+    # Where a card has no module: the kernels that have one on disk
+    module_kernels: Visible[tuple[str, ...]] = ()
+    secure_boot: Visible[Literal["on"] | None] = None  # Where a card has no module: `on`, if Secure Boot is
+    cards: Visible[tuple[Card, ...]] = ()  # The GPUs on the PCI bus
+    nvswitches: Visible[int] = 0  # How many NVSwitches are on the bus
+    nodes: Visible[tuple[Node, ...]] = ()  # The GPUs' device files
+    jetson: Visible[bool] = False  # It is a Jetson
+    l4t: Visible[VersionText | None] = None  # The release of Jetson Linux
+    wsl: Visible[bool] = False  # It is WSL
+    wsl_driver: Visible[bool] = False  # Windows has supplied NVIDIA's library to WSL
+    # `Docker`, `Podman`, `Apptainer`, `Kubernetes`, or `container` for another
+    container: Visible[Runtime | None] = None
+    build_step: Visible[bool] = False  # The signs point to an image build
+    cluster: Visible[Cluster | None] = None  # Present where Slurm is
+    # The loaded environment modules that bring CUDA libraries
+    environment_modules: Visible[tuple[str, ...]] = ()
+    rocm: Visible[Rocm] = Rocm()  # AMD's GPUs and ROCm
     package_manager: str | None = None  # the system's, such as apt-get
-    shared_memory: SharedMemory | None = None
-    address_space: AddressSpace | None = None
+    shared_memory: Visible[SharedMemory | None] = None  # `/dev/shm`, where it has a size
+    address_space: Visible[AddressSpace | None] = None  # Present where `ulimit -v` sets a cap
 
     @property
-    def nvidia_cards(self) -> tuple[Card, ...]:
+    def nvidia_cards(self) -> Visible[tuple[Card, ...]]:
+        """NVIDIA's GPUs on the PCI bus."""
         return tuple(card for card in self.cards if card.vendor == "NVIDIA")
 
     @property
-    def amd_cards(self) -> tuple[Card, ...]:
+    def amd_cards(self) -> Visible[tuple[Card, ...]]:
+        """AMD's GPUs on the PCI bus."""
         return tuple(card for card in self.cards if card.vendor == "AMD")
 
     @property
-    def device_nodes(self) -> tuple[str, ...]:
-        """One for each NVIDIA GPU."""
+    def device_nodes(self) -> Visible[tuple[str, ...]]:
+        """One device file for each NVIDIA GPU."""
         return tuple(node.path for node in self.nodes if _GPU_NODE.fullmatch(node.path))
 
     @property
-    def node_paths(self) -> tuple[str, ...]:
+    def node_paths(self) -> Visible[tuple[str, ...]]:
+        """The paths of the GPUs' device files."""
         return tuple(node.path for node in self.nodes)
 
     @property
-    def nvidia_nodes(self) -> str | None:
-        """In words, on the systems that should have them."""
+    def nvidia_nodes(self) -> Visible[str | None]:
+        """NVIDIA's device files in words, on the systems that should have them."""
         if self.system != "Linux" or self.wsl:
             return None
         paths = [path for path in self.node_paths if not _AMD_NODE.fullmatch(path)]
         return " ".join(paths) or "no /dev/nvidia* device node"
 
     @property
-    def denied_nodes(self) -> tuple[str, ...]:
-        """Those that keep this user from every NVIDIA GPU. A scheduler denies some GPUs on purpose."""
+    def denied_nodes(self) -> Visible[tuple[str, ...]]:
+        """The device files that keep this user from every NVIDIA GPU. A scheduler denies some on purpose."""
         return _barriers([node for node in self.nodes if not _AMD_NODE.fullmatch(node.path)], r"nvidia\d")
 
     @property
-    def denied_amd_nodes(self) -> tuple[str, ...]:
+    def denied_amd_nodes(self) -> Visible[tuple[str, ...]]:
+        """The device files that keep this user from every AMD GPU."""
         return _barriers([node for node in self.nodes if _AMD_NODE.fullmatch(node.path)], "renderD")
 
     @property
-    def denied_group(self) -> str | None:
-        """One that would get access, if the user joined it."""
+    def denied_group(self) -> Visible[str | None]:
+        """A group that would get access, if the user joined it."""
         for node in self.nodes:
             group_may, others_may = node.mode[4:6] == "rw", node.mode[7:9] == "rw"
             if not node.usable and group_may and not others_may and node.group != "root":
@@ -136,11 +145,12 @@ class Host(Record, frozen=True):
         return None
 
     @property
-    def module_loaded(self) -> bool:
+    def module_loaded(self) -> Visible[bool]:
+        """Whether the nvidia module is loaded."""
         return bool(self.kernel_module or "nvidia" in self.modules)
 
     @property
-    def other_modules(self) -> tuple[str, ...]:
+    def other_modules(self) -> Visible[tuple[str, ...]]:
         """What holds the NVIDIA cards, where NVIDIA's module holds none."""
         holders = tuple(dict.fromkeys(card.driver for card in self.nvidia_cards if card.driver))
         if "nvidia" in holders or self.jetson:
@@ -150,19 +160,22 @@ class Host(Record, frozen=True):
         return tuple(name for name in _OPEN_DRIVERS if name in self.modules)
 
     @property
-    def has_nvidia(self) -> bool:
-        """The machine has such a GPU, though this process may not reach it."""
+    def has_nvidia(self) -> Visible[bool]:
+        """Whether the machine has an NVIDIA GPU, though this process may not reach it."""
         return bool(
             self.nvidia_cards or self.device_nodes or self.module_loaded or self.jetson or self.wsl_driver
         )
 
     @property
-    def amd_only(self) -> bool:
+    def amd_only(self) -> Visible[bool]:
+        """Whether its only GPUs are AMD's."""
         return bool(self.amd_cards or self.rocm.gpus) and not self.has_nvidia
 
     @property
-    def has_gpu(self) -> bool:
-        """One that is meant for use. A CPU container or job sees its host's, and many AMD CPUs hold one."""
+    def has_gpu(self) -> Visible[bool]:
+        """Whether it has a GPU that is meant for use here. A CPU container or job sees its host's, and many
+        AMD CPUs hold one.
+        """
         if self.rocm.gpus and self.rocm.root and "/dev/kfd" in self.node_paths:
             return True
         if self.container or (self.cluster and self.cluster.job):
@@ -170,7 +183,8 @@ class Host(Record, frozen=True):
         return self.has_nvidia
 
     @property
-    def limitation(self) -> str | None:
+    def limitation(self) -> Visible[str | None]:
+        """Why CUDA cannot work on this system."""
         if self.system == "Darwin":
             return "macOS has had no CUDA since 10.2, and has no ROCm"
         if self.system == "Linux" and not self.libc:

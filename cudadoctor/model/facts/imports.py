@@ -6,7 +6,7 @@ from typing import Literal
 
 from cudadoctor.model.facts.libraries import SearchDir
 from cudadoctor.model.facts.packages import Package, Requirement
-from cudadoctor.model.values import Record
+from cudadoctor.model.values import Record, Visible
 
 BlameKind = Literal["mismatch", "missing module", "missing binary", "variable", "activation"]
 
@@ -14,14 +14,15 @@ BlameKind = Literal["mismatch", "missing module", "missing binary", "variable", 
 class Blame(Record, frozen=True):
     """Whom a failed step leads to, by who owns its frames and modules. Only a `kind` names a cause."""
 
-    kind: BlameKind | None = None
-    package: Package | None = None  # whose code failed
-    other: Package | None = None  # what that code disagrees with, or whose file it misses
-    bounds: str | None = None  # what `package` declares of `other`, where that is not met
-    module: str | None = None  # the one that is missing
-    variable: str | None = None  # the import works without it
-    place: str | None = None  # the file and line
-    through: tuple[str, ...] = ()  # the other GPU packages whose files took part
+    # `mismatch`, `missing module`, `missing binary`, `variable` or `activation`, where known
+    kind: Visible[BlameKind | None] = None
+    package: Visible[Package | None] = None  # The package whose code failed
+    other: Visible[Package | None] = None  # The package that it disagrees with, or whose file it misses
+    bounds: Visible[str | None] = None  # What the first declares of the other, where that is not met
+    module: Visible[str | None] = None  # The module that is missing
+    variable: Visible[str | None] = None  # A variable without which the import works
+    place: Visible[str | None] = None  # The file and line that failed
+    through: Visible[tuple[str, ...]] = ()  # The other frameworks whose files took part
 
     @property
     def packages(self) -> frozenset[str]:
@@ -36,8 +37,9 @@ class Blame(Record, frozen=True):
 class Hidden(Record, frozen=True):
     """An installed package that Python does not import, since it finds something else first."""
 
-    package: Package
-    path: str  # of what it finds
-    needed_by: tuple[str, ...]  # frameworks
-    hider: Package | None = None  # None for a file or folder in the current one
-    through: SearchDir | None = None  # the entry of sys.path that holds the hider
+    package: Visible[Package]  # The environment's own
+    path: Visible[str]  # What Python finds first
+    needed_by: Visible[tuple[str, ...]]  # The frameworks that need the package
+    # The copy that wins. Absent for a file or folder in the current one
+    hider: Visible[Package | None] = None
+    through: Visible[SearchDir | None] = None  # The entry of `sys.path` that holds that copy

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from cudadoctor.model.values import Record, Severity, VersionText
+from cudadoctor.model.values import Record, Severity, VersionText, Visible
 
 Manager = Literal["pip", "conda"]
 CONDA_CUDA_PIN = "cuda-version"  # the conda package whose version holds all the others to one CUDA release
@@ -23,53 +23,56 @@ def canonical(name: str) -> str:
 
 
 class Package(Record, frozen=True):
-    name: str  # canonical for pip, as it stands for conda
-    version: VersionText
-    manager: Manager
-    location: str  # the site-packages folder, or conda's prefix
-    build: str = ""  # conda's build string
-    # Why it could not be had again: editable, built from source, a file or URL, a vendor's own build.
-    irreplaceable: str | None = None
-    requires: tuple[str, ...] = ()  # Requires-Dist or conda's depends; kept for frameworks only
-    required_by: tuple[str, ...] = ()  # the installed packages that depend on it
+    name: Visible[str]  # In lower case and with hyphens for pip; as it stands for conda
+    version: Visible[VersionText]  # Its version
+    manager: Visible[Manager]  # `pip` or `conda`
+    location: Visible[str]  # Its site-packages folder, or conda's prefix
+    build: Visible[str] = ""  # conda's build string
+    irreplaceable: Visible[str | None] = None  # Why it could not be had again, such as `an editable install`
+    requires: Visible[tuple[str, ...]] = ()  # Its requirements, as written. Kept only for frameworks
+    required_by: Visible[tuple[str, ...]] = ()  # The installed packages that depend on it
     line: int | None = None  # it is only locked, on this line of the file that `location` names
 
     @property
-    def label(self) -> str:
+    def label(self) -> Visible[str]:
+        """Its name and version."""
         return f"{self.name} {self.version}"
 
 
 class Damage(Record, frozen=True):
     """A package's recorded files that are gone, empty or cut short."""
 
-    package: Package
-    files: tuple[str, ...]
-    state: str  # of the first file
-    count: int  # `files` holds only the first few
-    needed_by: tuple[str, ...] = ()  # the frameworks that cannot do without one of the files
+    package: Visible[Package]  # The package that records the files
+    files: Visible[tuple[str, ...]]  # The first few of them
+    state: Visible[str]  # Of the first: `gone`, `empty` or `cut short`
+    count: Visible[int]  # How many there are
+    needed_by: Visible[tuple[str, ...]] = ()  # The frameworks that cannot do without one of them
 
     @property
-    def listing(self) -> str:
+    def listing(self) -> Visible[str]:
+        """The files in words, and how many more there are."""
         return _listing(self.files, self.count)
 
 
 class Overlap(Record, frozen=True):
     """Two packages that record different content for the same files."""
 
-    wanted: Package
-    intruder: Package
-    files: tuple[str, ...]
-    count: int  # of the libraries and tools among them; `files` holds only the largest
-    overwritten: bool  # the intruder's files are on disk
-    needed_by: tuple[str, ...] = ()  # the frameworks that need the wanted package
-    intruder_needed_by: tuple[str, ...] = ()  # and those that need the intruder
+    wanted: Visible[Package]  # The package whose files should be on disk
+    intruder: Visible[Package]  # The other package that records them
+    files: Visible[tuple[str, ...]]  # The largest of the shared libraries and tools
+    count: Visible[int]  # How many there are
+    overwritten: Visible[bool]  # The intruder's files are on disk
+    needed_by: Visible[tuple[str, ...]] = ()  # The frameworks that need the wanted package
+    intruder_needed_by: Visible[tuple[str, ...]] = ()  # The frameworks that need the intruder
 
     @property
-    def listing(self) -> str:
+    def listing(self) -> Visible[str]:
+        """The files in words, and how many more there are."""
         return _listing(self.files, self.count)
 
     @property
-    def on_disk(self) -> Package | None:
+    def on_disk(self) -> Visible[Package | None]:
+        """The package whose files are on disk; absent in a lock file."""
         if self.wanted.line:
             return None
         return self.intruder if self.overwritten else self.wanted
@@ -78,12 +81,13 @@ class Overlap(Record, frozen=True):
 class Requirement(Record, frozen=True):
     """What a framework asks of another Python package."""
 
-    name: str
-    specifier: str
-    installed: Package | None
-    met: bool
-    stakes: Severity | None = None  # None: most bounds can be broken without harm
-    reason: str | None = None  # set for a known fault, which the metadata does not declare
+    name: Visible[str]  # The package that is required
+    specifier: Visible[str]  # The bounds, such as `>=1.2,<2`
+    installed: Visible[Package | None]  # That package, if it is installed
+    met: Visible[bool]  # It is installed, within the bounds
+    # The severity of breaking it. Absent for a bound that is not known to matter
+    stakes: Visible[Severity | None] = None
+    reason: Visible[str | None] = None  # For a bound that the metadata does not declare, why it holds
 
 
 def _listing(files: tuple[str, ...], count: int) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile
-from cudadoctor.model.values import Record, Severity, VersionText, major_of, minor_series
+from cudadoctor.model.values import Record, Severity, VersionText, Visible, major_of, minor_series
 
 Purpose = Literal["extensions", "torch.compile"]  # what --for can name, besides packages
 BuildFileKind = Literal["headers", "library", "tool", "package"]
@@ -27,18 +27,18 @@ def releases_clash(headers: VersionText | None, nvcc: VersionText | None) -> boo
 class BuildFile(Record, frozen=True):
     """A header, a library to link, a program or a Python package that a build needs."""
 
-    name: str
-    title: str
-    kind: BuildFileKind
-    supplier: BuildSupplier = "cuda"
-    found: LocatedFile | None = None
-    spare: LocatedFile | None = None  # a copy that would do, though the build does not find it
-    same_release: bool = False  # it must be of nvcc's release
-    looked_in: tuple[str, ...] = ()
+    name: Visible[str]  # As the build asks for it, such as `cusparse.h`, `libcudart.so` or `ninja`
+    title: Visible[str]  # What people call it
+    kind: Visible[BuildFileKind]  # `headers`, `library`, `tool` or `package`
+    supplier: Visible[BuildSupplier] = "cuda"  # Where it comes from: `cuda`, `driver`, `system` or `python`
+    found: Visible[LocatedFile | None] = None  # The copy that the build gets
+    spare: Visible[LocatedFile | None] = None  # A copy that would do, though the build does not find it
+    same_release: Visible[bool] = False  # It must be of nvcc's release
+    looked_in: Visible[tuple[str, ...]] = ()  # The folders that the build searches for it
 
     @property
-    def flag(self) -> str | None:
-        """How a linker is asked for it."""
+    def flag(self) -> Visible[str | None]:
+        """The linker's flag for a library, such as `-lcudart`."""
         return "-l" + self.name.removeprefix("lib").removesuffix(".so") if self.kind == "library" else None
 
     def clashes_with(self, nvcc: LocatedFile | None) -> bool:
@@ -48,32 +48,36 @@ class BuildFile(Record, frozen=True):
 
 
 class Toolchain(Record, frozen=True):
-    name: str  # its recipe in rules/cuda/toolchains.yaml
-    title: str  # who builds: torch 2.5.1, or CMake
-    activity: str
+    name: Visible[str]  # Its recipe in `rules/cuda/toolchains.yaml`, such as `extensions` or `cmake`
+    title: Visible[str]  # Who builds, such as `torch 2.5.1` or `CMake`
+    activity: Visible[str]  # What it does, such as `building extensions`
     framework: str | None = None
     stakes: Severity = "error"  # how bad it is to lack a fitting nvcc
     file_stakes: Severity = "error"  # and to lack another file
-    uses_nvcc: bool = True
-    cuda: VersionText | None = None  # the release that the framework is built for
-    nvcc: LocatedFile | None = None
-    root: str | None = None  # the toolkit that the build uses
-    looked_in: tuple[str, ...] = ()
-    dead_end: DeadEnd | None = None
-    refuses_minor: bool = False  # the framework's own code turns down this nvcc of its major
-    host_compiler: LocatedFile | None = None  # with a version only if it is gcc
-    gcc_limit: int | None = None
-    older_gcc: LocatedFile | None = None  # an installed one within that limit
-    older_gxx: LocatedFile | None = None
+    uses_nvcc: Visible[bool] = True  # It compiles with nvcc
+    cuda: Visible[VersionText | None] = None  # The CUDA release of its framework. Absent where any will do
+    nvcc: Visible[LocatedFile | None] = None  # The nvcc that it gets
+    root: Visible[str | None] = None  # The toolkit in which it looks for headers and libraries
+    looked_in: Visible[tuple[str, ...]] = ()  # Where it looked for nvcc in vain
+    dead_end: Visible[DeadEnd | None] = None  # A variable that ends that search at a place without nvcc
+    refuses_minor: Visible[bool] = False  # The package's own code turns down this nvcc's minor release
+    # The compiler that nvcc calls. It has a version only if it is gcc
+    host_compiler: Visible[LocatedFile | None] = None
+    # The newest gcc that its nvcc takes. Absent where a flag lifts the limit
+    gcc_limit: Visible[int | None] = None
+    # An installed gcc within the limit, where the host compiler is past it
+    older_gcc: Visible[LocatedFile | None] = None
+    older_gxx: Visible[LocatedFile | None] = None  # The g++ that goes with it
     files: tuple[BuildFile, ...] = ()
     linked: tuple[str, ...] = ()  # the links that the wheels' toolkit has already
-    capabilities: tuple[VersionText, ...] = ()  # of the GPUs that it builds for
-    beyond_nvcc: tuple[VersionText, ...] = ()  # those that its nvcc does not know
-    architectures_variable: str | None = None
-    architectures_set: str | None = None  # that variable's value
-    left_out: tuple[str, ...] = ()  # the GPUs that this value gives no code
-    settings: tuple[str, ...] = ()  # NAME=value, to build for the GPUs and within the memory
-    resources: str | None = None  # the processors and the memory that those allow for
+    capabilities: Visible[tuple[str, ...]] = ()  # The compute capabilities that it builds for
+    beyond_nvcc: Visible[tuple[str, ...]] = ()  # Those of them that its nvcc does not know
+    # The variable that names them, such as `TORCH_CUDA_ARCH_LIST`
+    architectures_variable: Visible[str | None] = None
+    architectures_set: Visible[str | None] = None  # That variable's value
+    left_out: Visible[tuple[str, ...]] = ()  # The GPUs that this value gives no code
+    settings: Visible[tuple[str, ...]] = ()  # `NAME=value`, to build for the GPUs and within the memory
+    resources: Visible[str | None] = None  # The processors and the memory that those allow for
     steps: tuple[TestStep, ...] = ()  # of a real build
     alternatives: tuple[Toolchain, ...] = ()  # the same build with each other nvcc on the machine
 
@@ -82,26 +86,29 @@ class Toolchain(Record, frozen=True):
         return self.framework or self.title
 
     @property
-    def built(self) -> bool:
-        """A real build worked, which outranks what the files suggest."""
+    def built(self) -> Visible[bool]:
+        """Whether a real build worked, which outranks what the files suggest."""
         return bool(self.steps) and all(step.outcome == "pass" for step in self.steps)
 
     @property
-    def failure(self) -> TestStep | None:
+    def failure(self) -> Visible[TestStep | None]:
+        """The step at which a real build failed."""
         return next((step for step in self.steps if step.outcome == "fail"), None)
 
     @property
-    def other_major(self) -> bool:
+    def other_major(self) -> Visible[bool]:
+        """Whether its nvcc is known to be for another CUDA major than its framework."""
         own, wanted = self.nvcc and self.nvcc.cuda_major, major_of(self.cuda)
         return bool(own and wanted and own != wanted)
 
     @property
-    def has_compiler(self) -> bool:
-        """Only then is it worth asking what else the build lacks."""
+    def has_compiler(self) -> Visible[bool]:
+        """Whether it has an nvcc that its framework takes, or needs none."""
         return not self.uses_nvcc or bool(self.nvcc and not self.other_major and not self.refuses_minor)
 
     @property
-    def gcc_too_new(self) -> bool:
+    def gcc_too_new(self) -> Visible[bool]:
+        """Whether the host compiler is a gcc past `gcc_limit`."""
         gcc = major_of(self.host_compiler.version) if self.host_compiler else None
         return bool(gcc and self.gcc_limit and gcc > self.gcc_limit)
 
@@ -122,5 +129,6 @@ class Toolchain(Record, frozen=True):
         return self.can_serve and not self.gcc_too_new and all(one.found for one in self.files)
 
     @property
-    def could_use(self) -> str | None:
+    def could_use(self) -> Visible[str | None]:
+        """Another nvcc on this machine that would do."""
         return next((one.nvcc.label for one in self.alternatives if one.nvcc and one.can_serve), None)

@@ -10,17 +10,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cudadoctor.model.values import Record
+from cudadoctor.model.values import Record, Visible
 
 _INDEX = re.compile(r"\s*([+-]?\d{1,18})", re.ASCII)  # as strtoul: 1gpu2 is 1
 _NAMED = ("GPU-", "MIG-")
 
 
 class VisibleDevices(Record, frozen=True):
-    visible: tuple[str, ...] = ()  # the entries that count
-    fault: str | None = None  # why the list ends early
-    dropped: tuple[str, ...] = ()  # good entries after the bad one
-    unverified: bool = False  # it names a UUID, and the GPUs' own are not known
+    visible: Visible[tuple[str, ...]] = ()  # The entries that count
+    fault: Visible[str | None] = None  # Why the list ends early
+    dropped: Visible[tuple[str, ...]] = ()  # Good entries after the bad one
+    unverified: Visible[bool] = False  # It names a UUID that could not be checked
 
 
 class Devices(NamedTuple):

@@ -9,23 +9,23 @@ from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 from cudadoctor.model.tables.hosts import HostTables
 from cudadoctor.model.tables.toolchains import BuildFileSpec, ToolchainTable
-from cudadoctor.model.values import Entry, Severity, VersionText, release
+from cudadoctor.model.values import Entry, Severity, VersionText, Visible, release
 
 
 class CudaRelease(Entry, frozen=True):
-    cuda: VersionText
-    driver: VersionText  # the first Linux driver that reports this CUDA version
-    ptx: VersionText
-    gcc: int | None = None  # the newest that nvcc accepts
+    cuda: Visible[VersionText]  # Its version
+    driver: Visible[VersionText]  # The first Linux driver that reports it
+    ptx: Visible[VersionText]  # The version of its PTX
+    gcc: Visible[int | None] = None  # The newest gcc that its nvcc accepts
 
 
 class Architecture(Entry, frozen=True):
-    capability: VersionText
-    family: str
-    first: VersionText  # the first toolkit that compiles for it
-    last: VersionText | None = None
-    jetson: bool = False
-    gpus: tuple[str, ...] = ()
+    capability: Visible[VersionText]  # Such as 8.9
+    family: Visible[str]  # Such as `Ada`
+    first: Visible[VersionText]  # The first toolkit that compiles for it
+    last: Visible[VersionText | None] = None  # The last, where it has been dropped
+    jetson: Visible[bool] = False  # It is a Jetson's
+    gpus: Visible[tuple[str, ...]] = ()  # Patterns for the names of its GPUs
 
     def is_known_to(self, toolkit: str) -> bool:
         return release(self.first) <= release(toolkit)[:2] <= release(self.last or toolkit)

@@ -5,7 +5,7 @@ from typing import Literal
 from cudadoctor.model.facts.frameworks import Backend, Role
 from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.facts.toolchains import Purpose
-from cudadoctor.model.values import Entry, Severity, VersionText, satisfies
+from cudadoctor.model.values import Entry, Severity, VersionText, Visible, satisfies
 
 
 class BuildMarker(Entry, frozen=True):
@@ -124,9 +124,10 @@ class FrameworkSpec(Entry, frozen=True):
     code: tuple[str, ...] = ()  # binaries that hold its kernels
     compiler: str | None = None
     caps_architecture: bool = False  # for a GPU above its compiler's highest architecture, it takes that one
-    skips_compiler_before: VersionText | None = None  # its search goes on past an older one
+    # Its search goes on past a compiler that is older than this
+    skips_compiler_before: Visible[VersionText | None] = None
     ptx_from: str | None = None
-    ptx_when: str | None = None  # a variable that turns `ptx_from` on
+    ptx_when: Visible[str | None] = None  # A variable that makes it hand PTX to the driver
     opens_unversioned_driver: bool = False
     tight: dict[str, Severity] = {}  # noqa: RUF012 - the dependencies whose declared bounds matter
     in_step: dict[str, str] = {}  # noqa: RUF012 - companions that must have the version of another package
@@ -137,10 +138,8 @@ class FrameworkSpec(Entry, frozen=True):
     pythons: dict[str, str] = {}  # noqa: RUF012 - its versions, and the Pythons that they run on
     pairs: dict[str, str] = {}  # noqa: RUF012 - an add-on's version for each series of its framework
     libraries_from: str | None = None  # a pip requirement to install in place of single CUDA wheels
-    ignores_wheels: bool = (
-        False  # it never uses NVIDIA's wheels, and `libraries_from` replaces it by what does
-    )
-    bundles_compiler: bool = False  # its compiler comes inside it, so only a newer release brings a newer one
+    ignores_wheels: Visible[bool] = False  # It never uses NVIDIA's wheels
+    bundles_compiler: Visible[bool] = False  # Its compiler comes inside it
     preloads_libraries: bool = False  # a package that imports it can count on CUDA's libraries being loaded
     variables: str | None = None  # matches the variables that steer it
     wheels_only: str | None = None  # matches its packages that indexes hold only as wheels
