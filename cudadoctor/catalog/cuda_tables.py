@@ -15,7 +15,7 @@ _TABLES = ("releases", "architectures", "components", "searches", "ecosystem", "
 
 @cache
 def load_cuda_tables(platform: str) -> CudaTables:
-    """`platform` is the examined environment's sys.platform, which for a snapshot need not be ours."""
+    """Return the tables for the examined sys.platform, which for a snapshot need not be ours."""
     tables = {}
     for name in _TABLES:
         tables.update(read_built_in(BUILT_IN / "cuda" / f"{name}.yaml"))
@@ -46,7 +46,7 @@ def _extend_patterns(tables: dict[str, Any], framework: dict[str, Any]) -> None:
 
 
 def _lay_over(entry: dict[str, Any], changes: dict[str, Any]) -> None:
-    """Mappings merge, and all else is replaced."""
+    """Change the entry in place: mappings merge, and all else is replaced."""
     for key, value in changes.items():
         if isinstance(value, dict):
             _lay_over(entry.setdefault(key, {}), value)

@@ -69,7 +69,9 @@ def unrecorded_variables(rule: Rule, tables: CudaTables) -> Iterator[tuple[Locat
     """Yield each use of a variable that would make an otherwise valid rule's outcome always unknown."""
     expressions = [(location, text) for location, text, _ in _expressions(rule)]
     for location, text in _templates(rule):
-        expressions += [(location, one) for one in compile_template(text, rule.for_each).placeholders]
+        expressions += [
+            (location, placeholder) for placeholder in compile_template(text, rule.for_each).placeholders
+        ]
     for location, text in expressions:
         for name in dict.fromkeys(variables_named_in(text)):
             if not tables.is_recorded_variable(name):

@@ -34,7 +34,7 @@ _NOT_SETTINGS = ("version", "ref", "source", "url")
 
 
 def resolve(given: Mapping[str, Any], formats: tuple[str, ...]) -> tuple[Options, str]:
-    """The options and the format. `given` has a key for each option of the command, None if it is unset."""
+    """Return the options and the format. `given` has each option of the command, None if it is unset."""
     keys = {field: key for key, field in _FIELDS.items()}
     given = {keys.get(name, name): value for name, value in given.items()}
     typed = {}
@@ -53,7 +53,7 @@ def resolve(given: Mapping[str, Any], formats: tuple[str, ...]) -> tuple[Options
 
 
 def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
-    """What typer would make of `--switch` and `--option VALUE`. None for anything else, which is typer's."""
+    """Return what typer would make of `--switch` and `--option VALUE`, or None for anything else."""
     given: dict[str, Any] = dict.fromkeys(_KEYS)
     rest = iter(words)
     for word in rest:
@@ -71,9 +71,10 @@ def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
 
 
 def _overlaid(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
-    """A target implies --build, so turning that off also sets aside a target from a lower source.
+    """Return the upper settings laid over the lower.
 
-    Likewise, an environment sets aside a kernel, and a kernel an environment.
+    A target implies --build, so turning that off also sets aside a target from a lower source. Likewise, an
+    environment sets aside a kernel, and a kernel an environment.
     """
     dropped = ["driver", "gpu"] if upper.get("build") is False else []
     if "env" in upper or "kernel" in upper:
@@ -98,7 +99,7 @@ def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _from_project() -> dict[str, Any]:
-    """From the nearest pyproject.toml. Its paths are relative to it."""
+    """Return the settings of the nearest pyproject.toml. Its paths are relative to it."""
     path = _nearest_project()
     if path is None:
         return {}

@@ -1,7 +1,7 @@
 """From facts to findings. Pure: it reads no file and starts no process.
 
 instances.py joins the facts into the things that rules are stated over. evaluation.py judges each rule on
-each of them. folding.py puts consequences under their cause, and wording.py makes the findings.
+each of them, and folding.py puts consequences under their cause.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ def diagnose(
     ignored: Sequence[Rule] = (),
     ignored_for: Collection[tuple[str, str]] = (),
 ) -> Diagnosis:
-    """A fault of an `ignored` rule is not reported, and neither is the live test that it makes fail.
+    """Return the findings and checks, less an `ignored` rule's faults and the live tests that those fail.
 
     `ignored_for` does the same for one package: it has pairs of a rule's id or family, and a package's name.
     """

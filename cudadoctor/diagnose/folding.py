@@ -20,9 +20,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cudadoctor.diagnose.evaluation import Failure
+from cudadoctor.diagnose.evaluation import Failure, finding_of
 from cudadoctor.diagnose.instances import KERNEL_TEST
-from cudadoctor.diagnose.wording import finding_of
 from cudadoctor.expressions.compiler import compile_pattern
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.libraries import NeededFile, UndefinedSymbols
@@ -77,7 +76,9 @@ def explains(cause: Failure, effect: Failure) -> bool:
 
 
 def _roots(failures: Sequence[Failure]) -> dict[Failure, Failure]:
-    candidates = sorted(failures, key=lambda one: (not one.rule.built_in, SEVERITIES.index(one.severity)))
+    candidates = sorted(
+        failures, key=lambda failure: (not failure.rule.built_in, SEVERITIES.index(failure.severity))
+    )
     cause_of: dict[Failure, Failure] = {}
 
     def root(failure: Failure) -> Failure:
@@ -115,7 +116,7 @@ def _explains_test(cause: Failure, effect: Failure, test: TestStep) -> bool:
 
 
 def _share_a_culprit(cause: Failure, effect: Failure) -> bool:
-    """The blame of a failed import leads to the package that the cause is about, whoever needs that."""
+    """Return whether a failed import's blame leads to the cause's package, whoever needs that."""
     blame = effect.test.blame if effect.test else None
     if blame is None or cause is effect or not (cause.rule.built_in and effect.rule.built_in):
         return False
@@ -136,7 +137,7 @@ def _share_a_culprit(cause: Failure, effect: Failure) -> bool:
 
 
 def _ruins_own_files(cause: Failure, effect: Failure) -> bool:
-    """A package that has lost its own files can fail in any way at all."""
+    """Return whether the package has lost its own files, after which it can fail in any way at all."""
     framework = effect.instance.scope.get("framework")
     if not isinstance(framework, Framework) or cause.instance.kind not in ("damage", "overlap"):
         return False
@@ -144,7 +145,7 @@ def _ruins_own_files(cause: Failure, effect: Failure) -> bool:
 
 
 def _is_named_in_test(cause: Failure, test: TestStep) -> bool:
-    """The test's error names the file or the symbol that the cause is about."""
+    """Return whether the test's error names the file or the symbol that the cause is about."""
     need, unbound = cause.instance.scope.get("need"), cause.instance.scope.get("unbound")
     if isinstance(unbound, UndefinedSymbols):
         return any(symbol in test.detail for symbol in unbound.symbols)
@@ -175,7 +176,7 @@ def _worst(failures: Sequence[Failure]) -> Severity:
 
 
 def _rank(cause: Failure, explained: Sequence[Failure]) -> tuple[bool, bool, bool]:
-    """Within a severity: faults before plain information, named causes first, and of those what was seen."""
+    """Return the order within a severity: faults before notes, then named causes, then what was seen."""
     was_seen = any(failure.test for failure in explained)
     return cause.rule.severity == "info", _is_unexplained(cause), not was_seen
 

@@ -46,14 +46,14 @@ def fit(code: GpuCode, framework: Framework, gpu: Gpu, tables: CudaTables) -> Fi
 
 
 def unserved_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables) -> tuple[str, ...]:
-    """None of its own binaries has code for them, or its CUDA major has dropped them."""
+    """Return the GPUs that none of its own binaries has code for, or that its CUDA major has dropped."""
     titles = []
     for gpu in gpus:
         architecture = tables.architecture(gpu.capability)
         last_major = major_of(architecture.last) if architecture else None
         is_dropped = last_major is not None and last_major < (major_of(framework.cuda) or 0)
         fits = [fit(code, framework, gpu, tables) for code in framework.code if not code.component]
-        if is_dropped or (fits and all(one and one.runs is False for one in fits)):
+        if is_dropped or (fits and all(result and result.runs is False for result in fits)):
             titles.append(gpu.name or gpu.title)
     return tuple(dict.fromkeys(titles))
 

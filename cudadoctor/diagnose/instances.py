@@ -8,22 +8,20 @@ A new kind needs a value in `Subject` (model/rules.py), its names in model/subje
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from cudadoctor.diagnose.gpu_code import fit
-from cudadoctor.diagnose.relations import rival_of, splits_of
-from cudadoctor.diagnose.scopes import common_scope, framework_scope, system_advice
-from cudadoctor.diagnose.stakes import Stakes
+from cudadoctor.diagnose.scopes import common_scope, framework_scope, rival_of, splits_of, system_advice
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
-from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.facts.roles import gpu_frameworks
+from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.libraries import LocatedFile, NeededFile, UndefinedSymbols
+from cudadoctor.model.facts.packages import Package, Requirement
+from cudadoctor.model.facts.roles import came_as_dependency, gpu_frameworks, packages_for
 from cudadoctor.model.facts.toolchains import Toolchain
 from cudadoctor.model.rules import Subject
-from cudadoctor.model.subjects.joined import Compiler
+from cudadoctor.model.subjects.joined import Compiler, Fit
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import Record, Severity, milder, release
 
@@ -35,13 +33,13 @@ class Instance(Record, frozen=True):
     kind: Subject
     subject: str
     scope: dict[str, object]
-    stakes: Severity = "error"  # the worst that a finding about it can be
+    severity: Severity = "error"  # the worst that a finding about it can be
     parents: frozenset[str] = frozenset({EVERYTHING})  # the subjects whose faults can cause its own
     # As a cause, it explains only what involves one of these packages; as an effect, these are involved.
     packages: frozenset[str] | None = None
 
-    def about(self, kind: Subject, stakes: Severity = "error", **scope: object) -> Instance:
-        return replace(self, kind=kind, scope=self.scope | scope, stakes=milder(self.stakes, stakes))
+    def about(self, kind: Subject, severity: Severity = "error", **scope: object) -> Instance:
+        return replace(self, kind=kind, scope=self.scope | scope, severity=milder(self.severity, severity))
 
 
 def instances_of(facts: Facts, tables: CudaTables) -> Iterator[Instance]:
@@ -69,21 +67,21 @@ def _of_framework(
         kind="framework",
         subject=framework.name,
         scope=root.scope | framework_scope(framework, facts, tables),
-        stakes="error" if framework.name in gpu_users else "info",
+        severity="error" if framework.name in gpu_users else "info",
         parents=frozenset({EVERYTHING, KERNEL_TEST, framework.extends or EVERYTHING}),
     )
-    stakes = Stakes(framework, facts)
-    yield base.about("framework", stakes.of_build())
+    severities = Severities(framework, facts)
+    yield base.about("framework", severities.of_build())
     others = [other for other in facts.frameworks if other.name in gpu_users and other is not framework]
-    yield from _parts(base, framework, others, stakes, facts, tables)
+    yield from _parts(base, framework, others, severities, facts, tables)
     if (search := framework.need("nvcc")) and search.found:
         toolchain = _unexamined_toolchain(framework, search, tables)
         yield base.about(
-            "nvcc", milder("warning", stakes.of_need(search)), toolchain=toolchain, search=search
+            "nvcc", milder("warning", severities.of_need(search)), toolchain=toolchain, search=search
         )
-    yield from _against_gpus(base, framework, facts, stakes, tables)
+    yield from _against_gpus(base, framework, facts, severities, tables)
     for step in framework.steps:
-        instance = base.about("test", stakes.of_step(step), test=step, tested=framework.label)
+        instance = base.about("test", severities.of_step(step), test=step, tested=framework.label)
         yield replace(instance, parents=base.parents | set(step.blame.through if step.blame else ()))
 
 
@@ -91,7 +89,7 @@ def _parts(
     base: Instance,
     framework: Framework,
     others: list[Framework],
-    stakes: Stakes,
+    severities: Severities,
     facts: Facts,
     tables: CudaTables,
 ) -> Iterator[Instance]:
@@ -103,16 +101,16 @@ def _parts(
     found_at = {need.found.path: need.found for need in framework.needs if need.found}
     for need in framework.needs:
         names = {"rival": rival_of(need, others), "system_advice": system_advice(need, facts, tables)}
-        instance = base.about("need", stakes.of_need(need), need=need, **names)
+        instance = base.about("need", severities.of_need(need), need=need, **names)
         requester = found_at.get(need.needed_by or "")
         yield involving(instance, need.found, need.installed, requester, also=need.recorded_by)
     for unbound in framework.unbound:
-        instance = base.about("unbound", stakes.of_symbols(unbound), unbound=unbound)
+        instance = base.about("unbound", severities.of_symbols(unbound), unbound=unbound)
         yield involving(instance, unbound.provider, unbound.requester)
     for split in splits_of(framework.needs, tables):
-        instance = base.about("split", stakes.of_need(split.other), split=split)
+        instance = base.about("split", severities.of_need(split.other), split=split)
         yield involving(instance, split.own.found, split.other.found)
-    for requirement in filter(stakes.matters, map(stakes.with_purpose, framework.requirements)):
+    for requirement in filter(severities.matters, map(severities.with_purpose, framework.requirements)):
         yield base.about("requirement", requirement.stakes or "error", requirement=requirement)
 
 
@@ -134,9 +132,9 @@ def _unexamined_toolchain(framework: Framework, search: NeededFile, tables: Cuda
 def _of_toolchain(
     toolchain: Toolchain, root: Instance, facts: Facts, tables: CudaTables
 ) -> Iterator[Instance]:
-    """A fault that several builds share is told once, for the first of them."""
+    """Yield one build's instances. A fault that several builds share is told once, for the first."""
     earlier = facts.toolchains[: facts.toolchains.index(toolchain)]
-    parents = root.parents | {one.subject for one in earlier if one.nvcc == toolchain.nvcc}
+    parents = root.parents | {other.subject for other in earlier if other.nvcc == toolchain.nvcc}
     base = Instance("toolchain", toolchain.subject, root.scope | {"toolchain": toolchain}, parents=parents)
     yield base.about("toolchain", toolchain.stakes)
     if toolchain.nvcc:
@@ -151,14 +149,14 @@ def _of_toolchain(
 
 
 def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterator[Instance]:
-    """Their subject is the framework that suffers, so that its faults make one finding."""
+    """Yield them under the name of the framework that suffers, so that its faults make one finding."""
 
     def attributed(instance: Instance, users: tuple[str, ...], *packages: Package) -> Instance:
         sufferers = [user for user in users if user in gpu_users]
         return replace(
             instance,
             subject=sufferers[0] if sufferers else packages[0].name,
-            stakes="error" if sufferers else "info",
+            severity="error" if sufferers else "info",
             packages=frozenset(package.name for package in packages),
         )
 
@@ -176,12 +174,12 @@ def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterat
 
 
 def _against_gpus(
-    base: Instance, framework: Framework, facts: Facts, stakes: Stakes, tables: CudaTables
+    base: Instance, framework: Framework, facts: Facts, severities: Severities, tables: CudaTables
 ) -> Iterator[Instance]:
     for gpu in facts.driver.gpus:
         fits = list(filter(None, (fit(code, framework, gpu, tables) for code in framework.code)))
         for result in fits:
-            yield base.about("code", stakes.of_code(result, fits), gpu=gpu, code=result)
+            yield base.about("code", severities.of_code(result, fits), gpu=gpu, code=result)
         compiler = framework.compiler_for(gpu.capability) if gpu.capability else None
         if compiler and compiler.found and gpu.capability:
             target = architecture = tables.architecture(gpu.capability)
@@ -189,3 +187,57 @@ def _against_gpus(
             if architecture and spec and spec.caps_architecture and compiler.found.version:
                 target = tables.capped_architecture(architecture, compiler.found.version)
             yield base.about("compiler", gpu=gpu, compiler=Compiler(compiler, architecture, target))
+
+
+class Severities:
+    """The worst that a finding about each part of a framework can be. --for makes optional parts count."""
+
+    def __init__(self, framework: Framework, facts: Facts) -> None:
+        self._framework = framework
+        self._is_requested = framework.name in facts.meant
+        self._optional: Severity = "error" if self._is_requested else "info"
+        self._is_plug_in = not framework.known and framework.role == "incidental"
+        self._is_guess = self._is_plug_in and not framework.steps  # no import has shown what it loads
+        self._is_dependency = came_as_dependency(framework, facts)
+        self._for_purposes = packages_for(facts.purposes)
+
+    def of_build(self) -> Severity:
+        """Return a note for a build that was inferred from a plug-in: that says nothing of the main use."""
+        return self._optional if self._is_plug_in and not self._framework.displaces else "error"
+
+    def of_need(self, need: NeededFile) -> Severity:
+        if self._is_requested and (need.kind != "tool" or need.stakes == "error"):
+            return "error"  # a compiler for extensions is no part of running the package
+        return "info" if self._is_guess or (need.side_use and self._is_dependency) else need.stakes
+
+    def of_symbols(self, unbound: UndefinedSymbols) -> Severity:
+        is_optional = self._is_guess or (unbound.side_use and self._is_dependency)
+        return self._optional if self._is_requested or is_optional else unbound.stakes
+
+    def of_step(self, step: TestStep) -> Severity:
+        return self._optional if step.side_use else "error"
+
+    def of_code(self, code: Fit, all_code: Sequence[Fit]) -> Severity:
+        """Return a note where another of its binaries serves the GPU: this one is for other GPUs."""
+        if not self._framework.inferred or code.component:
+            return self.of_build()
+        others = [other for other in all_code if other is not code and not other.component]
+        is_served = any(other.runs is True and (not other.ptx or not code.runs) for other in others)
+        return self._optional if is_served else self.of_build()
+
+    def with_purpose(self, requirement: Requirement) -> Requirement:
+        """Return an optional dependency as a vital one, where --for names something that needs it."""
+        if self._is_requested and not requirement.installed and requirement.name in self._for_purposes:
+            return replace(requirement, stakes="error")
+        return requirement
+
+    def matters(self, requirement: Requirement) -> bool:
+        """Return whether to judge it. After a failure, only the bounds that the failure leads to count."""
+        framework = self._framework
+        blames = [step.blame for step in framework.steps if step.failed and step.blame]
+        if any(blame.may_be_due_to(requirement) for blame in blames):
+            return True
+        if framework.role == "client":
+            return False
+        is_tight = bool(requirement.stakes) or requirement.name == framework.extends
+        return is_tight or not any(blame.kind or blame.other or blame.through for blame in blames)

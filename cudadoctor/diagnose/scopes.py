@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
 from cudadoctor.diagnose.gpu_code import compiler_range, gfx_fit, targets, unserved_gpus
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import NeededFile
-from cudadoctor.model.subjects.joined import Run
+from cudadoctor.model.subjects.joined import Rival, Run, Split
 from cudadoctor.model.subjects.types import TABLES
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import major_of
@@ -68,3 +71,26 @@ def system_advice(need: NeededFile, facts: Facts, tables: CudaTables) -> str | N
     if need.resolved is not False or (component and component.releases):
         return None
     return tables.host.system_packages.advice(facts.host.package_manager, need.name, need.title)
+
+
+def rival_of(need: NeededFile, others: list[Framework]) -> Rival | None:
+    if need.found is None:
+        return None
+    for other in others:
+        for theirs in other.needs:
+            if theirs.name == need.name and theirs.found and theirs.found.size != need.found.size:
+                return Rival(other, theirs.found)
+    return None
+
+
+def splits_of(needs: Iterable[NeededFile], tables: CudaTables) -> Iterator[Split]:
+    families: dict[tuple[str, str], list[NeededFile]] = defaultdict(list)
+    for need in needs:
+        component = tables.components.get(need.component or "")
+        if component and component.family and need.found and not need.other_major:
+            interface = need.name.rpartition(".")[2]
+            families[component.family, interface].append(need)
+    for (title, _), members in families.items():
+        own, *others = sorted(members, key=lambda need: need.displaced)
+        for other in others:
+            yield Split(title, own, other)

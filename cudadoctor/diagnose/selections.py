@@ -17,23 +17,26 @@ from cudadoctor.model.values import SEVERITIES
 
 
 def merged(by_label: Mapping[str, Diagnosis]) -> Diagnosis:
-    with_frameworks = {label: one for label, one in by_label.items() if one.facts.frameworks}
+    with_frameworks = {
+        label: diagnosis for label, diagnosis in by_label.items() if diagnosis.facts.frameworks
+    }
     if not with_frameworks:
         return next(iter(by_label.values()))
     labels_of: dict[Finding, list[str]] = {}
     for label, diagnosis in with_frameworks.items():
         for finding in diagnosis.findings:
-            labels_of.setdefault(_weighed(_located(finding, diagnosis), label, with_frameworks), []).append(
-                label
-            )
+            weighed = _weighed(_located(finding, diagnosis), label, with_frameworks)
+            labels_of.setdefault(weighed, []).append(label)
     findings = [_labelled(finding, labels, len(by_label)) for finding, labels in labels_of.items()]
-    findings.sort(key=lambda one: (bool(one.caused_by), SEVERITIES.index(one.severity)))
+    findings.sort(key=lambda finding: (bool(finding.caused_by), SEVERITIES.index(finding.severity)))
 
     # Of a framework's builds, the report's marks show one with the fewest errors.
-    ranked = sorted(with_frameworks.values(), key=lambda one: (_has_cpu_build(one), len(one.errors)))
+    ranked = sorted(
+        with_frameworks.values(), key=lambda diagnosis: (_has_cpu_build(diagnosis), len(diagnosis.errors))
+    )
     frameworks: dict[str, Framework] = {}
     for diagnosis in ranked:
-        frameworks = {one.name: one for one in diagnosis.facts.frameworks} | frameworks
+        frameworks = {other.name: other for other in diagnosis.facts.frameworks} | frameworks
     facts = replace(ranked[0].facts, frameworks=tuple(frameworks.values()))
     checks = dict.fromkeys(check for diagnosis in ranked for check in diagnosis.checks)
     return Diagnosis(facts, tuple(findings), tuple(checks), ranked[0].gaps)
@@ -66,12 +69,14 @@ def _weighed(finding: Finding, label: str, by_label: Mapping[str, Diagnosis]) ->
 
 def _better_build(own: Framework, diagnosis: Diagnosis) -> Framework | None:
     facts = diagnosis.facts
-    on_gpu = [one for one in facts.frameworks if one.backend != "cpu" and one.name in gpu_frameworks(facts)]
+    on_gpu = [
+        other for other in facts.frameworks if other.backend != "cpu" and other.name in gpu_frameworks(facts)
+    ]
     if own.backend == "cpu" and not own.extends:
         return next(iter(on_gpu), None)  # the project's GPU use lies there
     faulty = {finding.subject for finding in diagnosis.errors}
-    sound = (one for one in on_gpu if one.name == own.name and one.name not in faulty)
-    return next((one for one in sound if not _build(one) <= _build(own)), None)
+    sound = (other for other in on_gpu if other.name == own.name and other.name not in faulty)
+    return next((other for other in sound if not _build(other) <= _build(own)), None)
 
 
 def _build(framework: Framework) -> set[str | None]:

@@ -61,7 +61,7 @@ def discovery_session(
     live_tests: bool = True,
     shell: Mapping[str, str] = os.environ,
 ) -> Iterator[Examination]:
-    """Whatever a further question starts ends with the context."""
+    """Yield an examination that takes further questions. Whatever they start ends with the context."""
     with open_workplace(options, shell) as workplace:
         yield examine(workplace, options, tables, progress, live_tests=live_tests)
 
@@ -75,7 +75,7 @@ def examine(
     live_tests: bool = True,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Examination:
-    """`meanwhile` is work of the caller's, to be done when there is little else to do but wait."""
+    """Return the facts, and the means to ask more. `meanwhile` is run when there is little to do but wait."""
     prober, pool = workplace.prober, workplace.pool
     target = declared_driver(options.driver, options.gpu, tables)
     build = bool(options.build or options.driver or options.gpu)
@@ -101,7 +101,7 @@ def examine(
     simulator = Simulator(context, loader, versions, pool)
     installed = _simulated_frameworks(simulator, options, context, live_tests=live_tests)
     pool.submit(meanwhile)
-    frameworks = tuple(one.framework for one in installed)
+    frameworks = tuple(found.framework for found in installed)
     meant = frameworks_named(options.meant, frameworks)
 
     progress("asking the driver")
@@ -127,7 +127,8 @@ def examine(
         facts = LiveTests(installed, facts, context, prober, pool).finish(simulator, progress)
     else:
         progress("asking the loader")
-        facts = replace(facts, frameworks=tuple(simulator.prediction(one.name) or one for one in frameworks))
+        predicted = tuple(simulator.prediction(framework.name) or framework for framework in frameworks)
+        facts = replace(facts, frameworks=predicted)
 
     facts = replace(
         facts,
@@ -142,21 +143,21 @@ def examine(
 
         progress("trying the compilers")
         facts = with_toolchains(wanted, facts, context, loader, versions, prober, pool)
-    finished = tuple(simulator.simulation(one.name) for one in frameworks)
+    finished = tuple(simulator.simulation(framework.name) for framework in frameworks)
     return Examination(facts, context, finished, prober, loader, versions)
 
 
 def _simulated_frameworks(
     simulator: Simulator, options: Options, context: DiscoveryContext, *, live_tests: bool
 ) -> list[InstalledFramework]:
-    """Find them, and start each one's simulation as early as can be."""
+    """Return the frameworks, having started each one's simulation as early as can be."""
     known = with_chosen_binaries(known_frameworks(context), context.patient)
-    simulator.start([one for one in known if one.spec.says_what_it_loads and not one.starts_from])
+    simulator.start([found for found in known if found.spec.says_what_it_loads and not found.starts_from])
     if not live_tests:
         simulator.wait_for_simulations()  # the rest can be done while the loader binds their symbols
     known = with_inferred_binaries(known, context)
     # Where it is not known what a package loads, its import will show that.
-    simulator.start([one for one in known if not (live_tests and one.framework.inferred)])
+    simulator.start([found for found in known if not (live_tests and found.framework.inferred)])
     unlisted = list(unlisted_frameworks(known, set(map(canonical, options.meant)), context))
     simulator.start([] if live_tests else unlisted)
     return [*known, *unlisted]

@@ -163,7 +163,7 @@ def _comparison(node: ast.Compare, operation: type, left: Expression, right: Exp
 
 
 def _fact_name(node: ast.expr) -> str:
-    """driver.cuda for driver.cuda.major."""
+    """Return the name without a version's part: driver.cuda for driver.cuda.major."""
     is_part = isinstance(node, ast.Attribute) and node.attr in VERSION_MEMBERS
     return ast.unparse(node).rpartition(".")[0] if is_part else ast.unparse(node)
 

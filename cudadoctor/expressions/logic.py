@@ -27,7 +27,7 @@ def negate(value: object) -> bool | Unknown:
 
 
 def connect(values: Iterable[object], *, decisive: bool) -> bool | Unknown:
-    """`or` is decided by one true value and `and` by one false value, whatever else is unknown."""
+    """Return `or` or `and` of the values. One `decisive` value settles it, whatever else is unknown."""
     result: bool | Unknown = not decisive
     for value in map(truth, values):
         if value is decisive:
@@ -47,14 +47,14 @@ def version_member(version: Any, name: str) -> object:
 
 
 def version_key(text: Any) -> object:
-    """12 and 12.0 are the same version, and a label such as +cu126 plays no part."""
+    """Return a key under which 12 and 12.0 are equal, and a label such as +cu126 plays no part."""
     if text is None or isinstance(text, Unknown):
         return text
     return (*release(text), 0, 0, 0, 0)[:5] if release(text) else Unknown(f"{text!r} is no version")
 
 
 def compare(operation: type, left: Any, right: Any, names: tuple[str, str]) -> bool | Unknown:
-    """`names` are those of the two sides, to say which one is missing."""
+    """Return the comparison's truth. `names` are those of the two sides, to say which one is missing."""
     for value in (left, right):
         if isinstance(value, Unknown):
             return value

@@ -58,7 +58,7 @@ class ExampleRecord:
             return None  # it is computed from a field that every real record has, and the example lacks
 
     def __getattr__(self, attribute: str) -> object:
-        """What the real record's properties see."""
+        """Return a member as the real record's properties would see it."""
         if attribute in self.given:
             if isinstance(self.given[attribute], Unknown):
                 raise _NotGiven

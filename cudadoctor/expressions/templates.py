@@ -26,7 +26,7 @@ class Template(Record, frozen=True):
         return not any(value in (None, ()) or isinstance(value, Unknown) for value in self.values(scope))
 
     def render(self, scopes: Sequence[Scope]) -> str:
-        """With several scopes, each placeholder lists its different values."""
+        """Return the text. With several scopes, each placeholder lists its different values."""
         pieces = []
         for part in self.parts:
             if isinstance(part, str):
@@ -76,7 +76,7 @@ def _words(expression: Expression, scope: Scope) -> Iterator[str]:
 
 
 def listed(words: Iterable[str]) -> str:
-    """a, b and c."""
+    """Return the different words as "a, b and c"."""
     unique = list(dict.fromkeys(words))
     if len(unique) > _MOST_LISTED:
         unique[_MOST_LISTED - 1 :] = [f"{len(unique) - _MOST_LISTED + 1} more"]

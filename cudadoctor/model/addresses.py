@@ -14,7 +14,7 @@ _NAME_AND_PASSWORD = re.compile(r"[^:\[]*:(?!\d{1,5}\W*$)")
 
 
 def user_info(address: re.Match[str]) -> str:
-    """Of a match of ADDRESS, with its closing `@`. A later `@`, as in `repo.git@main`, is the path's."""
+    """Return the user and password with their `@`. A later `@`, as in `repo.git@main`, is the path's."""
     rest = address["rest"]
     authority = rest.partition("/")[0]
     if "@sha256:" in authority:
@@ -31,6 +31,6 @@ def user_info(address: re.Match[str]) -> str:
 
 
 def is_web_address(address: re.Match[str]) -> bool:
-    """Elsewhere a colon can start a tag, as in docker://ubuntu:22.04."""
+    """Return whether its scheme takes a password. In docker://ubuntu:22.04 a colon starts a tag."""
     before = address.string[max(0, address.start() - 7) : address.start()]
     return before.lower().endswith(("http", "https", "ftp", "socks5", "socks5h"))

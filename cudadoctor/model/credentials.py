@@ -62,7 +62,7 @@ _WORD_OR_NUMBER = re.compile(r".{0,5}|[A-Za-z][a-z]{0,11}|[A-Z]{0,8}|[\d.]{0,7}"
 
 
 def without_credentials(text: str, known: Iterable[str] = ()) -> str:
-    """`known` are secrets to hide wherever they appear, as `secrets_in` gives them."""
+    """Return the text with its secrets hidden, and the `known` ones wherever they appear."""
     for secret in known:
         text = text.replace(secret, HIDDEN)
     text = ADDRESS.sub(_public_address, text)
@@ -73,12 +73,12 @@ def without_credentials(text: str, known: Iterable[str] = ()) -> str:
 
 
 def without_secret(name: str, value: str) -> str:
-    """A variable's value."""
+    """Return a variable's value, hidden if its name says that it is a secret."""
     return HIDDEN if value and is_secret_variable(name) else without_credentials(value)
 
 
 def secrets_in(variables: Mapping[str, str]) -> tuple[str, ...]:
-    """The longest first. A plain word is left out: to hide it would spoil other text, and so give it away."""
+    """Return the secrets, the longest first. To hide a plain word would spoil text, and give it away."""
     secrets: set[str] = set()
     for name, value in variables.items():
         for secret in value.splitlines() if is_secret_variable(name) else _passwords_in(value):
@@ -95,7 +95,7 @@ def _passwords_in(text: str) -> Iterator[str]:
 
 
 def _public_address(address: re.Match[str]) -> str:
-    """The user goes without a trace, so that an installer can still find the password in its own settings."""
+    """Return it with no trace of the user, so that an installer still finds the password in its settings."""
     user = user_info(address)
     rest = address["rest"].removeprefix("" if user == "git@" else user)
     if is_web_address(address):
@@ -104,7 +104,7 @@ def _public_address(address: re.Match[str]) -> str:
 
 
 def _hidden_token(token: re.Match[str]) -> str:
-    """hf_hub_download and pypi-simple have a token's prefix, and so may a folder."""
+    """Return the match, hidden if it is a token. hf_hub_download and pypi-simple only start like one."""
     body = token["body"]
     in_path = token.string.endswith(("/", "\\"), 0, token.start())
     is_mixed = body and not in_path and re.search("[A-Z]", body) and re.search(r"\d", body)
@@ -112,7 +112,7 @@ def _hidden_token(token: re.Match[str]) -> str:
 
 
 def _without_named_values(text: str) -> str:
-    """`NAME=value`, `"name": "value"`, `Name: value` and `--name value`."""
+    """Return the text without the secrets in `NAME=value`, `"name": "value"`, `Name: x` and `--name x`."""
     if not _MAY_NAME_SECRET.search(text.lower()):
         return text
     parts, copied, read = [], 0, 0
@@ -132,7 +132,7 @@ def _without_named_values(text: str) -> str:
 
 
 def _value_after(name: re.Match[str]) -> re.Match[str] | None:
-    """None where the name is no secret's."""
+    """Return the value that follows, or None where the name is no secret's."""
     word, text = name["name"], name.string
     if name[0] == word and not word.startswith("--"):
         return None

@@ -10,7 +10,7 @@ _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
 def is_windows_path(path: str) -> bool:
-    """The facts hold absolute paths, so a path's start tells whose it is."""
+    """Return whether it starts like one. The facts hold absolute paths, so that is enough."""
     return bool(_WINDOWS_ROOT.match(path))
 
 
@@ -23,14 +23,14 @@ def folder_of(path: str) -> str:
 
 
 def path_under(folder: str, relative: str) -> str:
-    """`relative` is written with forward slashes, as in the tables."""
+    """Return the joined path. `relative` is written with forward slashes, as in the tables."""
     if is_windows_path(folder):
         return ntpath.join(folder, ntpath.normpath(relative))
     return posixpath.join(folder, relative)
 
 
 def stem_of(path: str) -> str:
-    """A library's name less its version: libcudnn_ops for libcudnn_ops.so.9, cublas64 for cublas64_12.dll."""
+    """Return a name less its version: libcudnn_ops for libcudnn_ops.so.9, cublas64 for cublas64_12.dll."""
     name = file_name(path)
     if ".so" in name:
         return name.partition(".so")[0]
@@ -38,5 +38,5 @@ def stem_of(path: str) -> str:
 
 
 def list_separator(platform: str) -> str:
-    """What separates the entries of a variable such as PATH."""
+    """Return what separates the entries of a variable such as PATH."""
     return ";" if platform == "win32" else ":"

@@ -23,13 +23,13 @@ _ABOUT_A_SECRET = re.compile(
 
 
 def is_secret_variable(name: str) -> bool:
-    """NVIDIA_API_KEY has the prefix of the variables that steer CUDA."""
+    """Return whether the name says so. NVIDIA_API_KEY has the prefix of the variables that steer CUDA."""
     words = _words(name)
     return bool(_SECRET_VARIABLE.search(words)) and not _ABOUT_A_SECRET.search(words)
 
 
 def is_secret_name(name: str) -> bool:
-    """For a name in free text. Unless it is written as a variable, its last word decides."""
+    """Return whether a name in free text says so. Unless it looks like a variable, its last word decides."""
     if re.match(r"[A-Z][A-Z\d]*_", name):
         return is_secret_variable(name)
     words = _words(name)
@@ -37,7 +37,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def may_be_secret_name(name: str) -> bool:
-    """Only the value can tell, as with `key`."""
+    """Return whether only the value can tell, as with `key`."""
     words = _words(name)
     return bool(_ENDS_IN_SHORT_WORD.search(words)) and not _ABOUT_A_SECRET.search(words)
 

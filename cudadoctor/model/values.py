@@ -38,7 +38,7 @@ class Unknown(Record, frozen=True):
 
 @lru_cache(maxsize=4096)
 def parse_version(text: str | None) -> Version | None:
-    """The version that `text` is, or else starts with: vendors append what PEP 440 rejects."""
+    """Return the version that `text` is, or else starts with: vendors append what PEP 440 rejects."""
     if not text:
         return None
     try:
@@ -49,7 +49,7 @@ def parse_version(text: str | None) -> Version | None:
 
 
 def release(text: str | None) -> tuple[int, ...]:
-    """The version's numbers, for ordering. Empty where there is no version."""
+    """Return the version's numbers, for ordering, or none where there is no version."""
     version = parse_version(text)
     return version.release if version else ()
 
@@ -59,12 +59,12 @@ def major_of(text: str | None) -> int | None:
 
 
 def minor_series(text: str | None) -> str | None:
-    """12.4 for 12.4.127."""
+    """Return 12.4 for 12.4.127."""
     return ".".join(map(str, release(text)[:2])) or None
 
 
 def own_series(text: str | None) -> str:
-    """2.5 for 2.5.1. A project that counts 0.0.28, 0.0.29 has a series for each."""
+    """Return 2.5 for 2.5.1. A project that counts 0.0.28, 0.0.29 has a series for each."""
     padded = (*release(text), 0, 0)
     return ".".join(map(str, padded[:3] if padded[:2] == (0, 0) else padded[:2]))
 

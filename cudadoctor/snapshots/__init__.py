@@ -1,6 +1,19 @@
 """Facts as a file, to judge or compare on another machine. docs/snapshots.md gives the format."""
 
+from __future__ import annotations
+
+from cudadoctor.json_text import to_json
+from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
 from cudadoctor.snapshots.reading import load_snapshot
-from cudadoctor.snapshots.writing import snapshot_text
+from cudadoctor.snapshots.redaction import Identity, redacted_snapshot
 
 __all__ = ["load_snapshot", "snapshot_text"]
+
+
+def snapshot_text(snapshot: Snapshot, identity: Identity | None = None) -> str:
+    """Return the JSON in ASCII, so that no shell can recode it and bytes that are no text survive."""
+    from importlib.metadata import version
+
+    content = redacted_snapshot(snapshot, identity or Identity.here())
+    head = {"kind": KIND, "schema": SCHEMA, "cudadoctor": version("cudadoctor")}
+    return to_json(head | content, indent=1) + "\n"

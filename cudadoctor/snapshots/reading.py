@@ -21,7 +21,7 @@ _LONG_NUMBER = re.compile(r"\d(?<!\d\d)\d{4000}")  # int() refuses a version suc
 
 
 def load_snapshot(path: str) -> Snapshot:
-    """`-` is standard input."""
+    """Return the snapshot in that file, or for `-` on standard input."""
     text = _text(path)
     document = _document(path, text)
     _check_head(path, document)

@@ -100,7 +100,7 @@ class Redactor:
         self._text = cache(self._redacted)
 
     def applied(self, value: Any, free_text: bool = False) -> Any:
-        """Names are hidden in paths and in free text only: elsewhere a word is a package's or our own."""
+        """Return the value with names hidden in paths and free text. Other words are packages' or ours."""
         if isinstance(value, str):
             return self._text(value) if free_text or "/" in value or "\\" in value else self._public(value)
         if isinstance(value, dict):
@@ -128,7 +128,7 @@ class Redactor:
 
 
 def redacted_snapshot(snapshot: Snapshot, identity: Identity) -> dict[str, Any]:
-    """In its JSON form."""
+    """Return the snapshot's JSON form, without secrets and without who and where."""
     redactor = Redactor(identity, _framework_names(snapshot.facts))
     return dict(redactor.applied(msgspec.to_builtins(snapshot)))
 
@@ -146,11 +146,11 @@ def _framework_names(facts: Facts) -> set[str]:
 
 
 def _is_personal(home: str, identity: Identity) -> bool:
-    """A container's home can be / or /tmp, which is no one's."""
+    """Return whether the folder is one user's. A container's home can be / or /tmp."""
     depth = len(re.findall(r"[/\\][^/\\]", home))
     return depth > 1 or home[1:] in identity.users
 
 
 def _any_of(texts: Iterable[str]) -> str:
-    """A pattern for the longest of them; for none, one that never matches."""
+    """Return a pattern for the longest of them; for none, one that never matches."""
     return "|".join(map(re.escape, sorted(set(texts), key=len, reverse=True))) or "(?!)"

@@ -6,7 +6,7 @@ import zlib
 import pytest
 import yaml
 
-from cudadoctor.catalog import built_in, yaml_files
+from cudadoctor.catalog import built_in, user_rules
 
 CONTENT = b"cuda: 12.10\n"
 
@@ -40,4 +40,4 @@ def test_a_checkout_that_was_never_built_works(rules):
 def test_no_file_gives_a_key_twice(folder):
     """YAML would keep the last in silence. The reader of users' files refuses that."""
     for path in (built_in.BUILT_IN / folder).glob("*.yaml"):
-        assert yaml_files.content(yaml.compose(path.read_bytes(), yaml.CBaseLoader), path)
+        assert user_rules.content(yaml.compose(path.read_bytes(), yaml.CBaseLoader), path)

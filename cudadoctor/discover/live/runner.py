@@ -67,27 +67,35 @@ class LiveTests:
             more = f" and {len(group) - 1} more" if group[1:] else ""
             progress(f"trying {group[0].framework.name}{more}")
             watched |= watching.result()
-        gaps += [live_test_gap(name, one.answer.broke) for name, one in watched.items() if one.answer.broke]
+        gaps += [
+            live_test_gap(name, seen.answer.broke) for name, seen in watched.items() if seen.answer.broke
+        ]
 
         progress("asking the loader")
         frameworks = self._with_surroundings(self._observed(watched, simulator))
-        frameworks = [with_slow_ptx_excused(one, self._gpus.driver) for one in frameworks]
-        used = {module for one in watched.values() for module in one.answer.reply.loaded}
-        frameworks = [replace(one, loaded_by_others=one.module in used) for one in frameworks]
+        frameworks = [with_slow_ptx_excused(framework, self._gpus.driver) for framework in frameworks]
+        used = {module for seen in watched.values() for module in seen.answer.reply.loaded}
+        frameworks = [
+            replace(framework, loaded_by_others=framework.module in used) for framework in frameworks
+        ]
         frameworks = with_symbols_at_their_owner(frameworks, self._facts)
         gaps = [*self._facts.gaps, *gaps]
         return replace(self._facts, frameworks=tuple(frameworks), kernel_tests=kernel_tests, gaps=tuple(gaps))
 
     def _kernel_tests(self, simulator: Simulator) -> tuple[tuple[KernelTest, ...], list[str]]:
         driver, in_use = self._facts.driver, gpu_frameworks(self._facts)
-        predicted = [simulator.prediction(one.name) for one in self._facts.frameworks if one.name in in_use]
-        users = toolchains([one for one in predicted if one and one.backend != "cpu"], self._context.tables)
+        names = [framework.name for framework in self._facts.frameworks if framework.name in in_use]
+        predicted = filter(None, map(simulator.prediction, names))
+        gpu_builds = [framework for framework in predicted if framework.backend != "cpu"]
+        users = toolchains(gpu_builds, self._context.tables)
 
         def run(toolchain: Toolchain) -> Answer[Reply]:
             with self._gpus.turn:
                 return run_kernel_test(toolchain, driver, self._context, self._prober)
 
-        running = {one: self._pool.submit(run, one) for one in users if one or driver.started}
+        running = {
+            toolchain: self._pool.submit(run, toolchain) for toolchain in users if toolchain or driver.started
+        }
         tests, gaps = [], []
         for toolchain, future in running.items():
             answer = future.result()
@@ -97,12 +105,12 @@ class LiveTests:
         return tuple(tests), gaps
 
     def _observed(self, watched: dict[str, WatchedImport], simulator: Simulator) -> list[Framework]:
-        inferred = [one for one in self._installed if one.framework.inferred]
-        simulator.start([one for one in inferred if one.framework.name not in watched])
-        for one in inferred:
-            if seen := watched.get(one.framework.name):
+        inferred = [installed for installed in self._installed if installed.framework.inferred]
+        simulator.start([installed for installed in inferred if installed.framework.name not in watched])
+        for installed in inferred:
+            if seen := watched.get(installed.framework.name):
                 simulator.start_from_seen(
-                    with_seen_binaries(one, seen, self._context), seen.answer.reply.mapped
+                    with_seen_binaries(installed, seen, self._context), seen.answer.reply.mapped
                 )
 
         def observe(installed: InstalledFramework) -> Framework:
@@ -121,9 +129,11 @@ class LiveTests:
     def _with_surroundings(self, frameworks: list[Framework]) -> list[Framework]:
         patient, by_name = self._context.patient, {framework.name: framework for framework in frameworks}
         for group in self._groups:
-            for one in group:
-                name = one.framework.name
-                by_name[name] = with_variable_at_fault(by_name[name], one, group, self._importer, patient)
+            for installed in group:
+                name = installed.framework.name
+                by_name[name] = with_variable_at_fault(
+                    by_name[name], installed, group, self._importer, patient
+                )
         for watching in self._unactivated:
             for name, result in watching.result().items():
                 by_name[name] = with_unactivated_failure(by_name[name], result, patient)

@@ -34,12 +34,12 @@ class Gpu(Record, frozen=True):
 
     @property
     def crowded(self) -> bool:
-        """Others hold so much of its memory that a test could make their next allocation fail."""
+        """Whether others hold so much of its memory that a test could make their next allocation fail."""
         return self.free_mib is not None and self.free_mib < min(TEST_MIB, (self.memory_mib or 0) // 2)
 
     @property
     def refuses(self) -> bool:
-        """Its compute mode is why it did not open. cuda.h gives both 46 and 999 for the prohibited mode."""
+        """Whether its compute mode kept it shut. cuda.h gives both 46 and 999 for the prohibited mode."""
         return self.error == UNAVAILABLE or (bool(self.error) and self.compute_mode == "prohibited")
 
     @property
@@ -163,9 +163,11 @@ class Driver(Record, frozen=True):
         """The forward-compatibility libraries that are here, and play no part."""
         loaded = self.library.copy.path if self.library and self.started else None
         return tuple(
-            f"{one.label}, for drivers {' '.join(map(str, one.branches))}" if one.branches else one.label
-            for one in self.compat_libraries
-            if one != self.compat and one.path != loaded
+            f"{library.label}, for drivers {' '.join(map(str, library.branches))}"
+            if library.branches
+            else library.label
+            for library in self.compat_libraries
+            if library != self.compat and library.path != loaded
         )
 
     @property

@@ -50,7 +50,7 @@ class TestStep(Record, frozen=True):
 
     @property
     def failed(self) -> bool:
-        """It shows a fault of the package's main use."""
+        """Whether it shows a fault of the package's main use."""
         return self.outcome == "fail" and not (self.busy or self.side_use)
 
     @property

@@ -19,7 +19,7 @@ class Image(Record, frozen=True, order=True):
         return f"{'compute' if self.ptx else 'sm'}_{self.architecture}{self.suffix}"
 
     def runs_on(self, gpu: int, *, isolated: Iterable[int] = ()) -> bool:
-        """`isolated` architectures (Jetson's) neither take nor give cubins within their major."""
+        """Return whether the GPU runs it. `isolated` ones (Jetson's) share no cubins within their major."""
         if self.architecture == gpu:
             return True
         if self.suffix == "a" or self.architecture > gpu:
@@ -44,6 +44,6 @@ class GpuCode(Record, frozen=True):
 
 
 def architecture_number(capability: str) -> int:
-    """89 for 8.9."""
+    """Return 89 for 8.9."""
     major, minor = (*release(capability), 0)[:2]
     return major * 10 + minor

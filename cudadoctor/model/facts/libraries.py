@@ -65,7 +65,7 @@ class LocatedFile(Record, frozen=True):
         return f"{self.path} ({', '.join(notes)})" if notes else self.path
 
     def found_in(self, place: SearchDir) -> LocatedFile:
-        """The same file, marked with the step of the search that led to it."""
+        """Return the same file, marked with the step of the search that led to it."""
         return replace(self, via=place.via, variable=place.variable, entry=place.entry)
 
 

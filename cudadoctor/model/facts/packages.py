@@ -18,7 +18,7 @@ FROM_AN_INDEXES_SOURCE = "built from source"
 
 @lru_cache(maxsize=4096)
 def canonical(name: str) -> str:
-    """A pip package's name as indexes compare it (PEP 503)."""
+    """Return a pip package's name as indexes compare it (PEP 503)."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 

@@ -14,7 +14,7 @@ _PACKAGES_OF: dict[Purpose, tuple[str, ...]] = {"extensions": (), "torch.compile
 
 
 def gpu_frameworks(facts: Facts) -> set[str]:
-    """Their names."""
+    """Return the names of the frameworks that the user means to run on a GPU."""
     candidates = [framework for framework in facts.frameworks if not is_unused_dependency(framework, facts)]
     chosen = {framework.name for framework in _main_frameworks(candidates, facts)}
     # A package that carries its whole CUDA inside, such as XGBoost, says nothing about the others.
@@ -30,7 +30,7 @@ def gpu_frameworks(facts: Facts) -> set[str]:
 
 
 def purposes_named(names: Sequence[str]) -> tuple[Purpose, ...]:
-    """What --for names besides packages."""
+    """Return what --for names besides packages."""
     return tuple(purpose for purpose in _PACKAGES_OF if canonical(purpose) in map(canonical, names))
 
 
@@ -39,7 +39,7 @@ def packages_for(purposes: Sequence[Purpose]) -> list[str]:
 
 
 def frameworks_named(names: Sequence[str], frameworks: Sequence[Framework]) -> tuple[str, ...]:
-    """What --for names: by a package's name or its module's, in any spelling, or through a purpose."""
+    """Return the frameworks that --for names: by package or module, in any spelling, or by a purpose."""
     spellings: dict[str, str] = {}
     for framework in frameworks:
         known_as = (framework.module, *framework.variants, framework.name)
@@ -59,10 +59,10 @@ def frameworks_named(names: Sequence[str], frameworks: Sequence[Framework]) -> t
 
 
 def dependents_of(framework: Framework, facts: Facts) -> list[Framework | None]:
-    """What requires it, also through a part of its own. None stands for a package that is no framework."""
+    """Return what requires it, also through a part of its own. None is a package that is no framework."""
     holders: dict[str, Framework] = {}
-    for one in facts.frameworks:
-        holders |= dict.fromkeys(one.variants, one)
+    for other in facts.frameworks:
+        holders |= dict.fromkeys(other.variants, other)
     names = list(framework.package.required_by)
     for part in map(facts.package, set(names) & set(framework.variants)):
         names += part.required_by if part else ()
@@ -70,38 +70,43 @@ def dependents_of(framework: Framework, facts: Facts) -> list[Framework | None]:
 
 
 def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
-    """It only came along with other GPU packages, and none of those is seen or known to load it."""
+    """Return whether it only came with other GPU packages, none of which is seen or known to load it."""
     if framework.loaded_by_others or any(other.extends == framework.name for other in facts.frameworks):
         return False
     dependents = dependents_of(framework, facts)
     if not dependents:
         return False
     for dependent in filter(None, dependents):
-        if any(one.stakes and one.name in framework.variants for one in dependent.requirements):
+        if any(
+            requirement.stakes and requirement.name in framework.variants
+            for requirement in dependent.requirements
+        ):
             return False
     # Of any other package we cannot tell what it loads later.
-    return all(one and one.role != "client" for one in dependents) or _lacks_only_side_uses(framework)
+    return all(dependent and dependent.role != "client" for dependent in dependents) or _lacks_only_side_uses(
+        framework
+    )
 
 
 def came_as_dependency(framework: Framework, facts: Facts) -> bool:
-    """An add-on is installed beside its framework, so it does not make that a mere dependency."""
+    """Return whether something requires it. Its add-ons do not count: they are installed beside it."""
     dependents = dependents_of(framework, facts)
-    return any(one is None or one.extends != framework.name for one in dependents)
+    return any(dependent is None or dependent.extends != framework.name for dependent in dependents)
 
 
 def _lacks_only_side_uses(framework: Framework) -> bool:
-    """Its import failed, for want of nothing else."""
+    """Return whether its import failed for want of side uses, and of nothing else."""
     lacking = [need for need in framework.needs if need.stakes == "error" and need.resolved is False]
     return framework.examined == "import failed" and bool(lacking) and all(need.side_use for need in lacking)
 
 
 def _is_mostly_a_dependency(framework: Framework) -> bool:
-    """For a package with no file of its own, that role only says that its GPU binary looks optional."""
+    """Return whether its own file says so. Without one, that role only means an optional GPU binary."""
     return framework.role == "incidental" and framework.known
 
 
 def _main_frameworks(candidates: Sequence[Framework], facts: Facts) -> list[Framework]:
-    """GPU builds; without any, the CPU builds that should have been; last, what is mostly a dependency."""
+    """Return the GPU builds; else the CPU builds that should have been; else what is mostly a dependency."""
     frameworks = [framework for framework in candidates if not framework.extends]
     gpu_builds = []
     for framework in frameworks:
@@ -115,6 +120,6 @@ def _main_frameworks(candidates: Sequence[Framework], facts: Facts) -> list[Fram
 
 
 def base_packages(facts: Facts) -> set[str]:
-    """The packages of the frameworks that others are built on. None moves unless a plan names it."""
+    """Return the packages of the frameworks that others are built on. None moves unless a plan names it."""
     bases = [f for f in facts.frameworks if not f.extends and f.known and f.role in ("gpu", "either")]
     return {name for framework in bases for name in (framework.package.name, *framework.variants)}

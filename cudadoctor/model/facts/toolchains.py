@@ -114,21 +114,21 @@ class Toolchain(Record, frozen=True):
 
     @property
     def lacking(self) -> tuple[BuildFile, ...]:
-        """Of CUDA's and the driver's files."""
-        return tuple(one for one in self.files if one.supplier in ("cuda", "driver") and not one.found)
+        """The files of CUDA and of the driver that the build does not find."""
+        return tuple(file for file in self.files if file.supplier in ("cuda", "driver") and not file.found)
 
     @property
     def can_serve(self) -> bool:
-        """With links and variables at most, this nvcc would do."""
-        is_mixed = any(one.clashes_with(self.nvcc) for one in self.files)
+        """Whether this nvcc would do, with links and variables at most."""
+        is_mixed = any(file.clashes_with(self.nvcc) for file in self.files)
         fits = self.has_compiler and not is_mixed and not self.beyond_nvcc
-        return fits and all(one.spare for one in self.lacking)
+        return fits and all(file.spare for file in self.lacking)
 
     @property
     def looks_sound(self) -> bool:
-        return self.can_serve and not self.gcc_too_new and all(one.found for one in self.files)
+        return self.can_serve and not self.gcc_too_new and all(file.found for file in self.files)
 
     @property
     def could_use(self) -> Visible[str | None]:
         """Another nvcc on this machine that would do."""
-        return next((one.nvcc.label for one in self.alternatives if one.nvcc and one.can_serve), None)
+        return next((other.nvcc.label for other in self.alternatives if other.nvcc and other.can_serve), None)

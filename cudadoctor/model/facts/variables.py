@@ -45,7 +45,7 @@ def path_entries(name: str, value: str | None, platform: str) -> list[str]:
 def with_changes(
     variables: Mapping[str, str], changes: Iterable[VariableChange], platform: str
 ) -> dict[str, str]:
-    """The variables after the changes. A path that loses its last entry is unset."""
+    """Return the variables after the changes. A path that loses its last entry is unset."""
     changed = dict(variables)
     separator = list_separator(platform)
     for change in changes:

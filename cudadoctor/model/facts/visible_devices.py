@@ -56,7 +56,7 @@ def parse_visible_devices(text: str, devices: Devices) -> VisibleDevices:
 
 
 def _index(entry: str, devices: Devices) -> tuple[str, str | None]:
-    """The device that the entry stands for, and what is wrong with it."""
+    """Return the device that the entry stands for, and what is wrong with it."""
     match = _INDEX.match(entry)
     number = int(match[1]) if match else -1
     if number < 0:

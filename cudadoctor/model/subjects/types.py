@@ -56,7 +56,7 @@ def computer_of(record_class: type, name: str) -> Any:
 
 @cache
 def _member(record_class: type, name: str) -> Type | None:
-    """Evaluate that one annotation. `get_type_hints` would evaluate them all, and a run names few."""
+    """Return the type of one annotation. `get_type_hints` would evaluate them all, and a run names few."""
     function = computer_of(record_class, name)
     hint = function.__annotations__.get("return") if function else record_class.__annotations__.get(name)
     if isinstance(hint, str):  # our own source: a rule's text only chooses which

@@ -47,7 +47,7 @@ class ComponentCopies(Record, frozen=True):
         return [lookup for lookup in self.all_lookups(facts) if self.is_main_file(lookup.need.name)]
 
     def in_use(self, facts: Facts) -> dict[str, list[str]]:
-        """The copies that win, and for whom. Where no framework gets one: the first that another finds."""
+        """Return the copies that win, and for whom. Where no framework gets one: the first that is found."""
         found = [(lookup, lookup.need.found) for lookup in self.main_lookups(facts) if lookup.need.found]
         needed = [(lookup, copy) for lookup, copy in found if lookup.needed]
         winners = needed or found[:1]
@@ -57,7 +57,7 @@ class ComponentCopies(Record, frozen=True):
         return users
 
     def identity(self, path: str) -> str:
-        """The path under which `copies` lists that file."""
+        """Return the path under which `copies` lists that file."""
         return self.aliases.get(path, path)
 
 

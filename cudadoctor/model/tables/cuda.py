@@ -68,9 +68,9 @@ class Component(Entry, frozen=True):
     in_kernel_test: bool = False  # the compile-and-run test uses the framework's copy
 
     def file_names(self, major: int | None) -> list[str]:
-        """Its name in that CUDA major; for None, in every major, the newest first."""
+        """Return its name in that CUDA major; for None, in every major, the newest first."""
         majors = sorted(self.releases, reverse=True) if major is None else [major]
-        return list(dict.fromkeys(self.releases[one].file for one in majors if one in self.releases))
+        return list(dict.fromkeys(self.releases[number].file for number in majors if number in self.releases))
 
 
 class SearchStep(Entry, frozen=True):
@@ -172,7 +172,7 @@ class CudaTables(Entry, frozen=True):
         return bool(re.fullmatch(self.variables, name))
 
     def is_infrastructure(self, package_name: str) -> bool:
-        """The package only carries or binds CUDA."""
+        """Return whether the package only carries or binds CUDA."""
         return bool(re.fullmatch(self.infrastructure, package_name))
 
     def component_of(self, file_name: str) -> Component | None:
@@ -189,7 +189,7 @@ class CudaTables(Entry, frozen=True):
         return next((row for row in self.architectures if release(row.capability) == wanted), None)
 
     def capped_architecture(self, gpu: Architecture, toolkit: str) -> Architecture:
-        """The toolkit's highest, where the GPU is above that and runs its cubins. Else the GPU's own."""
+        """Return the toolkit's highest, where the GPU is above that and runs its cubins, else the GPU's."""
         known = [row for row in self.architectures if row.is_known_to(toolkit) and not row.jetson]
         highest = max(known, key=lambda row: release(row.capability), default=gpu)
         cubin = Image(architecture_number(highest.capability))
@@ -200,20 +200,20 @@ class CudaTables(Entry, frozen=True):
         return next((row for row in self.releases if release(row.cuda) == wanted), None)
 
     def isolated_architectures(self, cuda: str | None) -> list[int]:
-        """Those that share no cubins with the rest of their major, in a build for this CUDA release."""
+        """Return those that share no cubins with the rest of their major, in a build for this CUDA."""
         if release(cuda) >= release(self.jetson_takes_desktop_cubins):
             return []
         return [architecture_number(row.capability) for row in self.architectures if row.jetson]
 
     def wheel_for(self, file: BuildFileSpec, major: int | None) -> ComponentRelease | None:
-        """NVIDIA's wheel that holds a file which builds need."""
+        """Return NVIDIA's wheel that holds a file which builds need."""
         if file.component:
             found = self.components[file.component].releases.get(major or 0)
             return found if found and found.wheel else None
         return ComponentRelease("", file.wheel, extra=file.extra) if file.wheel else None
 
     def wheel_major(self, package: str) -> int | None:
-        """The CUDA major that an NVIDIA wheel's name stands for."""
+        """Return the CUDA major that an NVIDIA wheel's name stands for."""
         for component in self.components.values():
             for major, component_release in component.releases.items():
                 if component_release.wheel == package:

@@ -102,9 +102,8 @@ class FrameworkSpec(Entry, frozen=True):
     conda: tuple[str, ...] = ()
     unless: str | None = None  # a package that takes over from this one
     role: Role = "gpu"
-    carries_cuda: bool = (
-        False  # its usual build has CUDA inside, so a CPU framework beside it is still a fault
-    )
+    # Its usual build has CUDA inside, so a CPU framework beside it is still a fault.
+    carries_cuda: bool = False
     extends: str | None = None
     imports: str | None = None  # a framework that it imports first, where that is installed
     imports_unless: str | None = None  # text in its __init__.py that shows that it no longer does
@@ -146,7 +145,7 @@ class FrameworkSpec(Entry, frozen=True):
 
     @property
     def says_what_it_loads(self) -> bool:
-        """Or else that is inferred from its binaries."""
+        """Whether its file lists that. Otherwise it is inferred from its binaries."""
         return bool(self.probe) or any(load.files for load in self.loads)
 
     def runs_on(self, version: str, python: str) -> bool:

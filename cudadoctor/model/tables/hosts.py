@@ -83,8 +83,8 @@ class SystemPackageTable(Entry, frozen=True):
     apt: dict[str, str]  # by a file's name, or its project's
 
     def advice(self, manager_name: str | None, file: str, title: str) -> str | None:
-        """A sentence with the command that installs the file, or that finds its package."""
-        manager = next((one for one in self.managers if one.name == manager_name), None)
+        """Return a sentence with the command that installs the file, or that finds its package."""
+        manager = next((manager for manager in self.managers if manager.name == manager_name), None)
         if manager is None:
             return None
         if manager.library:

@@ -42,7 +42,7 @@ class SurveyTables(Entry, frozen=True):
     hip_folders: tuple[str, ...]
 
     def hip_counterpart(self, call: str) -> tuple[str, HipLibrary] | None:
-        """The name that HIP would give the call, and the library that would hold it."""
+        """Return the name that HIP would give the call, and the library that would hold it."""
         call = re.sub(r"_v\d(?=(_64|_pt[sd][sz])?$)|_pt[sd][sz]$", "", call)
         for library in self.libraries:
             if re.match(f"{library.cuda}(?!File)[A-Z]", call):
