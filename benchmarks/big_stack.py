@@ -7,8 +7,7 @@ from pathlib import Path
 from benchmarks.accuracy.cases import plain_patient
 from benchmarks.accuracy.cli import shared_options
 from benchmarks.accuracy.installs import installs
-from benchmarks.accuracy.patient import scratch
-from benchmarks.accuracy.store import Store
+from benchmarks.accuracy.store import Store, scratch
 from benchmarks.timing import DOCTOR, footprint, medians
 
 RUNS = 3

@@ -7,8 +7,7 @@ from functools import partial
 
 from benchmarks.accuracy import damage, judge
 from benchmarks.accuracy.installs import Install
-from benchmarks.accuracy.patient import Patient
-from benchmarks.accuracy.store import run
+from benchmarks.accuracy.store import Patient, run
 
 SEED = 12
 DRAWS = 4  # of one kind, before it is given up for an install

@@ -1,13 +1,38 @@
-"""Run the doctors on a case, keep what they said, and mark it."""
+"""Run the doctors on a case, keep what they said, and mark whether it is right."""
 
 import json
+import re
 from dataclasses import dataclass
 
-from benchmarks.accuracy import damage, scoring
+from benchmarks.accuracy import damage
 from benchmarks.accuracy.cases import Case
 
 # env-doctor examines the interpreter that runs it. Its folder goes last, so that it hides nothing there.
 PEER = "import sys; sys.path.append(sys.argv.pop(1)); from env_doctor.cli import main; main()"
+
+
+def alarms(report):
+    return [f for f in report["findings"] if f["severity"] != "info" and not f.get("caused_by")]
+
+
+def gives_name(text, names, prefix):
+    """Return whether the text has a name whole: `torch` is not in `torchvision`, `torch-ema` or a path."""
+    text = text.replace(str(prefix), "")
+    patterns = ("[-_]".join(map(re.escape, re.split("[-_]", name))) for name in names)
+    return any(re.search(rf"(?<![\w-]){pattern}(?![\w-])", text, re.IGNORECASE) for pattern in patterns)
+
+
+def named_first(report, names, prefix, *, explained):
+    if not (found := alarms(report)) or (explained and found[0]["family"] == "unexplained"):
+        return False
+    return gives_name("\n".join([found[0]["message"], *found[0]["evidence"]]), names, prefix)
+
+
+def complaints(text, after):
+    """Return the lines that env-doctor marks as a problem, each with so many lines after it."""
+    lines = text.splitlines()
+    marked = [at for at, line in enumerate(lines) if re.search("❌|⚠", line)]
+    return "\n".join(line for at in marked for line in lines[at : at + 1 + after])
 
 
 @dataclass(frozen=True)
@@ -31,12 +56,12 @@ def _check(store, command, case, mode):
         report = json.loads(done.stdout)
     except ValueError:
         return Mark(case, mode, False, f"exit {done.returncode}: {done.stderr.strip()[-200:]}")
-    found = scoring.alarms(report)
+    found = alarms(report)
     said = "{severity} [{rule}] {message}".format(**found[0]) if found else "no error or warning"
     if not case.names:
         return Mark(case, mode, not found, said)
     explained = case.kind in damage.KINDS
-    right = scoring.named_first(report, case.names, case.patient.prefix, explained=explained)
+    right = named_first(report, case.names, case.patient.prefix, explained=explained)
     return Mark(case, mode, right, said)
 
 
@@ -48,6 +73,6 @@ def env_doctor(store, case):
     done = case.patient.run("python", "-c", PEER, store.unpacked("env-doctor", "env-doctor"), "check")
     store.path("answers", f"{case.name}.env-doctor.txt").write_text(done.stdout + done.stderr)
     names = case.names or case.install.names
-    complaints = scoring.complaints(done.stdout, after=3 if case.names else 0)
-    named = scoring.gives_name(complaints, names, case.patient.prefix)
+    said = complaints(done.stdout, after=3 if case.names else 0)
+    named = gives_name(said, names, case.patient.prefix)
     return Mark(case, "env-doctor", named == bool(case.names), "")

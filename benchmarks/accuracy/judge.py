@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
-from benchmarks.accuracy import bytecode
 from benchmarks.accuracy.store import BuildError
 
+TAG = "cpython-311"
 WORKS, BROKEN, NEEDS_GPU = "works", "broken", "needs a GPU"
 NO_GPU = re.compile(
     r"CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|no CUDA-capable device|No CUDA GPUs|You need a GPU"
@@ -27,6 +30,30 @@ EPILOGUE = """
 print("\\nLOADED", *_libraries(), flush=True)
 __import__("os")._exit(0)
 """
+
+
+def share_byte_code(prefix, pool):
+    """Give the pool the environment's byte code, and the environment what it lacks of the pool's.
+
+    The environments' sources are hard links, so an inode identifies one.
+    """
+    pool.mkdir(exist_ok=True)
+    pooled = set(os.listdir(pool))
+    folders = [str(prefix / "lib/python3.11/site-packages")]
+    for folder in folders:
+        cache = Path(folder, "__pycache__")
+        present = set(os.listdir(cache)) if cache.is_dir() else set()
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.path)
+            elif entry.name.endswith(".py"):
+                key, name = str(entry.inode()), f"{entry.name[:-3]}.{TAG}.pyc"
+                if name in present and key not in pooled:
+                    with suppress(FileExistsError):
+                        os.link(cache / name, pool / key)
+                elif key in pooled and name not in present:
+                    cache.mkdir(exist_ok=True)
+                    os.link(pool / key, cache / name)
 
 
 @dataclass(frozen=True)
@@ -57,9 +84,9 @@ def ask(store, install, patient):
     script, pool = store.path("judges", f"{install.name}.py"), store.root / "bytecode"
     if not script.exists() or script.read_text() != _script(install):
         script.write_text(_script(install))
-    bytecode.share(patient.folder, pool)
+    share_byte_code(patient.folder, pool)
     done = patient.run("python", "-P", script)
-    bytecode.share(patient.folder, pool)
+    share_byte_code(patient.folder, pool)
     if done.returncode == 124:
         raise BuildError(f"{script.name} ran out of time")
     printed, finished, loaded = done.stdout.partition("\nLOADED")
