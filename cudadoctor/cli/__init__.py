@@ -45,6 +45,11 @@ def main() -> NoReturn:
 
 
 def _run(arguments: list[str]) -> int:
+    """Return the command's exit status.
+
+    A plain `check` has a parser of its own, which stays because through typer a quick check runs 1.6 times
+    the instructions (callgrind).
+    """
     from cudadoctor.cli.settings import plain_options, resolve
 
     is_check = arguments[0] == "check" and COMPLETION_VARIABLE not in os.environ

@@ -1,4 +1,4 @@
-"""The work of `check`, apart from typer, whose import takes a quarter of a quick check's time."""
+"""The work of `check`, apart from typer, whose import would slow a quick check."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ class TomlFile:
     def document(self) -> dict[str, Any]:
         try:
             return msgspec.toml.decode(_FILE_ROW.sub("", self.text), type=dict[str, Any])
-        except (ValueError, RecursionError) as error:
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise DoctorError(f"{self.path}: not valid TOML: {error}") from None
 
     def lines_of(self, table: str) -> list[int]:
