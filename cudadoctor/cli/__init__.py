@@ -26,7 +26,7 @@ def main() -> NoReturn:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
         arguments = ["check", *arguments]
-    streams.prepare()
+    streams.prepare_streams()
     # So that the probes, which have process groups of their own, end with us.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -13,6 +13,7 @@ from cudadoctor.model.values import satisfies
 def known_bounds(
     spec: FrameworkSpec, version: str, companions: Iterable[Package], named: Callable[[str], Package | None]
 ) -> Iterator[Requirement]:
+    """Yield the bounds that a framework's file in rules/frameworks states, and its metadata does not."""
     for fault in spec.known_faults:
         other = named(fault.package)
         if other and satisfies(version, fault.versions):

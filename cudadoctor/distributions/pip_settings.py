@@ -14,7 +14,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.files import read_text
 from cudadoctor.model.facts.environment import Environment
 
-_ALIASES = {
+_PIP_ALIASES = {
     "default-timeout": "timeout",
     "local-log": "log",
     "log-file": "log",
@@ -28,7 +28,7 @@ def pip_settings(environment: Environment, variables: Mapping[str, str]) -> dict
     """Return the settings of `pip install`, by each option's long name. White space parts a list's items."""
     parser = configparser.RawConfigParser()
     parser.optionxform = _option_name  # type: ignore[assignment]
-    for path in _files(environment, variables):
+    for path in _pip_files(environment, variables):
         try:
             parser.read_string(read_text(path) or "", path)
         except configparser.Error:
@@ -40,8 +40,8 @@ def pip_settings(environment: Environment, variables: Mapping[str, str]) -> dict
     for name, value in ranked:
         if value and name != "config-file":
             # Moved to the end, since pip lets the later of two opposite options win.
-            settings.pop(_ALIASES.get(name, name), None)
-            settings[_ALIASES.get(name, name)] = value
+            settings.pop(_PIP_ALIASES.get(name, name), None)
+            settings[_PIP_ALIASES.get(name, name)] = value
     return settings
 
 
@@ -49,18 +49,18 @@ def _option_name(written: str) -> str:
     return written.lower().replace("_", "-").removeprefix("--")
 
 
-def _files(environment: Environment, variables: Mapping[str, str]) -> list[str]:
+def _pip_files(environment: Environment, variables: Mapping[str, str]) -> list[str]:
     """Return pip's configuration files, the weakest first."""
     named = variables.get("PIP_CONFIG_FILE", "")
     if named == os.devnull:
         return []
-    system, user = _folders(environment.platform, variables)
+    system, user = _pip_folders(environment.platform, variables)
     folders = [*system, *([] if os.path.exists(named) else user), environment.prefix]
     name = "pip.ini" if environment.platform == "win32" else "pip.conf"
     return [*(os.path.join(folder, name) for folder in folders), named]
 
 
-def _folders(platform: str, variables: Mapping[str, str]) -> tuple[list[str], list[str]]:
+def _pip_folders(platform: str, variables: Mapping[str, str]) -> tuple[list[str], list[str]]:
     """Return the system's folders and the user's.
 
     platformdirs would save no branch: pip departs from it on macOS, and adds folders on every system.

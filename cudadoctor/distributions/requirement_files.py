@@ -31,6 +31,10 @@ class Line(NamedTuple):
 
 
 def lines_of(path: str, text: str) -> list[Line]:
+    """Return the logical lines of a requirements file.
+
+    https://pip.pypa.io/en/stable/reference/requirements-file-format/
+    """
     lines: list[Line] = []
     is_continued = False
     for number, raw in enumerate(text.split("\n"), 1):

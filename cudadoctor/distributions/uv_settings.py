@@ -39,7 +39,7 @@ _LOCATIONS = ("index", "index-url", "extra-index-url", "find-links", "url")
 def uv_file_settings(variables: Mapping[str, str]) -> Table:
     """Return the settings of uv's files, as one uv.toml that could lie anywhere."""
     merged: Table = {}
-    for path in _files(variables):
+    for path in _uv_files(variables):
         table = {
             name: value for name, value in (_settings_in(path) or {}).items() if name not in _OF_PROJECTS
         }
@@ -53,7 +53,7 @@ def uv_setting(name: str, files: Table, variables: Mapping[str, str]) -> object:
     return variable or _table(files, "pip").get(name, files.get(name))
 
 
-def _files(variables: Mapping[str, str]) -> Iterator[Path]:
+def _uv_files(variables: Mapping[str, str]) -> Iterator[Path]:
     """Yield uv's configuration files, the strongest first."""
     here = Path(variables.get("UV_WORKING_DIR") or variables.get("UV_WORKING_DIRECTORY") or ".").resolve()
     if variables.get("UV_CONFIG_FILE"):

@@ -51,6 +51,7 @@ def driver_steps(facts: Facts) -> list[TestStep]:
 
 
 def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
+    """Yield the badges of the driver and the live tests. A tick says that no fault was found."""
     facts = diagnosis.facts
     for step in driver_steps(facts):
         if step.outcome != "skip":

@@ -1,8 +1,4 @@
-"""The standard streams, any of which can be closed, full or without a reader.
-
-A write never raises, so that a repair under way is neither cut short nor rolled back for it. The failure is
-kept, for the command to report when its work is done.
-"""
+"""The standard streams."""
 
 from __future__ import annotations
 
@@ -13,6 +9,12 @@ from typing import TextIO
 
 
 class _Output(io.TextIOWrapper):
+    """A standard stream, which can be closed, full or without a reader.
+
+    A write never raises, so that a repair under way is neither cut short nor rolled back for it. The failure
+    is kept, for the command to report when its work is done.
+    """
+
     failure: OSError | None = None
 
     def write(self, text: str) -> int:
@@ -27,7 +29,7 @@ class _Output(io.TextIOWrapper):
         return len(text)
 
 
-def prepare() -> None:
+def prepare_streams() -> None:
     """Wrap the streams, and fill a closed one's number, or the next file opened would get its output."""
     if sys.stdin is None:
         sys.stdin = open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115  (so reading it still fails)

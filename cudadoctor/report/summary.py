@@ -70,7 +70,7 @@ def unknowns(diagnosis: Diagnosis) -> list[str]:
 
 def tally(diagnosis: Diagnosis) -> str:
     outcomes = Counter(check.outcome for check in diagnosis.checks)
-    skipped = live_tests.skipped(diagnosis.facts)
+    skipped_steps = live_tests.skipped(diagnosis.facts)
     without_errors = "incomplete" if diagnosis.gaps else "no error"
     parts = [_counted(len(diagnosis.errors), "error") if diagnosis.errors else without_errors]
     if diagnosis.warnings:
@@ -82,8 +82,8 @@ def tally(diagnosis: Diagnosis) -> str:
         parts.append("nothing installed")
     elif diagnosis.facts.quick:
         parts.append("live tests skipped")
-    elif skipped:
-        parts.append(f"{len(skipped)} skipped")
+    elif skipped_steps:
+        parts.append(f"{len(skipped_steps)} skipped")
     return " · ".join(parts)
 
 

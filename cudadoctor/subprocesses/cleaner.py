@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 # Its input ends when we do, however that comes about.
-_SCRIPT = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+_REMOVER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
 
 @contextmanager
 def removed_at_exit(folder: Path) -> Iterator[None]:
-    command = [sys.executable, "-I", "-S", "-c", _SCRIPT, str(folder)]
+    """Have a child remove the folder at the end, even if this process is killed."""
+    command = [sys.executable, "-I", "-S", "-c", _REMOVER, str(folder)]
     silent = subprocess.DEVNULL
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True

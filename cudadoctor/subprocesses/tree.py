@@ -21,6 +21,8 @@ _POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not interrupt a wait that has no 
 
 
 class ProcessTree:
+    """A child and all that it starts. On POSIX they share a process group, and on Windows a job object."""
+
     def __init__(
         self,
         command: Sequence[str],
