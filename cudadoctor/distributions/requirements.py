@@ -21,14 +21,13 @@ if TYPE_CHECKING:
 
 _NAME = re.compile(r"\s*([\w.-]*)")
 _EXTRA = re.compile(r"""\bextra *== *['"]([^'"]+)""")
+# Only locks and projects need these, so they are compiled on use and not at every start.
 _VALUE = r"""(?: "[^"]*" | '[^']*' | [\w.]+ )"""
-_MARKER_TOKEN = re.compile(
+_MARKER_TOKEN = (
     rf"(?x) [()] | and\b | or\b | {_VALUE} \s* (?: [<>=!~]+ | \b(?:not\s+)?in\b ) \s* {_VALUE} | \S+"
 )
-_MEMBERSHIP = re.compile(
-    r"""(?x) extra \s* (?: == | (?P<unequal>!=) ) \s* ['"] (?P<extra>[^'"]*) ['"]
+_MEMBERSHIP = r"""(?x) extra \s* (?: == | (?P<unequal>!=) ) \s* ['"] (?P<extra>[^'"]*) ['"]
     | ['"] (?P<member>[\w.-]*) ['"] \s* (?P<not>not\s+)? in \s+ (?P<set>extras|dependency_groups)"""
-)
 _SYSTEMS = {"linux": "Linux", "win32": "Windows", "darwin": "Darwin"}
 # What platform.machine() gives, where that is not the name that the facts use.
 _MACHINES = {("win32", "x86_64"): "AMD64", ("win32", "aarch64"): "ARM64", ("darwin", "aarch64"): "arm64"}
@@ -103,7 +102,7 @@ def selections_where(
     """
     enclosing = []
     alternatives, current = 0, every
-    for token in _MARKER_TOKEN.findall(marker):
+    for token in re.findall(_MARKER_TOKEN, marker):
         if token == "(":
             enclosing.append((alternatives, current))
             alternatives, current = 0, every
@@ -113,7 +112,7 @@ def selections_where(
             current &= inside
         elif token == "or":
             alternatives, current = alternatives | current, every
-        elif test := _MEMBERSHIP.fullmatch(token):
+        elif test := re.fullmatch(_MEMBERSHIP, token):
             by_name = groups if test["set"] == "dependency_groups" else extras
             members = by_name.get(canonical(test["extra"] or test["member"] or ""), 0)
             current &= ~members if test["unequal"] or test["not"] else members

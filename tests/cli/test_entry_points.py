@@ -2,9 +2,9 @@ import importlib.metadata
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
+import msgspec
 import pytest
 from support.environments import clean_variables, doctor
 
@@ -38,12 +38,12 @@ def test_a_clone_runs_without_being_installed(tmp_path):
     for name in ("cudadoctor", "rules"):
         shutil.copytree(root / name, tmp_path / name, ignore=shutil.ignore_patterns("parsed.json"))
     libraries.mkdir()
-    for path in Path(sysconfig.get_path("purelib")).iterdir():
+    for path in Path(msgspec.__file__).parents[1].iterdir():
         if "cudadoctor" not in path.name:
             (libraries / path.name).symlink_to(path)
     for words, expected in (("--version", "cudadoctor 0."), ("rules list", "driver-too-old")):
         command = [sys.executable, "-S", "-m", "cudadoctor", *words.split()]
-        variables = clean_variables(PYTHONPATH=libraries)
+        variables = clean_variables(PYTHONPATH=libraries, CUDADOCTOR_ENV=sys.prefix)
         assert expected in subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
 
 
