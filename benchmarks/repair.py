@@ -18,8 +18,11 @@ from uv import find_uv_bin
 
 from cudadoctor.apply.system import workspace
 from cudadoctor.model.options import Options
+from cudadoctor.model.repairs import FixOutcome
+from cudadoctor.repair.fix import fix
+from cudadoctor.repair.job import open_job
+from cudadoctor.repair.undo import undo
 from cudadoctor.workflows import check as workflow
-from cudadoctor.workflows import repair
 
 PACKAGES = ("torch==2.5.1", "numpy<2.5")
 RUNS = 3
@@ -28,7 +31,10 @@ RUNS = 3
 class Agreeing:
     is_unattended = True
 
-    def progress(self, text: str) -> None:
+    def describe(self, step: object) -> str:
+        return ""
+
+    def progress(self, progress: object) -> None:
         pass
 
     def approves_plan(self, *_: object) -> bool:
@@ -57,14 +63,17 @@ def timed(function: Callable[..., Any], seconds: Counter[str], name: str) -> Cal
 
 def measure(prefix: Path) -> Counter[str]:
     seconds: Counter[str] = Counter()
-    with (
-        patch.object(workspace, "run_holding_lock", timed(workspace.run_holding_lock, seconds, "installer")),
-        patch.object(workflow, "check", timed(workflow.check, seconds, "diagnoses")),
-    ):
-        outcome = timed(repair.fix, seconds, "fix")(Options(env=str(prefix), build=True), Agreeing())
-    undone = timed(repair.undo, seconds, "undo")(Options(env=str(prefix)), Agreeing())
+    check = timed(workflow.check, seconds, "diagnoses")
+
+    def repair() -> FixOutcome:
+        with open_job(Options(env=str(prefix), build=True), check, Agreeing()) as job:
+            return fix(job)
+
+    with patch.object(workspace, "run_holding_lock", timed(workspace.run_holding_lock, seconds, "installer")):
+        outcome = timed(repair, seconds, "fix")()
+    undone = timed(undo, seconds, "undo")(Options(env=str(prefix)), Agreeing())
     if (outcome.state, undone.state) != ("repaired", "restored"):
-        raise SystemExit(f"fix: {outcome.state} {outcome.reason or ''}; undo: {undone.state}")
+        raise SystemExit(f"fix: {outcome.state} {outcome.failures}; undo: {undone.state}")
     seconds["added"] = seconds["fix"] - seconds["installer"] - seconds["diagnoses"]
     return seconds
 
@@ -78,6 +87,7 @@ def main() -> None:
     print(f"Reinstalling {PACKAGES[0]} with uv, median of {RUNS}")
     for name in ("fix", "installer", "diagnoses", "added", "undo"):
         print(f"  {name:10} {median[name]:6.2f} s  {median[name] / median['fix']:4.0%} of fix")
+    print(f"  What fix adds takes {median['added'] / median['installer']:.2f} × the installer")
 
 
 if __name__ == "__main__":

@@ -7,13 +7,12 @@ __version__ = "0.1.0"
 __all__ = ["DoctorError", "Finding", "Report", "Step", "check"]
 
 if TYPE_CHECKING:
-    from cudadoctor.api import Report, check
+    from cudadoctor.api import Report, Step, check
     from cudadoctor.errors import DoctorError
     from cudadoctor.model.findings import Finding
-    from cudadoctor.model.plans import Step
 else:
     # Every command imports this package, and must not pay for what it does not use.
-    _HOMES = {"DoctorError": "errors", "Finding": "model.findings", "Step": "model.plans"}
+    _HOMES = {"DoctorError": "errors", "Finding": "model.findings"}
 
     def __getattr__(name):
         if name not in __all__:

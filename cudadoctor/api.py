@@ -8,16 +8,27 @@ import sys
 import time
 from collections.abc import Iterable
 
+from cudadoctor.model.actions import Safety
 from cudadoctor.model.facts.environment import RUNNING_KERNEL
 from cudadoctor.model.findings import Diagnosis, Finding, Status
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import Step
+from cudadoctor.model.values import Record
 from cudadoctor.report.diagnosis import diagnosis_lines
 from cudadoctor.report.html import as_html
+from cudadoctor.report.steps import description
 from cudadoctor.report.terminal import Line, plain_text
 from cudadoctor.workflows import check as workflow
 
 Path = str | os.PathLike[str]
+
+
+class Step(Record, frozen=True):
+    """One step of a plan."""
+
+    description: str
+    safety: Safety
+    resolves: tuple[str, ...]  # rule ids
+    command: tuple[str, ...] | None = None
 
 
 class Report:
@@ -62,7 +73,8 @@ class Report:
 
     def plan(self) -> tuple[Step, ...]:
         """The steps that `fix --dry-run` shows. Nothing is applied."""
-        return workflow.plan(self._diagnosis).steps
+        steps = workflow.plan(self._diagnosis).steps
+        return tuple(Step(description(step), step.safety, step.resolves, step.command) for step in steps)
 
     def __bool__(self) -> bool:
         # Or `assert cudadoctor.check()` would pass on any environment.

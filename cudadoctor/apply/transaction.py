@@ -1,167 +1,146 @@
 """All the steps of one repair, kept or taken back together.
 
-Each step records in a journal what it is about to change. `keep_so_far` makes that the kept journal, and
-later steps write to a second one, so that a failed round can be taken back alone. The second is merged into
-the first when it is kept too: one repair leaves one journal. `commit` marks that as finished, and until then
-it shows any other command that a repair was interrupted.
+Each step records in a journal what it is about to change. `keep` makes that the kept journal, and later
+steps write to a second one, so that a failed round can be taken back alone. The second is merged into the
+first when it is kept too: one repair leaves one journal. `commit` marks that as finished, and until then it
+shows any other command that a repair was interrupted.
 
-A new kind of step needs a field on `Step` and a branch in `_apply_step`. It must pass every path to
-`Journal.protect` before it changes it, with the content that it will write there.
+An action must pass every path to `Journal.protect` before it changes it, with the content that it will write.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.activation.hooks import save_change
-from cudadoctor.apply.installers.change import backend_for, move_packages, on_disk
-from cudadoctor.apply.installers.constraints import as_resolved, resolve_minimal, unplanned
+from cudadoctor.apply.installers.change import backend_for, move_packages, on_disk, refuse_overtaken
+from cudadoctor.apply.installers.constraints import as_resolved
 from cudadoctor.apply.journal import store
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.journal.restore import restore
 from cudadoctor.apply.projects.sync import ProjectSync
-from cudadoctor.apply.system.failures import ConflictError, RepairError
+from cudadoctor.apply.system.failures import ConflictError, RepairError, StoppedError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
-from cudadoctor.apply.verify import mends_error
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.environment import Environment, Project
-from cudadoctor.model.facts.roles import base_packages
-from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.actions import (
+    EditProject,
+    MakeLinks,
+    PackageChange,
+    RestoreActivation,
+    SetVariable,
+    VersionChange,
+)
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.journal import SavedRepair
-from cudadoctor.model.plans import PackageChange, Plan, ProjectChange, Step, VersionChange
-from cudadoctor.model.repairs import Listener
-from cudadoctor.own_secrets import own_secrets
+from cudadoctor.model.plans import Step, Stopped
 from cudadoctor.saved_variables import saved_variables_path
+
+Confirm = Callable[[Sequence[VersionChange]], None]  # raises where these moves may not be made
 
 
 class Transaction:
-    def __init__(
-        self, workspace: Workspace, environment: Environment, listener: Listener, *, image: bool
-    ) -> None:
-        self._workspace = workspace
-        self._environment = environment
-        self._listener = listener
-        self._image = image
-        # Work goes into `_journal`. Until something is kept, that is `_kept` itself.
-        self._kept = self._journal = store.start(workspace.prefix, sites_of(environment))
+    def __init__(self, workspace: Workspace, environment: Environment, *, image: bool) -> None:
+        self._workspace, self._environment, self._image = workspace, environment, image
+        self._kept: Journal | None = None
+        self._open: Journal | None = None  # of the steps since then
 
     @property
     def moves(self) -> tuple[VersionChange, ...]:
-        return tuple(self._kept.manifest.moves)
+        return tuple(self._kept.manifest.moves) if self._kept else ()
 
-    def apply(self, plan: Plan, diagnosis: Diagnosis) -> None:
-        for number, step in enumerate(plan.automatic, start=1):
-            description = without_credentials(step.description, own_secrets())
-            self._listener.progress(f"[{number}/{len(plan.automatic)}] {description}")
-            self._journal.manifest.steps.append(description)
-            try:
-                self._apply_step(step, diagnosis)
-            except (RepairError, OSError) as error:
-                raise RepairError(f"This step failed: {description}\n{error}") from error
-
-    def _apply_step(self, step: Step, diagnosis: Diagnosis) -> None:
-        if step.packages:
-            self._change_packages(step, step.packages, diagnosis)
-        if step.project and self._environment.project:
-            self._change_project(step, step.project, self._environment.project, diagnosis)
-        if step.links:
-            self._journal.make_links({link.path: link.target for link in step.links})
-        if step.variable or step.restores_activation:
-            save_change(step.variable, self._environment, self._journal, hooks=not self._image)
-
-    def _change_packages(self, step: Step, change: PackageChange, diagnosis: Diagnosis) -> None:
-        backend = backend_for(change, self._environment, self._workspace, image=self._image)
-        self._journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
-        if change.resolved is not None:
-            moves = as_resolved(backend, change.resolved, diagnosis.facts)
-        else:
-            moves = resolve_minimal(backend, diagnosis.facts)
-            others = unplanned(backend, moves)
-            if others:
-                self._require_consent(step, others, diagnosis)
-        if moves:
-            move_packages(backend, moves, self._journal)
-
-    def _change_project(
-        self, step: Step, update: ProjectChange, project: Project, diagnosis: Diagnosis
+    def apply(
+        self, step: Step, facts: Facts, description: str, confirm: Confirm = lambda moves: None
     ) -> None:
-        for file in update.files:
-            if Path(file.path).read_bytes() != file.old:
-                raise RepairError(f"{file.path} was changed by someone else during the repair")
-        self._journal.write_files({Path(file.path).resolve(): file.new for file in update.files})
-        change = PackageChange("conda" if project.tool == "pixi" else "pip", "install", ())
-        installed = ProjectSync.managed(on_disk(self._workspace, self._environment), change)
-        backend = ProjectSync(
-            change, self._environment, self._workspace, (), installed, True, project, update
-        )
-        self._journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
-        moves = backend.resolve([], [])
-        # The environment may have drifted from its lock file.
-        shown = {*update.named, *(move.name for move in update.locked)}
-        others = tuple(move for move in moves if move.displaces and move.name not in shown)
-        frameworks = base_packages(diagnosis.facts).intersection(
-            move.name for move in moves if move.displaces
-        )
-        if self._listener.is_unattended and (unnamed := frameworks.difference(update.named)):
-            raise RepairError(
-                f"the sync would move {', '.join(sorted(unnamed))}. To agree to that, leave out --yes"
-            )
-        if others:
-            self._require_consent(step, others, diagnosis)
-        move_packages(backend, moves, self._journal)
+        """`confirm` is asked about the moves of a project's sync, which only its tool can tell."""
+        if self._open is None:
+            self._open = store.start(self._workspace.prefix, sites_of(self._environment), self._kept)
+            self._open.manifest.steps += self._kept.manifest.steps if self._kept else []
+        journal = self._open
+        journal.manifest.steps.append(description)
+        try:
+            match step.action:
+                case PackageChange() as change:
+                    self._change_packages(change, facts, journal)
+                case EditProject() as edit:
+                    self._edit_project(edit, journal, confirm)
+                case MakeLinks(links):
+                    journal.make_links({link.path: link.target for link in links})
+                case SetVariable() | RestoreActivation():
+                    save_change(step.variable, self._environment, journal, hooks=not self._image)
+                case other:
+                    raise NotImplementedError(other)
+        except StoppedError:
+            raise
+        except (RepairError, OSError) as error:
+            raise StoppedError(Stopped("error", str(error), step)) from error
 
-    def _require_consent(self, step: Step, moves: tuple[VersionChange, ...], diagnosis: Diagnosis) -> None:
-        names = ", ".join(f"{move.name} {move.old} to {move.new or 'nothing'}" for move in moves)
-        if not mends_error(step, diagnosis):
-            raise RepairError(
-                f"the repair needs to move {names}, and a warning is no reason to move a package"
-            )
-        if not self._listener.approves_moves(step, moves):
-            raise RepairError(f"the repair needs to move {names}, which you declined")
+    def keep(self) -> None:
+        if self._kept and self._open:
+            self._kept.absorb(self._open)
+        self._kept, self._open = self._kept or self._open, None
 
-    def keep_so_far(self) -> None:
-        if self._journal is not self._kept:
-            self._kept.absorb(self._journal)
-        self._journal = store.start(self._workspace.prefix, sites_of(self._environment), self._kept)
-        self._journal.manifest.steps += self._kept.manifest.steps
+    def roll_back_to_kept(self) -> list[str]:
+        """Returns the journal's notes on what it kept of the user's."""
+        notes = self._restore(self._open)
+        self._open = None
+        return notes
 
-    def roll_back_to_kept(self) -> None:
-        self._restore(self._journal)
-        self._journal = self._kept
+    def roll_back(self) -> list[str]:
+        notes = [*self.roll_back_to_kept(), *self._restore(self._kept)]
+        self._kept = None
+        return notes
 
     def commit(self) -> None:
-        if self._image:
-            self._forget_variables()
-        else:
+        assert self._kept
+        path = Path(saved_variables_path(self._workspace.prefix))
+        if not self._image:
             self._kept.finish()
+        elif self._kept.key(path) in self._kept.manifest.files:
+            # They were saved only to be verified, and belong in the Dockerfile.
+            path.unlink()
+            self._kept.put_back(str(path))
 
     def close(self) -> SavedRepair | None:
         """After this there is no rolling back: an image keeps no journal."""
+        assert self._kept
         if self._image:
             self._kept.discard()
             return None
         store.prune(self._workspace.prefix)
         return store.summary(self._kept)
 
-    def _forget_variables(self) -> None:
-        """They were saved only to be verified, and belong in the Dockerfile."""
-        path = Path(saved_variables_path(self._workspace.prefix))
-        if self._kept.key(path) in self._kept.manifest.files:
-            path.unlink()
-            self._kept.put_back(str(path))
+    def _change_packages(self, change: PackageChange, facts: Facts, journal: Journal) -> None:
+        backend = backend_for(change, self._environment, self._workspace, image=self._image)
+        journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
+        refuse_overtaken(backend, journal)
+        if moves := as_resolved(backend, facts):
+            move_packages(backend, moves, journal)
 
-    def roll_back(self) -> None:
-        if self._journal is not self._kept:
-            self.roll_back_to_kept()
-        self._restore(self._kept)
+    def _edit_project(self, edit: EditProject, journal: Journal, confirm: Confirm) -> None:
+        project = self._environment.project
+        assert project
+        for file in edit.files:
+            if Path(file.path).read_bytes() != file.old:
+                raise RepairError(f"{file.path} was changed by someone else during the repair")
+        journal.write_files({Path(file.path).resolve(): file.new for file in edit.files})
+        change = PackageChange("conda" if edit.tool == "pixi" else "pip", "install", ())
+        installed = ProjectSync.managed(on_disk(self._workspace, self._environment), change)
+        backend = ProjectSync(change, self._environment, self._workspace, (), installed, True, project, edit)
+        journal.protect(self._workspace.prefix / name for name in backend.BOOKKEEPING_FILES)
+        moves = backend.resolve([], [])
+        confirm(moves)
+        move_packages(backend, moves, journal)
 
-    def _restore(self, journal: Journal) -> None:
+    def _restore(self, journal: Journal | None) -> list[str]:
+        if journal is None:
+            return []
         # First, since the disk may be full.
         self._workspace.clear()
         try:
-            notes = restore(journal)
+            return restore(journal)
         except ConflictError as error:
             raise DoctorError(
                 f"the repair failed, and taking it back would lose other work: {error}. "
@@ -172,5 +151,3 @@ class Transaction:
                 f"the repair failed, and so did restoring the environment: {error}. "
                 "The journal is kept: remove the cause, then run `cudadoctor undo`."
             ) from error
-        for note in notes:
-            self._listener.progress(note)

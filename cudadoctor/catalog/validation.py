@@ -15,8 +15,7 @@ from cudadoctor.expressions.compiler import (
 )
 from cudadoctor.expressions.examples import example_scope
 from cudadoctor.expressions.templates import compile_template
-from cudadoctor.model.plans import GoalKind
-from cudadoctor.model.rules import FIX_TEMPLATES, Family, Rule, Subject
+from cudadoctor.model.rules import FIX_TEMPLATES, Family, GoalKind, Rule, Subject
 from cudadoctor.model.subjects import FRAMEWORK
 from cudadoctor.model.subjects.types import INT, Type
 from cudadoctor.model.tables.cuda import CudaTables

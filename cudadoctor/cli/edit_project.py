@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from cudadoctor.apply.projects.manifest_edits import edited_manifest
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.workflows import repair
 
 _TOOLS = ("uv", "pdm", "pixi")
 
@@ -38,7 +38,7 @@ def edit_project(
     if not (constrain or exclude or source):
         raise DoctorError("name an edit: --constrain, --exclude or --source")
     place = {key: name for key, name in {"extra": extra, "group": group, "feature": feature}.items() if name}
-    with repair.edit_project(manifest, tool) as file:
+    with edited_manifest(manifest, tool) as file:
         if constrain:
             file.constrain(constrain, conda=conda, feature=feature)
         if exclude:

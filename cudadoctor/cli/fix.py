@@ -11,12 +11,14 @@ from cudadoctor.cli.formats import PLAN_SCRIPTS
 from cudadoctor.cli.options import COMMON_FORMATS, with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
+from cudadoctor.repair import fix as repair
+from cudadoctor.repair.dry_run import overridden_profile_lines, project_plan, proven_plan
+from cudadoctor.repair.job import open_job
 from cudadoctor.report import json_output, streams, terminal
 from cudadoctor.report.plan import plan_lines, proof_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
 from cudadoctor.workflows import check as workflow
-from cudadoctor.workflows import repair
 
 
 @with_options(formats=(*COMMON_FORMATS, *PLAN_SCRIPTS))
@@ -38,17 +40,19 @@ def fix(
     ] = False,
 ) -> None:
     """Diagnose, show one plan, ask, apply and verify."""
+    options = replace(options, build=options.build or image)
     if dry_run:
-        options = replace(options, build=options.build or image)
         # A script holds the commands that a user would run.
         raise typer.Exit(
             _show_plan(options, format, online=online, project=project and format not in PLAN_SCRIPTS)
         )
     if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
-    repair.roll_back_on_termination()
+    if options.snapshot:
+        raise DoctorError("a snapshot cannot be repaired; add --dry-run to see the plan")
     prompts = Prompts(yes, format)
-    outcome = repair.fix(options, prompts, image=image, project=project)
+    with open_job(options, workflow.check, prompts, image=image, project=project) as job:
+        outcome = repair.fix(job)
     if format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
@@ -58,20 +62,23 @@ def fix(
 
 
 def _show_plan(options: Options, format: str, *, online: bool, project: bool) -> int:
+    if online and options.snapshot:
+        raise DoctorError("a snapshot's plan cannot be rehearsed; leave out --online")
     with terminal.progress() as progress:
         diagnosis = workflow.check(options, progress)
     if online:
-        repair.roll_back_on_termination()
-        plan = repair.proven_plan(diagnosis, options, Prompts(False, format).progress, project=project)
+        with open_job(options, workflow.check, Prompts(False, format), project=project, dry_run=True) as job:
+            plan = proven_plan(job, diagnosis)
     else:
-        plan = repair.offline_plan(diagnosis, project=project)
+        plan = project_plan(diagnosis) if project else workflow.plan(diagnosis)
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
     elif format in PLAN_SCRIPTS:
         streams.encode_as_paths()
         terminal.write(PLAN_SCRIPTS[format](plan, diagnosis.facts))
     else:
-        overridden = repair.overridden_profile_lines(plan, options)
+        # The profiles of a snapshot are on another machine.
+        overridden = () if options.snapshot else overridden_profile_lines(plan)
         terminal.show(
             [*plan_lines(diagnosis, plan), *proof_lines(plan, online=online), *profile_notes(overridden)]
         )

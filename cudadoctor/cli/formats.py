@@ -37,7 +37,7 @@ def _print_text(run: CheckRun) -> None:
 
 
 def _print_json(run: CheckRun) -> None:
-    terminal.write_json(json_output.diagnosis_document(run.diagnosis))
+    terminal.write_json(json_output.diagnosis_document(run.diagnosis, workflow.remedies(run.diagnosis)))
 
 
 def _print_markdown(run: CheckRun) -> None:

@@ -6,12 +6,17 @@ import sys
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from cudadoctor.cli.options import COMMON_FORMATS, with_options
+from cudadoctor.distributions.requested import read_requested
 from cudadoctor.model.options import Options
+from cudadoctor.repair import resolve as repair
 from cudadoctor.report import terminal
 from cudadoctor.report.resolution import pinned_requirements, resolution_document, resolution_lines
-from cudadoctor.workflows import resolve as workflow
+from cudadoctor.report.steps import progress_text
+from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows.lock import target_of
 
 _OPTIONS = ("env", "build", "driver", "gpu", "python", "platform", "rules", "ignore")
 
@@ -31,8 +36,13 @@ def resolve(
     ] = None,
 ) -> None:
     """Find the newest versions that fit the driver and GPU. Asks the index, and changes nothing."""
+    requested, target = read_requested(specs or (), files or ()), target_of(options)
     with terminal.progress() as progress:
-        resolution = workflow.resolve(specs or (), files or (), options, progress)
+        here = workflow.check(replace(options, quick=True, python=None, platform=None, meant=()), progress)
+        judge = workflow.judge_of(options)
+        resolution = repair.resolve(
+            requested, target, here.facts, judge, lambda it: progress(progress_text(it))
+        )
     if format == "json":
         terminal.write_json(resolution_document(resolution))
     elif format == "text":

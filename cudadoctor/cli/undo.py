@@ -8,10 +8,10 @@ import typer
 
 from cudadoctor.cli.options import with_options
 from cudadoctor.model.options import Options
+from cudadoctor.repair import undo as repair
 from cudadoctor.report import terminal
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.undo import saved_repairs_document, saved_repairs_lines, undo_document, undo_lines
-from cudadoctor.workflows import repair
 
 
 @with_options(("env", "kernel"))

@@ -13,8 +13,7 @@ from cudadoctor.expressions.logic import truth
 from cudadoctor.expressions.templates import compile_template
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.findings import Check, Finding
-from cudadoctor.model.plans import Goal
+from cudadoctor.model.findings import Check, Finding, Goal
 from cudadoctor.model.rules import FIX_EXPRESSIONS, FIX_TEMPLATES, Example, Fix, Rule
 from cudadoctor.model.subjects.types import TABLES
 from cudadoctor.model.tables.cuda import CudaTables

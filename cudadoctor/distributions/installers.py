@@ -10,13 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from cudadoctor.distributions.requirements import Dependency, written_name
+from cudadoctor.model.actions import PackageChange, Words
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.environment import Environment, Installer
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
-from cudadoctor.model.plans import PackageChange
 from cudadoctor.model.values import Record
-
-Words = tuple[str, ...]
 
 
 class InstallerSpec(Record, frozen=True):
@@ -114,11 +112,11 @@ def _pip_words(change: PackageChange, _environment: Environment, _cuda_version: 
 
 
 def _unnamed_builds(change: PackageChange) -> list[str]:
-    """Where only the index tells the wanted build from the installed one, an installer would do nothing."""
+    """The packages whose wanted build only the index tells from the installed one, which would stay."""
     if not change.index:
         return []
     wanted = map(Dependency, change.requirements)
-    return [one.name for one in wanted if one.name in change.moves and "+" not in one.specifier]
+    return [each.name for each in wanted if each.name in change.moves and "+" not in each.specifier]
 
 
 # Where nothing shows which one made an environment, the first that is on PATH is taken.

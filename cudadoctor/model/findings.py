@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Literal
 
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.plans import Goal
-from cudadoctor.model.rules import Family
+from cudadoctor.model.facts.packages import Manager
+from cudadoctor.model.rules import Family, GoalKind
 from cudadoctor.model.values import Outcome, Record, Severity
 
 Status = Literal["ok", "warning", "error", "incomplete"]
+FaultKey = tuple[
+    str, str
+]  # a rule's id and a subject, by which a fault is known from one diagnosis to the next
 
 
 class Check(Record, frozen=True):
@@ -17,6 +20,22 @@ class Check(Record, frozen=True):
     subject: str
     outcome: Outcome
     reason: str | None = None  # why the outcome is unknown
+
+
+class Goal(Record, frozen=True):
+    """A state to reach, with the rule's expressions evaluated. docs/rules.md lists each kind's fields."""
+
+    goal: GoalKind
+    of: str | None = None  # a framework's name
+    component: str | None = None
+    package: str | None = None
+    manager: Manager | None = None
+    specifier: str | None = None
+    cuda_major: int | None = None
+    max_cuda_major: int | None = None
+    variable: str | None = None
+    value: str | None = None
+    text: str | None = None
 
 
 class Finding(Record, frozen=True):
@@ -32,12 +51,17 @@ class Finding(Record, frozen=True):
     file: str | None = None  # in a lock: where its subject stands
     line: int | None = None
 
+    @property
+    def key(self) -> FaultKey:
+        return self.rule, self.subject
+
 
 class Diagnosis(Record, frozen=True):
     facts: Facts
     findings: tuple[Finding, ...]  # root causes first, the most severe first
     checks: tuple[Check, ...]
     gaps: tuple[str, ...] = ()  # why the examination is incomplete
+    selections: tuple[Diagnosis, ...] = ()  # of a lock: one for each extra, group or environment
 
     @property
     def roots(self) -> tuple[Finding, ...]:
@@ -52,6 +76,11 @@ class Diagnosis(Record, frozen=True):
         return tuple(finding for finding in self.roots if finding.severity == "warning")
 
     @property
+    def faults(self) -> tuple[Finding, ...]:
+        """The root causes that `fix` tries to repair."""
+        return (*self.errors, *self.warnings)
+
+    @property
     def status(self) -> Status:
         if self.errors:
             return "error"
@@ -60,7 +89,7 @@ class Diagnosis(Record, frozen=True):
         return "warning" if self.warnings else "ok"
 
     def consequences(self, root: Finding) -> tuple[Finding, ...]:
-        return tuple(f for f in self.findings if (f.caused_by, f.cause_subject) == (root.rule, root.subject))
+        return tuple(f for f in self.findings if (f.caused_by, f.cause_subject) == root.key)
 
     def exit_status(self, *, strict: bool = False) -> int:
         if self.errors or (strict and self.warnings):

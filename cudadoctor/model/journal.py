@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import msgspec
 
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.variables import STATE_FOLDER
-from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.values import Record
 
 SCHEMA = 2
@@ -16,7 +16,8 @@ FINISHED = "finished.json"
 UNFINISHED_REPAIRS = f"{JOURNALS}/*/{UNFINISHED}"
 
 Stamp = tuple[int, int]  # a file's size, and its modification time in nanoseconds
-Content = str  # a file's size and checksum, or a link's target; see apply/system/contents.py
+Content = str  # a file's size and checksum, or a link's target; see apply/system/files.py
+UNCHANGED = "unchanged"  # in place of a checksum, where the file to be installed is the one that is there
 UNFORESEEN: Content = "?"  # of a file that the installer makes up as it goes, such as a script
 
 

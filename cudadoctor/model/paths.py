@@ -40,3 +40,8 @@ def stem_of(path: str) -> str:
 def list_separator(platform: str) -> str:
     """Return what separates the entries of a variable such as PATH."""
     return ";" if platform == "win32" else ":"
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Whether the path is that folder, or lies in it."""
+    return path == folder or path.startswith(path_under(folder, "x").removesuffix("x"))

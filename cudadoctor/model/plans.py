@@ -1,128 +1,146 @@
-"""Repairs: the goals that rules state, and the steps that reach them."""
+"""Plans, and the reasons why one is not applied or does not stand. report/steps.py words them."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from cudadoctor.model.facts.packages import Manager
+from cudadoctor.model.actions import Action, InstallSet, PackageChange, Safety, SetVariable, Words
+from cudadoctor.model.facts.frameworks import TestStep
+from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.findings import Check, FaultKey, Finding
 from cudadoctor.model.values import Record
 
-Safety = Literal["safe", "unsafe", "manual"]
-GoalKind = Literal[
-    "provide",
-    "reinstall",
-    "remove",
-    "constrain",
-    "reconcile",
-    "upgrade",
-    "use_build",
-    "set_variable",
-    "unset_variable",
-    "drop_path",
-    "add_path",
-    "prefer_own",
-    "restore_activation",
-    "set_up_toolchain",
-    "manual",
-]
 
+class Hindrance(Record, frozen=True):
+    """Why an action that `fix` knows how to take is left to the user."""
 
-class Goal(Record, frozen=True):
-    """A state to reach, with the rule's expressions evaluated. docs/rules.md lists each kind's fields."""
-
-    goal: GoalKind
-    of: str | None = None  # a framework's name
-    component: str | None = None
-    package: str | None = None
-    manager: Manager | None = None
-    specifier: str | None = None
-    cuda_major: int | None = None
-    max_cuda_major: int | None = None
-    variable: str | None = None
-    value: str | None = None
-    text: str | None = None
-
-
-class VersionChange(Record, frozen=True):
-    """One package's change. A conda package's version is followed by its build string."""
-
-    manager: Manager
-    name: str
-    old: str | None
-    new: str | None
-
-    @property
-    def displaces(self) -> bool:
-        return self.old is not None and self.old != self.new
-
-
-class Search(Record, frozen=True):
-    """A package whose right release has to be found. The change's requirement on it is only a guess."""
-
-    package: str
-    bounds: str = ""  # every candidate keeps within them
-    beside: str | None = None  # the package that it must work with, which stays at `beside_version`
-    beside_version: str | None = None
-    has_guess: bool = False  # a table or a declared bound gave the requirement, so it is tried first
-    pin: str = ""  # what it declares of `beside`, where that is not met
-
-
-class FileChange(Record, frozen=True):
-    path: str
-    old: bytes
-    new: bytes
-
-
-class PackageChange(Record, frozen=True):
-    """One run of an installer."""
-
-    manager: Manager
-    # `reinstall` puts the very same build back, without its dependencies.
-    action: Literal["remove", "install", "reinstall"]
-    requirements: tuple[str, ...]  # names for `remove`; else requirement strings or conda specs
-    # Installed packages that this change may move. The others should stay as they are.
-    moves: tuple[str, ...] = ()
-    index: str | None = None  # an index that the requirements must come from; for conda, a further channel
-    cuda_override: str | None = None  # conda's __cuda, where this host's driver is not the target's
-    searches: tuple[Search, ...] = ()
-    constraints: tuple[str, ...] = ()  # keep out the wheels of a CUDA major that does not fit
-    resolved: tuple[VersionChange, ...] | None = (
-        None  # every package that moves; None until the index is asked
-    )
-    download: int | None = None  # bytes, at most
-
-
-class ProjectChange(Record, frozen=True):
-    """A change of a project's manifest and lock file, and the sync of its environment that follows."""
-
-    commands: tuple[tuple[str, ...], ...]  # they edit and lock, and install nothing
-    sync: tuple[str, ...]  # it installs what is locked, and removes nothing else
-    removals: tuple[str, ...] = ()  # the wheels that have to leave the environment first
-    named: tuple[str, ...] = ()  # the packages that the plan says it may move
-    cuda_override: str | None = None
-    # The rest is known once the commands have run on a copy of the project.
-    files: tuple[FileChange, ...] = ()
-    locked: tuple[VersionChange, ...] = ()
-
-
-class Link(Record, frozen=True):
-    """A symbolic link to make."""
-
-    path: str
-    target: str
+    kind: Literal[
+        "irreplaceable",  # `package` could not be had again
+        "outside",  # `package` lies outside the environment
+        "no-installer",  # for the kind of package in `name`
+        "launcher",  # the one in `name` sets the variable, and has the last word
+        "no-project",  # the tool in `name` manages the environment, and its project was not found
+        "tool-refuses",  # to make the change in the manifest in `name`
+        "lock",  # nothing is installed
+        "locked-index",  # the same, and the lock has that very version from the wrong index
+        "warning",  # which is not worth a package's move
+        "incomplete",  # another part of the same repair is left to the user
+    ]
+    name: str = ""
+    package: Package | None = None
 
 
 class Step(Record, frozen=True):
-    description: str
-    safety: Safety
-    resolves: tuple[str, ...]  # rule ids
-    command: tuple[str, ...] | None = None  # on a manual step, for the user to run
-    packages: PackageChange | None = None
-    variable: VariableChange | None = None
-    restores_activation: bool = False  # it writes the saved variable changes into the scripts again
-    project: ProjectChange | None = None
-    links: tuple[Link, ...] = ()  # all in one folder
+    action: Action
+    repairs: tuple[FaultKey, ...] = ()
+    command: Words | None = None  # what a user would type to the same end
+    hindrance: Hindrance | None = None
+    settles: tuple[FaultKey, ...] = ()  # faults that should go with it, though it is not judged by them
+
+    @property
+    def safety(self) -> Safety:
+        return "manual" if self.hindrance else self.action.safety
+
+    @property
+    def resolves(self) -> tuple[str, ...]:
+        """The ids of the rules that found its faults."""
+        return tuple(dict.fromkeys(rule for rule, _ in self.repairs))
+
+    @property
+    def packages(self) -> PackageChange | None:
+        return self.action if isinstance(self.action, PackageChange) else None
+
+    @property
+    def cuda_override(self) -> str | None:
+        """What CONDA_OVERRIDE_CUDA must be for its command."""
+        return self.action.cuda_override if isinstance(self.action, PackageChange | InstallSet) else None
+
+    @property
+    def variable(self) -> VariableChange | None:
+        return self.action.change if isinstance(self.action, SetVariable) else None
+
+
+Remedies = Mapping[Finding, Sequence[Step]]  # each root cause's part of the plan
+
+
+class Fault(Record, frozen=True):
+    """A finding that speaks against a repair, or against a release."""
+
+    kind: Literal[
+        "remains",  # the repair was meant for it
+        "broken",  # its check passed before
+        "new",
+        "uncovered",  # the repair only served a package that has this fault, and no release mends it
+    ]
+    finding: Finding
+
+
+class Unjudged(Record, frozen=True):
+    """A check that had an answer, and is now unknown."""
+
+    check: Check
+    had_failed: bool
+
+
+class Incomplete(Record, frozen=True):
+    gap: str
+    is_new: bool
+
+
+class NotRepeated(Record, frozen=True):
+    """A step of a live test that passed, and could not be tried again."""
+
+    tested: str
+    step: TestStep
+
+
+class WouldMove(Record, frozen=True):
+    """Packages that may not move: for a mere warning, as frameworks beyond --yes, or as answered."""
+
+    packages: tuple[str, ...]
+    why: Literal["warning", "unnamed", "declined"]
+
+
+class UnknownCuda(Record, frozen=True):
+    """A release that the tables lack, just below others that do not fit."""
+
+    package: Package
+
+
+class AfterSuccessor(Record, frozen=True):
+    """A compiled add-on that names no bound on its framework, and is newer than that one's next release."""
+
+    addon: Package
+    framework: Package
+
+
+class Stopped(Record, frozen=True):
+    kind: Literal[
+        "error",
+        "interrupt",
+        "unsolvable",
+        "no-index",
+        "no-release",
+        "no-copy",
+        "read-only",
+        "most-tries",
+        "most-bytes",
+    ]
+    detail: str = ""  # an error's own message
+    step: Step | None = None  # that failed
+    limit: int = 0
+
+
+Reason = Fault | Unjudged | Incomplete | NotRepeated | WouldMove | UnknownCuda | AfterSuccessor | Stopped
+
+
+class Attempt(Record, frozen=True):
+    """Why a candidate failed, or why none could be tried."""
+
+    reason: Reason
+    requirements: tuple[str, ...] | None = None  # what the candidate installs
 
 
 class Plan(Record, frozen=True):
@@ -130,18 +148,25 @@ class Plan(Record, frozen=True):
 
     steps: tuple[Step, ...] = ()
     proven: bool = False  # it was applied to a copy, and the whole check found it good
-    tried: tuple[str, ...] = ()  # a sentence for each candidate that failed, or for why none could be tried
+    tried: tuple[Attempt, ...] = ()
+    restores_pins: bool = False  # it gives an add-on the framework that it declares
 
     @property
-    def download(self) -> int | None:
-        """In bytes, at most. None where the index was not asked, or does not tell."""
-        sizes = [change.download for change in self.package_changes]
-        return None if None in sizes else sum(filter(None, sizes))
+    def automatic(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.safety != "manual")
 
     @property
     def package_changes(self) -> tuple[PackageChange, ...]:
         return tuple(step.packages for step in self.automatic if step.packages)
 
     @property
-    def automatic(self) -> tuple[Step, ...]:
-        return tuple(step for step in self.steps if step.safety != "manual")
+    def installs(self) -> tuple[str, ...]:
+        """The requirements of all its installs."""
+        changes = [change for change in self.package_changes if change.action == "install"]
+        return tuple(requirement for change in changes for requirement in change.requirements)
+
+    @property
+    def download(self) -> int | None:
+        """In bytes, at most. None where the index was not asked, or does not tell."""
+        sizes = [change.download for change in self.package_changes]
+        return None if None in sizes else sum(filter(None, sizes))

@@ -1,13 +1,15 @@
-"""How `fix` and `undo` talk to whoever called them, and how they ended."""
+"""How `fix`, `undo` and `resolve` talk to whoever called them, and how they ended."""
 
 from __future__ import annotations
 
 from typing import Literal, Protocol
 
+from cudadoctor.model.actions import VersionChange
+from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.facts.variables import VariableChange
-from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.journal import SavedRepair
-from cudadoctor.model.plans import Plan, Step, VersionChange
+from cudadoctor.model.plans import Attempt, Plan, Reason, Step
 from cudadoctor.model.values import Record
 
 
@@ -29,16 +31,39 @@ class StaleLine(Record, frozen=True):
     installed: str | None  # the version that the repair installed; None where it removed the package
 
 
+class Progress(Record, frozen=True):
+    stage: Literal[
+        "waiting",  # for the environment's lock
+        "asking",  # the index
+        "locking",  # with the project's tool in `detail`
+        "no-copy",  # for the reason in `detail`, so candidates are tried under the journal
+        "trying",  # a set with `requirements`, judged as a lock
+        "rehearsing",  # `requirements`
+        "applying",  # `step`
+        "verifying",
+        "taken-back",  # an interrupted repair
+        "kept",  # something of the user's, of which `detail` is the journal's note
+    ]
+    detail: str = ""
+    requirements: tuple[str, ...] = ()
+    step: Step | None = None
+    number: int = 0
+    total: int = 0
+
+
 class Listener(Protocol):
     """A question's answer is True to go on."""
 
     @property
     def is_unattended(self) -> bool:
-        """Every answer is True, and nobody reads the questions."""
+        """Whether every answer is True, and nobody reads the questions."""
 
-    def progress(self, text: str) -> None: ...
+    def describe(self, step: Step) -> str:
+        """The step in words, which its journal keeps for `undo --list`."""
+
+    def progress(self, progress: Progress) -> None: ...
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool: ...
-    def approves_moves(self, step: Step, moves: tuple[VersionChange, ...]) -> bool: ...
+    def approves_moves(self, moves: tuple[VersionChange, ...]) -> bool: ...
     def approves_undo(self, repair: SavedRepair) -> bool: ...
 
 
@@ -48,10 +73,10 @@ class FixOutcome(Record, frozen=True):
     applied: tuple[Step, ...] = ()  # after a roll-back, the steps that were tried
     remaining: tuple[Step, ...] = ()  # left to the user
     moves: tuple[VersionChange, ...] = ()
-    reason: str | None = None  # why the repair, or else its last round, was taken back
-    unverified: tuple[str, ...] = ()  # what could not be judged, of a repair that stands
-    new_warnings: tuple[str, ...] = ()  # that a repair of an error brought with it
-    tried: tuple[str, ...] = ()  # the candidates that failed in rehearsal
+    failures: tuple[Attempt, ...] = ()  # why the repair, or else its last round, was taken back
+    unverified: tuple[Reason, ...] = ()  # what could not be judged, of a repair that stands
+    new_warnings: tuple[Finding, ...] = ()  # that a repair of an error brought with it
+    tried: tuple[Attempt, ...] = ()  # the candidates that failed in rehearsal
     journal: SavedRepair | None = None
     profile_lines: tuple[ProfileLine, ...] = ()
     stale_lines: tuple[StaleLine, ...] = ()
@@ -71,9 +96,48 @@ class FixOutcome(Record, frozen=True):
 class UndoOutcome(Record, frozen=True):
     state: Literal["restored", "nothing-to-undo", "declined", "refused", "failed"]
     repair: SavedRepair | None = None
-    reasons: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()  # the journal's conflicts, or an error's message
     folder: str | None = None  # the journal that is left
     notes: tuple[str, ...] = ()  # what a restore kept of the user's
+    of_a_kernel: bool = False
 
     def exit_status(self) -> int:
         return 0 if self.state in ("restored", "nothing-to-undo") else 1
+
+
+class PassedOver(Record, frozen=True):
+    """Releases of a package that do not fit. The reason is that of the oldest."""
+
+    package: str
+    reason: Reason
+    up_to: str | None = None  # the newest, where there are several
+
+
+class MakersBuild(Record, frozen=True):
+    """The newest version of a framework that fits, on its makers' own index."""
+
+    framework: str
+    version: str
+    index: str
+
+
+class Resolution(Record, frozen=True):
+    """What `resolve` found."""
+
+    diagnosis: Diagnosis  # of the set that fits; where none does, of the last one that was tried
+    fits: bool
+    wanted: tuple[Package, ...] = ()  # those that were asked for, and those that had to be held
+    passed_over: tuple[PassedOver, ...] = ()
+    download: int | None = None  # bytes
+    steps: tuple[Step, ...] = ()  # the commands that install it
+    requirements: tuple[str, ...] = ()  # the lines of a file that pins the whole set
+    # Where nothing fits:
+    refusal: str | None = None  # the solver's own words, where there is no set at all
+    culprits: tuple[str, ...] = ()  # the requirements that bring the first error
+    lowest_driver: str | None = None  # with which the requirements could be met
+    namesake: tuple[str, int] | None = None  # the faulty package's name for a CUDA major that fits
+    # Worth knowing:
+    replaced: tuple[tuple[str, str], ...] = ()  # a requirement, and the GPU build that took its place
+    makers_builds: tuple[MakersBuild, ...] = ()
+    skipped_lines: tuple[tuple[str, int], ...] = ()  # by file and number; they name no package of an index
+    skipped_extras: tuple[tuple[str, tuple[str, ...]], ...] = ()  # by manifest

@@ -3,7 +3,6 @@
 from typing import Final, Literal
 
 from cudadoctor.model.facts.packages import Manager
-from cudadoctor.model.plans import GoalKind
 from cudadoctor.model.values import Entry, Outcome, Severity
 
 Family = Literal[
@@ -44,6 +43,23 @@ Subject = Literal[
     "toolchain",
     "nvcc",
     "build_file",
+]
+GoalKind = Literal[
+    "provide",
+    "reinstall",
+    "remove",
+    "constrain",
+    "reconcile",
+    "upgrade",
+    "use_build",
+    "set_variable",
+    "unset_variable",
+    "drop_path",
+    "add_path",
+    "prefer_own",
+    "restore_activation",
+    "set_up_toolchain",
+    "manual",
 ]
 
 SCHEMA: Final = 2

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
-from cudadoctor.model.plans import Step
+from cudadoctor.model.plans import Remedies, Step
 from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
 from cudadoctor.report.paths import without_site
 from cudadoctor.report.quoting import command_line
+from cudadoctor.report.steps import description
 from cudadoctor.report.summary import heading_parts, remarks, tally, unknowns
 from cudadoctor.report.terminal import Line, Span, Verbatim, paragraph, public, text_of, width, wrapped
 
@@ -22,7 +23,7 @@ _FIX, _COMMAND = "fix", "$"
 
 def diagnosis_lines(
     diagnosis: Diagnosis,
-    remedies: Mapping[Finding, Sequence[Step]],
+    remedies: Remedies,
     seconds: float,
     *,
     replayed: bool = False,
@@ -70,7 +71,7 @@ def cause_in_full(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step])
     yield from _table(_details(finding, diagnosis, steps))
 
 
-def _causes(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> Iterator[Line]:
+def _causes(diagnosis: Diagnosis, remedies: Remedies) -> Iterator[Line]:
     facts = diagnosis.facts
     not_for_the_gpu = {framework.name for framework in facts.frameworks} - gpu_frameworks(facts)
     notes = [finding for finding in diagnosis.roots if finding.severity == "info"]
@@ -118,7 +119,7 @@ def _unknown_lines(diagnosis: Diagnosis) -> Iterator[Line]:
         yield from (["  ", line] for line in rest)
 
 
-def _can_repair(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> bool:
+def _can_repair(diagnosis: Diagnosis, remedies: Remedies) -> bool:
     steps: list[Step] = []
     for error in diagnosis.errors:
         steps += remedies.get(error, ())
@@ -135,7 +136,7 @@ def _details(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> l
     for effect in diagnosis.consequences(finding):
         rows.append(("also explains", without_site(effect.message, facts)))
     for step in steps:
-        rows.append((_FIX, step.description))
+        rows.append((_FIX, description(step)))
         if step.command and step.safety == "manual":
             rows.append((_COMMAND, command_line(step.command, facts.environment.platform)))
     return rows

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
 from cudadoctor.model.findings import Diagnosis, Finding
-from cudadoctor.model.plans import Step
+from cudadoctor.model.plans import Remedies
 from cudadoctor.report import terminal
+from cudadoctor.report.steps import description
 from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
-def log(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> str:
+def log(diagnosis: Diagnosis, remedies: Remedies) -> str:
     """An annotation for each root cause. Its title, the rule's id, needs no escapes."""
     lines = [_plain(" · ".join(heading_parts(diagnosis.facts)))]
     for finding in diagnosis.roots:
-        fixes = (f"fix: {step.description}" for step in remedies.get(finding, ()))
+        fixes = (f"fix: {description(step)}" for step in remedies.get(finding, ()))
         text = [finding.message, *explanation(finding, diagnosis), *fixes]
         lines.append(_annotation(_LEVELS[finding.severity], finding.rule, text, _place(finding)))
     # An incomplete examination fails the step, so it needs an annotation that says why.

@@ -6,24 +6,28 @@ added here. A released key keeps its name and its meaning.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from cudadoctor.model.actions import EditProject, MakeLinks, VersionChange
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, Diagnosis, Finding
-from cudadoctor.model.plans import Plan, Step, VersionChange
+from cudadoctor.model.plans import Plan, Remedies, Step
 from cudadoctor.report.live_tests import driver_steps
+from cudadoctor.report.steps import attempt_text, description
 
 SCHEMA = 1
 Document = dict[str, object]
 
 
-def diagnosis_document(diagnosis: Diagnosis) -> Document:
+def diagnosis_document(diagnosis: Diagnosis, remedies: Remedies) -> Document:
     return {
         "schema": SCHEMA,
         "status": diagnosis.status,
         "environment": diagnosis.facts.environment.prefix,
-        "findings": [_finding(finding) for finding in diagnosis.findings],
+        "findings": [_finding(finding, remedies.get(finding, ())) for finding in diagnosis.findings],
         "incomplete": diagnosis.gaps,
         "packages": _packages(diagnosis.facts),
         "tests": _tests(diagnosis.facts),
@@ -37,7 +41,7 @@ def plan_document(plan: Plan) -> Document:
         "schema": SCHEMA,
         "steps": [_step(step) for step in plan.steps],
         "proven": plan.proven,
-        "tried": plan.tried,
+        "tried": [attempt_text(attempt) for attempt in plan.tried],
         "moves": [move_document(move) for change in changes for move in change.resolved or ()],
         "download": plan.download,
     }
@@ -47,7 +51,7 @@ def move_document(move: VersionChange) -> Document:
     return {"manager": move.manager, "name": move.name, "old": move.old, "new": move.new}
 
 
-def _finding(finding: Finding) -> Document:
+def _finding(finding: Finding, steps: Sequence[Step]) -> Document:
     return {
         "rule": finding.rule,
         "family": finding.family,
@@ -58,6 +62,7 @@ def _finding(finding: Finding) -> Document:
         "caused_by": finding.caused_by,
         "file": finding.file,
         "line": finding.line,
+        "steps": [_step(step) for step in steps],
     }
 
 
@@ -104,14 +109,16 @@ def _check(check: Check) -> Document:
 
 
 def _step(step: Step) -> Document:
+    action = None if step.hindrance else step.action
+    links = action.links if isinstance(action, MakeLinks) else ()
     return {
-        "description": step.description,
+        "description": description(step),
         "safety": step.safety,
         "resolves": step.resolves,
         "command": step.command,
-        "variable": step.variable and _variable_change(step.variable),
-        "project_commands": step.project and (*step.project.commands, step.project.sync),
-        "links": [{"path": link.path, "target": link.target} for link in step.links],
+        "variable": action and step.variable and _variable_change(step.variable),
+        "project_commands": (*action.commands, action.sync) if isinstance(action, EditProject) else None,
+        "links": [{"path": link.path, "target": link.target} for link in links],
     }
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
-from cudadoctor.model.plans import Step
+from cudadoctor.model.plans import Remedies, Step
 from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
+from cudadoctor.report.steps import description
 from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
 from cudadoctor.report.terminal import visible
 
@@ -17,7 +18,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?= |-|$)")
 
 
-def document(diagnosis: Diagnosis, remedies: Mapping[Finding, Sequence[Step]]) -> str:
+def document(diagnosis: Diagnosis, remedies: Remedies) -> str:
     blocks = [f"## cudadoctor: {tally(diagnosis)}", _text(" · ".join(heading_parts(diagnosis.facts)))]
     for finding in diagnosis.roots:
         blocks += _finding(finding, diagnosis, remedies.get(finding, ()))
@@ -35,7 +36,7 @@ def _finding(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> I
     yield f"### {_mark(finding.severity)} {finding.severity}: {_text(finding.rule)}"
     yield _text(finding.message)
     yield _fenced(explanation(finding, diagnosis))
-    yield "\n".join(f"- Fix ({step.safety}): {_text(step.description)}" for step in steps)
+    yield "\n".join(f"- Fix ({step.safety}): {_text(description(step))}" for step in steps)
 
 
 def _inventory(facts: Facts) -> Iterator[str]:

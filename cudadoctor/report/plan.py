@@ -5,16 +5,17 @@ from __future__ import annotations
 import difflib
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from cudadoctor.model.actions import EditProject, ToolCommand, VersionChange
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.variables import with_changes
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.plans import Plan, ProjectChange, Step
+from cudadoctor.model.plans import Attempt, Plan, Step
 from cudadoctor.report.diagnosis import finding_lines, heading_lines
-from cudadoctor.report.moves import move_lines, size_text
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import kernel_entry
+from cudadoctor.report.steps import attempt_text, description
 from cudadoctor.report.summary import remarks
 from cudadoctor.report.terminal import Line, Verbatim, paragraph, wrapped
 
@@ -25,7 +26,7 @@ _INDENT = 14
 def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield from heading_lines(diagnosis.facts)
     yield []
-    for finding in (*diagnosis.errors, *diagnosis.warnings):
+    for finding in diagnosis.faults:
         yield from finding_lines(finding)
     for remark in remarks(diagnosis):
         yield from paragraph(remark)
@@ -38,10 +39,8 @@ def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
         yield from step_lines(number, step, diagnosis.facts.environment.platform)
     yield from _kernel_lines(plan, diagnosis.facts)
     project = diagnosis.facts.environment.project
-    commands = [step.command for step in plan.steps if step.command and step.safety == "manual"]
-    if project and any(
-        command[0] == project.tool and project.folder in " ".join(command) for command in commands
-    ):
+    commands = [step.command for step in plan.steps if isinstance(step.action, ToolCommand)]
+    if project and commands and all(commands):
         yield []
         yield [
             f"{project.tool} manages this environment. `cudadoctor fix --project` runs its commands for you."
@@ -66,33 +65,33 @@ def _kernel_lines(plan: Plan, facts: Facts) -> Iterator[Line]:
     yield ["  ", (Verbatim(kernel_entry(changes, repaired, environment.python)), "bold")]
 
 
-def tried_lines(tried: Sequence[str]) -> Iterator[Line]:
+def tried_lines(tried: Sequence[Attempt]) -> Iterator[Line]:
     if tried:
         yield from ([], ["What was tried:"])
-    for sentence in tried:
+    for sentence in map(attempt_text, tried):
         first, *rest = [line for part in sentence.split("\n") for line in wrapped(part, 4)]
         yield ["  - " + first]
         yield from (["    " + line] for line in rest)
 
 
 def proof_lines(plan: Plan, *, online: bool) -> Iterator[Line]:
-    """How far the plan of a dry run can be trusted."""
+    """The line that says how far the plan of a dry run can be trusted."""
     if plan.proven:
         yield [("Proven: it was applied to a copy of the environment, and checked there.", "green")]
     elif online and plan.automatic:
         yield [("This plan is unproven.", "yellow")]
-    elif plan.package_changes or any(step.project for step in plan.steps):
+    elif plan.package_changes or any(isinstance(step.action, EditProject) for step in plan.steps):
         yield [("Unproven: the index was not asked. `fix` asks it, and so does --dry-run --online.", "dim")]
 
 
 def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterator[Line]:
-    """Give `platform` wherever the step can come from a snapshot."""
-    first, *rest = wrapped(step.description, _INDENT)
+    """The step with its command and its moves. Give `platform` wherever the step can come from a snapshot."""
+    first, *rest = wrapped(description(step), _INDENT)
     yield [f"{number:>3}. ", (f"[{step.safety}]".ljust(_INDENT - 5), _SAFETY[step.safety]), first]
     yield from ([" " * _INDENT + line] for line in rest)
     yield from command_lines(step, platform)
-    if step.project:
-        yield from _project_lines(step.project, platform)
+    if isinstance(step.action, EditProject) and not step.hindrance:
+        yield from _project_lines(step.action, platform)
     if step.packages and step.packages.resolved:
         yield from (["   ", *line] for line in move_lines(step.packages.resolved))
         if step.packages.download:
@@ -101,12 +100,12 @@ def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterato
 
 def command_lines(step: Step, platform: str) -> Iterator[Line]:
     if step.command:
-        override = step.packages and step.packages.cuda_override
+        override = step.cuda_override
         setting = f"CONDA_OVERRIDE_CUDA={shlex.quote(override)} " if override else ""
         yield ["     ", (Verbatim(setting + command_line(step.command, platform)), "bold")]
 
 
-def _project_lines(change: ProjectChange, platform: str) -> Iterator[Line]:
+def _project_lines(change: EditProject, platform: str) -> Iterator[Line]:
     """The manifests as a diff, and the lock file by its versions."""
     for command in (*change.commands, change.sync):
         yield ["     ", (Verbatim(command_line(command, platform)), "bold")]
@@ -118,3 +117,20 @@ def _project_lines(change: ProjectChange, platform: str) -> Iterator[Line]:
         old, new = (content.decode(errors="replace").splitlines() for content in (file.old, file.new))
         for line in list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]:
             yield ["     ", (Verbatim(line), {"+": "green", "-": "red"}.get(line[0], "dim"))]
+
+
+def move_lines(moves: Iterable[VersionChange]) -> Iterator[Line]:
+    for move in moves:
+        if move.old and move.new:
+            change = f"{move.old} → {move.new}" if move.displaces else f"{move.new} reinstalled"
+            yield [("  ~ ", "yellow"), f"{move.name} {change}"]
+        else:
+            yield [("  + ", "green") if move.new else ("  - ", "red"), f"{move.name} {move.new or move.old}"]
+
+
+def size_text(size: int) -> str:
+    if size >= 10**9:
+        return f"{size / 10**9:.1f} GB"
+    if size >= 10**6:
+        return f"{size / 10**6:.1f} MB"
+    return f"{size / 10**3:.1f} kB"

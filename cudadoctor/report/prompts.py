@@ -7,13 +7,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.actions import VersionChange
+from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair
-from cudadoctor.model.plans import Plan, Step, VersionChange
+from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.repairs import Progress
+from cudadoctor.own_secrets import own_secrets
 from cudadoctor.report import streams, terminal
 from cudadoctor.report.diagnosis import finding_lines
-from cudadoctor.report.moves import move_lines
-from cudadoctor.report.plan import plan_lines, step_lines, tried_lines
+from cudadoctor.report.plan import move_lines, plan_lines, step_lines, tried_lines
+from cudadoctor.report.steps import description, progress_text
 from cudadoctor.report.terminal import Line
 from cudadoctor.report.undo import saved_repair_lines
 
@@ -28,8 +32,11 @@ class Prompts:
     def is_unattended(self) -> bool:
         return self.yes
 
-    def progress(self, text: str) -> None:
-        terminal.show([[(text, "dim")]], sys.stderr)
+    def describe(self, step: Step) -> str:
+        return without_credentials(description(step), own_secrets())
+
+    def progress(self, progress: Progress) -> None:
+        terminal.show([[(progress_text(progress), "dim")]], sys.stderr)
 
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool:
         if self._last is None:
@@ -39,7 +46,7 @@ class Prompts:
         self._last = diagnosis
         return self._ask([*lines, []], "Apply this plan?")
 
-    def approves_moves(self, step: Step, moves: tuple[VersionChange, ...]) -> bool:
+    def approves_moves(self, moves: tuple[VersionChange, ...]) -> bool:
         return self._ask([["This step needs other packages to move:"], *move_lines(moves)], "Move them?")
 
     def approves_undo(self, repair: SavedRepair) -> bool:
@@ -47,7 +54,7 @@ class Prompts:
         return self._ask(saved_repair_lines(repair), f"Take {which} back?")
 
     def mention_lost_output(self) -> None:
-        """The exit status of a repair tells what became of the environment, so lost output leaves it be."""
+        """Say that output was lost. The exit status stays, since it tells what became of the environment."""
         if failure := streams.take_output_failure():
             terminal.complain(failure)
 
@@ -69,7 +76,7 @@ class Prompts:
 def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield []
     yield ["That uncovered more:"]
-    for finding in (*diagnosis.errors, *diagnosis.warnings):
+    for finding in diagnosis.faults:
         yield from finding_lines(finding)
     yield from tried_lines(plan.tried)
     yield from _steps(plan)

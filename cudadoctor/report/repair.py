@@ -13,10 +13,10 @@ from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.json_output import move_document, plan_document
-from cudadoctor.report.moves import move_lines, size_text
-from cudadoctor.report.plan import plan_lines, step_lines, tried_lines
+from cudadoctor.report.plan import move_lines, plan_lines, size_text, step_lines, tried_lines
 from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry
+from cudadoctor.report.steps import attempt_text, finding_text, reason_text
 from cudadoctor.report.summary import remarks
 from cudadoctor.report.terminal import Line, Verbatim, wrapped
 
@@ -29,13 +29,12 @@ def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
         yield ["Nothing was changed."]
     elif outcome.state == "rolled-back":
         yield from ([], [("The repair failed, and the environment is as it was.", "bold red")])
-        yield from (["  " + line] for line in (outcome.reason or "").split("\n"))
+        yield from (["  " + line] for line in _failure(outcome).split("\n"))
     else:
         yield from _repaired(outcome)
 
 
 def outcome_document(outcome: FixOutcome) -> dict[str, object]:
-    left = (*outcome.diagnosis.errors, *outcome.diagnosis.warnings)
     plan = Plan(
         (*outcome.applied, *outcome.remaining),
         outcome.state == "repaired" and not outcome.unverified,
@@ -43,16 +42,20 @@ def outcome_document(outcome: FixOutcome) -> dict[str, object]:
     )
     return plan_document(plan) | {
         "state": outcome.state,
-        "reason": outcome.reason,
-        "unverified": outcome.unverified,
-        "new_warnings": outcome.new_warnings,
+        "reason": _failure(outcome) or None,
+        "unverified": [reason_text(reason) for reason in outcome.unverified],
+        "new_warnings": [finding_text(warning) for warning in outcome.new_warnings],
         "moves": [move_document(move) for move in outcome.moves],
-        "remaining": [_remaining_document(finding) for finding in left],
+        "remaining": [_remaining_document(finding) for finding in outcome.diagnosis.faults],
         "env_lines": _env_lines(outcome),
         "stale_lines": [
-            {"file": one.path, "line": one.number, "text": one.text} for one in outcome.stale_lines
+            {"file": line.path, "line": line.number, "text": line.text} for line in outcome.stale_lines
         ],
     }
+
+
+def _failure(outcome: FixOutcome) -> str:
+    return "\n".join(map(attempt_text, outcome.failures))
 
 
 def _remaining_document(finding: Finding) -> dict[str, object]:
@@ -96,12 +99,12 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     for line in outcome.stale_lines:
         now = f"{line.installed} is installed now" if line.installed else "it was removed"
         yield [f"  {line.path}:{line.number}: {line.text}", (f"  ({now})", "dim")]
-    if outcome.reason:
+    if outcome.failures:
         yield from ([], ["A further repair failed, and was taken back:"])
-        yield from (["  " + line] for line in outcome.reason.split("\n"))
-    if diagnosis.errors or diagnosis.warnings:
+        yield from (["  " + line] for line in _failure(outcome).split("\n"))
+    if diagnosis.faults:
         yield from ([], ["What remains:"])
-        for finding in (*diagnosis.errors, *diagnosis.warnings):
+        for finding in diagnosis.faults:
             yield from finding_lines(finding)
         yield from tried_lines(outcome.tried if outcome.remaining else ())
         for number, step in enumerate(outcome.remaining, 1):
@@ -117,7 +120,7 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
 def _verdict(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.unverified:
         yield [("Applied, but it could not be fully verified:", "bold yellow")]
-        yield from (["  " + reason] for reason in outcome.unverified)
+        yield from (["  " + reason_text(reason)] for reason in outcome.unverified)
     elif outcome.exit_status():
         yield [("Applied and verified.", "green")]
     else:

@@ -9,11 +9,13 @@ from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.kernel_specs import as_template
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
+from cudadoctor.model.actions import MakeLinks, RestoreActivation
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.variables import VariableChange, with_changes
 from cudadoctor.model.paths import folder_of, list_separator
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.report.quoting import command_line, shell_word
+from cudadoctor.report.steps import description
 from cudadoctor.report.terminal import CONTROL, public, visible
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
@@ -22,7 +24,7 @@ _DEVICE_LISTS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 
 
 def shell_script(plan: Plan, facts: Facts) -> str:
-    """Steps are joined by &&, since `set -e` would close a shell that sources the script."""
+    """The plan for sh. Steps are joined by &&, since `set -e` would close a shell that sources the script."""
     lines = [
         "#!/bin/sh",
         "# The repair that `cudadoctor fix` would make, less its journal and its verification.",
@@ -34,26 +36,26 @@ def shell_script(plan: Plan, facts: Facts) -> str:
             command = _export(step.variable, variables, facts.environment.platform)
         else:
             command = " &&\n".join(" ".join(map(shell_word, words)) for words in _commands(step))
-        lines += [*_comment(step.description), f"{command} &&"]
+        lines += [*_comment(description(step)), f"{command} &&"]
     return "\n".join([*lines, "true", *_manual_steps(plan), ""])
 
 
 def dockerfile_steps(plan: Plan, facts: Facts) -> str:
     lines: list[str] = []
     for step, variables in _with_variables(plan, facts):
-        lines += _comment(step.description)
+        lines += _comment(description(step))
         lines += [_env_line(step.variable, variables)] if step.variable else _run_lines(step, facts)
     return "\n".join([*(lines or ["# No automatic repair is needed or possible."]), *_manual_steps(plan), ""])
 
 
 def env_lines(changes: Sequence[VariableChange], variables: Mapping[str, str]) -> list[str]:
-    """`variables` are the repaired ones, so a line that states a whole value covers that name's prepends."""
+    """A Dockerfile's lines for the repaired `variables`. One with a whole value covers the prepends."""
     whole = {change.name: change for change in changes if change.action != "prepend"}
     return [_env_line(change, variables) for change in changes if whole.get(change.name, change) is change]
 
 
 def kernel_entry(changes: Sequence[VariableChange], variables: Mapping[str, str], python: str) -> str:
-    """`variables` are the repaired ones. Jupyter expands `$NAME` in a value, and cannot unset."""
+    """The part of kernel.json for the repaired `variables`. Jupyter expands `$NAME`, and cannot unset."""
     unset, values = [], {}
     for name in dict.fromkeys(change.name for change in changes):
         if name in variables:
@@ -72,7 +74,7 @@ def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[st
     """Each automatic step, with the variables as it leaves them."""
     variables = facts.variables
     for step in plan.automatic:
-        if step.restores_activation:
+        if isinstance(step.action, RestoreActivation):
             continue
         if step.variable:
             variables = with_changes(variables, [step.variable], facts.environment.platform)
@@ -80,11 +82,11 @@ def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[st
 
 
 def _commands(step: Step, *settings: str) -> list[list[str]]:
-    if step.links:
-        links = [["ln", "-sfT", link.target, link.path] for link in step.links]
-        return [["mkdir", "-p", folder_of(step.links[0].path)], *links]
-    if step.packages and step.packages.cuda_override:
-        settings += (f"CONDA_OVERRIDE_CUDA={step.packages.cuda_override}",)
+    if isinstance(step.action, MakeLinks):
+        links = [["ln", "-sfT", link.target, link.path] for link in step.action.links]
+        return [["mkdir", "-p", folder_of(step.action.links[0].path)], *links]
+    if step.cuda_override:
+        settings += (f"CONDA_OVERRIDE_CUDA={step.cuda_override}",)
     command = list(step.command or ())
     return [["env", *settings, *command] if settings else command]
 
@@ -101,7 +103,7 @@ def _json_line(value: object) -> str:
 
 
 def _run_lines(step: Step, facts: Facts) -> list[str]:
-    """The exec form, in which no shell reads the words."""
+    """The step in the exec form, in which no shell reads the words."""
     installer = installer_for(step.packages.manager, facts.environment) if step.packages else None
     no_cache = INSTALLERS[installer.name].no_cache if installer else None
     commands = _commands(step, no_cache) if no_cache else _commands(step)
@@ -131,11 +133,11 @@ def _dockerfile_text(text: str) -> str:
 
 def _manual_steps(plan: Plan) -> Iterator[str]:
     for step in plan.steps:
-        if step.restores_activation:
-            yield from _comment(f"Left to `cudadoctor fix`: {step.description}")
+        if isinstance(step.action, RestoreActivation):
+            yield from _comment(f"Left to `cudadoctor fix`: {description(step)}")
         if step.safety != "manual":
             continue
-        yield from _comment(f"By hand: {step.description}")
+        yield from _comment(f"By hand: {description(step)}")
         if step.command:
             yield f"#   {visible(command_line(step.command, 'linux'))}"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.repairs import UndoOutcome
 from cudadoctor.report.json_output import SCHEMA, move_document
-from cudadoctor.report.moves import size_text
+from cudadoctor.report.plan import size_text
 from cudadoctor.report.terminal import Line
 
 
@@ -29,12 +29,18 @@ def saved_repairs_lines(repairs: Sequence[SavedRepair]) -> Iterator[Line]:
 
 def undo_lines(outcome: UndoOutcome) -> Iterator[Line]:
     yield [_HEADLINES[outcome.state]]
-    yield from (["  " + sentence] for sentence in (*outcome.reasons, *outcome.notes))
+    yield from (["  " + sentence] for sentence in (*outcome.reasons, *_notes(outcome)))
     if outcome.state == "refused":
         yield ["Revert those changes or move the files away, and run `cudadoctor undo` again."]
         yield [f"Or keep the repair, and delete its journal: {outcome.folder}"]
     if outcome.state == "restored" and outcome.repair and outcome.repair.changes_variables:
         yield ["A shell that has activated the repair keeps its variables: open a new one."]
+
+
+def _notes(outcome: UndoOutcome) -> tuple[str, ...]:
+    if outcome.of_a_kernel and outcome.state == "restored":
+        return (*outcome.notes, "Shut a running kernel down, and start it again.")
+    return outcome.notes
 
 
 _HEADLINES = {
@@ -53,7 +59,7 @@ def undo_document(outcome: UndoOutcome) -> dict[str, object]:
         "state": outcome.state,
         "repair": repair,
         "reasons": outcome.reasons,
-        "notes": outcome.notes,
+        "notes": _notes(outcome),
         "unmet": outcome.repair.unmet if outcome.repair else (),
     }
 

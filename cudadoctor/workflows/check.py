@@ -15,15 +15,15 @@ from cudadoctor.discover.workplace import Progress, open_workplace
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import frameworks_named, purposes_named
-from cudadoctor.model.findings import Diagnosis, Finding
+from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.plans import Plan, Remedies
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.tables.cuda import CudaTables
 
 
 def check(
-    options: Options | None = None, progress: Progress | None = None, shell: Mapping[str, str] = os.environ
+    options: Options | None = None, progress: Progress | None = None, *, shell: Mapping[str, str] = os.environ
 ) -> Diagnosis:
     """Examine an environment, under a shell's variables. Raises DoctorError where that cannot be done."""
     options = options or Options()
@@ -57,30 +57,19 @@ def judge_of(options: Options) -> Callable[[Facts], Diagnosis]:
 
 
 def plan(diagnosis: Diagnosis) -> Plan:
-    """One merged plan for all of its errors and warnings."""
-    from cudadoctor.plan import make_plan
+    """The one offline plan for all of its errors and warnings."""
+    from cudadoctor.repair.planner import offline_plan
 
-    return for_the_user(make_plan(diagnosis, tables_for(diagnosis.facts)), diagnosis.facts)
-
-
-def for_the_user(plan: Plan, facts: Facts) -> Plan:
-    """In a project, its package changes become the commands of the project's tool."""
-    if facts.environment.project is None:
-        return plan
-    from cudadoctor.plan.projects import with_project_commands
-
-    return with_project_commands(plan, facts, tables_for(facts))
+    return offline_plan(diagnosis, tables_for(diagnosis.facts))
 
 
-def remedies(diagnosis: Diagnosis) -> dict[Finding, tuple[Step, ...]]:
-    """For each root cause, the steps that would repair it alone."""
+def remedies(diagnosis: Diagnosis) -> Remedies:
+    """Each root cause's part of that plan."""
     if not any(finding.goals for finding in diagnosis.roots):
-        return dict.fromkeys(diagnosis.roots, ())
-    from cudadoctor.plan import steps_for
+        return dict.fromkeys(diagnosis.roots, ())  # a healthy check does not import the planner
+    from cudadoctor.repair import planner
 
-    tables = tables_for(diagnosis.facts)
-    plans = {finding: Plan(steps_for(finding, diagnosis, tables)) for finding in diagnosis.roots}
-    return {finding: for_the_user(one, diagnosis.facts).steps for finding, one in plans.items()}
+    return planner.remedies(diagnosis, tables_for(diagnosis.facts))
 
 
 def tables_for(facts: Facts) -> CudaTables:

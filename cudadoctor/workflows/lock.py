@@ -16,9 +16,8 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import frameworks_named, purposes_named
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import Goal
-from cudadoctor.model.tables.cuda import CudaTables
-from cudadoctor.plan import steps_for
+
+__all__ = ["check_lock", "target_of"]
 
 
 def check_lock(path: str, options: Options, judge: Callable[[Facts], Diagnosis]) -> Diagnosis:
@@ -34,20 +33,4 @@ def check_lock(path: str, options: Options, judge: Callable[[Facts], Diagnosis])
     by_label = {one.label: locked_facts(lock, one, driver, tables) for one in lock.selections}
     meant = frameworks_named(options.meant, [one for facts in by_label.values() for one in facts.frameworks])
     diagnoses = {label: judge(replace(facts, meant=meant)) for label, facts in by_label.items()}
-    return merged({label: _with_advice(diagnosis, tables) for label, diagnosis in diagnoses.items()})
-
-
-def _with_advice(diagnosis: Diagnosis, tables: CudaTables) -> Diagnosis:
-    """Each selection's repairs are put into words while its own facts are at hand."""
-    findings = []
-    for finding in diagnosis.findings:
-        named = next((goal.package for goal in finding.goals if goal.package), None)
-        steps = () if finding.caused_by else steps_for(finding, diagnosis, tables)
-        framework = diagnosis.facts.framework(finding.subject)
-        pin = framework and f"Install {framework.package.name}=={framework.version}"
-        # With nothing installed, there is nothing to reinstall.
-        texts = [step.description for step in steps if not step.description.startswith("Reinstall ")]
-        texts = [f"{text} from another index than the file names" if text == pin else text for text in texts]
-        goals = tuple(Goal("manual", package=named, text=text) for text in texts)
-        findings.append(replace(finding, goals=goals))
-    return replace(diagnosis, findings=tuple(findings))
+    return replace(merged(diagnoses), selections=tuple(diagnoses.values()))

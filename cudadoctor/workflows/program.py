@@ -102,7 +102,7 @@ def diagnose_run(run: WatchedRun, options: Options, progress: Progress) -> Progr
         return replace(report, verdict=verdict)
     words = set(re.findall(r"\w+", " ".join([verdict.finding.message, *verdict.finding.evidence])))
     changed = tuple(name for name in sorted(words) if shell.get(name) != os.environ.get(name))
-    steps = remedies(diagnosis)[verdict.finding]
+    steps = tuple(remedies(diagnosis)[verdict.finding])
     return replace(report, verdict=verdict, diagnosis=diagnosis, steps=steps, own_variables=changed)
 
 

@@ -13,8 +13,10 @@ from support.toolchains import add_compiler_wheels, add_torch_13, host_programs,
 
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.toolchains import resources
+from cudadoctor.model.actions import MakeLinks
 from cudadoctor.model.facts.environment import Project
 from cudadoctor.model.options import Options
+from cudadoctor.report.steps import description
 from cudadoctor.workflows import check as workflow
 
 
@@ -25,9 +27,11 @@ class Outcome:
         self.rules = [finding.rule for finding in self.faults]
         self.notes = {one.rule: one.message for one in diagnosis.roots if one.severity == "info"}
         self.steps = workflow.plan(diagnosis).steps
-        self.variables = [(s.variable.name, s.variable.value) for s in self.steps if s.variable]
-        self.links = {link.path: link.target for step in self.steps for link in step.links}
-        self.installs = [word for step in self.steps if step.packages for word in step.packages.requirements]
+        automatic = [step for step in self.steps if step.safety != "manual"]
+        self.variables = [(step.variable.name, step.variable.value) for step in automatic if step.variable]
+        links = [step.action.links for step in automatic if isinstance(step.action, MakeLinks)]
+        self.links = {link.path: link.target for folder in links for link in folder}
+        self.installs = [word for step in automatic if step.packages for word in step.packages.requirements]
 
     @property
     def words(self):
@@ -98,7 +102,7 @@ def test_in_a_project_the_links_and_variables_wait_for_its_tool(env, examine):
     )
     plan = workflow.plan(replace(diagnosis, facts=replace(diagnosis.facts, environment=environment)))
     assert plan.automatic == () and "add" in plan.steps[0].command
-    assert plan.steps[-1].description.startswith("Then run `cudadoctor fix`")
+    assert description(plan.steps[-1]).startswith("Then run `cudadoctor fix`")
 
 
 @pytest.mark.parametrize(
@@ -195,7 +199,7 @@ def test_the_systems_own_parts_are_named(torch_env, examine, programs, tmp_path)
     result = examine("extensions", CUDA_HOME=whole_toolkit(tmp_path / "cuda", "12.4"))
     assert result.rules == ["build-lacks-tool", "build-lacks-package"]
     assert result.installs == ["setuptools>=1"]
-    assert result.steps[-1].description.endswith("apt-get install g++")
+    assert description(result.steps[-1]).endswith("apt-get install g++")
 
 
 @pytest.mark.parametrize(

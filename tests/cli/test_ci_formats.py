@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from support.environments import Venv, doctor
 from support.frameworks import add_torch
 
+from cudadoctor.model.actions import RuleAdvice
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Step
@@ -70,7 +71,7 @@ def rendered(document):
 
 def reported(render, diagnosis, text):
     finding = Finding("rule", "wrong-build", "error", text, text, (text,))
-    steps = {finding: [Step(text, "safe", ("rule",))]}
+    steps = {finding: [Step(RuleAdvice(text))]}
     return render(msgspec.structs.replace(diagnosis, findings=(finding,)), steps)
 
 

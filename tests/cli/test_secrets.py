@@ -9,6 +9,7 @@ from support.snapshots import stored_text
 
 from cudadoctor.catalog import load_rules
 from cudadoctor.cli.formats import CHECK_PRINTERS, CheckRun
+from cudadoctor.model.actions import RuleAdvice
 from cudadoctor.model.credentials import secrets_in, without_credentials
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan, Step
@@ -147,7 +148,7 @@ def test_no_format_repeats_what_an_import_printed(own_secret, tmp_path, capsys):
 
 
 def test_a_command_to_run_stays_whole(own_secret, capsys):
-    step = Step("Install", "safe", (), ("uv", "--python", f"/srv/{own_secret}/python"))
+    step = Step(RuleAdvice("Install"), command=("uv", "--python", f"/srv/{own_secret}/python"))
     terminal.show(step_lines(1, step, "linux"))
     assert " ".join(step.command) in capsys.readouterr().out
     terminal.write_json(plan_document(Plan((step,))))

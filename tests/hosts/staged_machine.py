@@ -11,6 +11,7 @@ from support.environments import TRIGGERED
 from support.frameworks import add_torch
 
 from cudadoctor.model.options import Options
+from cudadoctor.report.steps import description
 from cudadoctor.workflows import check as workflow
 
 VERSION = "570.86.15"
@@ -25,8 +26,8 @@ class Verdict:
         self.notes = [finding.rule for finding in diagnosis.roots if finding.severity == "info"]
         self.failed_checks = {check.rule for check in diagnosis.checks if check.outcome == "fail"}
         self.steps = workflow.plan(diagnosis).steps
-        self.automatic = [step.description for step in self.steps if step.safety != "manual"]
-        self.advice = "\n".join(step.description for step in self.steps)
+        self.automatic = [description(step) for step in self.steps if step.safety != "manual"]
+        self.advice = "\n".join(description(step) for step in self.steps)
 
     @property
     def gpus_that_ran(self):

@@ -3,6 +3,8 @@
 import pytest
 from support.imports import LOAD, absent_library, add_gpu_package
 
+from cudadoctor.report.steps import description
+
 
 @pytest.mark.parametrize(
     ("manager", "library", "advice"),
@@ -18,4 +20,4 @@ def test_a_missing_library(machine, env, manager, library, advice):
     links = [absent_library(env, library)]
     add_gpu_package(env, "solver", LOAD + "load('libkernels.so')", libkernels={"links": links})
     (step,) = machine.healthy().check(env, quick=False).steps
-    assert step.safety == "manual" and step.description.endswith(advice)
+    assert step.safety == "manual" and description(step).endswith(advice)

@@ -8,6 +8,7 @@ import tomli
 from support.snapshots import stored_file
 
 from cudadoctor.model.options import Options
+from cudadoctor.report.steps import description
 from cudadoctor.workflows import check as workflow
 
 HERE = Path(__file__).parent
@@ -70,5 +71,5 @@ def test_a_plan_asks_for_nothing_of_the_major_that_it_leaves(name, target, tmp_p
     steps = workflow.plan(diagnosis).steps
     swapped = {finding.subject for finding in diagnosis.errors if finding.rule == "driver-too-old"}
     if swapped and all(step.safety != "manual" for step in steps if "driver-too-old" in step.resolves):
-        asked = [step.description for step in steps if not step.description.startswith("Remove")]
+        asked = [description(step) for step in steps if not description(step).startswith("Remove")]
         assert [text for text in asked if re.search(r"so\.13|cu13|CUDA 13|separate environments", text)] == []

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from repair_harness import make_venv, run
 from support.indexes import OWN_PACKAGES, publish
+from uv import find_uv_bin
 
 pytest.register_assert_rewrite("repair_stories")
 
@@ -50,6 +51,7 @@ def _own_settings(monkeypatch, tmp_path, indexes):
         "HOME": tmp_path / "home",
     }
     (tmp_path / "home").mkdir()
+    monkeypatch.setenv("PATH", os.path.dirname(find_uv_bin()), prepend=os.pathsep)  # a rehearsal looks for uv
     monkeypatch.chdir(tmp_path)
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))

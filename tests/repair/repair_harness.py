@@ -1,4 +1,4 @@
-"""Real environments, and repairs of them that follow a plan written by the test."""
+"""Real environments, repaired by the engine of `fix`. Only the diagnoses and the plans are the test's own."""
 
 import hashlib
 import os
@@ -13,17 +13,22 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from cudadoctor.apply.rounds import Repair
 from cudadoctor.apply.system.workspace import lock_environment
-from cudadoctor.apply.undo import clear_unfinished, undo_latest
 from cudadoctor.distributions.metadata import read_distributions
+from cudadoctor.model.actions import PackageChange, SetVariable
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment, Installer
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, Diagnosis, Finding
-from cudadoctor.model.plans import PackageChange, Plan, Step
+from cudadoctor.model.options import Options
+from cudadoctor.model.plans import Plan, Step
+from cudadoctor.repair.fix import fix
+from cudadoctor.repair.job import Job
+from cudadoctor.repair.undo import clear_unfinished, undo_latest
+from cudadoctor.report.prompts import Prompts
+from cudadoctor.report.steps import attempt_text
 
 AWKWARD = "a b'c\"d $HOME `id` é\\ ‘x’"
 PYTHON = "{}.{}".format(*sys.version_info)
@@ -32,23 +37,33 @@ PYTHON = "{}.{}".format(*sys.version_info)
 @dataclass
 class Answers:
     plan: bool = True
-    moves: bool = True
     is_unattended: bool = False
-    said: list = field(default_factory=list)
-    asked_moves: list = field(default_factory=list)
-
-    def progress(self, text):
-        self.said.append(text)
+    asked_moves: list = field(default_factory=list)  # of installed packages that the plan did not name
+    describe = Prompts(yes=False, format="json").describe
+    progress = Prompts(yes=False, format="json").progress
 
     def approves_plan(self, plan, diagnosis):
+        for change in plan.package_changes:
+            self.asked_moves += [
+                move for move in change.resolved if move.displaces and move.name not in change.movable
+            ]
         return self.plan
-
-    def approves_moves(self, step, moves):
-        self.asked_moves += moves
-        return self.moves
 
     def approves_undo(self, repair):
         return True
+
+
+@dataclass
+class Outcome:
+    record: object
+
+    def __getattr__(self, name):
+        return getattr(self.record, name)
+
+    @property
+    def reason(self):
+        """Why it was taken back, or else why nothing could be applied."""
+        return "\n".join(map(attempt_text, self.failures or self.tried))
 
 
 @dataclass
@@ -89,15 +104,25 @@ class RepairTarget:
         faults = dict.fromkeys(step.resolves[0] for step in steps)
         seen = iter(diagnoses or [*map(self.diagnosis, faults), self.diagnosis()])
 
-        def plan(diagnosis):
-            return Plan(tuple(s for s in steps if any(f.rule in s.resolves for f in diagnosis.findings)))
+        healthy = self.diagnosis()
 
-        with lock_environment(self.environment.prefix, answers.progress) as workspace:
+        class ScriptedJob(Job):
+            def diagnose(self):
+                return next(seen)
+
+            def diagnose_copy(self, python, shell):
+                return healthy
+
+            def plans(self, diagnosis):
+                found = {finding.key for finding in diagnosis.findings}
+                return [Plan(tuple(step for step in steps if found.intersection(step.repairs)))]
+
+        with lock_environment(self.prefix, lambda: None) as workspace:
             clear_unfinished(workspace, answers)
-            return Repair(lambda: next(seen), plan, answers, image).run(workspace)
+            return Outcome(fix(ScriptedJob(Options(), None, answers, workspace, image)))
 
     def undo(self):
-        with lock_environment(self.environment.prefix, print) as workspace:
+        with lock_environment(self.prefix, lambda: None) as workspace:
             return undo_latest(workspace, Answers())
 
 
@@ -127,12 +152,11 @@ def described(prefix, kind, **more):
 
 
 def packages(action, *requirements, manager="pip", resolves="fault", **more):
-    change = PackageChange(manager, action, requirements, **more)
-    return Step(f"{action} {' '.join(requirements)}", "unsafe", (resolves,), packages=change)
+    return Step(PackageChange(manager, action, requirements, **more), ((resolves, "subject"),))
 
 
 def variable(action, name, value="", resolves="fault"):
-    return Step(f"{action} {name}", "safe", (resolves,), variable=VariableChange(action, name, value))
+    return Step(SetVariable(VariableChange(action, name, value)), ((resolves, "subject"),))
 
 
 def run(*command, **options):

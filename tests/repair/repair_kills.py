@@ -1,21 +1,20 @@
 """Start a repair in another process, and kill it."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 
 def start(patient, steps, action="fix", point=0, by="SIGKILL"):
-    Path("case.json").write_bytes(msgspec.json.encode((patient.environment, steps)))
+    Path("case.pickle").write_bytes(pickle.dumps((patient.environment, steps)))
     command = [
         sys.executable,
         Path(__file__).with_name("repair_victim.py"),
-        "case.json",
+        "case.pickle",
         action,
         str(point),
         by,
@@ -24,6 +23,9 @@ def start(patient, steps, action="fix", point=0, by="SIGKILL"):
 
 
 def count_points(patient, steps, action="fix"):
+    if action == "fix":  # the first one fills the installer's cache, and so asks the index more
+        patient.fix(*steps)
+        patient.undo()
     state, count = start(patient, steps, action).communicate()[0].split()
     assert state in ("repaired", "restored")
     return int(count)

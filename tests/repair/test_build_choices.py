@@ -15,9 +15,9 @@ from cudadoctor.model.facts.environment import Installer
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.plan.builds import swap_build
-from cudadoctor.plan.changes import Draft
-from cudadoctor.plan.steps import steps_of
+from cudadoctor.repair.planner.builds import swap_build
+from cudadoctor.repair.planner.goals import Draft
+from cudadoctor.repair.planner.steps import steps_of
 
 TABLES = load_cuda_tables("linux")
 VENV = described(Path("/env"), "venv", pip=Installer("pip", ("pip",)))
@@ -32,7 +32,7 @@ def steps(framework, environment, cuda, capability, packages=(), parent=None):
     facts = Facts(environment, Host("Linux"), driver, packages=installed, frameworks=frameworks)
     draft = Draft()
     for change in swap_build(framework, (), facts, TABLES):
-        draft.add(change, "fault")
+        draft.add(change, [("fault", "subject")])
     return steps_of(draft, facts)
 
 

@@ -7,8 +7,8 @@ from repair_kills import count_points, kill_once, start
 from repair_stories import Story
 from support.indexes import OWN_PACKAGES, publish_conda
 
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import Installer
-from cudadoctor.model.plans import VersionChange
 
 pytestmark = pytest.mark.tools
 EVERY_CONDA = pytest.mark.parametrize("conda", ["micromamba", "mamba", "conda"], indirect=True)

@@ -1,8 +1,8 @@
 import pytest
 
 from cudadoctor.apply.journal.conda_history import moved_along, own_entries
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.journal import SCHEMA, Manifest
-from cudadoctor.model.plans import VersionChange
 
 OLD = "==> 2026-01-01 00:00:00 <==\n# cmd: create\n"
 OURS = "==> 2026-02-01 00:00:00 <==\n+conda-forge/linux-64::cuda-nvrtc-12.9-0\n"

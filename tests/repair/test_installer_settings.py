@@ -11,7 +11,7 @@ import pytest
 from repair_harness import RepairTarget, described, fingerprint, make_venv, packages, run, variable
 from support.indexes import publish, publish_conda
 
-from cudadoctor.apply.system.guards import may_break_system_packages
+from cudadoctor.apply.installers.base import may_break_system_packages
 from cudadoctor.distributions.pip_settings import pip_settings
 from cudadoctor.distributions.uv_settings import uv_file_settings
 from cudadoctor.errors import DoctorError

@@ -11,9 +11,9 @@ from support.indexes import publish
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.installers.change import backend_class
 from cudadoctor.distributions.installers import INSTALLERS
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.plans import VersionChange
 
 
 def test_install_holds_what_is_there_and_undo_works_offline(patient, monkeypatch, tmp_path):
@@ -105,15 +105,19 @@ def test_it_says_so_when_another_package_has_to_move(patient):
     assert answers.asked_moves == [VersionChange("pip", "numbers-lib", "1.0", "2.0")]
 
 
-@pytest.mark.parametrize(
-    ("severity", "agrees", "why"), [("error", False, "declined"), ("warning", True, "warning")]
-)
-def test_another_package_stays_without_consent_or_for_a_mere_warning(uv_patient, severity, agrees, why):
+def test_another_package_stays_without_consent(uv_patient):
     uv_patient.install("numbers-lib==1.0")
-    diagnoses = [uv_patient.diagnosis("fault", severity=severity)]
-    step = packages("install", "compiler==2.0")
-    outcome = uv_patient.fix(step, diagnoses=diagnoses, answers=Answers(moves=agrees))
-    assert "numbers-lib 1.0 to 2.0" in outcome.reason and why in outcome.reason
+    answers = Answers(plan=False)
+    assert uv_patient.fix(packages("install", "compiler==2.0"), answers=answers).state == "declined"
+    assert answers.asked_moves == [VersionChange("pip", "numbers-lib", "1.0", "2.0")]
+    assert uv_patient.versions() == {"numbers-lib": "1.0"}
+
+
+def test_another_package_stays_for_a_mere_warning(uv_patient):
+    uv_patient.install("numbers-lib==1.0")
+    diagnoses = [uv_patient.diagnosis("fault", severity="warning")]
+    outcome = uv_patient.fix(packages("install", "compiler==2.0"), diagnoses=diagnoses)
+    assert "would move numbers-lib, and a warning is no reason" in outcome.reason
     assert uv_patient.versions() == {"numbers-lib": "1.0"}
 
 
@@ -137,7 +141,7 @@ def test_some_packages_never_move(uv_patient, kind):
     before = fingerprint(uv_patient.prefix)
     diagnosis = uv_patient.diagnosis("fault", packages=(package,), frameworks=frameworks)
     outcome = uv_patient.fix(packages("install", "compiler==2.0"), diagnoses=[diagnosis])
-    assert outcome.state == "rolled-back" and "numbers-lib" in outcome.reason
+    assert outcome.state == "unchanged" and "numbers-lib" in outcome.reason
     assert fingerprint(uv_patient.prefix) == before
 
 
@@ -155,7 +159,7 @@ def test_a_conda_package_that_was_built_with_pip_is_condas_to_discovery_and_to_a
     assert [(one["name"], one["manager"]) for one in facts["packages"]] == [("numbers-lib", "conda")]
     before = fingerprint(uv_patient.prefix)
     outcome = uv_patient.fix(packages("install", "numbers-lib==2.0", moves=("numbers-lib",)))
-    assert outcome.state == "rolled-back" and "numbers-lib" in outcome.reason
+    assert outcome.state == "unchanged" and "numbers-lib" in outcome.reason
     removal = uv_patient.fix(packages("remove", "numbers-lib"))
     assert "would replace numbers-lib 1.0, which belongs to conda" in removal.reason
     assert fingerprint(uv_patient.prefix) == before

@@ -12,9 +12,9 @@ from repair_harness import PYTHON, fingerprint, make_venv, run
 from support.indexes import publish_conda, serving
 from uv import find_uv_bin
 
+from cudadoctor.model.actions import PackageChange
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import PackageChange
-from cudadoctor.plan.projects import project_commands
+from cudadoctor.repair.planner.projects import project_commands
 from cudadoctor.workflows import check as workflow
 
 QUICK = ("--build", "--quick")
@@ -130,10 +130,8 @@ def test_a_further_index_serves_one_package_alone(tool, served, tmp_path):
     make_project(tmp_path / "sim", tool, served, '"torch"', TIED_TO_CPU[tool])
     facts = workflow.check(Options(build=True, quick=True)).facts
     change = PackageChange("pip", "install", ("torch==2.10.0+cu126",), ("torch",), f"{served}/cu126")
-    for _, command in project_commands(
-        [change], facts.environment.project, facts, workflow.tables_for(facts)
-    ):
-        run(*command, cwd="/")
+    for edit in project_commands([change], facts.environment.project, facts, workflow.tables_for(facts)):
+        run(*edit.command, cwd="/")
     assert versions() == {"torch": "2.10.0+cu126", "numpy": "2.1.0"}
 
 

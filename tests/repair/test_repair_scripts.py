@@ -9,6 +9,7 @@ from repair_harness import AWKWARD, described, packages, run, variable
 
 from cudadoctor.distributions.installers import command_for
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.actions import RuleAdvice
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
@@ -28,7 +29,7 @@ STEPS = (
 )
 CHANGES = [step.variable for step in STEPS]
 REPAIRED = with_changes(VARIABLES, CHANGES, "linux")
-MANUAL = Step("Ask your\ntouch injected", "manual", (), ("sudo", "x\ntouch injected"))
+MANUAL = Step(RuleAdvice("Ask your\ntouch injected"), command=("sudo", "x\ntouch injected"))
 
 
 @pytest.fixture
@@ -54,7 +55,9 @@ def test_a_sourced_script_sets_the_variables_and_text_stays_text(facts, tmp_path
 
 
 def test_a_script_stops_at_the_first_failure_and_spares_the_shell(facts, tmp_path):
-    steps = [Step("a step", "safe", (), command) for command in (("false",), ("touch", "second"))]
+    steps = [
+        replace(packages("install", "blas"), command=command) for command in (("false",), ("touch", "second"))
+    ]
     (tmp_path / "repair.sh").write_text(shell_script(Plan(tuple(steps)), facts))
     assert run("sh", "-c", '. ./repair.sh; echo "$?"') == "1\n"
     assert not os.path.exists("second")
@@ -103,11 +106,13 @@ def test_a_line_break_cannot_become_a_dockerfile_instruction(facts):
 
 def test_control_characters_reach_no_script_and_the_value_survives(facts, tmp_path):
     odd = "/a\x1b[31m\r\x07\x7f\x9b\u202e\u2028b"
-    steps = (replace(variable("set", "CUDA_HOME", odd), description=odd), Step(odd, "manual", (), ("x", odd)))
+    steps = (variable("set", "CUDA_HOME", odd), Step(RuleAdvice(odd), command=("x", odd)))
     script = shell_script(Plan(steps), facts)
-    dockerfile = dockerfile_steps(Plan((Step(odd, "safe", (), ("x", odd)), steps[1])), facts)
+    dockerfile = dockerfile_steps(
+        Plan((replace(packages("install", odd), command=("x", odd)), steps[1])), facts
+    )
     assert (script + dockerfile).replace("\n", "").isprintable()
-    assert json.loads(dockerfile.splitlines()[1].removeprefix("RUN ")) == ["x", odd]
+    assert json.loads(dockerfile.splitlines()[1].removeprefix("RUN ")) == ["env", "UV_NO_CACHE=1", "x", odd]
     (tmp_path / "repair.sh").write_text(script)
     dump = run("sh", "-c", '. ./repair.sh; printf %s "$CUDA_HOME" | od -An -v -tx1')
     assert bytes.fromhex(dump).decode() == odd
@@ -134,7 +139,7 @@ def test_the_kernel_entry_survives_jupyters_expansion():
     ],
 )
 def test_credentials_reach_no_script(facts, address):
-    step = replace(packages("install", "blas", index=address), description=f"from {address}")
+    step = packages("install", "blas", index=address)
     plan = Plan((with_command(step, facts.environment),))
     assert "cret" not in shell_script(plan, facts) + dockerfile_steps(plan, facts)
     assert "https://index.example/" in without_credentials(address)

@@ -16,7 +16,6 @@ from support.binaries import shared_library
 from support.environments import EXTENSION
 from support.frameworks import TORCH_SOURCE
 from support.indexes import publish
-from uv import find_uv_bin
 
 DOCTOR = [sys.executable, "-m", "cudadoctor"]
 TORCHES = {"2.4.0": "2024-07-24", "2.5.1": "2024-10-29", "2.6.0": "2025-01-29", "2.8.0": "2025-08-06"}
@@ -50,13 +49,13 @@ class Index:
         for version, (torch, date) in KERNELS.items():
             self.kernels(version, torch, uploaded=dated and date)
 
-    def kernels(self, version, torch, requires=("torch",), more=None, **options):
+    def kernels(self, version, torch, requires=("torch",), more=None, name="kernels", **options):
         binary = shared_library(self.built / "_C.so", calls=[symbol(torch)], links=[self.built / "libc10.so"])
         files = {
-            "kernels/_C.so": binary.read_bytes(),
-            "kernels/__init__.py": f"{LOADS_ITS_BINARY}BUILD = {version!r}\n",
+            f"{name}/_C.so": binary.read_bytes(),
+            f"{name}/__init__.py": f"{LOADS_ITS_BINARY}BUILD = {version!r}\n",
         }
-        publish(self.folder, "kernels", version, files | (more or {}), requires, **options)
+        publish(self.folder, name, version, files | (more or {}), requires, **options)
 
     def withdraw(self, *versions):
         """They stay on the index, but fit no torch there."""
@@ -75,7 +74,6 @@ def index(tmp_path, monkeypatch, _own_settings):
     use_index(index.folder.as_uri(), monkeypatch)
     # An empty toolkit ends the search before it finds the host's own.
     monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PATH", os.path.dirname(find_uv_bin()), prepend=os.pathsep)
     return index
 
 
@@ -208,6 +206,137 @@ def test_a_declared_pin_is_restored_where_no_release_fits(broken, index):
     assert moves(fix("--yes")) == [("torch", "2.5.1", "2.8.0")]
 
 
+def pin_kernels_to_their_torch(index):
+    for version, (torch, date) in KERNELS.items():
+        index.kernels(version, torch, requires=[f"torch=={torch}"], uploaded=date)
+
+
+@pytest.mark.parametrize(
+    ("kernels", "moved"),
+    [("0.3.0", ("kernels", "0.3.0", "0.2.1")), ("0.5.0", ("torch", "2.5.1", "2.8.0"))],
+    ids=["two months back", "nine months back"],
+)
+def test_declared_pins_come_before_an_addon_of_long_ago(broken, index, kernels, moved):
+    pin_kernels_to_their_torch(index)
+    broken(kernels=kernels)
+    fixed = fix("--yes")
+    assert (moves(fixed), fixed["tried"]) == ([moved], [])
+
+
+def test_the_addon_of_long_ago_is_taken_where_its_pins_cannot_be_restored(
+    broken, index, tmp_path, monkeypatch
+):
+    pin_kernels_to_their_torch(index)
+    broken()
+    (tmp_path / "constraints.txt").write_text("torch<2.6\n")
+    monkeypatch.setenv("UV_CONSTRAINT", str(tmp_path / "constraints.txt"))
+    assert moves(fix("--yes")) == [("kernels", "0.5.0", "0.2.1")]
+
+
+@pytest.mark.parametrize(
+    ("kernels", "versions"),
+    [
+        ("0.3.0", {"kernels": "0.2.1", "torch": "2.5.1", "triton": "2.5.1"}),
+        ("0.5.0", {"kernels": "0.5.0", "torch": "2.8.0", "triton": "2.8.0"}),
+    ],
+)
+def test_the_present_pins_of_an_addon_do_not_hold_its_move_back(broken, index, kernels, versions):
+    """One finding says to move the add-on, and another to meet what it asks of Triton."""
+    for version, (torch, date) in KERNELS.items():
+        publish(index.folder, "triton", torch, uploaded=date)
+        index.kernels(version, torch, requires=[f"torch=={torch}", f"triton=={torch}"], uploaded=date)
+    patient = broken(kernels=kernels)
+    patient.install("triton==2.5.1")
+    findings = json.loads(doctor("check", "--build", "--quick", "--format", "json", status=1).stdout)[
+        "findings"
+    ]
+    advice = {finding["rule"]: finding["steps"] for finding in findings}
+    assert advice["addon-abi-mismatch"] == advice["dependency-mismatch"] == fix("--dry-run")["steps"]
+    fix("--yes")
+    assert patient.versions() == versions
+
+
+def test_a_package_that_moves_along_gets_a_search_of_its_own(broken, index, tmp_path, monkeypatch):
+    """As torchaudio does, it stops pinning torch at some release, which the resolver then prefers."""
+    pin_kernels_to_their_torch(index)
+    for version, (torch, date) in KERNELS.items():
+        requires = ["torch" if torch == "2.8.0" else f"torch=={torch}"]
+        index.kernels(version, torch, requires, name="sounds", uploaded=date)
+    patient = broken(kernels="0.2.1")
+    patient.install("sounds==0.3.0")
+    (tmp_path / "constraints.txt").write_text("torch==2.5.1\n")
+    monkeypatch.setenv("UV_CONSTRAINT", str(tmp_path / "constraints.txt"))
+    fixed = fix("--yes")
+    assert patient.versions() == {"torch": "2.5.1", "kernels": "0.2.1", "sounds": "0.2.1"}
+    assert any(
+        sentence.startswith("torch==2.5.1: ") and "sounds 0.5.0" in sentence for sentence in fixed["tried"]
+    )
+
+
+def test_a_manual_step_is_given_once(broken, index):
+    index.withdraw("0.2.0", "0.2.1")
+    publish(index.folder, "triton", "1.0", uploaded="2024-01-01")
+    index.kernels("0.5.0", "2.8.0", requires=["torch==9.0", "triton==9.0"], uploaded="2025-09-20")
+    broken().install("triton")
+    (step,) = fix("--yes", status=1)["steps"]
+    assert step["safety"] == "manual"
+
+
+def test_pip_is_asked_where_uv_cannot_work_under_its_settings(broken, index, monkeypatch):
+    pin_kernels_to_their_torch(index)
+    patient = broken("pip", kernels="0.3.0")
+    with HTTPServer(("127.0.0.1", 0), Failing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"http://127.0.0.1:{server.server_port}/simple")
+        monkeypatch.setenv("PIP_RETRIES", "0")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        said = doctor("fix", "--build", "--quick", "--yes")
+        server.shutdown()
+    assert "Rehearsing kernels==0.2.1" in said.stderr and patient.build_of("kernels") == "0.2.1"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_the_command_is_stopped_while_it_verifies(broken, index, tmp_path, stop):
+    mark, prefix = tmp_path / "verifying", str(tmp_path / "my énv")
+    waiting = (
+        f"import sys, time\nif sys.prefix == {prefix!r}:\n  open({str(mark)!r}, 'w')\n  time.sleep(60)\n"
+    )
+    index.kernels("0.2.1", "2.5.1", more={"kernels/__init__.py": waiting}, uploaded="2024-12-10")
+    patient = broken()
+    before = fingerprint(patient.prefix)
+    with subprocess.Popen([*DOCTOR, "fix", "--build", "--yes"], stdout=subprocess.PIPE) as process:
+        while not mark.exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(stop)
+    if stop == signal.SIGKILL:
+        assert patient.versions()["kernels"] == "0.2.1"
+        assert "repair-unfinished" in doctor("check", "--build", "--quick", status=1).stdout
+        doctor("undo", "--yes")
+    assert fingerprint(patient.prefix) == before
+
+
+def test_a_package_from_a_file_holds_up_no_other_repair_and_is_not_fetched_by_name(broken, index):
+    for name in ("kernels", "private"):
+        helper = shared_library(index.built / f"lib{name}.so")
+        binary = shared_library(
+            index.built / "_C.so", links=[helper, index.built / "libc10.so"], rpath="$ORIGIN"
+        )
+        files = {f"{name}/_C.so": binary.read_bytes(), f"{name}/{helper.name}": helper.read_bytes()}
+        index.kernels("1.0", "2.5.1", more=files, name=name)
+    patient = broken(kernels="1.0")
+    patient.install("--no-deps", *index.folder.glob("private/*.whl"))
+    for name in ("kernels", "private"):
+        (patient.site / name / f"lib{name}.so").unlink()
+    steps = json.loads(doctor("fix", "--build", "--dry-run", "--format", "json").stdout)["steps"]
+    assert [(step["safety"], step["command"] and step["command"][-1]) for step in steps] == [
+        ("safe", "kernels==1.0"),
+        ("manual", None),
+    ]
+    assert "Applied and verified" in doctor("fix", "--build", "--yes", status=1).stdout
+    assert (patient.site / "kernels/libkernels.so").exists()
+
+
 def test_an_image_is_searched_under_the_journal(broken, index):
     index.withdraw("0.2.1")
     patient = broken()
@@ -291,5 +420,5 @@ def test_a_dependency_is_not_moved_for_a_package_that_fails_anyway(broken, index
     before = fingerprint(patient.prefix)
     fixed = json.loads(doctor("fix", "--build", "--yes", "--format", "json", status=1).stdout)
     assert fixed["state"] == "rolled-back"
-    assert "no cure: trainer 1.0" in fixed["reason"]
+    assert "no release mends: trainer 1.0" in fixed["reason"]
     assert fingerprint(patient.prefix) == before

@@ -11,8 +11,8 @@ import pytest
 from repair_harness import Answers, RepairTarget, fingerprint, packages, variable
 
 from cudadoctor.apply.journal import store
-from cudadoctor.apply.rounds import MOST_ROUNDS
 from cudadoctor.errors import DoctorError
+from cudadoctor.repair.fix import MOST_ROUNDS
 
 STEPS = (packages("install", "blas"), variable("set", "CUDA_HOME", "/opt/cuda"))
 
@@ -32,7 +32,7 @@ def test_a_repair_that_does_not_verify_is_rolled_back(uv_patient, after, why):
 def test_the_repair_of_an_error_stands_beside_a_new_warning(uv_patient):
     after = uv_patient.diagnosis("sound", severity="warning")
     outcome = uv_patient.fix(*STEPS, diagnoses=[uv_patient.diagnosis("fault", passed=["sound"]), after])
-    assert (outcome.state, outcome.new_warnings) == ("repaired", ("sound found [sound]",))
+    assert (outcome.state, outcome.new_warnings) == ("repaired", after.findings)
 
 
 def test_the_repair_of_a_warning_does_not(uv_patient):
@@ -64,7 +64,8 @@ def test_an_uncovered_fault_that_resists_costs_only_its_own_round(uv_patient, fu
     diagnoses = [uv_patient.diagnosis("fault"), *[uv_patient.diagnosis("deeper")] * 2]
     more = [packages("remove", "blas", resolves="deeper"), packages("install", further, resolves="deeper")]
     outcome = uv_patient.fix(*STEPS, *more, diagnoses=diagnoses)
-    assert (outcome.state, outcome.applied, outcome.exit_status()) == ("repaired", STEPS, 1)
+    assert (outcome.state, outcome.exit_status()) == ("repaired", 1)
+    assert [step.resolves for step in outcome.applied] == [step.resolves for step in STEPS]
     assert outcome.reason and uv_patient.versions() == {"blas": "1.0"}
     uv_patient.undo()
     assert fingerprint(uv_patient.prefix) == before
@@ -96,12 +97,18 @@ def test_a_bug_rolls_back_and_still_shows(uv_patient):
     assert fingerprint(uv_patient.prefix) == before
 
 
-def test_an_installer_that_fails_half_way(patient):
+@pytest.mark.parametrize("image", [False, True])
+def test_an_installer_that_fails_half_way(patient, image):
+    """Only uv's environment can be copied, and no image is. There the rehearsal meets the failure first."""
     patient.install("engine==1.0+cpu")
     (patient.site / "vendor").write_text("a file where the second package needs a folder")
     before = fingerprint(patient.prefix)
-    outcome = patient.fix(packages("install", "engine==2.0", "blas", moves=("engine",)))
-    assert outcome.state == "rolled-back" and "failed with status" in outcome.reason
+    outcome = patient.fix(packages("install", "engine==2.0", "blas", moves=("engine",)), image=image)
+    is_rehearsed = patient.environment.pip.name == "uv" and not image
+    assert (
+        outcome.state == ("unchanged" if is_rehearsed else "rolled-back")
+        and "failed with status" in outcome.reason
+    )
     assert fingerprint(patient.prefix) == before
 
 
@@ -127,19 +134,18 @@ class GuardedIndex(http.server.SimpleHTTPRequestHandler):
         return self.send_error(401)
 
 
-def test_an_index_password_is_used_and_kept_nowhere(patient, indexes):
+def test_an_index_password_is_used_and_kept_nowhere(patient, indexes, capsys):
     handler = functools.partial(GuardedIndex, directory=urlsplit(indexes[0]).path)
-    answers = Answers()
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         index = f"http://me:s3cret@127.0.0.1:{server.server_port}/"
-        step = msgspec.structs.replace(packages("install", "blas", index=index), description=f"from {index}")
-        outcome = patient.fix(step, answers=answers)
+        outcome = patient.fix(packages("install", "blas", index=index))
         server.shutdown()
     assert outcome.state == "repaired", outcome.reason
     files = [path for path in patient.prefix.rglob("*") if path.is_file() and not path.is_symlink()]
     assert not [path for path in files if b"s3cret" in path.read_bytes()]
-    assert "s3cret" not in " ".join(answers.said)
+    said = capsys.readouterr().err
+    assert "Install blas from http://127.0.0.1" in said and "s3cret" not in said
 
 
 @pytest.mark.parametrize(

@@ -128,12 +128,14 @@ def test_a_folder_of_the_users_where_a_file_must_come_back(uv_patient):
     assert reason.endswith("engine/cpu.py/notes is in the way")
 
 
-def test_another_installer_that_moves_our_package_first_is_left_to_it(uv_patient, monkeypatch):
+@pytest.mark.parametrize("rehearsed", [True, False])
+def test_another_installer_that_moves_our_package_first_is_left_to_it(uv_patient, monkeypatch, rehearsed):
+    """It strikes during the rehearsal, or else during the download."""
     uv_patient.install("engine==1.0+cpu")
     on_each_installer_run(
         monkeypatch, lambda words: "--prefix" in words and uv_patient.install("engine===1.0")
     )
-    assert "another installer has changed engine" in uv_patient.fix(UPGRADE).reason
+    assert "another installer has changed engine" in uv_patient.fix(UPGRADE, image=not rehearsed).reason
     assert uv_patient.versions()["engine"] == "1.0"
 
 

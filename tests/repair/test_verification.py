@@ -1,18 +1,21 @@
 """Which repairs fail, which stand unverified, and which are verified."""
 
+from itertools import pairwise
+
 import pytest
 from msgspec.structs import replace
 from repair_harness import described, variable
 
-from cudadoctor.apply.verify import Round, unverified_reasons, verification_failures
 from cudadoctor.model.facts import Facts, KernelTest, frameworks
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Check, Diagnosis, Finding
 from cudadoctor.model.plans import Plan
+from cudadoctor.repair.verdict import Round, judge
+from cudadoctor.report.steps import reason_text
 
-PLAN = Plan((variable("unset", "CUDA_HOME"),))
+PLAN = Plan((replace(variable("unset", "CUDA_HOME"), repairs=(("fault", "torch"),)),))
 DIED = "the test of torch exited with status 7"
 
 
@@ -33,8 +36,8 @@ def diagnosis(tmp_path):
 
 def verdict(*diagnoses):
     """The failures, and what is left unverified, where a round lies between each diagnosis and the next."""
-    rounds = [Round(before, PLAN) for before in diagnoses[:-1]]
-    return verification_failures(rounds, diagnoses[-1], Plan()), unverified_reasons(rounds, diagnoses[-1])
+    failures, doubts, _ = judge([Round(before, PLAN, PLAN, after) for before, after in pairwise(diagnoses)])
+    return list(map(reason_text, failures)), list(map(reason_text, doubts))
 
 
 @pytest.mark.parametrize("after", [{"fault": "pass", "side": "pass"}, {"fault": "skip", "side": "skip"}, {}])
@@ -111,7 +114,6 @@ def test_so_does_the_kernel_test(diagnosis):
 def test_a_note_that_the_repair_turns_into_an_error_is_not_the_old_fault(diagnosis):
     before = diagnosis(fault="fail")
     note = Finding("fault", "package-mismatch", "info", "cupy", "It needs a newer NumPy.")
-    plan = Plan((replace(PLAN.steps[0], resolves=("fault",)),))
     after = replace(before, findings=(replace(note, severity="error"),))
     before = replace(before, findings=(*before.findings, note))
-    assert verification_failures([Round(before, plan)], after, plan) == []
+    assert verdict(before, after)[0] == []

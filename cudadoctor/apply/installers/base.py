@@ -11,6 +11,7 @@ holds the environment's lock.
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,14 +23,18 @@ from packaging.requirements import Requirement
 
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import sites_of
-from cudadoctor.apply.system.guards import may_break_system_packages
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.distributions.pip_settings import pip_settings
+from cudadoctor.distributions.switches import is_on
+from cudadoctor.distributions.uv_settings import uv_file_settings, uv_setting
+from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import Content
-from cudadoctor.model.plans import PackageChange, VersionChange
 from cudadoctor.model.values import parse_version, satisfies
+
+_LIFTS_PEP_668 = "break-system-packages"
 
 
 @dataclass
@@ -75,12 +80,12 @@ class InstallerBackend(ABC):
         return False
 
     def download_size(self, moves: Sequence[VersionChange]) -> int | None:
-        """Of the moves that were resolved last. 0 where all is in the cache; None where it is not known."""
+        """The bytes of the moves that were resolved last: 0 where all is cached, None if unknown."""
         return None
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """Of two copies of a package, the first counts."""
+        """The installed versions, by name. Of two copies of a package, the first counts."""
         return {package.name: package.exact_version for package in reversed(self.installed)}
 
     def move(self, name: str, new: str | None) -> VersionChange:
@@ -92,7 +97,7 @@ class WheelBackend(InstallerBackend):
 
     BOOKKEEPING_FILES = (".lock",)  # even a dry run of uv leaves it
 
-    @property
+    @cached_property
     def site(self) -> Path:
         return Path(sites_of(self.environment)[0])
 
@@ -102,7 +107,7 @@ class WheelBackend(InstallerBackend):
 
     @cached_property
     def requirements(self) -> list[Requirement]:
-        """Made to tell one build from another, since `==2.5.1` is also met by `2.5.1+cpu`."""
+        """The requirements, made to tell builds apart, since `==2.5.1` is also met by `2.5.1+cpu`."""
         requirements = []
         for requirement in map(Requirement, self.change.requirements):
             installed = self.versions.get(canonical(requirement.name))
@@ -139,8 +144,14 @@ class WheelBackend(InstallerBackend):
         return self.environment.externally_managed and may_break_system_packages(self.environment)
 
 
+def may_break_system_packages(environment: Environment) -> bool:
+    """Whether the user has lifted PEP 668's protection, for either installer."""
+    for_uv = uv_setting(_LIFTS_PEP_668, uv_file_settings(os.environ), os.environ)
+    return is_on(for_uv) or is_on(pip_settings(environment, os.environ).get(_LIFTS_PEP_668))
+
+
 def exact_pins(moves: Sequence[VersionChange]) -> list[str]:
-    """`===`, because `==` would let another local build in."""
+    """The new versions as requirements: with `===`, because `==` would let another local build in."""
     return [f"{move.name}==={move.new}" for move in moves if move.new]
 
 

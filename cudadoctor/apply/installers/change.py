@@ -12,22 +12,30 @@ from __future__ import annotations
 
 import importlib
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.installers.conforming import conform, usual_permissions
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, moved_along
 from cudadoctor.apply.journal.record import Journal, is_volatile
-from cudadoctor.apply.system.contents import content_of, is_as_recorded
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.files import files_in, sites_of, stamp
+from cudadoctor.apply.system.files import (
+    content_of,
+    files_in,
+    is_as_recorded,
+    is_folder,
+    is_one_file,
+    sites_of,
+    stamp,
+)
+from cudadoctor.apply.system.permissions import Permissions, conform_file, permissions_of, set_permissions
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.metadata import Distribution, read_distributions
+from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.journal import Content
-from cudadoctor.model.plans import PackageChange, VersionChange
+from cudadoctor.model.journal import UNCHANGED, Content
 
 _NAMED_FILES = 3
 
@@ -49,6 +57,13 @@ def backend_class(installer: str) -> type[InstallerBackend]:
     return backend
 
 
+def refuse_overtaken(backend: InstallerBackend, journal: Journal) -> None:
+    """Stop where another installer has moved one of the change's packages since it was resolved."""
+    own = {move.name for move in journal.manifest.moves}
+    shown = [move for move in backend.change.resolved or () if move.name not in own]
+    _refuse_moved({move.name for move in shown if backend.versions.get(move.name) != move.old})
+
+
 def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], journal: Journal) -> None:
     incoming: dict[str, list[Content]] = {}
     for path, content in backend.fetch(moves):
@@ -57,7 +72,7 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
     # The download may have taken minutes.
     everything = on_disk(backend.workspace, backend.environment)
     before = backend.managed(everything, backend.change)
-    _refuse_moved(backend.installed, before, names)
+    _refuse_moved({name for name, _ in _versions(backend.installed) ^ _versions(before)} & names)
     recorded, outgoing = set(), set()
     for package in before:
         if package.name in names:
@@ -99,8 +114,7 @@ def _versions(packages: Iterable[Distribution]) -> set[tuple[str, str]]:
     return {(package.name, package.exact_version) for package in packages}
 
 
-def _refuse_moved(then: Iterable[Distribution], now: Iterable[Distribution], names: set[str]) -> None:
-    moved = {name for name, _ in _versions(then) ^ _versions(now)} & names
+def _refuse_moved(moved: set[str]) -> None:
     if moved:
         raise RepairError(f"another installer has changed {', '.join(sorted(moved))} meanwhile")
 
@@ -112,7 +126,8 @@ def _refuse_users_files(
     doomed = set()
     for path, contents in incoming.items():
         size, _ = stamp(path) or (0, 0)
-        if size and not is_volatile(journal.key(path)) and content_of(path) not in contents:
+        is_same = f"{size}:{UNCHANGED}" in contents
+        if size and not (is_volatile(journal.key(path)) or is_same or content_of(path) in contents):
             doomed.add(path)
     for package in packages:
         if doomed:
@@ -170,3 +185,39 @@ def _return_shared_files(packages: Iterable[Distribution], gone: set[str], journ
             saved = journal.saved_copy(path)
             if saved and is_as_recorded(saved, recorded):
                 journal.put_back(path)
+
+
+def usual_permissions(packages: Sequence[Distribution], prefix: Path) -> Permissions:
+    """The permissions of a file that is no program. Ask before the step, while its packages do not count."""
+    found: Counter[Permissions] = Counter()
+    for package in packages:
+        path = os.path.join(package.record, "METADATA") if package.manager == "pip" else package.record
+        if os.path.isfile(path) and not os.path.islink(path) and not os.path.islink(package.record):
+            found[permissions_of(path).of_a_file_in_it] += 1
+    return found.most_common(1)[0][0] if found else permissions_of(prefix).of_a_file_in_it
+
+
+def conform(paths: Iterable[str], usual: Permissions, journal: Journal, scratch: Path) -> None:
+    """Give a step's new files and folders the environment's owner, group and modes.
+
+    An installer gives them those of the user who runs it, or those that they have in its cache. `paths` may
+    hold files that it left alone or did not write.
+    """
+    folders = set()
+    for path in paths:
+        saved = journal.saved_copy(path)
+        if stamp(path) and not (saved and is_one_file(saved, path)):
+            conform_file(path, usual, scratch / "copy")
+            folders.add(journal.key(os.path.dirname(path)))
+    folders = {key for key in folders if _is_new_byte_code_folder(key, journal)}
+    folders.update(filter(journal.may_be_made_anew, journal.manifest.folders))
+    # Parents come first.
+    for key in sorted(folders):
+        if is_folder(journal.path(key)):
+            set_permissions(journal.path(key), journal.permissions_of_folder(key))
+
+
+def _is_new_byte_code_folder(key: str, journal: Journal) -> bool:
+    parent, name = os.path.split(key)
+    before = journal.manifest.folders.get(parent)
+    return name == "__pycache__" and not (before and name in before.names)

@@ -1,29 +1,65 @@
-"""Package changes through conda, mamba and micromamba."""
+"""Package changes through conda, mamba and micromamba. docs/installer-settings.md lists their settings."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.installers.conda_answers import answer_in, error_text
-from cudadoctor.apply.installers.conda_variables import conda_variables
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
-from cudadoctor.apply.system.contents import content_of
-from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.apply.system.files import path_under, sites_of
-from cudadoctor.distributions.installers import conda_words
+from cudadoctor.apply.system.failures import InstallerError, RepairError
+from cudadoctor.apply.system.files import content_of, path_under, sites_of
+from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.installers import conda_words, installers_of
+from cudadoctor.distributions.locks.records import Locked, subdir_of
 from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.distributions.requirements import written_name
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.actions import PackageChange, VersionChange, Words
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.journal import UNFORESEEN, Content
-from cudadoctor.model.plans import PackageChange, VersionChange
 
 # Or conda might solve again on newer data than we saw.
 _CACHED_REPODATA = {"CONDA_LOCAL_REPODATA_TTL": "86400", "MAMBA_LOCAL_REPODATA_TTL": "86400"}
+# A variable outranks every .condarc. conda refuses two names of one setting, so the other name is unset.
+_OVERRIDDEN: dict[str, str | None] = {
+    # Another place.
+    "CONDA_TARGET_PREFIX_OVERRIDE": "",
+    "MAMBA_TARGET_PREFIX": None,
+    "MAMBA_RELOCATE_PREFIX": None,
+    # More packages, or fewer. conda would update itself and OpenSSL on the way.
+    "CONDA_AUTO_UPDATE_CONDA": "false",
+    "CONDA_SELF_UPDATE": None,
+    "CONDA_AGGRESSIVE_UPDATE_PACKAGES": "",
+    "CONDA_UPDATE_MODIFIER": "update_specs",
+    "CONDA_DEPS_MODIFIER": "not_set",
+    "CONDA_FORCE": "false",
+    "CONDA_FORCE_REINSTALL": "false",
+    "CONDA_FORCE_REMOVE": "false",
+    # These would remove pip's packages, whose files a conda step does not save.
+    "CONDA_PIP_INTEROP_ENABLED": "false",
+    "CONDA_PREFIX_DATA_INTEROPERABILITY": None,
+    "MAMBA_PREFIX_DATA_INTEROPERABILITY": "false",
+    # No change, or no answer.
+    "CONDA_DRY_RUN": "false",
+    "CONDA_DOWNLOAD_ONLY": "false",
+    "MAMBA_DRY_RUN": None,
+    "MAMBA_DOWNLOAD_ONLY": None,
+    "MAMBA_QUIET": "false",
+}
+_NO_SOFT_LINKS: dict[str, str | None] = {
+    "CONDA_ALWAYS_SOFTLINK": "false",
+    "CONDA_SOFTLINK": None,
+    "CONDA_ALLOW_SOFTLINKS": "false",
+    "MAMBA_ALWAYS_SOFTLINK": "false",
+    "MAMBA_ALLOW_SOFTLINKS": "false",
+}
 
 
 class CondaBackend(InstallerBackend):
@@ -107,6 +143,42 @@ class CondaBackend(InstallerBackend):
         return answer_in(output)
 
 
+def conda_program(environment: Environment) -> Words:
+    """The environment's own conda, or else the first on PATH."""
+    if environment.conda:
+        return environment.conda.command
+    for installer in installers_of("conda"):
+        if shutil.which(installer.name):
+            return (installer.name,)
+    raise DoctorError("an environment.yml needs micromamba, mamba or conda on PATH")
+
+
+def solve_new_environment(
+    workspace: Workspace, program: Words, words: Sequence[str], variables: Mapping[str, str], file: str
+) -> tuple[list[Locked], int]:
+    """The packages that `create` would install, as if `file` locked them, and the bytes of their download.
+
+    Raises InstallerError where the specs cannot be met.
+    """
+    create = ["create", "--dry-run", "--json", "--yes", "--prefix", str(workspace.new_scratch() / "env")]
+    try:
+        said, _ = workspace.run(program[0], [*program, *create, *words], variables, error_text)
+    except InstallerError as error:
+        if re.search(r"(?i)solve|satisf|not available|nothing provides|conflict", error.said):
+            raise
+        raise DoctorError(f"the channels could not be asked. {error}") from error
+    actions = answer_in(said).get("actions", {})
+    fetched = {entry["name"]: entry for entry in actions.get("FETCH", [])}
+    packages = []
+    for entry in actions.get("LINK", []):
+        depends = (fetched.get(entry["name"]) or entry).get("depends")
+        needs = None if depends is None else tuple(map(written_name, depends))
+        packages.append(
+            Locked(entry["name"], entry["version"], file, 1, "conda", entry["build_string"], needs)
+        )
+    return packages, sum(entry.get("size", 0) for entry in fetched.values())
+
+
 def _extracted(cache: str) -> Iterator[Path]:
     """The unpacked packages. Newer mambas file them under their channel's address."""
     for folder, folders, _ in os.walk(cache):
@@ -120,3 +192,27 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 BACKEND = CondaBackend
+
+
+def conda_variables(environment: Environment, scratch_cache: str | None) -> dict[str, str | None]:
+    variables = dict(_OVERRIDDEN)
+    if subdir := subdir_of(environment.platform, environment.machine):
+        variables |= {"CONDA_SUBDIR": subdir, "MAMBA_PLATFORM": None}
+    if scratch_cache:
+        # A soft link would outlive the cache.
+        variables |= {"CONDA_PKGS_DIRS": scratch_cache, **_NO_SOFT_LINKS}
+    return variables
+
+
+def answer_in(output: str) -> dict[str, Any]:
+    """The JSON document, which a package's link script may surround with its own output."""
+    try:
+        return dict(json.JSONDecoder().raw_decode(output, output.index("{"))[0])
+    except ValueError:
+        return {}
+
+
+def error_text(output: str) -> str:
+    answer = answer_in(output)
+    logged = [e["message"] for e in answer.get("log_history", []) if e["level"] in ("error", "critical")]
+    return answer.get("message") or "\n".join(logged or answer.get("solver_problems", [])) or output

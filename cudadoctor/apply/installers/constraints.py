@@ -1,8 +1,8 @@
 """Resolve a change so that as few healthy packages move as can be.
 
 An install is first resolved with every package held that the plan does not move. If that cannot be met, it is
-resolved again with only the protected packages held, and `unplanned` tells which further moves the user must
-agree to. A result that replaces a protected package is refused, whatever the installer made of the pins.
+resolved again with only the protected packages held, and the plan shows the further moves.
+A result that replaces a protected package is refused, whatever the installer made of the pins.
 
 To protect another kind of package, add it to `_protected`, with the reason that the user is shown.
 """
@@ -14,10 +14,9 @@ from collections.abc import Collection, Sequence
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.system.failures import InstallerError, RepairError
 from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.facts.roles import base_packages
-from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.values import satisfies
 
 
@@ -40,10 +39,10 @@ def resolve_minimal(backend: InstallerBackend, facts: Facts) -> tuple[VersionCha
     return moves
 
 
-def as_resolved(
-    backend: InstallerBackend, shown: tuple[VersionChange, ...], facts: Facts
-) -> tuple[VersionChange, ...]:
+def as_resolved(backend: InstallerBackend, facts: Facts) -> tuple[VersionChange, ...]:
     """The moves that were shown, if they can still be made just so. conda has to solve again."""
+    shown = backend.change.resolved
+    assert shown is not None, "only a resolved change is applied"
     if backend.change.manager == "conda":
         moves = resolve_minimal(backend, facts)
     else:
@@ -56,21 +55,13 @@ def as_resolved(
     return moves
 
 
-def unplanned(backend: InstallerBackend, moves: Sequence[VersionChange]) -> tuple[VersionChange, ...]:
-    """The moves of installed packages that the plan did not announce."""
-    announced = set(map(canonical, backend.change.moves))
-    if backend.change.action == "remove":
-        announced.update(map(canonical, backend.change.requirements))
-    return tuple(move for move in moves if move.displaces and canonical(move.name) not in announced)
-
-
 def _protected(backend: InstallerBackend, facts: Facts) -> dict[str, str]:
     """The packages that no resolver may move, each with the reason."""
     manager = backend.change.manager
     protected = {}
     if backend.change.action == "install":
         kept = base_packages(facts) if backend.change.moves else {f.package.name for f in facts.frameworks}
-        kept |= {search.beside for search in backend.change.searches if search.beside}
+        kept.update(backend.change.kept)
         for name in kept.intersection(backend.versions).difference(backend.change.moves):
             protected[name] = "which the plan keeps"
     if manager == "pip":
@@ -84,7 +75,7 @@ def _protected(backend: InstallerBackend, facts: Facts) -> dict[str, str]:
 
 
 def _with_dependents(backend: InstallerBackend, held: Collection[str]) -> tuple[VersionChange, ...]:
-    """pip and uv disregard what installed packages require, unless those are asked for too."""
+    """The moves that break no installed package. pip and uv disregard one unless it is asked for too."""
     held_packages = [package for package in backend.installed if package.name in held]
     dependents: list[str] = []
     while True:

@@ -1,4 +1,4 @@
-"""Package changes through pip."""
+"""Package changes through pip, without the settings that docs/installer-settings.md lists as overridden."""
 
 from __future__ import annotations
 
@@ -10,18 +10,30 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from cudadoctor.apply.installers import pip_variables, wheels
+from cudadoctor.apply.installers import wheels
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.distributions.metadata import Distribution, normal_version
 from cudadoctor.distributions.pip_settings import pip_settings
 from cudadoctor.distributions.switches import is_on
+from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import Content
-from cudadoctor.model.plans import PackageChange, VersionChange
 from cudadoctor.model.values import release
 
 _FIRST_WITH_DRY_RUN = (22, 2)
+# No option can take back a file's `target`. So pip reads no file, and gets the user's settings as variables.
+# That also gives `pip wheel`, which downloads for us, the settings of the `[install]` section.
+_ELSEWHERE = ("target", "prefix", "root", "user", "python", "src", "install-option", "global-option")
+_OTHER_MACHINE = ("platform", "python-version", "implementation", "abi")
+_WIDER = ("upgrade", "upgrade-strategy", "force-reinstall", "ignore-installed")
+_MORE_PACKAGES = ("requirement", "requirements-from-script", "editable", "group")
+_NARROWER = ("no-deps", "only-deps", "dry-run", "isolated")
+_OUTPUT = ("quiet", "verbose", "debug", "report", "wheel-dir", "no-clean")
+_OVERRIDDEN = (*_ELSEWHERE, *_OTHER_MACHINE, *_WIDER, *_MORE_PACKAGES, *_NARROWER, *_OUTPUT)
+# The others chose and checked the wheels. Applied again, `no-binary` would reject one that it had built.
+_FOR_LOCAL_WHEELS = ("compile", "no-compile", "break-system-packages", "log", "root-user-action")
+_OURS = {"config-file": os.devnull, "user": "0", "no-input": "1", "disable-pip-version-check": "1"}
 
 
 class PipBackend(WheelBackend):
@@ -64,7 +76,7 @@ class PipBackend(WheelBackend):
         return files
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
-        settings = pip_variables.for_changing(self._settings)
+        settings = _for_changing(self._settings)
         leaving = [move.name for move in moves if not move.new]
         if leaving:
             self._run([*self.launcher, "uninstall", "--yes", *leaving], settings)
@@ -76,7 +88,7 @@ class PipBackend(WheelBackend):
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        return pip_variables.for_downloading(pip_settings(self.environment, os.environ))
+        return _for_downloading(pip_settings(self.environment, os.environ))
 
     @cached_property
     def _wheel_folder(self) -> Path:
@@ -86,7 +98,13 @@ class PipBackend(WheelBackend):
     def _chosen(self) -> dict[str, Path]:
         """Wheels taken ahead of resolving, which would settle for the installed build or another index's."""
         always = self.change.action == "reinstall" or self.change.index
-        wanted = [str(one) for one in self.requirements if always or self.swaps_build(one)]
+        # An earlier step of the plan will have removed these.
+        removed = set(self.change.moves).difference(self.versions)
+        wanted = [
+            str(requirement)
+            for requirement in self.requirements
+            if always or self.swaps_build(requirement) or canonical(requirement.name) in removed
+        ]
         if wanted:
             self._download(wanted, self._wheel_folder, self._index("--index-url"))
         return {wheels.identity(wheel)[0]: wheel for wheel in self._wheel_folder.glob("*.whl")}
@@ -129,7 +147,27 @@ class PipBackend(WheelBackend):
             settings = settings | {"break-system-packages": "1"}
         if not self.keeps_cache:
             settings = settings | {"cache-dir": str(self.workspace.scratch("pip-cache")), "no-cache-dir": ""}
-        self.workspace.run("pip", command, pip_variables.as_variables(settings))
+        self.workspace.run("pip", command, _as_variables(settings))
 
 
 BACKEND = PipBackend
+
+
+def _for_downloading(settings: Mapping[str, str]) -> dict[str, str]:
+    kept = {name: value for name, value in settings.items() if name not in _OVERRIDDEN}
+    # The old resolver would break the packages that we hold.
+    kept["use-deprecated"] = kept.get("use-deprecated", "").replace("legacy-resolver", "").strip()
+    # Nothing is compiled, unless the user asks for that.
+    return kept if "no-binary" in kept else kept | {"only-binary": ":all:"}
+
+
+def _for_changing(settings: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if name in _FOR_LOCAL_WHEELS}
+
+
+def _as_variables(settings: Mapping[str, str]) -> dict[str, str | None]:
+    """The settings as variables, which take the place of all the user's own."""
+    variables: dict[str, str | None] = {name: None for name in os.environ if name.startswith("PIP_")}
+    for name, value in {**settings, **_OURS}.items():
+        variables["PIP_" + name.upper().replace("-", "_")] = value
+    return variables

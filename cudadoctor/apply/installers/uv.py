@@ -1,31 +1,101 @@
-"""Package changes through uv."""
+"""Package changes through uv, without the settings that docs/installer-settings.md lists as overridden."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from cudadoctor.apply.installers import uv_config
+import msgspec
+import tomlkit
+
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
-from cudadoctor.apply.installers.releases import Release, releases_in
-from cudadoctor.apply.system.contents import content_of
 from cudadoctor.apply.system.failures import InstallerError
-from cudadoctor.apply.system.files import path_under
-from cudadoctor.distributions.metadata import Distribution, normal_version, pip_distributions
+from cudadoctor.apply.system.files import content_in_place_of, path_under
+from cudadoctor.distributions.metadata import Distribution, Recorded, normal_version, pip_distributions
 from cudadoctor.distributions.switches import is_on
 from cudadoctor.distributions.uv_settings import Table, uv_file_settings, uv_setting
 from cudadoctor.files import size_of
+from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import UNFORESEEN, Content
-from cudadoctor.model.plans import PackageChange, VersionChange
 
+_ELSEWHERE = ("target", "prefix", "system", "python-version", "python-platform")
+_WIDER = ("upgrade", "upgrade-package", "upgrade-group", "reinstall", "reinstall-package", "exact")
+_OTHER_PACKAGES = ("no-deps", "extra", "all-extras", "no-extra", "group")
+# A repair needs a cache from its download to its install, and brings its own where the user wants none.
+OVERRIDDEN = (*_ELSEWHERE, *_WIDER, *_OTHER_PACKAGES, "no-cache")
+UNSET = ("UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_MANAGED_PYTHON", "UV_NO_MANAGED_PYTHON", "UV_NO_CACHE")
 _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
 _PIN = re.compile(r"^[\w.-]+==(\S+)( .*\\$)?", re.MULTILINE)  # its hashes continue the line
 _NO_SOLUTION = 1  # uv's exit status; any other failure gives 2
+
+
+class Release(NamedTuple):
+    version: str
+    uploaded: datetime | None  # not every index gives these two
+    size: int | None
+    is_compiled: bool
+
+
+class _Wheel(msgspec.Struct, rename="kebab"):
+    url: str = ""
+    path: str = ""
+    upload_time: datetime | None = None
+    size: int | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.path) or self.url.startswith("file:")
+
+
+class _Package(msgspec.Struct):
+    version: str = ""
+    wheels: list[_Wheel] = []
+
+
+class _Lock(msgspec.Struct):
+    packages: list[_Package] = []
+
+
+def releases_in(lock: str) -> list[Release]:
+    releases = []
+    for package in msgspec.toml.decode(lock, type=_Lock).packages:
+        times = [wheel.upload_time for wheel in package.wheels if wheel.upload_time]
+        sizes = [wheel.size or 0 for wheel in package.wheels if wheel.size or wheel.is_local]
+        is_compiled = not all((wheel.url or wheel.path).endswith("-any.whl") for wheel in package.wheels)
+        releases.append(
+            Release(package.version, min(times, default=None), max(sizes, default=None), is_compiled)
+        )
+    return releases
+
+
+@contextmanager
+def files_without(names: Collection[str], files: Table) -> Iterator[dict[str, str]]:
+    """The variables under which uv reads a copy of its files less these settings, which no option undoes."""
+    kept = _without(names, files)
+    if kept == files:
+        yield {}
+        return
+    # In a private folder, and not in the environment, since an index's address may hold a password.
+    with tempfile.TemporaryDirectory(prefix="cudadoctor-") as folder:
+        path = Path(folder, "uv.toml")
+        path.write_text(tomlkit.dumps(kept), encoding="utf-8")
+        yield {"UV_CONFIG_FILE": str(path)}
+
+
+def _without(names: Collection[str], table: Table) -> Table:
+    kept = {name: value for name, value in table.items() if name not in names}
+    if isinstance(kept.get("pip"), dict):
+        kept["pip"] = _without(names, kept["pip"])
+    return kept
 
 
 class UvBackend(WheelBackend):
@@ -102,20 +172,21 @@ class UvBackend(WheelBackend):
     def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         if not exact_pins(moves):
             return []
-        staged = self._stage(moves)
-        if not all(map(_is_whole, staged)):
-            # A file that was damaged through its hard link is damaged in the cache too.
-            self._distrusts_cache = True
-            staged = self._stage(moves)
-        files = []
-        for distribution in staged:
-            for path in distribution.all_files():
-                name = os.path.relpath(path, distribution.package.location)
-                files.append((path_under(self.site, name), content_of(path) or UNFORESEEN))
-                # A script names its interpreter in a way that depends on where it is installed.
-                if name.startswith("..") and os.access(path, os.X_OK):
-                    files.append((path_under(self.site, name), UNFORESEEN))
-        return files
+        with self.workspace.large_scratch() as folder:
+            staged = self._stage(moves, folder / "first")
+            if any(recorded.size not in (None, size_of(path)) for path, (_, recorded) in staged.items()):
+                # A file that was damaged through its hard link is damaged in the cache too.
+                self._distrusts_cache = True
+                staged = self._stage(moves, folder / "second")
+            targets = {path: path_under(self.site, name) for path, (name, _) in staged.items()}
+            files = [(target, content_in_place_of(path, target)) for path, target in targets.items()]
+            # A script names its interpreter in a way that depends on where it is installed.
+            scripts = [
+                path
+                for path, (name, _) in staged.items()
+                if name.startswith("..") and os.access(path, os.X_OK)
+            ]
+            return [*files, *((targets[path], UNFORESEEN) for path in scripts)]
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         # Where uv copies, it may write into an existing file, and so into the cache and the journal.
@@ -129,17 +200,22 @@ class UvBackend(WheelBackend):
         if pins:
             self._install(["--no-deps", *pins], pins)
 
-    def _stage(self, moves: Sequence[VersionChange]) -> list[Distribution]:
-        """uv has no download command, but installing elsewhere fills the cache and costs only links."""
-        stage = self.workspace.new_scratch()
+    def _stage(self, moves: Sequence[VersionChange], stage: Path) -> dict[str, tuple[str, Recorded]]:
+        """The files of an install elsewhere, by path, each with its name under site-packages.
+
+        uv has no download command, but such an install fills the cache and costs only links.
+        """
         words = ["--no-deps", "--prefix", str(stage), "--link-mode=hardlink", "--no-compile-bytecode"]
         pins = exact_pins(moves)
         # uv refuses the variable beside the opposite option.
         self._install([*words, *pins], pins, UV_COMPILE_BYTECODE=None)
         sites = [*stage.glob("*/*-packages"), *stage.glob("*/*/*-packages")]
-        staged = []
-        for site in set(map(Path.resolve, sites)):  # lib64 may be a link to lib
-            staged += pip_distributions(str(site))
+        staged = {}
+        for site in {os.path.realpath(site) for site in sites}:  # lib64 may be a link to lib
+            for distribution in pip_distributions(site):
+                for path, recorded in distribution.all_files().items():
+                    name = path.removeprefix(site + os.sep)
+                    staged[path] = (os.path.relpath(path, site) if name == path else name), recorded
         return staged
 
     def _install(self, words: Sequence[str], pins: Sequence[str], **extra: str | None) -> str:
@@ -162,8 +238,8 @@ class UvBackend(WheelBackend):
 
     def _run(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> tuple[str, str]:
         command = [*self.launcher, "pip", verb, "--color=never", "--python", self.environment.python, *words]
-        overridden = [*uv_config.OVERRIDDEN, *(["torch-backend"] if self._chooses_build else [])]
-        with uv_config.files_without(overridden, self._files) as config:
+        overridden = [*OVERRIDDEN, *(["torch-backend"] if self._chooses_build else [])]
+        with files_without(overridden, self._files) as config:
             return self.workspace.run("uv", command, {**self._variables(), **config, **extra})
 
     @cached_property
@@ -176,7 +252,7 @@ class UvBackend(WheelBackend):
         return bool(self.change.index) or any(map(self.swaps_build, self.requirements))
 
     def _variables(self) -> dict[str, str | None]:
-        variables: dict[str, str | None] = dict.fromkeys(uv_config.UNSET)
+        variables: dict[str, str | None] = dict.fromkeys(UNSET)
         variables |= {"UV_NO_PROGRESS": "1", "UV_PYTHON_PREFERENCE": "system"}
         if self._chooses_build:
             variables["UV_TORCH_BACKEND"] = None
@@ -187,11 +263,6 @@ class UvBackend(WheelBackend):
             # A symbolic link would outlive this cache.
             variables |= {"UV_CACHE_DIR": str(self.workspace.scratch("uv-cache")), "UV_LINK_MODE": "hardlink"}
         return variables
-
-
-def _is_whole(distribution: Distribution) -> bool:
-    files = distribution.all_files()
-    return all(recorded.size in (None, size_of(path)) for path, recorded in files.items())
 
 
 BACKEND = UvBackend

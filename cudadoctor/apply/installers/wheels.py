@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from importlib.metadata import PathDistribution
 from pathlib import Path
 
-from cudadoctor.apply.system.contents import content
-from cudadoctor.apply.system.files import path_under
+from cudadoctor.apply.system.files import content, path_under
 from cudadoctor.distributions.metadata import normal_version
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical

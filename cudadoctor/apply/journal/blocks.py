@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from cudadoctor.apply.system.contents import content_of_bytes
+from cudadoctor.apply.system.files import content_of_bytes
 from cudadoctor.model.journal import Content
 
 BEGIN = "# >>> cudadoctor: repaired variables; `cudadoctor undo` removes this >>>"

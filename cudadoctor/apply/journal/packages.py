@@ -8,9 +8,9 @@ from functools import cached_property
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.distributions.metadata import Distribution, Recorded, read_distributions
 from cudadoctor.distributions.requirements import Dependency, conda_bounds
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.values import satisfies
 
 

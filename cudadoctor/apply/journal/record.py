@@ -22,9 +22,11 @@ from pathlib import Path
 
 from cudadoctor.apply.journal.blocks import content_of_blocks, is_script
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, own_entries
-from cudadoctor.apply.system.contents import content_of, content_of_bytes, content_of_link
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import (
+    content_of,
+    content_of_bytes,
+    content_of_link,
     copy_file,
     is_folder,
     is_one_file,

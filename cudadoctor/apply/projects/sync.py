@@ -21,13 +21,12 @@ from uv import find_uv_bin
 
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.projects.mirror import aimed_at, make_mirror
-from cudadoctor.apply.system.contents import content_of
-from cudadoctor.apply.system.files import sites_of
+from cudadoctor.apply.system.files import content_of, sites_of
 from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.files import groups_in_file, read_text
+from cudadoctor.model.actions import EditProject, PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment, Project
 from cudadoctor.model.journal import UNFORESEEN, Content
-from cudadoctor.model.plans import PackageChange, ProjectChange, VersionChange
 
 _PIXIS_NOTES = ("conda-meta/pixi", "conda-meta/pixi_env_prefix", "conda-meta/.pixi-environment-fingerprint")
 _SEED_MARK = "seeded"
@@ -38,7 +37,7 @@ class ProjectSync(InstallerBackend):
     BOOKKEEPING_FILES = (".lock", *_PIXIS_NOTES)
 
     project: Project
-    update: ProjectChange
+    update: EditProject
 
     @classmethod
     def refusal(

@@ -1,6 +1,6 @@
 """Why a repair stops."""
 
-from cudadoctor.errors import DoctorError
+from cudadoctor.model.plans import Reason
 
 
 class RepairError(Exception):
@@ -10,13 +10,21 @@ class RepairError(Exception):
 class InstallerError(RepairError):
     """An installer exited with an error."""
 
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
+    def __init__(self, installer: str, status: int, said: str) -> None:
+        super().__init__(f"{installer} failed with status {status}:\n{said}")
+        self.status, self.said = status, said
 
 
-class NoSpaceError(DoctorError):
-    """It ends a search, since no other candidate would fare better."""
+class StoppedError(RepairError):
+    """The repair cannot go on, for a reason that is a record."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(getattr(reason, "detail", ""))
+        self.reason = reason
+
+
+class NoSpaceError(OSError):
+    """The disk is too full. That ends a search, since no other candidate would fare better."""
 
 
 def stop_if_disk_is_full(error: RepairError) -> None:

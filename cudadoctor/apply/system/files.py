@@ -1,16 +1,94 @@
-"""File operations that never write into an existing file, which may be a hard link into a cache."""
+"""What a file holds, and operations that never write into one: it may be a hard link into a cache."""
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import os
 import shutil
 import stat
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
-from cudadoctor.apply.system.contents import content_of
 from cudadoctor.apply.system.permissions import make_folder, permissions_of, set_permissions
+from cudadoctor.distributions.metadata import Recorded
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.journal import Stamp
+from cudadoctor.model.journal import UNCHANGED, UNFORESEEN, Content, Stamp
+
+
+# A file's content is known by its size and CRC-32. That must notice an edit, not withstand a forger. A wheel
+# states it for each member, and it reads gigabytes several times faster than a cryptographic hash.
+def content(size: int, checksum: int) -> Content:
+    return f"{size}:{checksum:08x}"
+
+
+def content_of_bytes(data: bytes) -> Content:
+    return content(len(data), zlib.crc32(data))
+
+
+def content_of_link(target: str) -> Content:
+    return f"link:{target}"
+
+
+def size_in(described: Content) -> int | None:
+    size = described.partition(":")[0]
+    return int(size) if size.isdecimal() else None
+
+
+def content_of(path: str) -> Content | None:
+    """What the path holds, in short. None where there is nothing, or a folder."""
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        return content_of_link(os.readlink(path))
+    if stat.S_ISREG(status.st_mode):
+        return _read(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    return None if stat.S_ISDIR(status.st_mode) else "special"
+
+
+def content_in_place_of(path: str, target: str) -> Content:
+    """The content of a file that is about to be installed at the target.
+
+    A reinstall from a cache of hard links brings the very file that is there, which needs no reading.
+    """
+    try:
+        status = os.lstat(path)
+        if stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.lstat(target)):
+            return f"{status.st_size}:{UNCHANGED}"
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return content_of(path) or UNFORESEEN
+
+
+def is_as_recorded(path: str, recorded: Recorded) -> bool:
+    """Whether a file has the SHA-256 that its package records."""
+    if not (recorded.digest and os.path.isfile(path)):
+        return False
+    digest = hashlib.sha256()
+    for block in _blocks(path):
+        digest.update(block)
+    as_pip_writes_it = "sha256=" + base64.urlsafe_b64encode(digest.digest()).decode().rstrip("=")
+    return recorded.digest in (as_pip_writes_it, digest.hexdigest())
+
+
+@lru_cache(maxsize=1 << 17)
+def _read(path: str, *state: int) -> Content:
+    """The content, cached since `undo` looks twice. Any write moves the change time, which is in `state`."""
+    size = checksum = 0
+    for block in _blocks(path):
+        size += len(block)
+        checksum = zlib.crc32(block, checksum)
+    return content(size, checksum)
+
+
+def _blocks(path: str) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            yield block
 
 
 def link_or_copy(source: str, target: str) -> None:

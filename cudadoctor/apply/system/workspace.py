@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cudadoctor.apply import system
@@ -17,6 +18,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.own_secrets import own_secrets
+from cudadoctor.subprocesses.cleaner import start_cleaner
 from cudadoctor.subprocesses.runner import run_holding_lock
 
 _QUOTED_LINES = 15
@@ -25,7 +27,8 @@ _QUOTED_LINES = 15
 @dataclass(frozen=True)
 class Workspace:
     prefix: Path
-    lock: int
+    lock: int | None  # None for a prefix that cannot be written, where no installer may run
+    cleaners: list[subprocess.Popen[bytes]] = field(default_factory=list)  # those that are at work
 
     def scratch(self, name: str) -> Path:
         folder = self.prefix / STATE_FOLDER / "scratch" / name
@@ -35,7 +38,21 @@ class Workspace:
     def new_scratch(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch("steps")))
 
+    @contextmanager
+    def large_scratch(self) -> Iterator[Path]:
+        """A new folder that another process removes afterwards, while we go on or after we are killed."""
+        folder = self.new_scratch()
+        cleaner = start_cleaner(folder)
+        try:
+            yield folder
+        finally:
+            assert cleaner.stdin
+            cleaner.stdin.close()
+            self.cleaners.append(cleaner)
+
     def clear(self) -> None:
+        while self.cleaners:
+            self.cleaners.pop().wait()
         shutil.rmtree(self.prefix / STATE_FOLDER / "scratch", ignore_errors=True)
 
     def run(
@@ -46,6 +63,7 @@ class Workspace:
         explain: Callable[[str], str] = str,
     ) -> tuple[str, str]:
         """An installer's standard output and error. None unsets a variable; `explain` reads a failure."""
+        assert self.lock is not None
         # Nameless files: a pipe would break under an installer that outlives us, and a log may hold secrets.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             status = run_holding_lock(self.lock, command, self._variables(variables), out, err)
@@ -56,7 +74,7 @@ class Workspace:
             # Before it is cut, since a private key is known by its first line.
             whole = without_credentials(f"{explain(output)}\n{errors}", own_secrets())
             said = "\n".join([line for line in whole.splitlines() if line.strip()][-_QUOTED_LINES:])
-            raise InstallerError(f"{name} failed with status {status}:\n{said}", status)
+            raise InstallerError(name, status, said)
         return output, errors
 
     def _variables(self, changes: Mapping[str, str | None]) -> dict[str, str]:
@@ -66,10 +84,7 @@ class Workspace:
 
 
 @contextmanager
-def lock_environment(prefix: str, progress: Callable[[str], None]) -> Iterator[Workspace]:
-    def on_wait() -> None:
-        progress("Waiting for another repair of this environment, or its installer, to end")
-
+def lock_environment(prefix: str | Path, on_wait: Callable[[], None]) -> Iterator[Workspace]:
     root = Path(prefix).resolve()
     with ExitStack() as stack:
         try:

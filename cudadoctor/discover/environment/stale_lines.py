@@ -14,8 +14,8 @@ from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.distributions.user_files import read_user_text
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import names_in
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.plans import VersionChange
 from cudadoctor.model.repairs import StaleLine
 from cudadoctor.model.values import satisfies
 

@@ -22,7 +22,7 @@ from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
 from cudadoctor.discover.probing import script_of
 from cudadoctor.errors import NoScratchError
 from cudadoctor.files import names_in, read_bytes, read_text, size_of
-from cudadoctor.subprocesses.cleaner import removed_at_exit
+from cudadoctor.subprocesses.cleaner import start_cleaner
 
 MOST_LOG = 2 << 20
 MOST_PROCESSES = 64
@@ -115,7 +115,7 @@ def program_watch(recorded_variables: str) -> Iterator[ProgramWatch]:
     with contextlib.ExitStack() as stack:
         try:
             folder = os.path.realpath(tempfile.mkdtemp(prefix="cudadoctor-run-"))
-            stack.enter_context(removed_at_exit(Path(folder)))
+            stack.enter_context(start_cleaner(Path(folder)))
             watch = ProgramWatch(folder, recorded_variables)
         except OSError as error:
             raise NoScratchError(error) from None

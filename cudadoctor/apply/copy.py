@@ -1,0 +1,99 @@
+"""A copy of an environment to rehearse in. Its files are hard links, so it costs little time and no space.
+
+That is safe because repairs and installers replace files, and never write into one. The few files that are
+written in place are really copied.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast
+
+import msgspec
+
+from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
+from cudadoctor.model.facts.variables import STATE_FOLDER
+
+_WRITTEN_IN_PLACE = (CONDA_HISTORY, "etc" + os.sep)
+_MOST_COPIED = 200 << 20
+T = TypeVar("T")
+
+
+class NoCopyError(Exception):
+    """Why there can be no cheap and separate copy."""
+
+
+@dataclass(frozen=True)
+class Copy:
+    spellings: tuple[str, ...]  # of the original's prefix
+    prefix: Path
+
+    def relocated(self, value: T) -> T:
+        """The text or record, naming the copy wherever it named the original."""
+        if isinstance(value, str):
+            original = "|".join(map(re.escape, self.spellings))
+            return cast(
+                T, re.sub(rf"(?<![\w./-])(?:{original})(?![\w.-])", lambda _: str(self.prefix), value)
+            )
+        if isinstance(value, tuple):
+            return cast(T, tuple(map(self.relocated, value)))
+        if isinstance(value, msgspec.Struct):
+            fields = msgspec.structs.asdict(value)
+            return type(value)(**{name: self.relocated(field) for name, field in fields.items()})
+        return value
+
+
+def make_copy(prefix: str, target: Path) -> Copy:
+    original = os.path.realpath(prefix)
+    copy = Copy((prefix, original), target)
+    copied = 0
+    folders = [""]
+    try:
+        for folder in folders:
+            os.mkdir(os.path.join(target, folder))
+            for entry in os.scandir(os.path.join(original, folder)):
+                name = os.path.join(folder, entry.name)
+                if entry.is_symlink():
+                    _copy_link(entry, name, original, copy)
+                elif entry.is_dir():
+                    folders += [] if _is_left_out(name) else [name]
+                elif entry.is_file() and name != ".lock":  # uv makes and removes that one meanwhile
+                    copied += _link_or_copy(entry, name, target, _MOST_COPIED - copied)
+    except OSError as error:
+        raise NoCopyError(f"{error.filename}: {error.strerror}") from error
+    return copy
+
+
+def _is_left_out(name: str) -> bool:
+    """A conda installation's base holds its cache and its other environments."""
+    return name in (STATE_FOLDER, "pkgs", "envs")
+
+
+def _copy_link(entry: os.DirEntry[str], name: str, original: str, copy: Copy) -> None:
+    leads_outside = not Path(os.path.realpath(entry.path)).is_relative_to(original)
+    if leads_outside and entry.is_dir() and ("-packages" in name or os.sep not in name):
+        raise NoCopyError(f"{name} is a link to a folder outside it, which a copy would share")
+    destination = os.readlink(entry.path)
+    if leads_outside and not os.path.isabs(destination):
+        destination = os.path.join(os.path.dirname(entry.path), destination)
+    else:
+        destination = copy.relocated(destination)
+    os.symlink(destination, copy.prefix / name)
+
+
+def _link_or_copy(entry: os.DirEntry[str], name: str, target: Path, allowance: int) -> int:
+    """The bytes that it took."""
+    path = os.path.join(target, name)
+    if not name.startswith(_WRITTEN_IN_PLACE):
+        try:
+            os.link(entry.path, path)
+            return 0
+        except OSError:
+            if entry.stat().st_size > allowance:
+                raise NoCopyError("its files cannot be linked") from None
+    shutil.copy2(entry.path, path)
+    return entry.stat().st_size

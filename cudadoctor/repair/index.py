@@ -1,0 +1,107 @@
+"""Ask the index what a change would move, and which releases there are. Nothing is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+from uv import find_uv_bin
+
+from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.installers.change import backend_for
+from cudadoctor.apply.installers.constraints import resolve_minimal
+from cudadoctor.apply.installers.uv import Release, UvBackend
+from cudadoctor.apply.installers.uv_for_pip import UvForPip
+from cudadoctor.apply.system.failures import InstallerError, RepairError, stop_if_disk_is_full
+from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.model.actions import PackageChange, VersionChange
+from cudadoctor.model.facts import Facts
+
+_ANY_WHEELS = PackageChange("pip", "install", ())
+
+
+class NoIndexError(Exception):
+    """The index could not be asked, so nothing is known about the request."""
+
+
+@dataclass
+class Resolver:
+    facts: Facts
+    workspace: Workspace
+    image: bool = False
+    _asks_pip: bool = False  # uv cannot work under pip's settings, and pip can
+    # By kind of package and index. Each question would wait for the same time-outs.
+    _failures: dict[tuple[str, str | None], NoIndexError] = field(default_factory=dict)
+    _releases: dict[tuple[str | None, ...], list[Release]] = field(default_factory=dict)
+
+    def resolve(self, change: PackageChange, earlier: Sequence[VersionChange] = ()) -> PackageChange:
+        """The change with all its moves, after the `earlier` ones. Raises RepairError if it cannot be met."""
+        if change.action != "remove" and (known := self._failures.get((change.manager, change.index))):
+            raise known
+        try:
+            return self._with_moves(change, earlier)
+        except NoIndexError as failure:
+            installer = self.facts.environment.pip
+            if installer and installer.name == "pip":
+                self._asks_pip = True
+                with suppress(RepairError):
+                    return self._with_moves(change, earlier)
+                self._asks_pip = False
+            self._failures[change.manager, change.index] = failure
+            raise
+
+    def releases(self, requirements: Sequence[str], index: str | None, *options: str) -> list[Release]:
+        """The newest release for each requirement, by uv's options. Empty where one has no wheel."""
+        if ("pip", index) in self._failures:
+            return []
+        question = (index, *options, *requirements)
+        if question not in self._releases:
+            try:
+                with self._backend(replace(_ANY_WHEELS, index=index)) as backend:
+                    found = backend.releases(requirements, *options) if isinstance(backend, UvBackend) else []
+            except (InstallerError, NoIndexError):
+                found = []
+            self._releases[question] = found
+        return self._releases[question]
+
+    def compile(self, requirements: Sequence[str], constraints: Sequence[str], *options: str) -> str:
+        """Pinned requirements for the whole set, without regard to what is installed."""
+        with self._backend(_ANY_WHEELS) as backend:
+            assert isinstance(backend, UvBackend)
+            return backend.compile(requirements, constraints, *options)
+
+    def _with_moves(self, change: PackageChange, earlier: Sequence[VersionChange]) -> PackageChange:
+        with self._backend(change, {move.name for move in earlier if not move.new}) as backend:
+            moves = resolve_minimal(backend, self.facts)
+            if change.action == "install":
+                arrived = {(move.name, move.new) for move in earlier}
+                moves = tuple(move for move in moves if (move.name, move.new) not in arrived)
+            size = backend.download_size(moves) if any(move.new for move in moves) else 0
+        return replace(change, resolved=moves, download=size)
+
+    @contextmanager
+    def _backend(self, change: PackageChange, removed: Collection[str] = ()) -> Iterator[InstallerBackend]:
+        backend = backend_for(change, self.facts.environment, self.workspace, image=self.image)
+        if change.manager == "pip":
+            backend.installed = [package for package in backend.installed if package.name not in removed]
+        if change.manager == "pip" and not self._asks_pip:
+            # The user's own uv may be too old to write the lock file that tells dates and sizes.
+            resolver = UvBackend if isinstance(backend, UvBackend) else UvForPip
+            launcher = (find_uv_bin(),)
+            backend = resolver(
+                change, backend.environment, self.workspace, launcher, backend.installed, not self.image
+            )
+        lock = self.workspace.prefix / ".lock"
+        had_lock = lock.exists()
+        try:
+            yield backend
+        except InstallerError as error:
+            stop_if_disk_is_full(error)
+            if backend.lacks_index(error):
+                raise NoIndexError(str(error)) from error
+            raise
+        finally:
+            if not had_lock:
+                lock.unlink(missing_ok=True)  # even a dry run of uv leaves it

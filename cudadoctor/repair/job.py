@@ -1,0 +1,113 @@
+"""What one command gives the engine: an environment's lock, a function that diagnoses, and a listener."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from cudadoctor.apply.system import treat_termination_as_interrupt
+from cudadoctor.apply.system.workspace import Workspace, lock_environment
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.discover.workplace import locate
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.journal import UNFINISHED_REPAIRS
+from cudadoctor.model.options import Options
+from cudadoctor.model.plans import Plan
+from cudadoctor.model.repairs import Listener, Progress
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.repair.planner import plans_in_order
+from cudadoctor.repair.planner.projects import with_project_commands
+from cudadoctor.repair.undo import clear_unfinished, journal_home
+
+# These two would find the very repair that is being verified.
+_ABOUT_REPAIRS = ("repair-pending", "repair-unfinished")
+# An image gets no hooks, and a copy has those of its original.
+_ABOUT_HOOKS = ("repair-lost",)
+
+
+class Diagnose(Protocol):
+    def __call__(self, options: Options, *, shell: Mapping[str, str] = ...) -> Diagnosis: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    options: Options
+    check: Diagnose
+    listener: Listener
+    workspace: Workspace
+    image: bool = False  # leave no journal, cache or activation hook
+    project: bool = False  # the project's manifest and lock file may change
+
+    def diagnose(self) -> Diagnosis:
+        return self.check(self._ignoring(*_ABOUT_REPAIRS, *(_ABOUT_HOOKS if self.image else ())))
+
+    def diagnose_rehearsal(self) -> Diagnosis:
+        return self.check(self._ignoring(*_ABOUT_REPAIRS, *_ABOUT_HOOKS))
+
+    def diagnose_copy(self, python: str, shell: Mapping[str, str]) -> Diagnosis:
+        options = replace(self._ignoring(*_ABOUT_REPAIRS, *_ABOUT_HOOKS), env=python, kernel=None)
+        return self.check(options, shell=shell)
+
+    def shell(self) -> Mapping[str, str]:
+        """The variables that the environment's Python starts from."""
+        kernel = self.options.kernel
+        return locate(self.options.env, kernel=kernel).variables if kernel else os.environ
+
+    def plans(self, diagnosis: Diagnosis) -> list[Plan]:
+        """The plan, and those to fall back on."""
+        plans, tables = plans_in_order(diagnosis, tables_for(diagnosis)), tables_for(diagnosis)
+        return (
+            plans
+            if self.project
+            else [with_project_commands(plan, diagnosis.facts, tables) for plan in plans]
+        )
+
+    def _ignoring(self, *rules: str) -> Options:
+        return replace(self.options, ignore=(*self.options.ignore, *rules))
+
+
+@contextmanager
+def open_job(
+    options: Options,
+    check: Diagnose,
+    listener: Listener,
+    *,
+    image: bool = False,
+    project: bool = False,
+    dry_run: bool = False,
+) -> Iterator[Job]:
+    """Lock the environment before the diagnosis, or another repair could leave the plan out of date."""
+    if image and options.kernel:
+        raise DoctorError("--image prints ENV lines, which reach every kernel; give --env and not --kernel")
+    treat_termination_as_interrupt()
+    prefix, environment = journal_home(options)
+    if project and environment:
+        require_project(environment)
+    if not os.access(prefix, os.W_OK):
+        if any(prefix.glob(UNFINISHED_REPAIRS)) and not dry_run:
+            raise DoctorError(f"a repair of {prefix} is unfinished; its owner must run `cudadoctor undo`")
+        yield Job(options, check, listener, Workspace(prefix, None), image, project)
+        return
+    with lock_environment(prefix, lambda: listener.progress(Progress("waiting"))) as workspace:
+        if not dry_run:
+            clear_unfinished(workspace, listener)
+        yield Job(options, check, listener, workspace, image, project)
+
+
+def require_project(environment: Environment) -> None:
+    if not (environment.project and environment.project.folder):
+        raise DoctorError(
+            f"--project needs the uv, Poetry, PDM or pixi project of {environment.prefix}, and none was "
+            "found. Run this in the project's folder, or leave the option out"
+        )
+
+
+def tables_for(diagnosis: Diagnosis) -> CudaTables:
+    return load_cuda_tables(diagnosis.facts.environment.platform)

@@ -1,0 +1,135 @@
+"""From goals to one plan. Pure: it needs no network and starts no installer.
+
+goals.py turns each finding's goals into actions, with the other modules making the choices. steps.py then
+judges which of them `fix` may take, and merges those into as few runs of an installer as can be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+
+from msgspec.structs import replace
+
+from cudadoctor.distributions.installers import source_build_command
+from cudadoctor.model.actions import GetBuild, Manual, Remove, RuleAdvice
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.findings import Diagnosis, Finding
+from cudadoctor.model.plans import Hindrance, Plan, Remedies, Step
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.repair.planner.components import leftover_wheels
+from cudadoctor.repair.planner.goals import (
+    Draft,
+    draft_of,
+    is_settled,
+    move_that_voids,
+    swaps_for,
+    with_sides_swapped,
+)
+from cudadoctor.repair.planner.projects import with_project_commands
+from cudadoctor.repair.planner.sources import from_own_index, with_makers_builds
+from cudadoctor.repair.planner.steps import steps_of
+
+_FOR_A_WARNING = Hindrance("warning")
+
+
+def make_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
+    """The plan for all errors and warnings, as if no project's tool governed the packages."""
+    return _plan(*_drafts(diagnosis.faults, diagnosis.facts, tables), diagnosis.facts)
+
+
+def plans_in_order(diagnosis: Diagnosis, tables: CudaTables) -> list[Plan]:
+    """The plan, and those to fall back on.
+
+    They take builds from their makers' index, then add-ons from the user's own, and last move the framework.
+    """
+    facts = diagnosis.facts
+    applied, advised = _drafts(diagnosis.faults, facts, tables)
+    plans = [_plan(applied, advised, facts)]
+    if any(change.moves for change in plans[0].package_changes):
+        plans += [make_plan(diagnosis, with_makers_builds(tables)), from_own_index(plans[0])]
+    if swapped := with_sides_swapped(applied, facts):
+        has_pin = any(search.pin for search in applied.searches)
+        plans.append(replace(_plan(swapped, advised, facts), restores_pins=has_pin))
+    return list(dict.fromkeys(plans))
+
+
+def offline_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
+    """The plan as `fix --dry-run` shows it. In a project, it has the commands of the project's tool."""
+    return with_project_commands(make_plan(diagnosis, tables), diagnosis.facts, tables)
+
+
+def without_packages(plan: Plan, diagnosis: Diagnosis) -> Plan:
+    """The plan where no release fits: what does not depend on the packages, and advice for the rest."""
+    blocked = {fault for step in plan.automatic if step.packages for fault in step.repairs}
+    kept = [step for step in plan.steps if step.safety == "manual" or blocked.isdisjoint(step.repairs)]
+    advice = Draft()
+    for finding in diagnosis.roots:
+        if finding.key in blocked:
+            for action in _advice_for(finding, diagnosis.facts):
+                advice.add(action, [finding.key])
+    return Plan((*kept, *steps_of(advice, diagnosis.facts)))
+
+
+def remedies(diagnosis: Diagnosis, tables: CudaTables) -> Remedies:
+    """Each root cause's part of the offline plan. A note, which `fix` leaves alone, gets advice."""
+    if diagnosis.selections:
+        return _remedies_of_a_lock(diagnosis, tables)
+    facts, steps = diagnosis.facts, offline_plan(diagnosis, tables).steps
+    parts = {}
+    for finding in diagnosis.roots:
+        if finding.severity == "info":
+            parts[finding] = tuple(steps_of(draft_of([finding], facts, tables), facts, _FOR_A_WARNING))
+        else:
+            parts[finding] = tuple(step for step in steps if finding.key in (*step.repairs, *step.settles))
+    return parts
+
+
+def _remedies_of_a_lock(diagnosis: Diagnosis, tables: CudaTables) -> Remedies:
+    """Each root cause's part of the plan for the first selection that has it."""
+    waiting = {(root.key, root.message): root for root in diagnosis.roots if root.goals}
+    parts: dict[Finding, Sequence[Step]] = dict.fromkeys(diagnosis.roots, ())
+    for selection in diagnosis.selections:
+        if own := [root for root in selection.roots if (root.key, root.message) in waiting]:
+            planned = remedies(selection, tables)
+            parts |= {waiting.pop((root.key, root.message)): planned[root] for root in own}
+    return parts
+
+
+def _advice_for(finding: Finding, facts: Facts) -> list[Manual]:
+    if texts := [goal.text for goal in finding.goals if goal.text]:
+        return list(map(RuleAdvice, texts))
+    addon = facts.framework(finding.subject)
+    command = source_build_command(addon.package, facts.environment) if addon and addon.extends else None
+    return [GetBuild(finding.subject, command=command)]
+
+
+def _drafts(faults: Sequence[Finding], facts: Facts, tables: CudaTables) -> tuple[Draft, Draft]:
+    """The actions to take, and those that are only advice: a warning is not worth a package's move."""
+    errors = [fault for fault in faults if fault.severity == "error"]
+    swaps, for_errors = swaps_for(errors, facts, tables), draft_of(errors, facts, tables).repairs
+    void = [fault for fault in faults if move_that_voids(fault, for_errors, facts)]
+    unsettled = [fault for fault in faults if fault in void or not is_settled(fault, swaps, facts)]
+    risky = [
+        fault for fault in unsettled if fault not in (*errors, *void) and _is_risky(fault, facts, tables)
+    ]
+    applied = draft_of([fault for fault in unsettled if fault not in risky], facts, tables)
+    for fault in faults:
+        if fault not in unsettled:
+            applied.settle(fault.key, swaps.get(fault.subject) or chain.from_iterable(swaps.values()))
+    return applied, draft_of(risky, facts, tables)
+
+
+def _is_risky(finding: Finding, facts: Facts, tables: CudaTables) -> bool:
+    """Whether its repair moves or removes anything but the NVIDIA wheels that an upgrade left behind."""
+    unsafe = [action for action in draft_of([finding], facts, tables).repairs if action.safety == "unsafe"]
+    leftovers = leftover_wheels(facts, tables) if unsafe else set()
+    return not all(
+        isinstance(action, Remove) and action.package.manager == "pip" and action.package.name in leftovers
+        for action in unsafe
+    )
+
+
+def _plan(applied: Draft, advised: Draft, facts: Facts) -> Plan:
+    steps = [*steps_of(applied, facts), *steps_of(advised, facts, _FOR_A_WARNING)]
+    return Plan(tuple(sorted(steps, key=lambda step: step.safety == "manual")))

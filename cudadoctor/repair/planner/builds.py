@@ -1,0 +1,235 @@
+"""Choose the build of a framework that suits the driver, the GPUs, the platform and the Python.
+
+The builds come from `builds` in the framework's YAML, and an add-on's versions from its `pairs`. A swap also
+removes what would get in the new build's way, and moves the add-ons along. Where the tables are silent,
+searches.py takes over.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.model.actions import Action, Install, NoKnownBuild, Remove
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.driver import Gpu
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.gpu_code import Image, architecture_number
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.findings import Goal
+from cudadoctor.model.repairs import MakersBuild
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
+from cudadoctor.model.values import major_of, release, satisfies
+from cudadoctor.repair.planner.cuda_major import neighbours_majors, suits_machine
+from cudadoctor.repair.planner.searches import other_major, other_release, paired_series, search_beside
+from cudadoctor.repair.planner.sources import index_of
+
+
+def swap_build(
+    framework: Framework, goals: Sequence[Goal], facts: Facts, tables: CudaTables
+) -> Iterator[Action]:
+    spec, parent = tables.framework(framework.name), facts.framework(framework.extends)
+    if parent:
+        yield from _addon(framework, parent, None, index_of(parent.package, tables), facts, tables)
+        return
+    choice = _choose(framework, spec, goals, facts, tables) if spec else None
+    if spec is None or choice is None:
+        yield from _without_a_table(framework, spec, goals, facts, tables)
+        return
+    build, version = choice
+    major = major_of(build.cuda)
+    requirements = [template.format(version=version) for template in build.install]
+    if "+" not in framework.version:  # `===` is only there to keep a local build out
+        requirements = [requirement.replace("===", "==") for requirement in requirements]
+    wanted = [Dependency(requirement).name for requirement in requirements]
+    installed = _present([*framework.variants, *wanted], build, facts)
+
+    yield from map(Remove, _present(build.removes, build, facts))
+    if build.manager == "pip":
+        for package in installed:
+            if package.name not in wanted and _is_other_variant(package, spec, major):
+                yield Remove(package)
+    yield from map(Remove, _leftovers(framework, major, facts, tables))
+    # Another build pins other versions of CUDA's packages.
+    cuda_packages = [
+        p for p in facts.packages if p.manager == build.manager and tables.is_infrastructure(p.name)
+    ]
+    has_channel = any(channel.rpartition("/")[2] == build.channel for channel in facts.environment.channels)
+    index = build.index or (None if has_channel else build.channel)
+    for requirement in requirements:
+        yield Install(requirement, build.manager, index, (*installed, *cuda_packages))
+    # A project's own bounds on CUDA's metapackage would hold the old major.
+    project, metapackage = facts.environment.project, tables.packages.metapackage
+    if project and major != major_of(framework.cuda) and build.manager == "pip":
+        for package in cuda_packages:
+            if package.name == metapackage and any(entry.name == metapackage for entry in project.declared):
+                yield Install(f"{metapackage}=={major}.*", "pip", moves=(package,))
+
+    for addon in facts.frameworks:
+        is_pip_addon = addon.extends == framework.name and addon.package.manager == build.manager == "pip"
+        # One that does not use CUDA itself can stay, as long as its framework keeps its version.
+        must_move = addon.backend not in ("unknown", "any") or version != framework.version
+        is_compiled = addon.build_evidence or not addon.inferred
+        # One with a binary for each CUDA release picks another by itself.
+        if is_pip_addon and is_compiled and must_move and not addon.choice:
+            yield from _addon(addon, framework, version, build.index, facts, tables)
+
+
+def _present(names: Sequence[str], build: Build, facts: Facts) -> list[Package]:
+    return list(filter(None, (facts.package(name, build.manager) for name in dict.fromkeys(names))))
+
+
+def _without_a_table(
+    framework: Framework, spec: FrameworkSpec | None, goals: Sequence[Goal], facts: Facts, tables: CudaTables
+) -> Iterator[Action]:
+    """A search for another CUDA major, if that is the fault. No index tells a CPU build from another."""
+    majors = [
+        major for major in tables.majors if _meets(major, goals) and suits_machine(major, facts, tables)
+    ]
+    if framework.cuda and majors and major_of(framework.cuda) not in majors and not (spec and spec.builds):
+        yield from other_major(framework, max(majors), facts, tables)
+    else:
+        yield NoKnownBuild(framework.name)
+
+
+def makers_builds(facts: Facts, tables: CudaTables) -> Iterator[MakersBuild]:
+    for framework in facts.frameworks:
+        spec = tables.framework(framework.name)
+        if spec and framework.package.manager == "pip":
+            builds = [
+                MakersBuild(framework.name, version, row.index)
+                for row in spec.builds
+                if row.index and _build_fits(row, (), facts, tables)
+                for version in row.versions
+                if spec.runs_on(version, facts.environment.python_version)
+            ]
+            if builds:
+                yield max(builds, key=lambda build: release(build.version))
+
+
+def _choose(
+    framework: Framework, spec: FrameworkSpec, goals: Sequence[Goal], facts: Facts, tables: CudaTables
+) -> tuple[Build, str] | None:
+    """The best build and version: by the user's index, the nearest version, the neighbours' CUDA major."""
+    installed = _package_to_keep(framework, spec, facts).version.partition("+")[0]
+    choices = []
+    for build in _rows_for(framework.package, spec):
+        if not _build_fits(build, goals, facts, tables):
+            continue
+        versions = (installed,) if satisfies(installed, build.available) else build.versions
+        for version in versions:
+            if version == installed:
+                choices += [] if _is_installed(build, framework) else [(build, version)]
+            elif spec.runs_on(version, facts.environment.python_version):
+                choices.append((build, version))
+    neighbours = neighbours_majors(framework, facts)
+
+    def cost(choice: tuple[Build, str]) -> tuple[bool, tuple[int, ...], bool]:
+        build, version = choice
+        return bool(build.index), _distance(version, installed), major_of(build.cuda) not in neighbours
+
+    return min(choices, key=cost, default=None)
+
+
+def _rows_for(package: Package, spec: FrameworkSpec) -> list[Build]:
+    rows = [row for row in spec.builds if row.manager == package.manager]
+    own = [row for row in rows if row.in_place_of and re.search(row.in_place_of, package.build)]
+    return own or [row for row in rows if not row.in_place_of]
+
+
+def _package_to_keep(framework: Framework, spec: FrameworkSpec, facts: Facts) -> Package:
+    """The framework's package. Where a CPU build lies on top of a GPU build, it is the one underneath."""
+    if framework.backend == "cpu" and framework.package.manager == "pip":
+        for build in spec.builds:
+            name = Dependency(build.install[0].format(version="0")).name
+            if name in framework.variants and (package := facts.package(name, "pip")):
+                return package
+    return framework.package
+
+
+def _build_fits(build: Build, goals: Sequence[Goal], facts: Facts, tables: CudaTables) -> bool:
+    major, environment = major_of(build.cuda) or 0, facts.environment
+    if build.machines and environment.machine not in build.machines:
+        return False
+    if build.platforms and environment.platform not in build.platforms:
+        return False
+    if not _meets(major, goals):
+        return False
+    return suits_machine(major, facts, tables) and _has_code(build, facts.driver.gpus, tables)
+
+
+def _meets(major: int, goals: Sequence[Goal]) -> bool:
+    return all(goal.cuda_major in (None, major) and major <= (goal.max_cuda_major or major) for goal in goals)
+
+
+def _has_code(build: Build, gpus: Sequence[Gpu], tables: CudaTables) -> bool:
+    if not build.architectures:
+        return True
+    cubins, isolated = list(map(Image, build.architectures)), tables.isolated_architectures(build.cuda)
+    for number in (architecture_number(gpu.capability) for gpu in gpus if gpu.capability):
+        if not any(cubin.runs_on(number, isolated=isolated) for cubin in cubins):
+            return False
+    return True
+
+
+def _is_installed(build: Build, framework: Framework) -> bool:
+    shared = min(len(release(build.cuda)), len(release(framework.cuda)))
+    return (
+        framework.backend == "cuda"
+        and shared > 0
+        and release(build.cuda)[:shared] == release(framework.cuda)[:shared]
+    )
+
+
+def _distance(version: str, installed: str) -> tuple[int, ...]:
+    return tuple(abs(a - b) for a, b in zip(release(version), release(installed), strict=False))
+
+
+def _is_other_variant(package: Package, spec: FrameworkSpec, major: int | None) -> bool:
+    """Whether it writes the same files, or is a plug-in for another major, which would be picked first."""
+    if re.fullmatch("|".join(spec.packages), package.name):
+        return True
+    backend = re.search(r"cuda(\d\d)|rocm", package.name)
+    return bool(backend and backend[1] != str(major))
+
+
+def _leftovers(
+    framework: Framework, major: int | None, facts: Facts, tables: CudaTables
+) -> Iterator[Package]:
+    """The old major's wheels, which would be loaded first, or share folders with the new ones."""
+    old = major_of(framework.cuda)
+    if old in (None, major) or framework.package.manager != "pip":
+        return
+    others_stay = old in neighbours_majors(framework, facts)
+    for package in facts.packages:
+        is_only_ours = set(package.required_by) == {framework.package.name}
+        if tables.wheel_major(package.name) == old and (is_only_ours or not others_stay):
+            yield package
+
+
+def _addon(
+    addon: Framework,
+    parent: Framework,
+    version: str | None,
+    index: str | None,
+    facts: Facts,
+    tables: CudaTables,
+) -> Iterator[Action]:
+    """The move of an add-on to its parent's `version`, or else to the installed one."""
+    package, series = addon.package, paired_series(addon, version or parent.version, tables)
+    if series and package.manager == "conda":
+        # conda-forge writes cuda126py311…, and the pytorch channel py311_cu124.
+        yield Install(f"{package.name}={series}=*cu*", "conda", moves=(package,))
+        return
+    if series and satisfies(package.version, f"=={series}") and not package.irreplaceable:
+        yield Remove(package)  # or the installer would call the requirement satisfied
+    search = replace(
+        search_beside(package, parent.package, facts), guesses=(f"=={series}",) if series else ()
+    )
+    if version:
+        search = replace(search, beside_version=version, pin="")
+    yield other_release(package, search, facts, index if package.manager == "pip" else None)

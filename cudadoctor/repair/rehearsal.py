@@ -1,0 +1,100 @@
+"""Apply a plan for a trial, examine the result, and take it back.
+
+That happens in a copy. Where a copy is dear or would not be separate, as in an image's layer, it happens in
+the environment itself, under the journal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from cudadoctor.apply.copy import Copy, NoCopyError, make_copy
+from cudadoctor.apply.system.files import replace_content, sites_of
+from cudadoctor.apply.transaction import Transaction
+from cudadoctor.discover.workplace import locate
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.plans import Plan
+from cudadoctor.model.repairs import Listener, Progress
+from cudadoctor.repair.job import Job
+from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    transaction: Transaction
+    diagnose: Callable[[], Diagnosis]
+    listener: Listener
+    copy: Copy | None = None
+
+    def play(self, plan: Plan, facts: Facts) -> Diagnosis:
+        """The diagnosis with the plan applied. Raises StoppedError where it cannot be applied."""
+        self.transaction.roll_back()  # a copy is only put back when another candidate needs it
+        try:
+            for step in plan.automatic:
+                here = self.copy.relocated(step) if self.copy else step
+                self.transaction.apply(here, facts, self.listener.describe(step))
+            return self.diagnose()
+        finally:
+            if self.copy is None:
+                self.transaction.roll_back()
+
+
+class Rehearsals:
+    """The place to rehearse in. Its copy can be made while the index is asked, and `close` removes it."""
+
+    def __init__(self, job: Job, environment: Environment) -> None:
+        self._job, self._environment = job, environment
+        self._stack = ExitStack()
+        self._copying: Future[Rehearsal] | None = None
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def prepare(self) -> Future[Rehearsal]:
+        if self._copying is None:
+            folder = self._stack.enter_context(self._job.workspace.large_scratch())
+            thread = self._stack.enter_context(ThreadPoolExecutor(1))
+            self._copying = thread.submit(_in_a_copy, self._job, self._environment, folder)
+        return self._copying
+
+    def rehearsal(self, *, may_touch: bool) -> Rehearsal:
+        """Raises NoCopyError where there can be no copy, and the environment itself must stay as it is."""
+        try:
+            return self.prepare().result()
+        except NoCopyError as error:
+            if not may_touch:
+                raise
+            job = self._job
+            job.listener.progress(Progress("no-copy", str(error)))
+            transaction = Transaction(job.workspace, self._environment, image=job.image)
+            return Rehearsal(transaction, job.diagnose_rehearsal, job.listener)
+
+
+def _in_a_copy(job: Job, original: Environment, folder: Path) -> Rehearsal:
+    if job.image:
+        raise NoCopyError("a copy would double an image's layer")
+    if original.kind == "system":
+        raise NoCopyError("it is the system's Python")
+    copy = make_copy(original.prefix, folder / job.workspace.prefix.name)
+    if saved := copy.relocated(read_saved_changes(original.prefix)):
+        replace_content(Path(saved_variables_path(copy.prefix)), saved_variables_text(saved).encode())
+    shell = {name: copy.relocated(value) for name, value in job.shell().items()}
+    try:
+        environment = locate(copy.relocated(original.python), shell).environment
+    except DoctorError as error:
+        raise NoCopyError(f"its Python does not start in a copy: {error}") from error
+    # A wrapper script or PYTHONHOME can lead the copy's Python back to the original.
+    if not all(
+        Path(own).is_relative_to(copy.prefix) for own in (environment.prefix, sites_of(environment)[0])
+    ):
+        raise NoCopyError("the Python of a copy would still use the original's packages")
+    transaction = Transaction(replace(job.workspace, prefix=copy.prefix), environment, image=False)
+    return Rehearsal(transaction, partial(job.diagnose_copy, environment.python, shell), job.listener, copy)

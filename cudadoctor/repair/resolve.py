@@ -1,0 +1,239 @@
+"""`resolve`: say what to install on a machine. It asks the index, and changes nothing."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cudadoctor.apply.system.workspace import lock_environment
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.distributions.installers import command_for
+from cudadoctor.distributions.locks.records import Target
+from cudadoctor.distributions.requested import Requested
+from cudadoctor.distributions.requirements import Dependency, written_name
+from cudadoctor.model.actions import InstallSet, PackageChange
+from cudadoctor.model.credentials import without_credentials
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import Environment, Installer
+from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.plans import Step, Stopped, UnknownCuda
+from cudadoctor.model.repairs import PassedOver, Progress, Resolution
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import major_of, minor_series, release, satisfies
+from cudadoctor.repair.index import Resolver
+from cudadoctor.repair.planner.builds import makers_builds
+from cudadoctor.repair.planner.cuda_major import namesake, suits_machine
+from cudadoctor.repair.planner.projects import project_commands
+from cudadoctor.repair.planner.sources import with_gpu_builds
+from cudadoctor.repair.search import Budget, Candidates, Trial, best_of, run_search
+from cudadoctor.repair.set_search import PackageSet, SetRequest
+
+MOST_SETS = 60
+_TITLE = "what to install"
+
+
+def resolve(
+    requested: Requested,
+    target: Target,
+    here: Facts,
+    judge: Callable[[Facts], Diagnosis],
+    progress: Callable[[Progress], None],
+) -> Resolution:
+    """`here` gives the Python, the installer and its settings, and the driver."""
+    own_python = here.environment.python_version
+    python = target.python or (own_python if satisfies(own_python, requested.requires_python) else None)
+    environment = Target(target.subdir, python).environment(_TITLE, requested.requires_python)
+    tables = load_cuda_tables(environment.platform)
+    majors = [major for major in reversed(tables.majors) if suits_machine(major, here, tables)]
+    with_installer = replace(here.environment, pip=here.environment.pip or Installer("uv", ("uv",)))
+
+    progress(Progress("asking"))
+    with (
+        tempfile.TemporaryDirectory(prefix="cudadoctor-") as folder,
+        lock_environment(folder, lambda: None) as workspace,
+    ):
+        resolver = Resolver(replace(here, environment=with_installer), workspace)
+        results: list[PackageSet | Stopped] = []
+        asked: list[list[str]] = []
+        for major in majors or tables.majors[:1]:
+            wheels = with_gpu_builds(requested.wheels, major, tables)
+            if requested.conda or wheels not in asked:
+                asked.append(wheels)
+                request = SetRequest(requested, wheels, major, target, environment, resolver, tables, judge)
+                results.append(_best_set(request, progress))
+            if _cost(results[-1]) == (False, False, False):
+                break
+        best = min(results, key=_cost)
+        if isinstance(best, Stopped):
+            nothing = Diagnosis(replace(here, environment=environment, frameworks=(), lock=True), (), ())
+            return Resolution(nothing, False, refusal=best.detail)
+        resolution = _without_a_fit(best, majors) if best.diagnosis.errors else _fit(best, here)
+    return replace(
+        resolution,
+        passed_over=tuple(_passed_over(best)),
+        skipped_lines=tuple(requested.skipped_lines),
+        skipped_extras=tuple(requested.skipped_extras),
+    )
+
+
+def _best_set(request: SetRequest, progress: Callable[[Progress], None]) -> PackageSet | Stopped:
+    """The newest set that fits, else the last that was tried, else why not even the newest set exists."""
+
+    def judged(candidate: PackageSet) -> Trial[PackageSet]:
+        if bounds := tuple(name + hold.bound for name, hold in candidate.holds.items()):
+            progress(Progress("trying", requirements=bounds))
+        return request.trial(candidate)
+
+    candidates = Candidates(request)
+    candidates.begin()
+    trials = run_search(candidates, judged, Budget(MOST_SETS, MOST_SETS))
+    if not trials:
+        refusal = candidates.refusals[0]
+        assert isinstance(refusal, Stopped)
+        return refusal
+    return (best_of(trials) or trials[-1]).candidate
+
+
+def _cost(result: PackageSet | Stopped) -> tuple[bool, bool, bool]:
+    """Whether there is no set, whether it has errors, and whether a second CUDA doubles its download."""
+    if isinstance(result, Stopped):
+        return True, True, True
+    frameworks = [
+        framework for framework in result.diagnosis.facts.frameworks if framework.role != "incidental"
+    ]
+    majors = {major_of(framework.cuda) for framework in frameworks if framework.cuda}
+    return False, bool(result.diagnosis.errors), len(majors) > 1
+
+
+def _passed_over(chosen: PackageSet) -> Iterator[PassedOver]:
+    """Of a package's releases that do not fit, the oldest speaks for all."""
+    for name, hold in chosen.holds.items():
+        package = chosen.diagnosis.facts.package(name)
+        taken = package and package.version.partition("+")[0]
+        # Another build of the same release is nothing newer.
+        passed = [(version, why) for version, why in hold.passed_over if version.partition("+")[0] != taken]
+        yield from (PassedOver(name, why) for _, why in passed if isinstance(why, UnknownCuda))
+        if unfit := [(version, why) for version, why in passed if not isinstance(why, UnknownCuda)]:
+            yield PassedOver(name, unfit[-1][1], unfit[0][0] if unfit[0][0] != unfit[-1][0] else None)
+
+
+def _fit(chosen: PackageSet, here: Facts) -> Resolution:
+    request, facts = chosen.request, chosen.diagnosis.facts
+    requested = request.requested
+    names = [*map(written_name, requested.conda), *(Dependency(text).name for text in request.wheels)]
+    wanted = tuple(filter(None, map(facts.package, dict.fromkeys([*names, *chosen.holds]))))
+    pins = [chosen.pin(package) for package in facts.packages if package.manager == "pip"]
+    wheel_bytes = request.wheel_bytes(pins, facts.environment) if pins else 0
+    versions = {framework.name: release(framework.version)[:2] for framework in facts.frameworks}
+    builds = makers_builds(facts, request.tables) if any(_passed_over(chosen)) else ()
+    # As `conda list --export` writes it.
+    exported = [f"{package.name}={package.version}={package.build or 'pypi_0'}" for package in facts.packages]
+    lines = exported if requested.conda else [*map(without_credentials, requested.options), *pins]
+    return Resolution(
+        chosen.diagnosis,
+        True,
+        wanted,
+        download=None if wheel_bytes is None else wheel_bytes + chosen.conda_bytes,
+        steps=tuple(_steps(chosen, wanted, here)),
+        requirements=tuple(lines),
+        replaced=tuple(
+            pair for pair in zip(requested.wheels, request.wheels, strict=True) if pair[0] != pair[1]
+        ),
+        makers_builds=tuple(
+            build for build in builds if release(build.version)[:2] > versions[build.framework]
+        ),
+    )
+
+
+def _steps(chosen: PackageSet, wanted: Sequence[Package], here: Facts) -> Iterator[Step]:
+    request, environment = chosen.request, here.environment
+    extras = {asked.name: asked.extras for asked in map(Dependency, request.wheels)}
+    pins = [
+        chosen.pin(package, extras.get(package.name, ())) for package in wanted if package.manager == "pip"
+    ]
+    options = [
+        word for line in request.requested.options for word in without_credentials(line).split(maxsplit=1)
+    ]
+    change = PackageChange("pip", "install", (*options, *pins))
+    if request.requested.conda:
+        override = request.cuda if here.build else None
+        yield Step(InstallSet("new-conda", cuda_override=override), command=_conda_command(chosen, wanted))
+        if pins:
+            yield Step(InstallSet("that-conda"), command=("python", "-m", "pip", "install", *change.named))
+    elif environment.project and environment.project.folder:
+        changes = [replace(change, named=tuple(pins))]
+        for action in project_commands(changes, environment.project, here, request.tables):
+            yield Step(action, command=action.command)
+    elif _is_the_target(environment, request.environment) and (command := command_for(change, environment)):
+        yield Step(InstallSet("this"), command=command)
+    else:
+        installer = (
+            ("uv", "pip") if environment.pip and environment.pip.name == "uv" else ("python", "-m", "pip")
+        )
+        action_elsewhere = InstallSet("another", minor_series(request.environment.python_version))
+        yield Step(action_elsewhere, command=(*installer, "install", *change.named))
+
+
+def _conda_command(chosen: PackageSet, wanted: Sequence[Package]) -> tuple[str, ...]:
+    request = chosen.request
+    channels = [
+        word for name in request.requested.channels for word in ("--channel", without_credentials(name))
+    ]
+    # The build strings keep a machine with no driver from getting CPU builds.
+    specs = {
+        locked.name: f"{locked.name}={locked.version}={locked.build}"
+        for locked in chosen.packages
+        if locked.manager == "conda"
+        and "cuda" in locked.build
+        and not request.tables.is_infrastructure(locked.name)
+    }
+    for package in wanted:
+        if package.manager == "conda":
+            specs.setdefault(package.name, f"{package.name}={package.version}")
+    return (*request.conda, "create", "--name", "gpu", *channels, *specs.values(), request.conda_specs[-1])
+
+
+def _is_the_target(here: Environment, target: Environment) -> bool:
+    def traits(environment: Environment) -> tuple[str | None, ...]:
+        return minor_series(environment.python_version), environment.platform, environment.machine
+
+    return traits(here) == traits(target) and here.kind != "system"
+
+
+def _without_a_fit(last: PackageSet, majors: Sequence[int]) -> Resolution:
+    request, diagnosis = last.request, last.diagnosis
+    facts, finding, tables = diagnosis.facts, diagnosis.errors[0], request.tables
+    framework = facts.framework(finding.subject)
+    names = list(framework.variants) if framework else [goal.package or "" for goal in finding.goals]
+    for name in names:
+        package = facts.package(name)
+        names += [other for other in (package.required_by if package else ()) if other not in names]
+    asked = [*request.requested.conda, *request.wheels]
+    faulty = facts.package(names[0]) if names else None
+    other = namesake(faulty, majors[0], tables) if faulty and majors else None
+    return Resolution(
+        diagnosis,
+        False,
+        culprits=tuple(text for name in names for text in asked if Dependency(text).name == name),
+        lowest_driver=_lowest_driver(diagnosis, tables),
+        namesake=(other, majors[0]) if other and other not in names else None,
+        makers_builds=tuple(
+            build for build in makers_builds(facts, tables) if build.framework == finding.subject
+        ),
+    )
+
+
+def _lowest_driver(diagnosis: Diagnosis, tables: CudaTables) -> str | None:
+    """The oldest driver with which the set would fit, where nothing but the driver is at fault."""
+    lacks_code = any(
+        each.family == "gpu-unsupported" and each.severity != "info" for each in diagnosis.findings
+    )
+    if lacks_code or any(error.family != "driver-too-old" for error in diagnosis.errors):
+        return None
+    frameworks = filter(None, (diagnosis.facts.framework(error.subject) for error in diagnosis.errors))
+    needed = max((major_of(framework.cuda) or 0 for framework in frameworks), default=0)
+    first = tables.cuda_release(f"{needed}.0")
+    return first.driver if first else None

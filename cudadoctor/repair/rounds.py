@@ -1,0 +1,161 @@
+"""The rounds of one `fix`: what was applied, how much of it is kept, and the outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from types import TracebackType
+
+from cudadoctor.apply.activation.shell_profiles import profile_lines
+from cudadoctor.apply.system.failures import StoppedError
+from cudadoctor.apply.transaction import Transaction
+from cudadoctor.discover.environment.stale_lines import stale_lines
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.journal import SavedRepair
+from cudadoctor.model.plans import Attempt, Plan, Reason, Step, Stopped
+from cudadoctor.model.repairs import FixOutcome, Progress
+from cudadoctor.repair.consent import confirm_sync, named_packages
+from cudadoctor.repair.job import Job, tables_for
+from cudadoctor.repair.planner.projects import with_project_commands
+from cudadoctor.repair.verdict import (
+    Round,
+    Verdict,
+    applied_steps,
+    judge,
+    mends_error,
+    moved_in_vain,
+    untried,
+)
+
+
+class Rounds:
+    """Leaving its context commits the rounds that were kept. An interrupt or a bug takes back even those."""
+
+    def __init__(self, job: Job, diagnosis: Diagnosis) -> None:
+        self._job, self._first = job, diagnosis
+        self._transaction = Transaction(job.workspace, diagnosis.facts.environment, image=job.image)
+        self._rounds: list[Round] = []
+        self._kept = 0  # how many of them
+        self._unverified: tuple[Plan, Plan] | None = None  # the guess and the plan of the round under way
+        self._failures: list[Attempt] = []
+        self._last: Plan | None = None  # what the search left where it had no further step
+        self._was_declined = False
+        self._journal: SavedRepair | None = None
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """The latest one."""
+        return self._rounds[-1].after if self._rounds else self._first
+
+    def untried_plans(self) -> list[Plan]:
+        return [untried(plan, self._rounds) for plan in self._job.plans(self.diagnosis)]
+
+    def named(self, plans: Sequence[Plan]) -> set[str]:
+        """The packages that the very first plan said it may move."""
+        return named_packages(self._rounds[0].guess if self._rounds else plans[0])
+
+    def apply(self, guess: Plan, plan: Plan) -> None:
+        self._unverified, listener = (guess, plan), self._job.listener
+        for number, step in enumerate(plan.automatic, start=1):
+            listener.progress(Progress("applying", step=step, number=number, total=len(plan.automatic)))
+            confirm = partial(confirm_sync, listener, step, self.diagnosis)
+            self._transaction.apply(step, self.diagnosis.facts, listener.describe(step), confirm)
+
+    def verify(self) -> Verdict:
+        assert self._unverified
+        self._job.listener.progress(Progress("verifying"))
+        self._rounds.append(Round(self.diagnosis, *self._unverified, self._job.diagnose()))
+        verdict, self._unverified = judge(self._rounds), None
+        self._failures = list(map(Attempt, verdict.failures))
+        return verdict
+
+    def keep(self) -> None:
+        self._transaction.keep()
+        self._kept = len(self._rounds)
+
+    def end_with(self, plan: Plan | None) -> None:
+        """Stop at a plan with no automatic step, or at None where the user has declined one."""
+        self._last, self._was_declined = plan, plan is None
+        has_searched = plan and self._rounds and self.untried_plans()[0].automatic
+        if plan and has_searched and (in_vain := moved_in_vain(self._rounds)):
+            self._kept, self._failures = 0, [*map(Attempt, in_vain), *plan.tried]
+
+    def fail(self, error: Exception) -> None:
+        """Note the error. A refusal that comes before any change is raised again."""
+        if isinstance(error, DoctorError) and not (self._rounds or self._unverified):
+            raise error
+        reason: Reason = error.reason if isinstance(error, StoppedError) else Stopped("error", str(error))
+        self._failures = [Attempt(reason)]
+
+    def __enter__(self) -> Rounds:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> bool:
+        if error is None and self._kept:
+            try:
+                self._tell(self._transaction.roll_back_to_kept())
+                self._transaction.commit()
+            except (OSError, KeyboardInterrupt) as late:
+                error = late
+            else:
+                self._journal = self._transaction.close()
+                return False
+        self._kept = 0
+        self._tell(self._transaction.roll_back())
+        if isinstance(error, KeyboardInterrupt | OSError):
+            is_interrupt = isinstance(error, KeyboardInterrupt)
+            self._failures = [Attempt(Stopped("interrupt" if is_interrupt else "error", str(error)))]
+            return True
+        return False
+
+    def outcome(self) -> FixOutcome:
+        if self._kept:
+            return self._repaired(self._rounds[: self._kept])
+        if self._failures:
+            steps = (
+                *applied_steps(self._rounds),
+                *(self._unverified[1].automatic if self._unverified else ()),
+            )
+            return FixOutcome("rolled-back", self._first, steps, failures=tuple(self._failures))
+        left = self._last or self._job.plans(self._first)[0]
+        return FixOutcome(
+            "declined" if self._was_declined else "unchanged",
+            self._first,
+            remaining=_for_the_user(left, self._first),
+            tried=left.tried,
+        )
+
+    def _repaired(self, rounds: Sequence[Round]) -> FixOutcome:
+        verdict, after, steps = judge(rounds), rounds[-1].after, applied_steps(rounds)
+        is_last = self._last is not None and len(rounds) == len(self._rounds)
+        left = self._last if self._last and is_last else untried(self._job.plans(after)[0], rounds)
+        by_variable = (
+            step.variable and mends_error(step, each.before)
+            for each in rounds
+            for step in each.plan.automatic
+        )
+        return FixOutcome(
+            "repaired",
+            after,
+            applied=steps,
+            remaining=_for_the_user(left, after),
+            moves=self._transaction.moves,
+            failures=tuple(self._failures),
+            unverified=verdict.doubts,
+            new_warnings=verdict.new_warnings,
+            tried=(*(attempt for each in rounds for attempt in each.plan.tried), *left.tried),
+            journal=self._journal,
+            profile_lines=profile_lines([step.variable for step in steps if step.variable]),
+            stale_lines=stale_lines(self._transaction.moves, after.facts.environment),
+            image=self._job.image,
+            awaits_env_lines=self._job.image and any(by_variable),
+        )
+
+    def _tell(self, notes: Sequence[str]) -> None:
+        for note in notes:
+            self._job.listener.progress(Progress("kept", note))
+
+
+def _for_the_user(plan: Plan, diagnosis: Diagnosis) -> tuple[Step, ...]:
+    return with_project_commands(plan, diagnosis.facts, tables_for(diagnosis)).steps

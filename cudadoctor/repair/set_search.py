@@ -1,0 +1,230 @@
+"""The search of `resolve`: the solver gives the newest set, and the rules judge it as a lock file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cudadoctor.apply.installers.conda import conda_program, solve_new_environment
+from cudadoctor.apply.installers.uv import Release
+from cudadoctor.apply.system.failures import InstallerError
+from cudadoctor.discover.locked import locked_facts
+from cudadoctor.distributions.locks.conda import conda_environment
+from cudadoctor.distributions.locks.records import Lock, Locked, Selection, Target
+from cudadoctor.distributions.locks.requirements import pinned
+from cudadoctor.distributions.requested import Requested
+from cudadoctor.distributions.requirement_files import lines_of
+from cudadoctor.distributions.requirements import Dependency, written_name
+from cudadoctor.errors import DoctorError
+from cudadoctor.model.actions import Search, Words
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Package
+from cudadoctor.model.facts.roles import base_packages
+from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.plans import AfterSuccessor, Fault, Stopped, UnknownCuda
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import minor_series, next_series
+from cudadoctor.repair.index import NoIndexError, Resolver
+from cudadoctor.repair.planner.searches import earlier_release, searches_against
+from cudadoctor.repair.releases import AskIndex, successors_date, uploaded_before
+from cudadoctor.repair.search import Hold, Objection, Trial, UnfitError
+
+# For another machine, the glibc of Ubuntu 22.04. uv's plain `linux` is older than some GPU wheels.
+_UV_PLATFORMS = {
+    "linux-64": "x86_64-manylinux_2_35",
+    "linux-aarch64": "aarch64-manylinux_2_35",
+    "win-64": "x86_64-pc-windows-msvc",
+}
+
+
+@dataclass(frozen=True)
+class PackageSet:
+    request: SetRequest
+    holds: Mapping[str, Hold]
+    packages: Sequence[Locked]
+    environment: Environment
+    conda_bytes: int
+    download = 0  # judging it fetches no package
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        request, selection = self.request, Selection("", tuple(self.packages))
+        lock = Lock(self.environment, (selection,))
+        return request.judge(locked_facts(lock, selection, request.resolver.facts.driver, request.tables))
+
+    def pin(self, package: Package, extras: Sequence[str] = ()) -> str:
+        """The package's exact requirement: with `===`, where `==` would let in a build that does not fit."""
+        hold = self.holds.get(package.name)
+        has_rival = hold and any(bound.startswith(f"!={package.version}+") for bound in hold.bounds)
+        name = f"{package.name}[{','.join(extras)}]" if extras else package.name
+        return f"{name}{'===' if has_rival else '=='}{package.version}"
+
+
+@dataclass
+class SetRequest:
+    """What `resolve` is asked for, with GPU builds of one CUDA major at most. No environment is touched."""
+
+    requested: Requested
+    wheels: Sequence[str]  # the requested ones, as GPU builds
+    major: int
+    target: Target
+    environment: Environment  # the target's
+    resolver: Resolver
+    tables: CudaTables
+    judge: Callable[[Facts], Diagnosis]
+    searches = ()
+
+    def resolve(self, holds: Mapping[str, Hold]) -> PackageSet:
+        def held(manager: str) -> list[str]:
+            own = {name: hold for name, hold in holds.items() if hold.search.manager == manager}
+            return [name + bound for name, hold in own.items() for bound in hold.bounds]
+
+        environment, packages, conda_bytes = self.environment, list[Locked](), 0
+        if self.requested.conda:
+            packages, conda_bytes = self._from_conda([*self.conda_specs, *held("conda")])
+            environment = conda_environment(environment.prefix, packages, self.target)
+        if self.wheels:
+            packages += self._beside_conda(self._from_index(self.wheels, held("pip"), environment), packages)
+        return PackageSet(self, holds, packages, environment, conda_bytes)
+
+    def version_in(self, candidate: PackageSet, package: str) -> str:
+        """Every package is the solver's choice. It is empty for one that the set does without."""
+        own = [locked for locked in candidate.packages if locked.name == package]
+        return f"{own[0].version} {own[0].build}".strip() if own else ""
+
+    def index_for(self, search: Search) -> AskIndex:
+        return self._ask if search.manager == "pip" else lambda requirement, *options: None
+
+    def trial(self, candidate: PackageSet) -> Trial[PackageSet]:
+        facts = candidate.diagnosis.facts
+        addons = {framework.name for framework in facts.frameworks if framework.extends}
+        # Which add-on fits is known only once its framework has settled.
+        errors = sorted(candidate.diagnosis.errors, key=lambda error: error.subject in addons)
+        failures = [
+            Objection(Fault("new", error), tuple(searches_against(error, facts, self.tables)))
+            for error in errors
+        ]
+        if failures:
+            return Trial(candidate, failures)
+        return Trial(candidate, flaws=[*self._unknown_builds(candidate), *self._late_addons(candidate)])
+
+    def wheel_bytes(self, pins: Sequence[str], on: Environment) -> int | None:
+        releases = self.resolver.releases([*self.requested.options, *pins], None, *self._options(on))
+        sizes = [release.size for release in releases]
+        return None if None in sizes or not sizes else sum(filter(None, sizes))
+
+    @property
+    def conda_specs(self) -> list[str]:
+        python = self.target.python
+        own = [spec for spec in self.requested.conda if not (python and Dependency(spec).name == "python")]
+        return [*own, *([f"python={python}"] if python else []), f"{CONDA_CUDA_PIN}<{self.major + 1}"]
+
+    @property
+    def cuda(self) -> str:
+        """The driver's, which conda's solver is told to assume."""
+        return self.resolver.facts.driver.cuda or f"{self.major}.9"
+
+    @cached_property
+    def conda(self) -> Words:
+        return conda_program(self.resolver.facts.environment)
+
+    def _unknown_builds(self, candidate: PackageSet) -> Iterator[Objection]:
+        """Just below releases that do not fit, one that the tables lack may well be of their kind."""
+        facts = candidate.diagnosis.facts
+        for framework in facts.frameworks:
+            spec, hold = self.tables.framework(framework.name), candidate.holds.get(framework.package.name)
+            if framework.backend == "cuda" and not framework.cuda and spec and spec.builds and hold:
+                yield Objection(
+                    UnknownCuda(framework.package), (earlier_release(framework, facts, self.tables),)
+                )
+
+    def _late_addons(self, candidate: PackageSet) -> Iterator[Objection]:
+        """A compiled add-on that no rule judges should be the release of its framework's time."""
+        facts = candidate.diagnosis.facts
+        parts = {
+            name for framework in facts.frameworks if not framework.extends for name in framework.variants
+        }
+        for framework in filter(None, (facts.package(name, "pip") for name in sorted(base_packages(facts)))):
+            for addon in filter(None, map(facts.package, framework.required_by)):
+                spec = self.tables.framework(addon.name)
+                if addon.name in (*candidate.holds, *parts) or (spec and (spec.pairs or spec.variant)):
+                    continue
+                if version := self._release_of_the_time(addon, framework, candidate.environment):
+                    bounds, beside = f"<={version}", (framework.name, framework.version)
+                    search = Search(
+                        addon.name, "pip", addon.version, "", (bounds,), *beside, only_guesses=True
+                    )
+                    yield Objection(AfterSuccessor(addon, framework), (search,))
+
+    def _release_of_the_time(self, addon: Package, framework: Package, on: Environment) -> str | None:
+        """The last release before the framework's next one, if the add-on is newer and allows that too."""
+        own = self._ask(f"{addon.name}=={addon.version}")
+        cutoff = successors_date(framework.name, framework.version, self._ask)
+        if not (own and own.is_compiled and own.uploaded and cutoff and own.uploaded > cutoff):
+            return None
+        later = f"{framework.name}>={next_series(framework.version)}"
+        try:
+            self._from_index([f"{addon.name}=={addon.version}", later], [], on)
+        except UnfitError:
+            return None  # it declares its bounds
+        earlier = self._ask(addon.name, uploaded_before(cutoff))
+        return earlier.version if earlier else None
+
+    def _ask(self, requirement: str, *options: str) -> Release | None:
+        lines = [*self.requested.options, requirement]
+        return next(
+            iter(self.resolver.releases(lines, None, *options, *self._options(self.environment))), None
+        )
+
+    def _from_index(self, wheels: Sequence[str], constraints: Sequence[str], on: Environment) -> list[Locked]:
+        # Even the metadata of a GPU package's source can take a compiler, or the framework.
+        names = [
+            name for spec in self.tables.frameworks if spec.extends or spec.builds for name in spec.packages
+        ]
+        never_built = [f"--only-binary={name}" for name in names if written_name(name) == name]
+        lines = [*self.requested.options, *wheels]
+        try:
+            text = self.resolver.compile(lines, constraints, *self._options(on), *never_built)
+        except NoIndexError as error:
+            raise DoctorError(f"the index could not be asked. {error}") from error
+        except InstallerError as error:
+            raise UnfitError(Stopped("unsolvable", error.said)) from error
+        packages, _ = pinned(lines_of(on.prefix, text), on)
+        addresses = (line.index_address for line in lines_of("", "\n".join(self.requested.options)))
+        indexes = tuple(filter(None, addresses))
+        return [package._replace(indexes=indexes) for package in packages]
+
+    def _from_conda(self, specs: Sequence[str]) -> tuple[list[Locked], int]:
+        words = [*(word for channel in self.requested.channels for word in ("--channel", channel)), *specs]
+        variables = {"CONDA_OVERRIDE_CUDA": self.cuda, "CONDA_SUBDIR": self.target.subdir}
+        try:
+            return solve_new_environment(
+                self.resolver.workspace, self.conda, words, variables, self.environment.prefix
+            )
+        except InstallerError as error:
+            raise UnfitError(Stopped("unsolvable", str(error))) from error
+
+    def _beside_conda(self, wheels: Sequence[Locked], from_conda: Sequence[Locked]) -> Sequence[Locked]:
+        """The wheels that are still needed, since pip leaves alone what conda has installed."""
+        if not from_conda:
+            return wheels
+        taken = {package.name for package in from_conda}
+        taken |= {
+            name for spec in self.tables.frameworks if taken & set(spec.conda) for name in spec.packages
+        }
+        named = {wheel.name: wheel for wheel in wheels if wheel.name not in taken}
+        queue = [Dependency(text).name for text in self.wheels if Dependency(text).name in named]
+        for name in queue:
+            queue += [other for other in named[name].needs or () if other in named and other not in queue]
+        return [wheel for wheel in wheels if wheel.name in queue]
+
+    def _options(self, on: Environment) -> list[str]:
+        here = self.resolver.facts.environment
+        options = []
+        if (on.platform, on.machine) != (here.platform, here.machine):
+            options.append(f"--python-platform={_UV_PLATFORMS[self.target.subdir]}")
+        if minor_series(on.python_version) != minor_series(here.python_version):
+            options.append(f"--python-version={on.python_version}")
+        return options
