@@ -127,7 +127,7 @@ def check(
         strict=strict,
         rules=_texts(rules),
         ignore=_texts(ignore),
-        meant=_texts(meant),
+        check_for=_texts(meant),
     )
     started = time.monotonic()
     diagnosis = workflow.check(options)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import open_regular
 from cudadoctor.json_text import from_json, to_json
-from cudadoctor.model.facts.variables import SAVED_VARIABLES, STATE_FOLDER, SavedVariables, VariableChange
+from cudadoctor.model.facts.environment import SAVED_VARIABLES, STATE_FOLDER, SavedVariables, VariableChange
 
 _SCHEMA = 1
 

@@ -1,5 +1,6 @@
 # Test it:  cudadoctor rules test examples/team-rule.yaml
 # Use it:   cudadoctor check --rules examples/team-rule.yaml
+schema: 2
 id: team-numba-cache
 family: compiler-mismatch
 severity: error

@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["cudadoctor"]):
     from cudadoctor.binaries.shared_object import Malformed
     from cudadoctor.catalog import load_cuda_tables
     from cudadoctor.discover.host import target
-    from cudadoctor.discover.loader import glibc_trace
+    from cudadoctor.discover.loader import glibc
     from cudadoctor.errors import DoctorError
     from cudadoctor.expressions import compiler, templates
     from cudadoctor.model.facts.driver import Driver
@@ -48,7 +48,7 @@ def read_expression(data):
 
 
 def read_trace(data):
-    glibc_trace.parse_trace(data.decode(errors="surrogateescape"))
+    glibc.parse_trace(data.decode(errors="surrogateescape"))
 
 
 def read_target(data):

@@ -16,7 +16,7 @@ from typing import TypeVar, cast
 import msgspec
 
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER
 
 _WRITTEN_IN_PLACE = (CONDA_HISTORY, "etc" + os.sep)
 _MOST_COPIED = 200 << 20

@@ -6,8 +6,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 
-from cudadoctor.binaries.elf import read_elf
-from cudadoctor.binaries.elf_symbols import exported_symbols, mention_of
+from cudadoctor.binaries.elf import exported_symbols, mention_of, read_elf
 from cudadoctor.binaries.shared_object import Mention, SharedObject
 from cudadoctor.model.values import Record
 

@@ -16,10 +16,11 @@ from msgspec.structs import replace
 from cudadoctor.expressions.compiler import ExpressionError, compile_expression, parse
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.libraries import NeededFile
-from cudadoctor.model.facts.rocm import Rocm
+from cudadoctor.model.facts.host import Rocm
+from cudadoctor.model.facts.libraries import NeededFile, UndefinedSymbols
+from cudadoctor.model.facts.packages import Requirement
 from cudadoctor.model.rules import FIX_EXPRESSIONS, FIX_TEMPLATES, SCHEMA, Example, Fix, Rule, Subject
-from cudadoctor.model.subjects.joined import Split
+from cudadoctor.model.subjects.joined import Run, Split
 
 Given = dict[str, str | list[str]]
 
@@ -35,6 +36,10 @@ class Verdict(NamedTuple):
 _MERGED_RULES = {"nvcc-refused": "nvcc-other-major", "nvcc-refuses-gcc": "gcc-too-new"}
 _RENAMED: dict[tuple[type | None, str], str] = {
     (Framework, "rungs"): "steps",
+    (NeededFile, "stakes"): "severity",
+    (Requirement, "stakes"): "severity",
+    (UndefinedSymbols, "stakes"): "severity",
+    (Run, "gpu_meant"): "gpu_expected",
 }
 # These were another name's value, but unknown where that could not be read.
 _KNOWN: dict[tuple[type | None, str], str] = {
@@ -175,6 +180,8 @@ def _example(example: Example, subject: Subject) -> Example:
             given[path] = value
         if member == (Driver, "started") and word == "true":
             implied["driver.missing"] = "false"  # such an example did not need to give a library
+        if member == (Driver, "failure") and "did not return" in word:
+            implied["driver.timed_out"] = "true"
     return replace(example, given=implied | given)
 
 

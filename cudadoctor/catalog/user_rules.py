@@ -14,7 +14,7 @@ from typing import Any, get_args
 import msgspec
 import yaml
 
-from cudadoctor.catalog.cuda_tables import load_cuda_tables
+from cudadoctor.catalog.built_in import load_cuda_tables
 from cudadoctor.catalog.migrations import migrated_rule
 from cudadoctor.catalog.validation import Location, faults_of, unrecorded_variables
 from cudadoctor.errors import RuleError

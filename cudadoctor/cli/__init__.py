@@ -10,7 +10,7 @@ import sys
 from typing import NoReturn
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.report import streams, terminal
+from cudadoctor.report import terminal
 
 COULD_NOT_RUN = 2
 COMPLETION_VARIABLE = "_CUDADOCTOR_COMPLETE"
@@ -26,12 +26,12 @@ def main() -> NoReturn:
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in _OWN_FLAGS):
         arguments = ["check", *arguments]
-    streams.prepare_streams()
+    terminal.prepare_streams()
     # So that the probes, which have process groups of their own, end with us.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         status = _run(arguments)
-        if failure := streams.take_output_failure():
+        if failure := terminal.take_output_failure():
             raise DoctorError(failure)
         sys.exit(status)
     except KeyboardInterrupt:
@@ -55,7 +55,7 @@ def _run(arguments: list[str]) -> int:
     is_check = arguments[0] == "check" and COMPLETION_VARIABLE not in os.environ
     given = plain_options(arguments[1:]) if is_check else None
     if given:
-        from cudadoctor.cli.checking import CHECK_FORMATS, run_check
+        from cudadoctor.cli.formats import CHECK_FORMATS, run_check
 
         return run_check(*resolve(given, CHECK_FORMATS))
     from cudadoctor.cli.app import run_command

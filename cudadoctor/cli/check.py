@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from cudadoctor.cli.checking import CHECK_FORMATS, run_check
+from cudadoctor.cli.formats import CHECK_FORMATS, run_check
 from cudadoctor.cli.options import ALL, OF_LOCKS, with_options
 from cudadoctor.model.options import Options
 

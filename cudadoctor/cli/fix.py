@@ -14,7 +14,7 @@ from cudadoctor.model.options import Options
 from cudadoctor.repair import fix as repair
 from cudadoctor.repair.dry_run import overridden_profile_lines, project_plan, proven_plan
 from cudadoctor.repair.job import open_job
-from cudadoctor.report import json_output, streams, terminal
+from cudadoctor.report import json_output, terminal
 from cudadoctor.report.plan import plan_lines, proof_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
@@ -74,7 +74,7 @@ def _show_plan(options: Options, format: str, *, online: bool, project: bool) ->
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
     elif format in PLAN_SCRIPTS:
-        streams.encode_as_paths()
+        terminal.encode_as_paths()
         terminal.write(PLAN_SCRIPTS[format](plan, diagnosis.facts))
     else:
         # The profiles of a snapshot are on another machine.

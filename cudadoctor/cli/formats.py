@@ -9,11 +9,13 @@ A plain `check` imports this module, so the renderers that only some runs need a
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
 from cudadoctor.report import json_output, terminal
 from cudadoctor.report.diagnosis import diagnosis_lines
@@ -83,4 +85,15 @@ FORMATS = {
     "requirements": Format(),  # for `resolve`
 }
 CHECK_PRINTERS = {name: row.print_check for name, row in FORMATS.items() if row.print_check}
+CHECK_FORMATS = tuple(CHECK_PRINTERS)
 PLAN_SCRIPTS = {name: row.plan_script for name, row in FORMATS.items() if row.plan_script}
+
+
+def run_check(options: Options, format: str) -> int:
+    """Check, print, and return the exit status. It needs no typer, whose import is slow."""
+    with terminal.progress() as progress:
+        started = time.monotonic()
+        diagnosis = workflow.check(options, progress)
+        seconds = time.monotonic() - started
+    CHECK_PRINTERS[format](CheckRun(diagnosis, seconds, replayed=bool(options.snapshot)))
+    return diagnosis.exit_status(strict=options.strict)

@@ -57,7 +57,7 @@ _SHARED: dict[str, Any] = {
             autocompletion=_rule_names,
         ),
     ],
-    "meant": Annotated[
+    "check_for": Annotated[
         list[str] | None,
         typer.Option(
             "--for",

@@ -38,7 +38,9 @@ def resolve(
     """Find the newest versions that fit the driver and GPU. Asks the index, and changes nothing."""
     requested, target = read_requested(specs or (), files or ()), target_of(options)
     with terminal.progress() as progress:
-        here = workflow.check(replace(options, quick=True, python=None, platform=None, meant=()), progress)
+        here = workflow.check(
+            replace(options, quick=True, python=None, platform=None, check_for=()), progress
+        )
         judge = workflow.judge_of(options)
         resolution = repair.resolve(
             requested, target, here.facts, judge, lambda it: progress(progress_text(it))

@@ -18,7 +18,7 @@ from cudadoctor.workflows import run as workflow
 # Everything after the command's name is the command's own.
 CONTEXT = {"allow_interspersed_args": False}
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as in a shell
-_OPTIONS = ("env", "kernel", "build", "driver", "gpu", "quick", "rules", "ignore", "meant")
+_OPTIONS = ("env", "kernel", "build", "driver", "gpu", "quick", "rules", "ignore", "check_for")
 
 
 @with_options(_OPTIONS, formats=())

@@ -26,7 +26,7 @@ _TEXTS = ("env", "kernel", "driver", "timeout", "format")
 _SWITCHES = ("build", "quick", "strict")
 # And what separates their items in a variable.
 _LISTS = {"gpu": ",", "ignore": ",", "for": ",", "rules": os.pathsep}
-_FIELDS = {"for": "meant"}  # the options whose field in Options has another name
+_FIELDS = {"for": "check_for"}  # the options whose field in Options has another name
 _KEYS = (*_TEXTS, *_SWITCHES, *_LISTS)
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 # A Dockerfile's ARG is a variable in every RUN, and these names say which cudadoctor to install.

@@ -9,7 +9,7 @@ import typer
 from cudadoctor.cli.options import LIVE, with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
-from cudadoctor.model.survey.symbols import Symbol
+from cudadoctor.model.survey import Symbol
 from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import heading_lines
 from cudadoctor.report.diff import comparison_lines
@@ -18,17 +18,14 @@ from cudadoctor.report.json_answers import answer_document, why_document
 from cudadoctor.report.paths import shortened
 from cudadoctor.report.why import symbol_lines, why_lines
 from cudadoctor.snapshots import snapshot_text
-from cudadoctor.workflows import diff as diff_workflow
-from cudadoctor.workflows import info as info_workflow
-from cudadoctor.workflows import snapshot as snapshot_workflow
-from cudadoctor.workflows import why as why_workflow
+from cudadoctor.workflows import survey as workflow
 
 
 @with_options()
 def info(options: Options, format: str) -> None:
     """List the host, GPUs, toolkits, libraries and packages, each with its version, path and origin."""
     with terminal.progress() as progress:
-        facts, inventory = info_workflow.info(options, progress)
+        facts, inventory = workflow.info(options, progress)
     if format == "json":
         terminal.write_json(answer_document(inventory))
     else:
@@ -45,7 +42,7 @@ def why(
 ) -> None:
     """For a library, tool or symbol: who needs it, where each looks, which copy wins, who put it there."""
     with terminal.progress() as progress:
-        facts, answer = why_workflow.why(name, options, progress)
+        facts, answer = workflow.why(name, options, progress)
     if format == "json":
         terminal.write_json(why_document(answer))
     else:
@@ -57,7 +54,7 @@ def why(
 def snapshot(options: Options, format: str) -> None:
     """Print the facts as JSON, for --from and diff. Names and credentials are hidden."""
     with terminal.progress() as progress:
-        taken = snapshot_workflow.snapshot(options, progress)
+        taken = workflow.snapshot(options, progress)
     terminal.write(snapshot_text(taken))
 
 
@@ -68,7 +65,7 @@ def diff(
     snapshots: Annotated[list[str], typer.Argument(help="Snapshot files, or folders of them.")],
 ) -> None:
     """Show what differs between snapshots; with many, which machines are the odd ones out."""
-    comparison = diff_workflow.diff(snapshots, options)
+    comparison = workflow.diff(snapshots, options)
     if format == "json":
         terminal.write_json(answer_document(comparison))
     else:

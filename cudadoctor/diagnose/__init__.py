@@ -42,7 +42,7 @@ def diagnose(
     gone = {_check_of(failure) for failure in dropped} - {_check_of(failure) for failure in failures}
     checks = tuple(check for check in checks if (check.rule, check.subject) not in gone)
 
-    gaps = facts.gaps
+    gaps = tuple(gap.message for gap in facts.gaps)
     if facts.build and not (facts.frameworks or facts.toolchains):
         what = "file" if facts.lock else "environment"
         gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right {what}?",)

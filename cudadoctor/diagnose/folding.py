@@ -21,8 +21,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cudadoctor.diagnose.evaluation import Failure, finding_of
-from cudadoctor.diagnose.instances import KERNEL_TEST
 from cudadoctor.expressions.compiler import compile_pattern
+from cudadoctor.model.facts import KERNEL_TEST
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.libraries import NeededFile, UndefinedSymbols
 from cudadoctor.model.facts.packages import Requirement

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from cudadoctor.diagnose.gpu_code import fit
 from cudadoctor.diagnose.scopes import common_scope, framework_scope, rival_of, splits_of, system_advice
-from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts import KERNEL_TEST, Facts
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile, UndefinedSymbols
 from cudadoctor.model.facts.packages import Package, Requirement
@@ -26,7 +26,6 @@ from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import Record, Severity, milder, release
 
 EVERYTHING = "environment"
-KERNEL_TEST = "kernel test"
 
 
 class Instance(Record, frozen=True):
@@ -49,7 +48,7 @@ def instances_of(facts: Facts, tables: CudaTables) -> Iterator[Instance]:
     for gpu in facts.driver.gpus:
         yield replace(root.about("gpu", gpu=gpu), subject=gpu.title)
     for framework in facts.frameworks:
-        if framework.name in gpu_users or facts.gpu_meant:
+        if framework.name in gpu_users or facts.gpu_expected:
             yield from _of_framework(framework, root, facts, gpu_users, tables)
     yield from _package_faults(root, facts, gpu_users)
     for toolchain in facts.toolchains:
@@ -111,7 +110,7 @@ def _parts(
         instance = base.about("split", severities.of_need(split.other), split=split)
         yield involving(instance, split.own.found, split.other.found)
     for requirement in filter(severities.matters, map(severities.with_purpose, framework.requirements)):
-        yield base.about("requirement", requirement.stakes or "error", requirement=requirement)
+        yield base.about("requirement", requirement.severity or "error", requirement=requirement)
 
 
 def _unexamined_toolchain(framework: Framework, search: NeededFile, tables: CudaTables) -> Toolchain:
@@ -136,16 +135,16 @@ def _of_toolchain(
     earlier = facts.toolchains[: facts.toolchains.index(toolchain)]
     parents = root.parents | {other.subject for other in earlier if other.nvcc == toolchain.nvcc}
     base = Instance("toolchain", toolchain.subject, root.scope | {"toolchain": toolchain}, parents=parents)
-    yield base.about("toolchain", toolchain.stakes)
+    yield base.about("toolchain", toolchain.severity)
     if toolchain.nvcc:
         # One build's wrong nvcc is no cause of another's wrong gcc.
         yield replace(
-            base.about("nvcc", toolchain.stakes, search=None), packages=frozenset({toolchain.subject})
+            base.about("nvcc", toolchain.severity, search=None), packages=frozenset({toolchain.subject})
         )
     for file in toolchain.files:
         advice = tables.host.system_packages.advice(facts.host.package_manager, file.name, file.title)
         names = {"clashes": file.clashes_with(toolchain.nvcc), "system_advice": advice}
-        yield base.about("build_file", toolchain.file_stakes, file=file, **names)
+        yield base.about("build_file", toolchain.file_severity, file=file, **names)
 
 
 def _package_faults(root: Instance, facts: Facts, gpu_users: set[str]) -> Iterator[Instance]:
@@ -194,7 +193,7 @@ class Severities:
 
     def __init__(self, framework: Framework, facts: Facts) -> None:
         self._framework = framework
-        self._is_requested = framework.name in facts.meant
+        self._is_requested = framework.name in facts.check_for
         self._optional: Severity = "error" if self._is_requested else "info"
         self._is_plug_in = not framework.known and framework.role == "incidental"
         self._is_guess = self._is_plug_in and not framework.steps  # no import has shown what it loads
@@ -206,13 +205,13 @@ class Severities:
         return self._optional if self._is_plug_in and not self._framework.displaces else "error"
 
     def of_need(self, need: NeededFile) -> Severity:
-        if self._is_requested and (need.kind != "tool" or need.stakes == "error"):
+        if self._is_requested and (need.kind != "tool" or need.severity == "error"):
             return "error"  # a compiler for extensions is no part of running the package
-        return "info" if self._is_guess or (need.side_use and self._is_dependency) else need.stakes
+        return "info" if self._is_guess or (need.side_use and self._is_dependency) else need.severity
 
     def of_symbols(self, unbound: UndefinedSymbols) -> Severity:
         is_optional = self._is_guess or (unbound.side_use and self._is_dependency)
-        return self._optional if self._is_requested or is_optional else unbound.stakes
+        return self._optional if self._is_requested or is_optional else unbound.severity
 
     def of_step(self, step: TestStep) -> Severity:
         return self._optional if step.side_use else "error"
@@ -228,7 +227,7 @@ class Severities:
     def with_purpose(self, requirement: Requirement) -> Requirement:
         """Return an optional dependency as a vital one, where --for names something that needs it."""
         if self._is_requested and not requirement.installed and requirement.name in self._for_purposes:
-            return replace(requirement, stakes="error")
+            return replace(requirement, severity="error")
         return requirement
 
     def matters(self, requirement: Requirement) -> bool:
@@ -239,5 +238,5 @@ class Severities:
             return True
         if framework.role == "client":
             return False
-        is_tight = bool(requirement.stakes) or requirement.name == framework.extends
+        is_tight = bool(requirement.severity) or requirement.name == framework.extends
         return is_tight or not any(blame.kind or blame.other or blame.through for blame in blames)

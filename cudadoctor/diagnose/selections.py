@@ -6,6 +6,7 @@ is only a note where another selection has a build of the same framework that is
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -22,10 +23,11 @@ def merged(by_label: Mapping[str, Diagnosis]) -> Diagnosis:
     }
     if not with_frameworks:
         return next(iter(by_label.values()))
+    rivals = _distinct(with_frameworks)
     labels_of: dict[Finding, list[str]] = {}
     for label, diagnosis in with_frameworks.items():
         for finding in diagnosis.findings:
-            weighed = _weighed(_located(finding, diagnosis), label, with_frameworks)
+            weighed = _weighed(_located(finding, diagnosis), label, diagnosis, rivals)
             labels_of.setdefault(weighed, []).append(label)
     findings = [_labelled(finding, labels, len(by_label)) for finding, labels in labels_of.items()]
     findings.sort(key=lambda finding: (bool(finding.caused_by), SEVERITIES.index(finding.severity)))
@@ -55,11 +57,29 @@ def _located(finding: Finding, diagnosis: Diagnosis) -> Finding:
     return replace(finding, file=package.location, line=package.line) if package else finding
 
 
-def _weighed(finding: Finding, label: str, by_label: Mapping[str, Diagnosis]) -> Finding:
-    own = by_label[label].facts.framework(finding.subject)
+def _distinct(by_label: Mapping[str, Diagnosis]) -> dict[str, Diagnosis]:
+    """Return the selections that differ in their builds or errors, since hundreds can be alike.
+
+    Two of each kind stay, because a selection is not weighed against itself.
+    """
+    seen: Counter[object] = Counter()
+    kept = {}
+    for label, diagnosis in by_label.items():
+        facts = diagnosis.facts
+        builds = tuple((build.name, build.backend, frozenset(_build(build))) for build in facts.frameworks)
+        faulty = frozenset(error.subject for error in diagnosis.errors)
+        kind = builds, frozenset(gpu_frameworks(facts)), faulty
+        seen[kind] += 1
+        if seen[kind] <= 2:
+            kept[label] = diagnosis
+    return kept
+
+
+def _weighed(finding: Finding, label: str, selection: Diagnosis, rivals: Mapping[str, Diagnosis]) -> Finding:
+    own = selection.facts.framework(finding.subject)
     if own is None or finding.severity == "info":
         return finding
-    for other_label, diagnosis in by_label.items():
+    for other_label, diagnosis in rivals.items():
         if other_label != label and (other := _better_build(own, diagnosis)):
             where = f"With {label}: " if label else ""
             instead = f"{(other_label or 'the plain install').capitalize()} has {other.label}."

@@ -1,6 +1,6 @@
 """One examination, with the slow parts side by side.
 
-1. Find the environment and its variables, which workplace.py has started.
+1. Find the environment and its variables, which workers.py has started.
 2. Ask the driver, in the background.
 3. Read the installed packages, and pick out the frameworks.
 4. Simulate each framework's loading, and watch its real import, all in the background.
@@ -22,34 +22,41 @@ from cudadoctor.binaries.reader import BinaryReader, binary_reader
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.environment.installed import InstalledPackages
 from cudadoctor.discover.environment.patient import Patient
-from cudadoctor.discover.examination import Examination
-from cudadoctor.discover.frameworks.chosen_binary import with_chosen_binaries
+from cudadoctor.discover.frameworks.conflicts import disputed_files, find_hidden, find_overlaps
 from cudadoctor.discover.frameworks.damage import find_damage
-from cudadoctor.discover.frameworks.hidden import find_hidden
-from cudadoctor.discover.frameworks.inferred import with_inferred_binaries
-from cudadoctor.discover.frameworks.known import InstalledFramework, known_frameworks
-from cudadoctor.discover.frameworks.overlaps import disputed_files, find_overlaps
+from cudadoctor.discover.frameworks.inferred import unlisted_frameworks, with_inferred_binaries
+from cudadoctor.discover.frameworks.known import InstalledFramework, known_frameworks, with_chosen_binaries
+from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.frameworks.simulator import Simulator
-from cudadoctor.discover.frameworks.unlisted import unlisted_frameworks
 from cudadoctor.discover.host.driver import query_driver, target_driver
 from cudadoctor.discover.host.limits import with_refused_mappings
 from cudadoctor.discover.host.machine import find_host
 from cudadoctor.discover.host.target import declared_driver
-from cudadoctor.discover.libraries.copies import Copies
-from cudadoctor.discover.libraries.toolkits import find_toolkits
+from cudadoctor.discover.libraries.copies import Copies, find_toolkits
 from cudadoctor.discover.libraries.versions import VersionQuery
-from cudadoctor.discover.loader.base import Loader
+from cudadoctor.discover.loader.base import Loader, find_same_entries
 from cudadoctor.discover.loader.glibc import GlibcLoader
-from cudadoctor.discover.loader.same_entries import find_same_entries
 from cudadoctor.discover.probing import Prober
 from cudadoctor.discover.toolchains.recipes import wanted_builds
-from cudadoctor.discover.workplace import Progress, Workplace, open_workplace
+from cudadoctor.discover.workers import Progress, Workers, open_workers
 from cudadoctor.distributions.requirements import load_parser
-from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts import Facts, Gap
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.facts.roles import frameworks_named, purposes_named
 from cudadoctor.model.options import Options
 from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import Record
+
+
+class Examination(Record, frozen=True):
+    """A finished examination, with the means to ask further questions. Those start processes."""
+
+    facts: Facts
+    context: DiscoveryContext
+    simulations: tuple[LoadSimulation, ...]  # one for each of the facts' frameworks
+    prober: Prober
+    loader: Loader
+    versions: VersionQuery
 
 
 @contextlib.contextmanager
@@ -62,12 +69,12 @@ def discovery_session(
     shell: Mapping[str, str] = os.environ,
 ) -> Iterator[Examination]:
     """Yield an examination that takes further questions. Whatever they start ends with the context."""
-    with open_workplace(options, shell) as workplace:
-        yield examine(workplace, options, tables, progress, live_tests=live_tests)
+    with open_workers(options, shell) as workers:
+        yield examine(workers, options, tables, progress, live_tests=live_tests)
 
 
 def examine(
-    workplace: Workplace,
+    workers: Workers,
     options: Options,
     tables: CudaTables,
     progress: Progress,
@@ -76,13 +83,13 @@ def examine(
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Examination:
     """Return the facts, and the means to ask more. `meanwhile` is run when there is little to do but wait."""
-    prober, pool = workplace.prober, workplace.pool
+    prober, pool = workers.prober, workers.pool
     target = declared_driver(options.driver, options.gpu, tables)
     build = bool(options.build or options.driver or options.gpu)
     live_tests = live_tests and not options.quick
     progress("reading the environment")
     pool.submit(load_parser)
-    patient = workplace.patient.result()
+    patient = workers.patient.result()
     binaries = binary_reader(patient.environment.platform)
     loader = _loader_for(patient, binaries, prober)
     if build:
@@ -102,7 +109,7 @@ def examine(
     installed = _simulated_frameworks(simulator, options, context, live_tests=live_tests)
     pool.submit(meanwhile)
     frameworks = tuple(found.framework for found in installed)
-    meant = frameworks_named(options.meant, frameworks)
+    check_for = frameworks_named(options.check_for, frameworks)
 
     progress("asking the driver")
     facts = Facts(
@@ -115,10 +122,10 @@ def examine(
         packages=tuple(distribution.package for distribution in packages.all),
         toolkits=toolkits,
         frameworks=frameworks,
-        meant=meant,
-        purposes=purposes_named(options.meant),
+        check_for=check_for,
+        purposes=purposes_named(options.check_for),
         same_entries=tuple(find_same_entries(patient, loader)),
-        gaps=(*patient.gaps, *_unreadable_folders(patient)),
+        gaps=tuple(map(Gap, (*patient.gaps, *_unreadable_folders(patient)))),
     )
     disputed = disputed_files(frameworks, context)
     if live_tests:
@@ -135,7 +142,7 @@ def examine(
         damage=tuple(find_damage(installed, facts.frameworks, context)),
         overlaps=tuple(find_overlaps(disputed, installed, facts.frameworks, context)),
         hidden=find_hidden(installed, facts.frameworks, context),
-        gaps=(*facts.gaps, loader.hazard) if loader.hazard else facts.gaps,
+        gaps=(*facts.gaps, Gap(loader.hazard)) if loader.hazard else facts.gaps,
     )
     facts = with_refused_mappings(facts, tables.host)
     if wanted := list(wanted_builds(installed, facts, tables.toolchains)):
@@ -158,7 +165,7 @@ def _simulated_frameworks(
     known = with_inferred_binaries(known, context)
     # Where it is not known what a package loads, its import will show that.
     simulator.start([found for found in known if not (live_tests and found.framework.inferred)])
-    unlisted = list(unlisted_frameworks(known, set(map(canonical, options.meant)), context))
+    unlisted = list(unlisted_frameworks(known, set(map(canonical, options.check_for)), context))
     simulator.start([] if live_tests else unlisted)
     return [*known, *unlisted]
 

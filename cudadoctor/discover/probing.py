@@ -1,7 +1,8 @@
-"""Start the scripts of `cudadoctor.probes`, and read their answers.
+"""Start the scripts of `cudadoctor.probes`, and read their answers into records.
 
 probes/runner.py writes one JSON message a line, as each thing happens. So where a probe crashes or hangs,
 the step that had started and not ended is the one that failed, and all that was said before it still counts.
+Since a probe can die at any point, every field of a reply has a default.
 """
 
 from __future__ import annotations
@@ -17,18 +18,16 @@ import msgspec
 from msgspec.structs import replace
 
 from cudadoctor import probes
-from cudadoctor.discover.replies import Reply
 from cudadoctor.files import read_text, size_of
 from cudadoctor.json_text import from_json, to_json
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.driver import TIMED_OUT
+from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.values import Record
 from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
 FOLDER = os.path.dirname(os.path.abspath(probes.__file__))
 _OUTPUT_KEPT = 3000
-_WINDOWS_EXCEPTIONS = 0xC0000000
 # Without persistence mode, each process pays 1 to 3 s for each GPU of the machine. This is twice that.
 # Source: docs.nvidia.com/deploy/driver-persistence/overview.html
 _SECONDS_A_GPU = 6
@@ -43,6 +42,91 @@ _CACHES = (
     "XDG_CACHE_HOME",
     "TMPDIR",
 )
+
+
+class Reply(msgspec.Struct, frozen=True):
+    mapped: tuple[str, ...] = ()  # the libraries that the process had loaded at its end
+
+
+class InterpreterReply(Reply, frozen=True):
+    python: str = ""
+    binary: str | None = None  # the program that runs, where the system tells
+    version: str = ""
+    prefix: str = ""
+    in_venv: bool = False
+    platform: str = ""
+    machine: str = ""
+    site_packages: tuple[str, ...] = ()
+    user_site: str | None = None
+    sys_path: tuple[str, ...] = ()
+    include: str | None = None
+    externally_managed: bool = False
+
+
+class DriverReply(Reply, frozen=True):
+    loaded: bool = False
+    cuda: str | None = None
+    code: int | None = None  # of cuInit; None where it did not return
+    code_name: str | None = None
+    start_seconds: int | None = None
+    count: int = 0
+    gpus: tuple[Gpu, ...] = ()
+    done: tuple[int, ...] = ()  # the GPUs whose examination came to its end
+
+
+class NvmlReply(Reply, frozen=True):
+    error: int | None = None
+    version: str | None = None
+    gpus: tuple[Gpu, ...] = ()
+
+
+class VersionReply(Reply, frozen=True):
+    version: str | None = None
+
+
+class NvrtcReply(Reply, frozen=True):
+    architectures: tuple[int, ...] = ()
+    lacks: tuple[str, ...] = ()
+    bindings: str | None = None
+
+
+class PathfinderReply(Reply, frozen=True):
+    # By component: the file, and how it was found.
+    found: dict[str, tuple[str, str | None] | None] = msgspec.field(default_factory=dict)
+
+
+class BuildDetailsReply(Reply, frozen=True):
+    details: dict[str, str | None] = msgspec.field(default_factory=dict)
+
+
+class Frame(msgspec.Struct, frozen=True):
+    file: str
+    line: int
+    source: str
+    is_import: bool  # it runs a module's body
+    modules: tuple[str, ...] = ()  # the files of the modules that its line names
+
+
+class Raised(msgspec.Struct, frozen=True):
+    """One exception."""
+
+    kind: str
+    text: str
+    from_system: bool  # such as a refused file, which says nothing of versions
+    refused: bool  # it comes of our own guard against changes
+    missing_module: str | None
+    lacking: str | None  # the file of a module that lacks a name
+    frames: tuple[Frame, ...]  # the innermost last
+
+
+class ImportReply(Reply, frozen=True):
+    loaded: tuple[str, ...] = ()  # the other GPU packages' modules that it brought in
+    log: str = ""  # the loader's log, and this package's part of it
+    log_start: int = 0
+    log_end: int | None = None
+    missing_modules: tuple[str, ...] = ()  # all that the process has looked for in vain so far
+    # By step: its error, then what led to that.
+    raised: dict[str, tuple[Raised, ...]] = msgspec.field(default_factory=dict)
 
 
 R = TypeVar("R", bound=Reply)
@@ -68,6 +152,7 @@ class Answer(Record, Generic[R], frozen=True):
     output: str = ""  # the end of what it printed
     finished: bool = False
     crashed: bool = False  # a signal or a Windows exception ended it
+    timed_out: bool = False  # it was stopped at its time limit
 
     @property
     def failure(self) -> str | None:
@@ -169,12 +254,19 @@ def _answer(
         return Answer(reply, tuple(steps), output=output, finished=True)
 
     timed_out = result.status is None and not result.flooded
-    crashed = result.status is not None and not 0 <= result.status < _WINDOWS_EXCEPTIONS
-    ending = f"{TIMED_OUT} within {seconds} s" if timed_out else result.abnormal_end
+    ending = f"did not return within {seconds} s" if timed_out else result.abnormal_end
     if running:
         detail = f"{running.name} {ending or 'ended the process'}"
-        struck = TestStep(running.name, "fail", detail, gpu=running.gpu, output=output, on_gpu=running.on_gpu)
-        return Answer(reply, (*steps, struck), output=output, crashed=crashed)
+        struck = TestStep(
+            running.name,
+            "fail",
+            detail,
+            gpu=running.gpu,
+            output=output,
+            on_gpu=running.on_gpu,
+            timed_out=timed_out,
+        )
+        return Answer(reply, (*steps, struck), output=output, crashed=result.crashed, timed_out=timed_out)
     last_line = output.rpartition("\n")[2]
     broke = f"{ending or 'gave no answer'}: {last_line}".rstrip(": ")
-    return Answer(reply, tuple(steps), broke, output, crashed=crashed)
+    return Answer(reply, tuple(steps), broke, output, crashed=result.crashed, timed_out=timed_out)

@@ -7,7 +7,9 @@ uv it runs several commands to the same end, so as to resolve and download befor
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.model.actions import PackageChange, Words
@@ -147,3 +149,10 @@ INSTALLERS = {
         InstallerSpec("conda", "conda", "conda", conda_words),
     )
 }
+
+
+def index_name(address: str) -> str:
+    """Return pytorch-cu126 for https://download.pytorch.org/whl/cu126, as the tools' guides have it."""
+    parts = urlsplit(address)
+    site = (parts.hostname or "").split(".")[-2:-1]
+    return re.sub(r"[^a-z0-9]+", "-", "-".join([*site, parts.path.rstrip("/").rpartition("/")[2]]).lower())

@@ -24,7 +24,14 @@ from packaging.version import InvalidVersion, Version
 from cudadoctor.distributions.installers import installers_of
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.files import names_in, read_text, size_of
-from cudadoctor.model.facts.packages import Manager, Package, canonical
+from cudadoctor.model.facts.packages import (
+    EDITABLE,
+    FROM_A_FILE,
+    FROM_AN_INDEXES_SOURCE,
+    Manager,
+    Package,
+    canonical,
+)
 
 # The files that CUDA faults come down to. Indexing every file of every package would take seconds.
 _NOTABLE_ENDS = (r"\.(?:so[.\d]*|bc|dll|pyd|pth)", r"/(?:(?:ptxas[\w-]*|nvcc)(?:\.exe)?|cuda_runtime\.h)")
@@ -35,6 +42,8 @@ _HEADER = re.compile(r"^(Name|Version|Requires-Dist): *(.*?)\r?$", re.MULTILINE)
 _TOP_MODULE = r'(\w+)(?:/__init__\.py|\.py|\.(?:cp|abi3)[\w-]*\.(?:so|pyd))[,"]'
 _LONGEST_ROW = 8192
 _DIST_INFO_FILES = ("-info/INSTALLER", "-info/METADATA", "-info/PKG-INFO")
+# Local labels of builds that an index serves. Any other marks a vendor's or the user's own build.
+_PUBLIC_LABEL = re.compile(r"cpu|cu\d+|rocm[\d.]+|xpu")
 
 
 class Recorded(NamedTuple):
@@ -246,3 +255,31 @@ def _conda_files(prefix: str, record: _CondaRecord, names: Iterable[str]) -> dic
         else:
             files[entry.path] = Recorded(entry.size_in_bytes, entry.sha256 or entry.sha256_in_prefix or "")
     return {os.path.normpath(os.path.join(prefix, name)): recorded for name, recorded in files.items()}
+
+
+def why_irreplaceable(distribution: Distribution, wheels_only: str) -> str | None:
+    """Return why no index could give the package again, or None if one could.
+
+    `wheels_only` matches the packages whose makers publish no source to build from.
+    """
+    record = distribution.record
+    if distribution.came_from_conda:
+        return "conda's own build"
+    if record.endswith(".egg-info"):
+        return "installed by its setup.py"
+
+    origin = read_text(os.path.join(record, "direct_url.json"))
+    if origin:
+        if re.search(r'"editable": *true', origin):
+            return EDITABLE
+        return FROM_A_FILE if '"archive_info"' in origin else "built from a folder or a repository"
+
+    label = distribution.package.version.partition("+")[2]
+    if label:
+        return None if _PUBLIC_LABEL.fullmatch(label) else "a vendor's own build"
+
+    # An index takes no plain linux wheel, though some makers rename theirs and leave the tag inside.
+    has_plain_tag = re.search(r"(?m)^Tag: .*-linux_", read_text(os.path.join(record, "WHEEL")) or "")
+    if has_plain_tag and not re.fullmatch(wheels_only, distribution.name):
+        return FROM_AN_INDEXES_SOURCE
+    return None

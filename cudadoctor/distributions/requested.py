@@ -12,8 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from cudadoctor.distributions.locks.conda import read_environment_file
 from cudadoctor.distributions.locks.requirements import parsed
 from cudadoctor.distributions.manifests import declared_in, read_manifest, table
-from cudadoctor.distributions.requirement_files import Line, lines_of, with_includes
-from cudadoctor.distributions.user_files import read_user_text
+from cudadoctor.distributions.user_files import Line, lines_of, read_user_text, with_includes
 from cudadoctor.errors import DoctorError
 
 

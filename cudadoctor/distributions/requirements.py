@@ -8,16 +8,18 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.values import minor_series, release
+from cudadoctor.model.facts.packages import Package, Requirement, canonical
+from cudadoctor.model.tables.frameworks import FrameworkSpec
+from cudadoctor.model.values import minor_series, release, satisfies
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement as ParsedRequirement
+
 
 _NAME = re.compile(r"\s*([\w.-]*)")
 _EXTRA = re.compile(r"""\bextra *== *['"]([^'"]+)""")
@@ -202,3 +204,23 @@ def _marker_values(environment: Environment) -> dict[str, str]:
         "platform_system": _SYSTEMS.get(platform, platform),
         "platform_machine": _MACHINES.get((platform, environment.machine), environment.machine),
     }
+
+
+def known_bounds(
+    spec: FrameworkSpec, version: str, companions: Iterable[Package], named: Callable[[str], Package | None]
+) -> Iterator[Requirement]:
+    """Yield the bounds that a framework's file in rules/frameworks states, and its metadata does not."""
+    for fault in spec.known_faults:
+        other = named(fault.package)
+        if other and satisfies(version, fault.versions):
+            met = satisfies(other.version, fault.needs)
+            yield Requirement(other.name, fault.needs, other, met, fault.severity, fault.reason)
+    for companion in companions:
+        for pattern, leader_name in spec.in_step.items():
+            leader = named(leader_name) if re.fullmatch(pattern, companion.name) else None
+            if leader and satisfies(leader.version, spec.in_step_versions):
+                same = f"=={leader.version.partition('+')[0]}"
+                reason = f"it must have the version of {leader.name}"
+                yield Requirement(
+                    companion.name, same, companion, satisfies(companion.version, same), "error", reason
+                )

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
-from cudadoctor.model.facts.environment import Declared, Tool
+from cudadoctor.model.facts.environment import Declared, Tool, VariableChange
 from cudadoctor.model.facts.packages import Manager, Package
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.values import Record
 
 Safety = Literal["safe", "unsafe", "manual"]

@@ -3,7 +3,7 @@
 Logs are large, so every pattern here takes linear time: it starts only at the start of a word, or its repeats
 are bounded. Quotes and their backslashes stay, so that JSON stays valid. A second pass changes nothing.
 
-A new name goes in secret_names.py, and a new token's prefix in _TOKEN.
+A new name goes in _SECRET_WORD, and a new token's prefix in _TOKEN.
 """
 
 from __future__ import annotations
@@ -12,8 +12,79 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
-from cudadoctor.model.addresses import ADDRESS, DOTTED_HOST, is_web_address, user_info
-from cudadoctor.model.secret_names import is_secret_name, is_secret_variable, may_be_secret_name
+# What follows the scheme, up to the next address of a list.
+ADDRESS = re.compile(r"""://(?P<rest>(?:(?!://)[^\s"<>`])+)""")
+DOTTED_HOST = r"(?:(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24}|\d{1,3}(?:\.\d{1,3}){3}|localhost)"
+_HOST = rf"(?:(?:{DOTTED_HOST}|\[[\da-fA-F:]{{2,45}}\])(?::\d{{1,5}})?|[\w-]{{1,63}}:\d{{1,5}})"
+_IS_HOST = re.compile(_HOST)
+_BEFORE_HOST = re.compile(rf"@(?={_HOST}(?:[/,;]|\W{{0,4}}$))")
+_NAME_AND_PASSWORD = re.compile(r"[^:\[]*:(?!\d{1,5}\W*$)")
+
+
+def user_info(address: re.Match[str]) -> str:
+    """Return the user and password with their `@`. A later `@`, as in `repo.git@main`, is the path's."""
+    rest = address["rest"]
+    authority = rest.partition("/")[0]
+    if "@sha256:" in authority:
+        return ""  # an image's digest
+    before_host = _BEFORE_HOST.search(rest)
+    if "@" in authority:
+        has_password = ":" in authority.rpartition("@")[0]
+        return rest[: before_host.end() if before_host and has_password else authority.rindex("@") + 1]
+    if not is_web_address(address) or (_IS_HOST.fullmatch(authority) and "." in authority):
+        return ""
+    if before_host:
+        return rest[: before_host.end()]
+    return rest[: rest.rfind("@") + 1] if _NAME_AND_PASSWORD.match(authority) else ""
+
+
+def is_web_address(address: re.Match[str]) -> bool:
+    """Return whether its scheme takes a password. In docker://ubuntu:22.04 a colon starts a tag."""
+    before = address.string[max(0, address.start() - 7) : address.start()]
+    return before.lower().endswith(("http", "https", "ftp", "socks5", "socks5h"))
+
+
+_WORD_BREAK = re.compile(r"[._-]+|(?<=[a-z])(?=[A-Z])")
+_SECRET_WORD = r"""(?:
+    [A-Z]*(?:PASSWORD|PASSWD|PASSPHRASE|APIKEY) | (?:AUTH|API|ACCESS|HF)?TOKEN | (?:CLIENT)?SECRET
+    | CREDENTIALS? | AUTHORIZATION | COOKIE | (?:API|ACCESS|SECRET|PRIVATE|ACCOUNT|LICENSE|SUBSCRIPTION)_?KEY
+)\d*"""
+# In lower case these are mostly a program's own words: a dictionary's key, a compiler's pass.
+_SHORT_WORD = r"(?:KEY|AUTH|PASS|PWD|PAT|JWT|SIG)\d*"
+_ENDS_IN_SECRET_WORD = re.compile(rf"(?x)(?:^|_){_SECRET_WORD}$")
+_ENDS_IN_SHORT_WORD = re.compile(rf"(?:^|_)(?:{_SHORT_WORD}|SIGNATURE)$")
+# Terraform shares TensorFlow's prefix.
+_SECRET_VARIABLE = re.compile(rf"(?x)(?:^|_)(?:{_SECRET_WORD}|{_SHORT_WORD})(?:_|$) | TOKEN$ | ^TF_VAR_")
+_ABOUT_A_SECRET = re.compile(
+    r"""(?x) ^PWD$ | (?:^|_)(?:CACHE|PUBLIC|PRIMARY|SORT)_KEY$ | (?:^|_)(?:BOS|EOS|PAD|UNK|SEP|CLS)_TOKEN$
+    | _(?:FILE|PATH|DIR|HOME|SOCK|URL|NAME|USER|USERNAME|TYPE|METHOD|PROVIDER|HELPER|LIMIT|COUNT|SIZE|STDIN)$
+    | (?:^|_)TOKEN_IDS?$"""
+)
+
+
+def is_secret_variable(name: str) -> bool:
+    """Return whether the name says so. NVIDIA_API_KEY has the prefix of the variables that steer CUDA."""
+    words = _words(name)
+    return bool(_SECRET_VARIABLE.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+def is_secret_name(name: str) -> bool:
+    """Return whether a name in free text says so. Unless it looks like a variable, its last word decides."""
+    if re.match(r"[A-Z][A-Z\d]*_", name):
+        return is_secret_variable(name)
+    words = _words(name)
+    return bool(_ENDS_IN_SECRET_WORD.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+def may_be_secret_name(name: str) -> bool:
+    """Return whether only the value can tell, as with `key`."""
+    words = _words(name)
+    return bool(_ENDS_IN_SHORT_WORD.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+def _words(name: str) -> str:
+    return _WORD_BREAK.sub("_", name).upper()
+
 
 HIDDEN = "****"
 

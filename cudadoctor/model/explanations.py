@@ -4,11 +4,37 @@ from __future__ import annotations
 
 from typing import Literal
 
-from cudadoctor.model.facts.program import Failure, ProgramLoad
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
 from cudadoctor.model.rules import Family, Rule
 from cudadoctor.model.values import Entry, Outcome, Record
+
+
+class ProgramLoad(Record, frozen=True):
+    """A load of GPU software that the program tried in vain."""
+
+    message: str  # as dlerror gives it
+    lacking: str  # the file's name, or the symbol
+    file: str | None = None  # the binary that was found and did not load; else only a name was asked for
+    is_replaced: bool = False  # another version or build of it did load
+    has_reason: bool = True  # the log gives none for a damaged file, or where the process died in the load
+
+
+class ProgramUse(Record, frozen=True):
+    """What the program's processes did with the examined environment."""
+
+    frameworks: tuple[str, ...] = ()
+    failed_loads: tuple[ProgramLoad, ...] = ()  # the latest first
+
+
+class Failure(Record, frozen=True):
+    """How the program ended."""
+
+    status: int  # negative for a signal
+    ending: str  # in words
+    errors: tuple[str, ...] = ()  # each process's uncaught exception, the earliest first
+    tracebacks: str = ""
+
 
 Api = Literal["cuda", "nvml"]
 Certainty = Literal["sure", "likely", "possible"]
@@ -22,7 +48,7 @@ class Code(Entry, frozen=True):
     general: bool = False
 
 
-class Sign(Entry, frozen=True, rename={"meant": "for"}):
+class Sign(Entry, frozen=True, rename={"check_for": "for"}):
     """rules/cuda/signs.yaml explains each field."""
 
     patterns: tuple[str, ...]
@@ -32,7 +58,7 @@ class Sign(Entry, frozen=True, rename={"meant": "for"}):
     id: str = ""
     family: Family | None = None
     why: str = ""
-    meant: str | None = None
+    check_for: str | None = None
     general: bool = False
 
 
@@ -53,7 +79,6 @@ class Harmless(Entry, frozen=True):
 
 class Messages(Record, frozen=True):
     order: tuple[Family, ...]
-    found_in_builds_as: dict[str, str]
     rare: str
     general: str
     quoted_source: str
@@ -80,7 +105,6 @@ class Cause(Record, frozen=True):
     line: str  # of the log
     finding: Finding | None = None  # where this environment confirms it
     general: bool = False  # many faults end in that line
-    found_as: str | None = None  # another rule that confirms it
 
 
 class Advice(Record, frozen=True):
@@ -96,7 +120,7 @@ class Explanation(Record, frozen=True):
     errors: tuple[NamedError, ...] = ()
     examined: str | None = None  # the prefix of the environment in which the causes were looked for
     advice: tuple[Advice, ...] = ()
-    meant: str | None = None  # what `check --for` should test, after a failed build
+    check_for: str | None = None  # what `check --for` should test, after a failed build
 
     @property
     def faults(self) -> tuple[Cause, ...]:
@@ -112,7 +136,7 @@ class Verdict(Record, frozen=True):
     advice: Advice | None = None
     line: str | None = None
     certainty: Certainty = "possible"
-    meant: str | None = None
+    check_for: str | None = None
 
 
 class ProgramReport(Record, frozen=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 
 from cudadoctor.model.actions import VersionChange
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.values import Record
 
 SCHEMA = 2

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from cudadoctor.model.actions import Action, InstallSet, PackageChange, Safety, SetVariable, Words
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, FaultKey, Finding
 from cudadoctor.model.values import Record
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Literal, Protocol
 
 from cudadoctor.model.actions import VersionChange
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Attempt, Plan, Reason, Step

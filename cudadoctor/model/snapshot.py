@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.survey.records import Survey
+from cudadoctor.model.survey import Survey
 from cudadoctor.model.values import Record
 
 KIND = "cudadoctor snapshot"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cudadoctor.apply.system import treat_termination_as_interrupt
 from cudadoctor.apply.system.workspace import Workspace, lock_environment
 from cudadoctor.catalog import load_cuda_tables
-from cudadoctor.discover.workplace import locate
+from cudadoctor.discover.workers import locate
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.findings import Diagnosis

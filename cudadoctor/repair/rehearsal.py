@@ -16,7 +16,7 @@ from pathlib import Path
 from cudadoctor.apply.copy import Copy, NoCopyError, make_copy
 from cudadoctor.apply.system.files import replace_content, sites_of
 from cudadoctor.apply.transaction import Transaction
-from cudadoctor.discover.workplace import locate
+from cudadoctor.discover.workers import locate
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import Environment

@@ -14,8 +14,8 @@ from cudadoctor.distributions.locks.conda import conda_environment
 from cudadoctor.distributions.locks.records import Lock, Locked, Selection, Target
 from cudadoctor.distributions.locks.requirements import pinned
 from cudadoctor.distributions.requested import Requested
-from cudadoctor.distributions.requirement_files import lines_of
 from cudadoctor.distributions.requirements import Dependency, written_name
+from cudadoctor.distributions.user_files import lines_of
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import Search, Words
 from cudadoctor.model.facts import Facts

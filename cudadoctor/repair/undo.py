@@ -15,10 +15,9 @@ from cudadoctor.apply.journal.review import review
 from cudadoctor.apply.system.failures import ConflictError
 from cudadoctor.apply.system.workspace import Workspace, lock_environment
 from cudadoctor.discover.environment.interpreter import prefix_without_running
-from cudadoctor.discover.workplace import locate
+from cudadoctor.discover.workers import locate
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER, Environment
 from cudadoctor.model.journal import JOURNALS, SavedRepair
 from cudadoctor.model.options import Options
 from cudadoctor.model.repairs import Listener, Progress, UndoOutcome

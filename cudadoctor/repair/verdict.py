@@ -17,7 +17,6 @@ from msgspec.structs import replace
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
-from cudadoctor.model.facts.gaps import live_test_in
 from cudadoctor.model.facts.roles import dependents_of
 from cudadoctor.model.findings import Diagnosis, FaultKey, Finding
 from cudadoctor.model.plans import Fault, Incomplete, NotRepeated, Plan, Reason, Step, Unjudged
@@ -111,15 +110,9 @@ def _checks_with(outcome: Outcome, diagnosis: Diagnosis) -> set[FaultKey]:
 
 def _new_gaps(rounds: Sequence[Round]) -> list[Incomplete]:
     """The facts' new gaps. A diagnosis adds one where no framework is left, which a removal may intend."""
-    always_missing = set.intersection(
-        *(set(map(_what_is_missing, each.before.facts.gaps)) for each in rounds)
-    )
+    always_missing = set.intersection(*({gap.subject for gap in each.before.facts.gaps} for each in rounds))
     gaps = rounds[-1].after.facts.gaps
-    return [Incomplete(gap, is_new=True) for gap in gaps if _what_is_missing(gap) not in always_missing]
-
-
-def _what_is_missing(gap: str) -> str:
-    return live_test_in(gap) or gap
+    return [Incomplete(gap.message, is_new=True) for gap in gaps if gap.subject not in always_missing]
 
 
 def _tests_not_repeated(before: Facts, after: Facts) -> Iterator[NotRepeated]:

@@ -8,12 +8,29 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Remedies, Step
-from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
 from cudadoctor.report.paths import without_site
-from cudadoctor.report.quoting import command_line
 from cudadoctor.report.steps import description
-from cudadoctor.report.summary import heading_parts, remarks, tally, unknowns
-from cudadoctor.report.terminal import Line, Span, Verbatim, paragraph, public, text_of, width, wrapped
+from cudadoctor.report.summary import (
+    MARKS,
+    Badge,
+    badges,
+    heading_parts,
+    package_badges,
+    remarks,
+    tally,
+    unknowns,
+)
+from cudadoctor.report.terminal import (
+    Line,
+    Span,
+    Verbatim,
+    command_line,
+    paragraph,
+    public,
+    text_of,
+    width,
+    wrapped,
+)
 
 Row = tuple[str, str]  # a label, and its text
 _LABEL_WIDTH = 22

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from cudadoctor.model.survey.answers import Comparison, Difference, Group
+from cudadoctor.model.survey import Comparison, Difference, Group
 from cudadoctor.report.terminal import Line, wrapped
 
 _NAMES_SHOWN = 8

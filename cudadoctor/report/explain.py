@@ -44,14 +44,14 @@ def explanation_lines(explanation: Explanation) -> Iterator[Line]:
 
 def next_step(explanation: Explanation) -> tuple[str, str | None]:
     """Return a sentence, and the command that it leads to."""
-    meant = f" --for {explanation.meant}" if explanation.meant else ""
+    check_for = f" --for {explanation.check_for}" if explanation.check_for else ""
     examined = explanation.examined
     if any(cause.finding for cause in explanation.faults):
-        return f"Confirmed in {examined}. For the repair:", f"cudadoctor fix --dry-run{meant}"
+        return f"Confirmed in {examined}. For the repair:", f"cudadoctor fix --dry-run{check_for}"
     if explanation.faults:
         seen = f"A quick look at {examined} confirms none of these." if examined else _NOT_EXAMINED
-        test = "the test build" if meant else "the full check"
-        return f"{seen} Run {test} where the error happened:", f"cudadoctor check{meant}"
+        test = "the test build" if check_for else "the full check"
+        return f"{seen} Run {test} where the error happened:", f"cudadoctor check{check_for}"
     if explanation.advice:
         return f"{NOT_THE_ENVIRONMENT} {explanation.advice[0].text}", None
     if any(error.api == "cuda" for error in explanation.errors):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from cudadoctor.model.facts.driver import Gpu
-from cudadoctor.model.survey.answers import ComponentInfo, InfoResult, Winner
+from cudadoctor.model.survey import ComponentInfo, InfoResult, Winner
 from cudadoctor.report.paths import origin
 from cudadoctor.report.terminal import Line, Span, wrapped
 

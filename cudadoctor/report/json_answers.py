@@ -16,8 +16,7 @@ from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.rules import Rule
-from cudadoctor.model.survey.answers import Comparison, InfoResult, WhyResult
-from cudadoctor.model.survey.symbols import Symbol
+from cudadoctor.model.survey import Comparison, InfoResult, Symbol, WhyResult
 from cudadoctor.report.explain import next_step
 from cudadoctor.report.json_output import SCHEMA, Document
 

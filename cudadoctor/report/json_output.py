@@ -1,4 +1,4 @@
-"""The JSON of `check` and `fix`. json_survey.py and json_rules.py have that of the other commands.
+"""The JSON of `check` and `fix`. json_answers.py has that of the other commands.
 
 The keys are a public interface, so each is spelt out: a new field on a record is no new key until it is
 added here. A released key keeps its name and its meaning.
@@ -10,13 +10,13 @@ from collections.abc import Sequence
 
 from cudadoctor.model.actions import EditProject, MakeLinks, VersionChange
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.roles import gpu_frameworks
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Remedies, Step
-from cudadoctor.report.live_tests import driver_steps
 from cudadoctor.report.steps import attempt_text, description
+from cudadoctor.report.summary import driver_steps
 
 SCHEMA = 1
 Document = dict[str, object]

@@ -5,12 +5,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from cudadoctor import __version__
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Remedies, Step
-from cudadoctor.report.live_tests import MARKS, Badge, badges, package_badges
 from cudadoctor.report.steps import description
-from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
+from cudadoctor.report.summary import (
+    MARKS,
+    Badge,
+    badges,
+    explanation,
+    heading_parts,
+    package_badges,
+    remarks,
+    tally,
+    unknowns,
+)
 from cudadoctor.report.terminal import visible
 
 # An underscore inside a word, as in LD_LIBRARY_PATH, means nothing.
@@ -40,13 +50,11 @@ def _finding(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> I
 
 
 def _inventory(facts: Facts) -> Iterator[str]:
-    from importlib.metadata import version
-
     environment = facts.environment
     if facts.lock:
-        yield f"cudadoctor {version('cudadoctor')}"
+        yield f"cudadoctor {__version__}"
     else:
-        yield f"cudadoctor {version('cudadoctor')} on {facts.host.description}"
+        yield f"cudadoctor {__version__} on {facts.host.description}"
         yield f"Python {environment.python_version} ({environment.kind}): {environment.python}"
     for framework in facts.frameworks:
         built_for = framework.cuda or framework.rocm or ""

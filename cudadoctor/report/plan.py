@@ -9,15 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cudadoctor.model.actions import EditProject, ToolCommand, VersionChange
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.variables import with_changes
+from cudadoctor.model.facts.environment import with_changes
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Attempt, Plan, Step
 from cudadoctor.report.diagnosis import finding_lines, heading_lines
-from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import kernel_entry
 from cudadoctor.report.steps import attempt_text, description
 from cudadoctor.report.summary import remarks
-from cudadoctor.report.terminal import Line, Verbatim, paragraph, wrapped
+from cudadoctor.report.terminal import Line, Verbatim, command_line, paragraph, wrapped
 
 _SAFETY = {"safe": "green", "unsafe": "bold yellow", "manual": "cyan"}
 _INDENT = 14

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from cudadoctor.model.explanations import ProgramReport
-from cudadoctor.model.facts.program import ProgramLoad
+from cudadoctor.model.explanations import ProgramLoad, ProgramReport
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
 from cudadoctor.report.diagnosis import cause_in_full
@@ -77,15 +76,15 @@ def _finding_lines(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]
 
 def _next_step(report: ProgramReport) -> tuple[str, str] | None:
     verdict = report.verdict
-    meant = f" --for {verdict.meant}" if verdict.meant else ""
+    check_for = f" --for {verdict.check_for}" if verdict.check_for else ""
     if verdict.finding:
         if report.own_variables or all(step.safety == "manual" for step in report.steps):
             return None
-        return "To repair it, with the same options:", f"cudadoctor fix{meant}"
+        return "To repair it, with the same options:", f"cudadoctor fix{check_for}"
     if verdict.load:
         return "To see who has it, and where it is looked for:", f"cudadoctor why {verdict.load.lacking}"
     if verdict.cause:
-        return "For the test build:" if meant else "For the whole check:", f"cudadoctor check{meant}"
+        return "For the test build:" if check_for else "For the whole check:", f"cudadoctor check{check_for}"
     if report.failure.status < 0 and not report.was_killed:
         return "To see where it struck, run it with:", "PYTHONFAULTHANDLER=1"
     return None

@@ -14,7 +14,7 @@ from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.repairs import Progress
 from cudadoctor.own_secrets import own_secrets
-from cudadoctor.report import streams, terminal
+from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.plan import move_lines, plan_lines, step_lines, tried_lines
 from cudadoctor.report.steps import description, progress_text
@@ -55,14 +55,14 @@ class Prompts:
 
     def mention_lost_output(self) -> None:
         """Say that output was lost. The exit status stays, since it tells what became of the environment."""
-        if failure := streams.take_output_failure():
+        if failure := terminal.take_output_failure():
             terminal.complain(failure)
 
     def _ask(self, lines: Iterable[Line], question: str) -> bool:
         terminal.show(lines, sys.stdout if self.format == "text" else sys.stderr)
         if self.yes:
             return True
-        if failure := streams.take_output_failure():
+        if failure := terminal.take_output_failure():
             raise DoctorError(f"{failure}. Nobody can agree to what was not shown; add --yes to go ahead")
         if not sys.stdin.isatty():
             raise DoctorError("there is no terminal to ask on, so nothing was changed; add --yes to go ahead")

@@ -14,11 +14,10 @@ from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.json_output import move_document, plan_document
 from cudadoctor.report.plan import move_lines, plan_lines, size_text, step_lines, tried_lines
-from cudadoctor.report.quoting import command_line
 from cudadoctor.report.script import env_lines, kernel_entry
 from cudadoctor.report.steps import attempt_text, finding_text, reason_text
 from cudadoctor.report.summary import remarks
-from cudadoctor.report.terminal import Line, Verbatim, wrapped
+from cudadoctor.report.terminal import Line, Verbatim, command_line, wrapped
 
 
 def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:

@@ -11,12 +11,11 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
 from cudadoctor.model.actions import MakeLinks, RestoreActivation
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.variables import VariableChange, with_changes
+from cudadoctor.model.facts.environment import VariableChange, with_changes
 from cudadoctor.model.paths import folder_of, list_separator
 from cudadoctor.model.plans import Plan, Step
-from cudadoctor.report.quoting import command_line, shell_word
 from cudadoctor.report.steps import description
-from cudadoctor.report.terminal import CONTROL, public, visible
+from cudadoctor.report.terminal import CONTROL, command_line, public, shell_word, visible
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.

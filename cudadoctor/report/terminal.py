@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import os
 import re
+import shlex
 import shutil
 import sys
 import textwrap
@@ -129,3 +132,76 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     with Console(stderr=True).status("starting") as status:
         yield lambda text: status.update(Text(printable(text)))
+
+
+class _Output(io.TextIOWrapper):
+    """A standard stream, which can be closed, full or without a reader.
+
+    A write never raises, so that a repair under way is neither cut short nor rolled back for it. The failure
+    is kept, for the command to report when its work is done.
+    """
+
+    failure: OSError | None = None
+
+    def write(self, text: str) -> int:
+        try:
+            super().write(text)
+            self.flush()
+        except OSError as error:
+            # A reader that has seen enough, as `head` has, loses nothing.
+            self.failure = None if isinstance(error, BrokenPipeError) else error
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self.fileno())
+        return len(text)
+
+
+def prepare_streams() -> None:
+    """Wrap the streams, and fill a closed one's number, or the next file opened would get its output."""
+    if sys.stdin is None:
+        sys.stdin = open(os.open(os.devnull, os.O_WRONLY))  # noqa: SIM115  (so reading it still fails)
+    sys.stdout = _output(sys.stdout)
+    sys.stderr = _output(sys.stderr)
+
+
+def _output(stream: TextIO | None) -> TextIO:
+    stream = stream or open(os.devnull, "w")  # noqa: SIM115
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream  # a notebook's
+    encoding = stream.encoding
+    return _Output(stream.detach(), encoding, errors="backslashreplace")
+
+
+def encode_as_paths() -> None:
+    """Encode standard output as paths are, since a script must keep their bytes whatever the terminal."""
+    if isinstance(sys.stdout, _Output):
+        sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="backslashreplace")
+
+
+def take_output_failure() -> str | None:
+    """Return why some of standard output was lost, and forget it."""
+    if not isinstance(sys.stdout, _Output):
+        return None
+    failure, sys.stdout.failure = sys.stdout.failure, None
+    return f"cannot write to standard output: {failure.strerror}" if failure else None
+
+
+def command_line(words: Sequence[str], platform: str = sys.platform) -> str:
+    """Return the words as a shell takes them. Give `platform` wherever they can come from a snapshot."""
+    if platform != "win32":
+        return " ".join(map(shell_word, words))
+    # cmd and PowerShell agree only on double quotes.
+    return " ".join(word if re.fullmatch(r"[\w\\/:.+-]+", word) else f'"{word}"' for word in words)
+
+
+def shell_word(word: str) -> str:
+    """Return the word quoted, with a printf for each control character and each byte that is no text."""
+    return CONTROL.sub(_as_printf, shlex.quote(word))
+
+
+def _as_printf(character: re.Match[str]) -> str:
+    if character[0] == "\n":
+        return "\n"  # $(…) would drop it
+    is_byte = "\udc80" <= character[0] <= "\udcff"
+    data = character[0].encode(errors="surrogateescape" if is_byte else "replace")
+    escapes = "".join(f"\\{byte:o}" for byte in data)
+    return f"""'"$(printf '{escapes}')"'"""

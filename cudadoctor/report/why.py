@@ -6,10 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.libraries import LocatedFile
-from cudadoctor.model.survey.answers import LookupResult, SearchedDir, WhyResult
-from cudadoctor.model.survey.symbols import Counterpart, Exporter, Symbol, SymbolUser
-from cudadoctor.report.live_tests import MARKS
+from cudadoctor.model.survey import (
+    Counterpart,
+    Exporter,
+    LookupResult,
+    SearchedDir,
+    Symbol,
+    SymbolUser,
+    WhyResult,
+)
 from cudadoctor.report.paths import origin
+from cudadoctor.report.summary import MARKS
 from cudadoctor.report.terminal import Line
 
 _BINARIES_SHOWN = 3

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cudadoctor import __version__
 from cudadoctor.json_text import to_json
 from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
 from cudadoctor.snapshots.reading import load_snapshot
@@ -12,8 +13,6 @@ __all__ = ["load_snapshot", "snapshot_text"]
 
 def snapshot_text(snapshot: Snapshot, identity: Identity | None = None) -> str:
     """Return the JSON in ASCII, so that no shell can recode it and bytes that are no text survive."""
-    from importlib.metadata import version
-
     content = redacted_snapshot(snapshot, identity or Identity.here())
-    head = {"kind": KIND, "schema": SCHEMA, "cudadoctor": version("cudadoctor")}
+    head = {"kind": KIND, "schema": SCHEMA, "cudadoctor": __version__}
     return to_json(head | content, indent=1) + "\n"

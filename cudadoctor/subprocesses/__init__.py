@@ -1,1 +1,1 @@
-"""Child processes. tree.py starts and kills one, and runner.py adds a time limit and collects its output."""
+"""Child processes: ours in runner.py, and the user's program in foreground.py."""

@@ -19,8 +19,7 @@ from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.paths import stem_of
-from cudadoctor.model.survey.answers import Difference, Group
-from cudadoctor.model.survey.records import ComponentCopies, Survey
+from cudadoctor.model.survey import ComponentCopies, Difference, Group, Survey
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series
 
@@ -197,7 +196,7 @@ def _packages(facts: Facts, tables: CudaTables) -> Iterator[Row]:
     frameworks = {framework.package.name for framework in facts.frameworks}
     related: set[str] = set()
     for framework in facts.frameworks:
-        related.update(requirement.name for requirement in framework.requirements if requirement.stakes)
+        related.update(requirement.name for requirement in framework.requirements if requirement.severity)
         related.update(framework.variants)
     for package in sorted(facts.packages, key=lambda package: (package.name, package.version)):
         if package.name in frameworks and not package.build:

@@ -152,15 +152,10 @@ def explain_log(
     else:
         causes += scan.harmless.values()
     return Explanation(
-        causes=tuple(
-            replace(
-                cause, line=_shown(cause.line, secrets), found_as=messages.found_in_builds_as.get(cause.rule)
-            )
-            for cause in causes
-        ),
+        causes=tuple(replace(cause, line=_shown(cause.line, secrets)) for cause in causes),
         errors=tuple(NamedError(api, code, messages.names[api][code]) for api, code in scan.errors),
         advice=tuple(replace(item, line=_shown(item.line, secrets)) for item in advice),
-        meant=_meant(causes[0], signs) if causes else None,
+        check_for=_check_for(causes[0], signs) if causes else None,
     )
 
 
@@ -168,16 +163,14 @@ def confirmed_by(explanation: Explanation, diagnosis: Diagnosis) -> Explanation:
     """Return the explanation with the confirmed causes first. A consequence confirms its root cause."""
     roots = {(root.rule, root.subject): root for root in diagnosis.roots}
     # The likeliest of each name.
-    possible = {
-        name: cause for cause in reversed(explanation.causes) for name in (cause.rule, cause.found_as)
-    }
+    possible = {cause.rule: cause for cause in reversed(explanation.causes)}
     confirmed: dict[str, Cause] = {}
     for finding in diagnosis.findings:
         cause = possible.get(finding.rule)
         root = roots[finding.caused_by or finding.rule, finding.cause_subject or finding.subject]
         if cause and root.rule not in confirmed:
             confirmed[root.rule] = Cause(root.rule, root.family, cause.why, cause.line, root, cause.general)
-    others = [cause for cause in explanation.causes if not {cause.rule, cause.found_as} & confirmed.keys()]
+    others = [cause for cause in explanation.causes if cause.rule not in confirmed]
     prefix = diagnosis.facts.environment.prefix
     return replace(explanation, causes=(*confirmed.values(), *others), examined=prefix)
 
@@ -238,11 +231,11 @@ def _advice(causes: Sequence[Cause], scan: Scan, messages: Messages) -> list[Adv
     return advice
 
 
-def _meant(likeliest: Cause, signs: dict[Sign, str]) -> str | None:
+def _check_for(likeliest: Cause, signs: dict[Sign, str]) -> str | None:
     """Return what --for should name. A compiler's fault takes that from any line that tells it."""
     own = [sign for sign, line in signs.items() if line == likeliest.line and not sign.general]
     is_of_build = likeliest.family.startswith("compiler-") or likeliest.general
-    return next((sign.meant for sign in (*own, *(signs if is_of_build else ())) if sign.meant), None)
+    return next((sign.check_for for sign in (*own, *(signs if is_of_build else ())) if sign.check_for), None)
 
 
 def _shown(line: str, secrets: Sequence[str]) -> str:

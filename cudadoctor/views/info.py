@@ -10,8 +10,7 @@ from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.snapshot import Snapshot
-from cudadoctor.model.survey.answers import ComponentInfo, FrameworkInfo, InfoResult, Winner
-from cudadoctor.model.survey.records import ComponentCopies, Survey
+from cudadoctor.model.survey import ComponentCopies, ComponentInfo, FrameworkInfo, InfoResult, Survey, Winner
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.survey import SurveyTables
 
@@ -48,7 +47,7 @@ def info_result(snapshot: Snapshot, tables: CudaTables, survey_tables: SurveyTab
         cupy=survey.cupy,
         packages=tuple(package for package in facts.packages if tables.is_infrastructure(package.name)),
         variables=dict(sorted(facts.variables.items())),
-        incomplete=facts.gaps,
+        incomplete=tuple(gap.message for gap in facts.gaps),
     )
 
 

@@ -17,8 +17,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from cudadoctor.model.explanations import Certainty, Messages, Verdict
-from cudadoctor.model.facts.program import Failure, ProgramLoad, ProgramUse
+from cudadoctor.model.explanations import Certainty, Failure, Messages, ProgramLoad, ProgramUse, Verdict
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.rules import Rule
 from cudadoctor.views.explain import confirmed_by, explain_log
@@ -64,7 +63,7 @@ def verdict_of(evidence: Evidence, use: ProgramUse, diagnosis: Diagnosis) -> Ver
     relevant = replace(diagnosis, findings=_of_used_packages(diagnosis, use))
     found = next(_candidates(evidence, use, relevant), Verdict())
     certainty = "possible" if evidence.is_own_error else found.certainty
-    return replace(found, certainty=certainty, meant=evidence.explanation.meant)
+    return replace(found, certainty=certainty, check_for=evidence.explanation.check_for)
 
 
 def _candidates(evidence: Evidence, use: ProgramUse, diagnosis: Diagnosis) -> Iterator[Verdict]:

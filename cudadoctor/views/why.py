@@ -20,8 +20,7 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.paths import file_name, stem_of
-from cudadoctor.model.survey.answers import LookupResult, SearchedDir, WhyResult
-from cudadoctor.model.survey.records import PATHFINDER, ComponentCopies, Lookup
+from cudadoctor.model.survey import PATHFINDER, ComponentCopies, Lookup, LookupResult, SearchedDir, WhyResult
 from cudadoctor.model.tables.cuda import Component, CudaTables
 
 MAX_LENGTH = 4096  # mangled names run long

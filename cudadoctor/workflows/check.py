@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cudadoctor.catalog import load_cuda_tables, load_rules
 from cudadoctor.catalog.rules import ignored_for_packages
-from cudadoctor.discover.workplace import Progress, open_workplace
+from cudadoctor.discover.workers import Progress, open_workers
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import frameworks_named, purposes_named
@@ -38,11 +38,11 @@ def check(
         judge()  # a user's mistake in them must not wait for the examination
     if options.snapshot:
         return judge()(_replayed(options.snapshot, options))
-    with open_workplace(options, shell) as workplace:
+    with open_workers(options, shell) as workers:
         from cudadoctor.discover.gather import examine  # imported while the environment's Python starts
 
         tables = load_cuda_tables(sys.platform)
-        facts = examine(workplace, options, tables, progress or (lambda _: None), meanwhile=judge).facts
+        facts = examine(workers, options, tables, progress or (lambda _: None), meanwhile=judge).facts
     return judge()(facts)
 
 
@@ -86,16 +86,15 @@ def _rules(options: Options) -> tuple[tuple[Rule, ...], list[Rule]]:
 
 
 def _replayed(snapshot: str, options: Options) -> Facts:
-    from cudadoctor.discover.host.forward_compatibility import with_forward_compatibility
-    from cudadoctor.discover.host.target import declared_driver
+    from cudadoctor.discover.host.target import declared_driver, with_forward_compatibility
     from cudadoctor.snapshots import load_snapshot
 
     facts = load_snapshot(snapshot).facts
-    for purpose in purposes_named(options.meant):
+    for purpose in purposes_named(options.check_for):
         if purpose not in facts.purposes:
             raise DoctorError(f"this snapshot was not taken with --for {purpose}, so it lacks the compilers")
-    if options.meant:
-        facts = replace(facts, meant=frameworks_named(options.meant, facts.frameworks))
+    if options.check_for:
+        facts = replace(facts, check_for=frameworks_named(options.check_for, facts.frameworks))
     if not (options.driver or options.gpu or (options.build and not facts.build)):
         return facts
     # A declared target takes the place of the snapshot's own machine.

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from cudadoctor.catalog import load_cuda_tables, load_rules
-from cudadoctor.catalog.messages import load_messages
+from cudadoctor.catalog.migrations import current_rule_id
+from cudadoctor.catalog.on_demand import load_messages
 from cudadoctor.diagnose import example_outcome
-from cudadoctor.discover.workplace import Progress
+from cudadoctor.discover.workers import Progress
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.explanations import ExampleResult, Explanation
 from cudadoctor.model.options import Options
@@ -21,7 +22,8 @@ from cudadoctor.workflows.check import check
 
 
 def rule_named(text: str, rules: Sequence[Rule]) -> Rule | None:
-    return {rule.id: rule for rule in rules}.get(text.strip().lower())
+    by_id, name = {rule.id: rule for rule in rules}, text.strip().lower()
+    return by_id.get(name) or by_id.get(current_rule_id(name))
 
 
 def possible_causes(log: Iterable[bytes], rules: Sequence[Rule]) -> Explanation:
@@ -44,9 +46,9 @@ def confirm(explanation: Explanation, options: Options, progress: Progress) -> E
 
 def with_failed_build(options: Options, explanation: Explanation) -> Options:
     """Return the options with --for extensions after a failed build, which only the compilers can explain."""
-    if explanation.meant != "extensions" or options.snapshot or sys.platform != "linux":
+    if explanation.check_for != "extensions" or options.snapshot or sys.platform != "linux":
         return options
-    return replace(options, meant=(*options.meant, explanation.meant))
+    return replace(options, check_for=(*options.check_for, explanation.check_for))
 
 
 def rules_to_test(paths: Sequence[str], options: Options) -> Sequence[Rule]:

@@ -13,16 +13,14 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cudadoctor.catalog import load_cuda_tables, load_rules
-from cudadoctor.catalog.messages import load_messages
+from cudadoctor.catalog.on_demand import load_messages
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.gather import discovery_session
 from cudadoctor.discover.host.target import declared_driver
-from cudadoctor.discover.live.program_loads import observe_program
-from cudadoctor.discover.live.program_watch import WatchedProcess, program_watch
-from cudadoctor.discover.workplace import Progress
+from cudadoctor.discover.program import WatchedProcess, observe_program, program_watch
+from cudadoctor.discover.workers import Progress
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.explanations import ProgramReport, Verdict
-from cudadoctor.model.facts.program import Failure, ProgramUse
+from cudadoctor.model.explanations import Failure, ProgramReport, ProgramUse, Verdict
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.options import Options
 from cudadoctor.own_secrets import own_secrets
@@ -111,13 +109,13 @@ def _with_meant_package(verdict: Verdict, finding: Finding, plain: Diagnosis) ->
     is_seen = any((error.rule, error.subject) == (finding.rule, finding.subject) for error in plain.errors)
     if is_seen or not plain.facts.framework(finding.subject):
         return verdict
-    return replace(verdict, meant=finding.subject)
+    return replace(verdict, check_for=finding.subject)
 
 
 def _needs_full_check(verdict: Verdict, use: ProgramUse, evidence: Evidence) -> bool:
     if verdict.finding and (verdict.certainty == "sure" or verdict.load):
         return False
-    if evidence.is_own_error or verdict.meant:
+    if evidence.is_own_error or verdict.check_for:
         return bool(verdict.load)
     return bool(use.frameworks or verdict.cause)
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from cudadoctor.apply.system import exec_command
 from cudadoctor.discover.environment.patient import Patient
-from cudadoctor.discover.workplace import locate
+from cudadoctor.discover.workers import locate
 from cudadoctor.model.options import Options
 
 

@@ -2,7 +2,7 @@ id: address-space-capped
 family: host-limit
 severity: error
 for_each: environment
-when: present(host.address_space) and (run.cuda_users or run.gpu_meant)
+when: present(host.address_space) and (run.cuda_users or run.gpu_expected)
 expect: not host.address_space.refused
 message: A process may map only {host.address_space.limit_mib} MiB here (ulimit -v), and CUDA needs more address space.
 evidence:
@@ -28,6 +28,6 @@ fix:
       The cap is a hard limit, so take it away where it is set: a `ulimit -v` in a start-up or job script, an `as`
       line in /etc/security/limits.conf, or the scheduler's limit on virtual memory (Slurm: VSizeFactor).
 examples:
-  - {is: fail, given: {run.gpu_meant: true, host.address_space.limit_mib: 4096, host.address_space.refused: [cuInit]}}
-  - {is: pass, given: {run.gpu_meant: true, host.address_space.limit_mib: 4096}}
-  - {is: skip, given: {run.gpu_meant: true}}
+  - {is: fail, given: {run.gpu_expected: true, host.address_space.limit_mib: 4096, host.address_space.refused: [cuInit]}}
+  - {is: pass, given: {run.gpu_expected: true, host.address_space.limit_mib: 4096}}
+  - {is: skip, given: {run.gpu_expected: true}}

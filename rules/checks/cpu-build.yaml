@@ -2,7 +2,7 @@ id: cpu-build
 family: wrong-build
 severity: error
 for_each: framework
-when: run.gpu_meant and not present(parent)
+when: run.gpu_expected and not present(parent)
 expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build."
 evidence:
@@ -25,6 +25,6 @@ caused_by: [overwritten-package, package-shadowed]
 fix:
   - {goal: use_build, of: framework}
 examples:
-  - {is: fail, given: {run.gpu_meant: true, framework.backend: cpu}}
-  - {is: pass, given: {run.gpu_meant: true, framework.backend: cuda}}
-  - {is: skip, given: {run.gpu_meant: false, framework.backend: cpu}}
+  - {is: fail, given: {run.gpu_expected: true, framework.backend: cpu}}
+  - {is: pass, given: {run.gpu_expected: true, framework.backend: cuda}}
+  - {is: skip, given: {run.gpu_expected: false, framework.backend: cpu}}

@@ -4,7 +4,7 @@ severity: error
 for_each: requirement
 when: >-
   requirement.name != parent.package.name and present(requirement.installed)
-  and (present(requirement.stakes) or framework.failed)
+  and (present(requirement.severity) or framework.failed)
 expect: requirement.met
 message: "{framework} needs {requirement.name}{requirement.specifier}, but gets {requirement.installed}."
 evidence:
@@ -24,6 +24,6 @@ caused_by: [package-shadowed, dependency-shadowed, overwritten-package]
 fix:
   - {goal: constrain, of: framework, package: "{requirement.installed}", specifier: "{requirement.specifier}"}
 examples:
-  - {is: fail, given: {requirement.name: numpy, requirement.installed.version: 2.5.5, requirement.stakes: error, requirement.met: false}}
-  - {is: pass, given: {requirement.name: numpy, requirement.installed.version: 2.4.6, requirement.stakes: error, requirement.met: true}}
+  - {is: fail, given: {requirement.name: numpy, requirement.installed.version: 2.5.5, requirement.severity: error, requirement.met: false}}
+  - {is: pass, given: {requirement.name: numpy, requirement.installed.version: 2.4.6, requirement.severity: error, requirement.met: true}}
   - {is: skip, given: {requirement.name: fsspec, requirement.installed.version: 1.0, requirement.met: false}}

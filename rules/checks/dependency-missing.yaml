@@ -2,7 +2,7 @@ id: dependency-missing
 family: package-mismatch
 severity: error
 for_each: requirement
-when: present(requirement.stakes) or framework.failed
+when: present(requirement.severity) or framework.failed
 expect: present(requirement.installed)
 message: "{framework} needs {requirement.name}, which is not installed."
 why: The package was installed without its dependencies, or one of them was removed afterwards.
@@ -11,5 +11,5 @@ caused_by: [overwritten-package, package-shadowed]
 fix:
   - {goal: constrain, package: "{requirement.name}", specifier: "{requirement.specifier}"}
 examples:
-  - {is: fail, given: {requirement.stakes: error}}
-  - {is: pass, given: {requirement.stakes: error, requirement.installed.version: 1.0}}
+  - {is: fail, given: {requirement.severity: error}}
+  - {is: pass, given: {requirement.severity: error, requirement.installed.version: 1.0}}

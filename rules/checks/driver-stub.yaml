@@ -2,7 +2,7 @@ id: driver-stub
 family: driver-wrong-library
 severity: error
 for_each: environment
-when: present(driver.library) and (run.cuda_users or run.gpu_meant)
+when: present(driver.library) and (run.cuda_users or run.gpu_expected)
 expect: driver.library.kind != "stub"
 message: The libcuda.so.1 that loads is the toolkit's link-time stub, not the driver.
 evidence:
@@ -22,5 +22,5 @@ fix:
   - goal: manual
     text: Remove {driver.library.copy.path}, or take its folder out of /etc/ld.so.conf.d and run ldconfig.
 examples:
-  - {is: fail, given: {driver.library.kind: stub, run.gpu_meant: true}}
-  - {is: pass, given: {driver.library.kind: real, run.gpu_meant: true}}
+  - {is: fail, given: {driver.library.kind: stub, run.gpu_expected: true}}
+  - {is: pass, given: {driver.library.kind: real, run.gpu_expected: true}}

@@ -3,7 +3,7 @@ family: compiler-missing
 severity: error
 for_each: need
 when: present(need.dead_end) and (need.kind != "library" or present(need.component))
-expect: need.dead_end.exists and need.stakes != "error" and not need.elsewhere
+expect: need.dead_end.exists and need.severity != "error" and not need.elsewhere
 message: '{need.dead_end.variable}="{need.dead_end.value}" keeps {framework} from finding {need.title}.'
 evidence:
   - "needed for: {need.purpose}"
@@ -19,8 +19,8 @@ caused_by: [damaged-package]
 fix:
   - {goal: set_variable, variable: "{need.dead_end.variable}", value: "{need.elsewhere.root}"}
   - {goal: unset_variable, variable: "{need.dead_end.variable}", when: not need.elsewhere.root and not need.dead_end.exists}
-  - {goal: provide, of: framework, component: "{need.component}", when: not need.elsewhere.root and need.stakes == "error" and need.kind != "tool"}
+  - {goal: provide, of: framework, component: "{need.component}", when: not need.elsewhere.root and need.severity == "error" and need.kind != "tool"}
 examples:
-  - {is: fail, given: {need.dead_end.exists: false, need.stakes: warning}}
-  - {is: fail, given: {need.dead_end.exists: true, need.stakes: error}}
-  - {is: pass, given: {need.dead_end.exists: true, need.stakes: warning}}
+  - {is: fail, given: {need.dead_end.exists: false, need.severity: warning}}
+  - {is: fail, given: {need.dead_end.exists: true, need.severity: error}}
+  - {is: pass, given: {need.dead_end.exists: true, need.severity: warning}}

@@ -5,9 +5,6 @@ order: [compiler-missing, library-missing, library-unreachable, package-mismatch
         library-mismatch, package-conflict, gpu-unsupported, compiler-mismatch, driver-too-old, gpu-hidden,
         driver-not-ready, driver-wrong-library, system-too-old, package-damaged, host-limit, unexplained, harmless]
 
-# With --for extensions, the examination of the whole toolchain reports these faults under another rule.
-found_in_builds_as: {}
-
 # Rules for less common machines. They come after the others that match.
 rare: ^(rocm|jetson|wsl|cluster)-|-on-amd$
 

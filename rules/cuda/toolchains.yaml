@@ -63,8 +63,8 @@ toolchains:
     - name: deepspeed
       framework: deepspeed
       activity: compiling its operators
-      stakes: warning
-      file_stakes: info
+      severity: warning
+      file_severity: info
       prebuilt: [deepspeed/ops/*.so, deepspeed/ops/*/*.so]
       search: torch-toolkit
       pointers: *cuda_home
@@ -82,7 +82,7 @@ toolchains:
     - name: flashinfer
       framework: flashinfer
       activity: compiling its kernels
-      file_stakes: warning
+      file_severity: warning
       prebuilt: [flashinfer_jit_cache*, flashinfer/data/aot/*/*.so, flashinfer/flashinfer_kernels*.so]
       nvcc: $FLASHINFER_NVCC|nvcc
       search: torch-toolkit

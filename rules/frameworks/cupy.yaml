@@ -25,17 +25,17 @@ loads:
   - {versions: '>=14', search: pathfinder-headers, components: [headers], purpose: every kernel}
   - {versions: '>=14', search: pathfinder, components: [cublas], purpose: matrix products, side_use: true}
   - {versions: '>=14', search: pathfinder, components: [cufft], purpose: FFTs, side_use: true}
-  - {versions: '>=14', search: pathfinder, components: [curand], purpose: random numbers, stakes: warning}
-  - {versions: '>=14', search: pathfinder, components: [cusparse], purpose: sparse matrices, stakes: warning}
-  - {versions: '>=14', search: pathfinder, components: [cusolver], purpose: cupy.linalg, stakes: warning}
+  - {versions: '>=14', search: pathfinder, components: [curand], purpose: random numbers, severity: warning}
+  - {versions: '>=14', search: pathfinder, components: [cusparse], purpose: sparse matrices, severity: warning}
+  - {versions: '>=14', search: pathfinder, components: [cusolver], purpose: cupy.linalg, severity: warning}
 
   - {versions: '<14', opened_by: cupy_backends/cuda/libs/nvrtc.*.so, components: [nvrtc], purpose: every kernel}
   - {versions: '<14', search: cupy-13-headers, components: [headers], purpose: every kernel, only_with: {nvrtc: '>=12.2'}}
   - {versions: '<14', files: [cupy_backends/cuda/libs/cublas.*.so], purpose: matrix products, side_use: true}
   - {versions: '<14', files: [cupy/cuda/cufft.*.so], purpose: FFTs, side_use: true}
-  - {versions: '<14', files: [cupy_backends/cuda/libs/curand.*.so], purpose: random numbers, stakes: warning}
-  - {versions: '<14', files: [cupy_backends/cuda/libs/cusparse.*.so], purpose: sparse matrices, stakes: warning}
-  - {versions: '<14', files: [cupy_backends/cuda/libs/cusolver.*.so], purpose: cupy.linalg, stakes: warning}
+  - {versions: '<14', files: [cupy_backends/cuda/libs/curand.*.so], purpose: random numbers, severity: warning}
+  - {versions: '<14', files: [cupy_backends/cuda/libs/cusparse.*.so], purpose: sparse matrices, severity: warning}
+  - {versions: '<14', files: [cupy_backends/cuda/libs/cusolver.*.so], purpose: cupy.linalg, severity: warning}
 tight: {cuda-pathfinder: error, cuda-bindings: warning}
 known_faults:
   - {versions: '<13.2', package: numpy, needs: '<2', reason: it was compiled against NumPy 1}
@@ -61,17 +61,17 @@ windows:
     - {versions: '>=14', search: pathfinder-headers, components: [headers], purpose: every kernel}
     - {versions: '>=14', search: pathfinder, components: [cublas], purpose: matrix products, side_use: true}
     - {versions: '>=14', search: pathfinder, components: [cufft], purpose: FFTs, side_use: true}
-    - {versions: '>=14', search: pathfinder, components: [curand], purpose: random numbers, stakes: warning}
+    - {versions: '>=14', search: pathfinder, components: [curand], purpose: random numbers, severity: warning}
     # A DLL has no RUNPATH to lead it to another wheel, so cuda-pathfinder loads cuSPARSE's linker first.
     - {versions: '>=14', search: pathfinder, components: [nvjitlink], preload: always}
-    - {versions: '>=14', search: pathfinder, components: [cusparse], purpose: sparse matrices, stakes: warning}
-    - {versions: '>=14', search: pathfinder, components: [cusolver], purpose: cupy.linalg, stakes: warning}
+    - {versions: '>=14', search: pathfinder, components: [cusparse], purpose: sparse matrices, severity: warning}
+    - {versions: '>=14', search: pathfinder, components: [cusolver], purpose: cupy.linalg, severity: warning}
 
     - {versions: '<14', search: cupy-13-dlls, components: [nvrtc], purpose: every kernel}
     # They come with the toolkit that it needs anyway.
     - {versions: '<14', search: cupy-13-headers, components: [headers], purpose: every kernel, optional: true}
     - {versions: '<14', search: cupy-13-dlls, components: [cublas], purpose: matrix products, side_use: true}
     - {versions: '<14', search: cupy-13-dlls, components: [cufft], purpose: FFTs, side_use: true}
-    - {versions: '<14', search: cupy-13-dlls, components: [curand], purpose: random numbers, stakes: warning}
-    - {versions: '<14', search: cupy-13-dlls, components: [cusparse], purpose: sparse matrices, stakes: warning}
-    - {versions: '<14', search: cupy-13-dlls, components: [cusolver], purpose: cupy.linalg, stakes: warning}
+    - {versions: '<14', search: cupy-13-dlls, components: [curand], purpose: random numbers, severity: warning}
+    - {versions: '<14', search: cupy-13-dlls, components: [cusparse], purpose: sparse matrices, severity: warning}
+    - {versions: '<14', search: cupy-13-dlls, components: [cusolver], purpose: cupy.linalg, severity: warning}

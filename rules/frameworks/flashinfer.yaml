@@ -9,4 +9,4 @@ extends: torch
 build: [{backend: any}]
 loads:
   # Built for CUDA 13, whichever CUDA the rest is used with.
-  - {files: [flashinfer/moe_ep/*.so], purpose: expert parallelism, stakes: info}
+  - {files: [flashinfer/moe_ep/*.so], purpose: expert parallelism, severity: info}

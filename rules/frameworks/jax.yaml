@@ -27,9 +27,9 @@ loads:
   - opened_by: jax_cuda{major}_plugin/_versions.so
     components: [cudart, cudnn, cufft, cupti, cublas, cusparse]
     purpose: its start-up check, or it falls to the CPU
-  - {opened_by: 'jax_cuda{major}_plugin/_solver.so', components: [cusolver], purpose: jax.numpy.linalg, stakes: warning}
+  - {opened_by: 'jax_cuda{major}_plugin/_solver.so', components: [cusolver], purpose: jax.numpy.linalg, severity: warning}
   - {search: jax, components: [libdevice], purpose: kernels with mathematical functions, any_major: true}
-  - {search: jax, components: [ptxas], purpose: compiling kernels, stakes: warning, any_major: true}
+  - {search: jax, components: [ptxas], purpose: compiling kernels, severity: warning, any_major: true}
 minimums: {cudart: 12.1, cublas: 12.1, cusparse: 12.1, cudnn: declared}
 code: ['jax_cuda{major}_plugin/_prng.so']
 compiler: ptxas

@@ -17,7 +17,7 @@ loads:
   # What preload_dlls() loads. The TensorRT provider is optional, and left out.
   - {preload: always, search: wheels, components: [cublasLt, cublas, nvrtc, curand, cufft, cudart, cudnn], versions: '>=1.21'}
   - {files: [onnxruntime/capi/libonnxruntime_providers_cuda.so], purpose: 'the CUDA provider, or it falls to the CPU'}
-  - {search: wheels, components: [cudnn], purpose: convolutions, stakes: warning, versions: '>=1.21'}
+  - {search: wheels, components: [cudnn], purpose: convolutions, severity: warning, versions: '>=1.21'}
 code: [onnxruntime/capi/libonnxruntime_providers_cuda.so]
 pythons: {'<1.20': '<3.13', '>=1.20,<1.24': '>=3.10,<3.14', '>=1.24': '>=3.11', '<1.33': '<3.15'}
 # Arm wheels start with 1.29. Some releases of the CPU package have no GPU namesake.
@@ -48,5 +48,5 @@ windows:
     - {preload: always, search: wheels, components: [cufft, cudart, cudnn]}
     - {preload: always, search: wheels, names: [cudnn64_8.dll], versions: '<1.19'}
     - {files: [*provider], purpose: *purpose}
-    - {search: wheels, components: [cudnn], purpose: convolutions, stakes: warning, versions: '>=1.21'}
+    - {search: wheels, components: [cudnn], purpose: convolutions, severity: warning, versions: '>=1.21'}
   code: [*provider]

@@ -8,7 +8,7 @@ build: [{backend: cuda}]
 loads:
   - {files: [pycuda/_driver*.so]}
   # Many programs only move memory with it, as for TensorRT, and never compile.
-  - {search: path, names: [nvcc], purpose: SourceModule and gpuarray, stakes: info, any_major: true}
+  - {search: path, names: [nvcc], purpose: SourceModule and gpuarray, severity: info, any_major: true}
 steps:
   - name: a copy to the GPU and back
     run: |

@@ -25,7 +25,7 @@ loads:
   - {opened_by: *framework, components: [cudnn], purpose: *listing, versions: '>=2.18'}
   - {opened_by: *framework, names: [libcudnn.so.8], purpose: *listing, versions: '<2.18'}
   - {search: xla, components: [libdevice], purpose: kernels with mathematical functions, any_major: true}
-  - {search: xla-tools, components: [ptxas], purpose: compiling kernels, stakes: warning, any_major: true}
+  - {search: xla-tools, components: [ptxas], purpose: compiling kernels, severity: warning, any_major: true}
 minimums: {cudnn: declared}
 code: [tensorflow/libtensorflow_cc.so.2]
 known_faults:

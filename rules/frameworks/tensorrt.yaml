@@ -10,4 +10,4 @@ build:
   - {backend: cuda, pattern: 'tensorrt-cu(\d+)'}
 loads:
   # The bindings go on to a system's TensorRT where these cannot be imported.
-  - {files: [tensorrt_libs/libnvinfer.so.*], stakes: info}
+  - {files: [tensorrt_libs/libnvinfer.so.*], severity: info}

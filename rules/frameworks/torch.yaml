@@ -37,10 +37,10 @@ loads:
   - {preload: always, search: preload, components: *wheels, versions: '>=2.10,<2.15'}
   - {preload: always, search: preload, components: *without_curand, versions: '>=2.15'}
   - {files: [torch/_C.*.so]}
-  - {files: [torch/lib/libcaffe2_nvrtc.so], purpose: kernels that are compiled on first use, stakes: warning}
-  - {files: [torch/lib/libtorch_cuda_linalg.so], purpose: torch.linalg, stakes: warning}
-  - {search: torch-toolkit, components: [nvcc], purpose: building extensions, stakes: warning, optional: true}
-  - {search: path, names: [$CC|gcc], purpose: building extensions, stakes: warning, optional: true}
+  - {files: [torch/lib/libcaffe2_nvrtc.so], purpose: kernels that are compiled on first use, severity: warning}
+  - {files: [torch/lib/libtorch_cuda_linalg.so], purpose: torch.linalg, severity: warning}
+  - {search: torch-toolkit, components: [nvcc], purpose: building extensions, severity: warning, optional: true}
+  - {search: path, names: [$CC|gcc], purpose: building extensions, severity: warning, optional: true}
 steps:
   # Another Triton than the pinned one often works, so only a failure makes that an error.
   - name: loading torch.compile
@@ -250,6 +250,6 @@ windows:
       search: torch-dlls
       components: [cudart, nvjitlink, nvrtc, cublasLt, cublas, cufft, curand, cusparse, cusolver, cupti, cudnn]
     - {files: [torch/lib/torch_cuda.dll, torch/lib/torch_python.dll, torch/_C.*.pyd]}
-    - {files: [torch/lib/caffe2_nvrtc.dll], purpose: kernels that are compiled on first use, stakes: warning}
-    - {search: torch-toolkit, components: [nvcc], purpose: building extensions, stakes: warning, optional: true}
+    - {files: [torch/lib/caffe2_nvrtc.dll], purpose: kernels that are compiled on first use, severity: warning}
+    - {search: torch-toolkit, components: [nvcc], purpose: building extensions, severity: warning, optional: true}
   code: [torch/lib/torch_cuda.dll]

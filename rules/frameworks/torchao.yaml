@@ -8,8 +8,8 @@ extends: torch
 build: [{backend: any}]
 loads:
   # Later releases open it only with the torch that it was built for.
-  - {files: [torchao/_C.*.so], purpose: &purpose a few special kernels, stakes: warning, versions: '<0.13'}
-  - {files: [torchao/_C*.so], purpose: *purpose, stakes: info}
+  - {files: [torchao/_C.*.so], purpose: &purpose a few special kernels, severity: warning, versions: '<0.13'}
+  - {files: [torchao/_C*.so], purpose: *purpose, severity: info}
 steps:
   - name: 8-bit quantisation
     needs: any

@@ -16,10 +16,10 @@ build:
 loads:
   # Newer releases open these only once an engine starts. 0.24 has the second alone.
   - {files: &kernels [vllm/_C.*.so, vllm/_C_stable_libtorch.*.so], purpose: every model}
-  - {files: [vllm/_moe_C*.so], purpose: mixtures of experts, stakes: warning}
+  - {files: [vllm/_moe_C*.so], purpose: mixtures of experts, severity: warning}
   - files: [vllm/vllm_flash_attn/vllm_flash_attn_c.*.so, vllm/vllm_flash_attn/_vllm_fa2_C.*.so]
     purpose: FlashAttention
-    stakes: warning
+    severity: warning
 code: *kernels
 # Its processors for images import this, but only once an engine starts.
 tight: {torchvision: warning}

@@ -10,13 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.binaries import fatbin, shared_library
 
-from cudadoctor.binaries.elf import parse_elf, read_elf
-from cudadoctor.binaries.elf_symbols import exported_symbols
+from cudadoctor.binaries.elf import exported_symbols, parse_elf, read_elf
 from cudadoctor.binaries.fatbin import parse_fatbins, read_gpu_code
 from cudadoctor.binaries.shared_object import Malformed
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.discover.host.target import parse_driver, parse_gpu
-from cudadoctor.discover.loader.glibc_trace import parse_trace
+from cudadoctor.discover.loader.glibc import parse_trace
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.gpu_code import Image
 

@@ -6,7 +6,7 @@ from support.conda_prefix import add_conda_package, make_conda_prefix
 from support.environments import check, doctor
 
 import cudadoctor
-from cudadoctor.discover.environment import conda_scripts
+from cudadoctor.discover.environment import activation
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_a_script_that_ends_the_shell_is_a_gap(prefix, script, ending):
 
 def test_a_script_that_hangs_is_a_gap(prefix, monkeypatch):
     (prefix / "etc/conda/activate.d/ours.sh").write_text("sleep 60")
-    monkeypatch.setattr(conda_scripts, "SECONDS", 0.5)
+    monkeypatch.setattr(activation, "SECONDS", 0.5)
     [gap] = cudadoctor.check(prefix, quick=True).incomplete
     assert "did not return in time" in gap
 

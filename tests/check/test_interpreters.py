@@ -11,7 +11,7 @@ import pytest
 from support.binaries import shared_library
 from support.environments import doctor
 
-from cudadoctor.discover.environment.interpreter_query import _linkage
+from cudadoctor.discover.environment.interpreter import _linkage
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 REAL = os.path.realpath(sys.executable)

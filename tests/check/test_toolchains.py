@@ -12,7 +12,7 @@ from support.frameworks import add_torch
 from support.toolchains import add_compiler_wheels, add_torch_13, host_programs, whole_toolkit, write
 
 from cudadoctor.discover import sysroot
-from cudadoctor.discover.toolchains import resources
+from cudadoctor.discover.host import limits
 from cudadoctor.model.actions import MakeLinks
 from cudadoctor.model.facts.environment import Project
 from cudadoctor.model.options import Options
@@ -48,8 +48,10 @@ def examine(env, programs, tmp_path, monkeypatch):
     monkeypatch.setattr(sysroot, "ROOT", str(tmp_path / "machine"))
     env.record("setuptools", "80.0", [])
 
-    def run(*meant, quick=True, driver=None, gpu=(), **variables):
-        options = Options(env=str(env.prefix), build=True, quick=quick, meant=meant, driver=driver, gpu=gpu)
+    def run(*check_for, quick=True, driver=None, gpu=(), **variables):
+        options = Options(
+            env=str(env.prefix), build=True, quick=quick, check_for=check_for, driver=driver, gpu=gpu
+        )
         return Outcome(workflow.check(options, shell=clean_variables(**{"PATH": programs} | variables)))
 
     return run
@@ -375,8 +377,8 @@ def test_a_purpose_that_cannot_be_examined(env, name, said):
 def test_a_job_has_less_memory_than_its_machine(tmp_path, monkeypatch):
     monkeypatch.setattr(sysroot, "ROOT", str(tmp_path))
     write(tmp_path / "proc/meminfo", f"MemAvailable:   {500 << 20} kB\n")
-    assert resources.gigabytes() == 500
+    assert limits.gigabytes() == 500
     write(tmp_path / "proc/self/cgroup", "0::/slurm/job_1/step_0\n")
     write(tmp_path / "sys/fs/cgroup/slurm/job_1/step_0/memory.max", "max\n")
     write(tmp_path / "sys/fs/cgroup/slurm/job_1/memory.max", f"{32 << 30}\n")
-    assert resources.gigabytes() == 32
+    assert limits.gigabytes() == 32

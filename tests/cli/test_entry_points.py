@@ -41,7 +41,11 @@ def test_a_clone_runs_without_being_installed(tmp_path):
     for path in Path(msgspec.__file__).parents[1].iterdir():
         if "cudadoctor" not in path.name:
             (libraries / path.name).symlink_to(path)
-    for words, expected in (("--version", "cudadoctor 0."), ("rules list", "driver-too-old")):
+    for words, expected in (
+        ("--version", "cudadoctor 0."),
+        ("rules list", "driver-too-old"),
+        ("snapshot --build --quick", "schema"),
+    ):
         command = [sys.executable, "-S", "-m", "cudadoctor", *words.split()]
         variables = clean_variables(PYTHONPATH=libraries, CUDADOCTOR_ENV=sys.prefix)
         assert expected in subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)

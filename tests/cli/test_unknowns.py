@@ -8,8 +8,7 @@ from support.environments import doctor
 from support.snapshots import STORE, stored_text
 
 from cudadoctor.model.options import Options
-from cudadoctor.report.live_tests import badges, package_badges
-from cudadoctor.report.summary import unknowns
+from cudadoctor.report.summary import badges, package_badges, unknowns
 from cudadoctor.workflows import check as workflow
 
 HEALTHY = sorted(path.name.removesuffix(".json.gz") for path in STORE.glob("*-healthy.json.gz"))

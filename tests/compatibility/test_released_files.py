@@ -174,3 +174,7 @@ def test_schema_2_knows_none_of_the_removed_names(tmp_path):
     assert result.returncode == 2 and "nvcc-refused is no rule or family" in result.stderr
     refused = set(re.findall(r"unknown name `(\w+)`", result.stderr))
     assert refused >= {"fits", "found_major", "built_for", "rungs", "displaced_by_older", "override_fits"}
+
+
+def test_a_merged_rules_id_is_still_explained():
+    assert doctor("explain", "nvcc-refuses-gcc", "--format", "json").json["rule"]["id"] == "gcc-too-new"

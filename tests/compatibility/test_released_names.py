@@ -11,7 +11,7 @@ import cudadoctor
 from cudadoctor.catalog import load_rules
 from cudadoctor.catalog.migrations import current_rule_id, migrated_rule
 from cudadoctor.expressions.compiler import compile_expression
-from cudadoctor.model.facts.variables import SavedVariables
+from cudadoctor.model.facts.environment import SavedVariables
 from cudadoctor.model.journal import Manifest
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.snapshot import Snapshot
@@ -66,6 +66,7 @@ def test_a_stored_format_keeps_its_keys_and_their_defaults(name, release):
     then, now = released("stored-keys", release)[name], stored_keys(FORMATS[name])
     if name == "snapshot":
         then = {todays_key(key): default for key, default in then.items()}
+        then["facts.gaps.message"] = "required"  # in schema 1, the gap itself
     assert {key: now.get(key) for key in then} == then
     # An old file lacks a new key, so that key needs a default.
     added = [key for key in now if key not in then and key.rpartition(".")[0] in ("", *then)]

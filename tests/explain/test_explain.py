@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.environments import doctor
 
 from cudadoctor.catalog import load_rules
-from cudadoctor.catalog.messages import load_messages
+from cudadoctor.catalog.on_demand import load_messages
 from cudadoctor.views.explain import explain_log
 from cudadoctor.views.explain_log import needed_words
 

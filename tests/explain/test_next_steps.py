@@ -5,7 +5,7 @@ import pytest
 from support.environments import doctor
 
 from cudadoctor.catalog import load_rules
-from cudadoctor.catalog.messages import load_messages
+from cudadoctor.catalog.on_demand import load_messages
 from cudadoctor.report.explain import next_step
 from cudadoctor.views.explain import explain_log
 

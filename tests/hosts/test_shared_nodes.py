@@ -4,11 +4,11 @@ import pytest
 from support.frameworks import add_working_torch
 
 from cudadoctor.discover.host import driver
-from cudadoctor.discover.live.sharing import SharedGpus
+from cudadoctor.discover.live.runner import SharedGpus
 from cudadoctor.model.facts.driver import Driver, Gpu, Nvml
 from cudadoctor.model.facts.frameworks import TestStep as Step
 from cudadoctor.model.facts.visible_devices import VisibleDevices
-from cudadoctor.report.live_tests import badges
+from cudadoctor.report.summary import badges
 
 
 def test_the_tests_take_turns_in_exclusive_mode(machine, env):

@@ -4,7 +4,7 @@ from support.environments import doctor
 from support.frameworks import add_cuda_wheels, add_cupy
 from support.questions import ask, part_of
 
-from cudadoctor.binaries.elf_symbols import exported_symbols
+from cudadoctor.binaries.elf import exported_symbols
 
 
 def test_each_copy_has_its_owner_and_the_losers_are_listed(torch_env, old_toolkit):

@@ -5,7 +5,7 @@ from support.questions import ask, search_of
 from support.snapshots import stored_file
 
 from cudadoctor.catalog import load_cuda_tables
-from cudadoctor.catalog.survey_tables import load_survey_tables
+from cudadoctor.catalog.on_demand import load_survey_tables
 from cudadoctor.errors import DoctorError
 from cudadoctor.views.why import cleaned, component_named
 

@@ -8,9 +8,9 @@ from support.environments import doctor
 from support.frameworks import add_cuda_wheels, add_cupy, add_torch_addon
 from support.questions import ask
 
-from cudadoctor.binaries.elf_symbols import mention_of
+from cudadoctor.binaries.elf import mention_of
 from cudadoctor.binaries.shared_object import Mention
-from cudadoctor.catalog.survey_tables import load_survey_tables
+from cudadoctor.catalog.on_demand import load_survey_tables
 
 
 def verdicts(exporters):

@@ -10,8 +10,7 @@ from support.kernels import MODULE, Kernel
 
 from cudadoctor.apply.activation.kernel import _edited
 from cudadoctor.distributions.kernel_specs import KernelSpec
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import VariableChange, with_changes
+from cudadoctor.model.facts.environment import Environment, VariableChange, with_changes
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 SHADOWED = ["library-shadowed"]

@@ -18,9 +18,8 @@ from cudadoctor.distributions.metadata import read_distributions
 from cudadoctor.model.actions import PackageChange, SetVariable
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
-from cudadoctor.model.facts.environment import Environment, Installer
+from cudadoctor.model.facts.environment import Environment, Installer, VariableChange
 from cudadoctor.model.facts.host import Host
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.findings import Check, Diagnosis, Finding
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan, Step

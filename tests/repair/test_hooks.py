@@ -9,7 +9,7 @@ import pytest
 from repair_harness import AWKWARD, RepairTarget, described, fingerprint, make_venv, run, variable
 
 from cudadoctor.apply.activation.shell_profiles import profile_lines
-from cudadoctor.model.facts.variables import VariableChange, with_changes
+from cudadoctor.model.facts.environment import VariableChange, with_changes
 
 STEPS = (
     variable("drop", "LD_LIBRARY_PATH", f"/old/{AWKWARD}*"),

@@ -12,8 +12,7 @@ from repair_harness import RepairTarget, described, fingerprint, make_venv, pack
 from support.indexes import publish, publish_conda
 
 from cudadoctor.apply.installers.base import may_break_system_packages
-from cudadoctor.distributions.pip_settings import pip_settings
-from cudadoctor.distributions.uv_settings import uv_file_settings
+from cudadoctor.distributions.settings import pip_settings, uv_file_settings
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Installer
 

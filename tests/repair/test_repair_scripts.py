@@ -13,9 +13,8 @@ from cudadoctor.model.actions import RuleAdvice
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
-from cudadoctor.model.facts.environment import Installer
+from cudadoctor.model.facts.environment import Installer, with_changes
 from cudadoctor.model.facts.host import Host
-from cudadoctor.model.facts.variables import with_changes
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.report.script import dockerfile_steps, env_lines, kernel_entry, shell_script
 

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from repair_harness import described, variable
 
-from cudadoctor.model.facts import Facts, KernelTest, frameworks
+from cudadoctor.model.facts import Facts, Gap, KernelTest, frameworks
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.packages import Package
@@ -19,13 +19,24 @@ PLAN = Plan((replace(variable("unset", "CUDA_HOME"), repairs=(("fault", "torch")
 DIED = "the test of torch exited with status 7"
 
 
+def typed(message):
+    tested = [name for name in ("torch", "torchvision") if f"the test of {name} " in message]
+    return Gap(message, *tested)
+
+
 @pytest.fixture
 def diagnosis(tmp_path):
     def build(gaps=(), steps=(), **outcomes):
         torch = frameworks.Framework(
             "torch", Package("torch", "2.5.1", "pip", ""), "torch", "cuda", steps=steps
         )
-        facts = Facts(described(tmp_path, "venv"), Host("Linux"), Driver(), frameworks=(torch,), gaps=gaps)
+        facts = Facts(
+            described(tmp_path, "venv"),
+            Host("Linux"),
+            Driver(),
+            frameworks=(torch,),
+            gaps=tuple(map(typed, gaps)),
+        )
         checks = tuple(Check(rule, "torch", outcome, "no version") for rule, outcome in outcomes.items())
         failed = [check.rule for check in checks if check.outcome == "fail"]
         findings = tuple(Finding(rule, "wrong-build", "error", "torch", "It is wrong.") for rule in failed)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support.environments import clean_variables
 
-from cudadoctor.discover.live import program_watch as watching
+from cudadoctor.discover import program as watching
 from cudadoctor.subprocesses import relay
 
 COUNTS_SIGNALS = """

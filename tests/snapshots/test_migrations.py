@@ -6,7 +6,7 @@ import pytest
 from support.snapshots import stored_text
 
 from cudadoctor.model.options import Options
-from cudadoctor.report.live_tests import driver_steps
+from cudadoctor.report.summary import driver_steps
 from cudadoctor.snapshots import load_snapshot
 from cudadoctor.workflows import check as workflow
 
@@ -84,3 +84,29 @@ def test_a_stored_stem_still_names_the_main_file(tmp_path, stem, file):
     survey = {"stocks": [{"name": "part", "title": "a part", "stem": stem}]}
     [component] = load_snapshot(old_snapshot(tmp_path, survey=survey)).survey.components
     assert component.is_main_file(file)
+
+
+def test_a_gaps_sentence_tells_which_live_test_it_is_about(tmp_path):
+    said = [
+        "the test of jax exited with status 7",
+        "the kernel test gave no answer",
+        "the loader did not answer",
+    ]
+    document = json.loads(stored_text("torch-healthy"))
+    document["facts"]["gaps"] = said
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    diagnosis = workflow.check(Options(snapshot=str(tmp_path / "old.json")))
+    assert [gap.subject for gap in diagnosis.facts.gaps] == ["jax", "kernel test", said[2]]
+    assert list(diagnosis.gaps) == said
+
+
+@pytest.mark.parametrize(
+    ("driver", "timed_out"),
+    [
+        ({"failure": "cuInit did not return within 20 s"}, True),
+        ({"gpus": [{"index": 0, "name": "GPU", "fault": "opening it did not return within 20 s"}]}, True),
+        ({"failure": "cuInit was killed by SIGSEGV"}, False),
+    ],
+)
+def test_a_drivers_failure_tells_whether_it_timed_out(tmp_path, driver, timed_out):
+    assert load_snapshot(old_snapshot(tmp_path, driver=driver)).facts.driver.timed_out is timed_out

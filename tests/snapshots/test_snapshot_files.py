@@ -13,9 +13,7 @@ from cudadoctor.snapshots import load_snapshot, snapshot_text
 from cudadoctor.snapshots.reading import MAX_BYTES
 from cudadoctor.snapshots.redaction import Identity
 from cudadoctor.workflows import check as workflow
-from cudadoctor.workflows.diff import diff
-from cudadoctor.workflows.info import info
-from cudadoctor.workflows.why import why
+from cudadoctor.workflows.survey import diff, info, why
 
 NAME = "numba-without-compiler"
 TEXT = stored_text(NAME)

@@ -98,7 +98,7 @@ def test_diff_sees_through_the_folder_and_names_windows_files(file, tmp_path):
     assert "are equal" in output("diff", file, save(moved, tmp_path / "moved.json"))
 
     driver = {"name": "nvcuda.dll", "copy": {"path": r"C:\Windows\System32\nvcuda.dll"}, "kind": "real"}
-    part = {"name": "cudnn_ops64_9.dll", "title": "cuDNN", "stakes": "info"}
+    part = {"name": "cudnn_ops64_9.dll", "title": "cuDNN", "severity": "info"}
     moved["facts"]["driver"]["library"] = driver
     moved["facts"]["frameworks"][0]["needs"].append(part)
     _, other = doctor("diff", file, save(moved, tmp_path / "moved.json"), "--format", "json").json["groups"]

@@ -19,7 +19,7 @@ def preload():
     import typer
 
     from cudadoctor.catalog import load_cuda_tables, load_rules
-    from cudadoctor.catalog.survey_tables import load_survey_tables
+    from cudadoctor.catalog.on_demand import load_survey_tables
     from cudadoctor.cli.app import COMMANDS
     from cudadoctor.diagnose import prepare
 

@@ -2,7 +2,7 @@ import pytest
 
 from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershell
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.facts.environment import VariableChange
 
 
 def test_a_second_repair_replaces_the_block(tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 from cudadoctor.activation_files import SLOT_PREFIX, conda_hook
 from cudadoctor.apply.journal import blocks
 from cudadoctor.apply.system.failures import RepairError
-from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.facts.environment import VariableChange
 
 _SIGNATURE = re.compile(r"^# SIG # Begin signature block.*?^# SIG # End.*?$\n?", re.MULTILINE | re.DOTALL)
 _BOM = "\ufeff"

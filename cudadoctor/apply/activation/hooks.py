@@ -25,8 +25,7 @@ from cudadoctor.apply.journal import blocks
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import temporary_path
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.facts.environment import Environment, VariableChange
 from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
 
 Scripts = Iterator[tuple[Path, str]]

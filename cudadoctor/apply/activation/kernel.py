@@ -16,8 +16,7 @@ from cudadoctor.distributions.kernel_specs import (
     parse_kernel_spec,
     read_kernel_text,
 )
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.variables import VariableChange, path_entries, with_changes
+from cudadoctor.model.facts.environment import Environment, VariableChange, path_entries, with_changes
 from cudadoctor.model.paths import list_separator
 
 

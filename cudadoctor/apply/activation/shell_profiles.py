@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.repairs import ProfileLine
 
 _IN_HOME = (

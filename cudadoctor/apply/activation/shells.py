@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from importlib import resources
 
 from cudadoctor.activation_files import SLOT_PREFIX
-from cudadoctor.model.facts.variables import VariableChange
+from cudadoctor.model.facts.environment import VariableChange
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,7 @@ from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.distributions.pip_settings import pip_settings
-from cudadoctor.distributions.switches import is_on
-from cudadoctor.distributions.uv_settings import uv_file_settings, uv_setting
+from cudadoctor.distributions.settings import is_on, pip_settings, uv_file_settings, uv_setting
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical

@@ -13,8 +13,7 @@ from packaging.requirements import Requirement
 from cudadoctor.apply.installers import wheels
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.distributions.metadata import Distribution, normal_version
-from cudadoctor.distributions.pip_settings import pip_settings
-from cudadoctor.distributions.switches import is_on
+from cudadoctor.distributions.settings import is_on, pip_settings
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical

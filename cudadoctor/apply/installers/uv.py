@@ -19,8 +19,7 @@ from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import content_in_place_of, path_under
 from cudadoctor.distributions.metadata import Distribution, Recorded, normal_version, pip_distributions
-from cudadoctor.distributions.switches import is_on
-from cudadoctor.distributions.uv_settings import Table, uv_file_settings, uv_setting
+from cudadoctor.distributions.settings import Table, is_on, uv_file_settings, uv_setting
 from cudadoctor.files import size_of
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment

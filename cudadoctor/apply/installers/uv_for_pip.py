@@ -12,8 +12,7 @@ from pathlib import Path
 from urllib.request import url2pathname
 
 from cudadoctor.apply.installers.uv import UvBackend
-from cudadoctor.distributions.pip_settings import pip_settings
-from cudadoctor.distributions.switches import is_on
+from cudadoctor.distributions.settings import is_on, pip_settings
 
 _SAME_VALUE = {
     "index-url": "UV_DEFAULT_INDEX",

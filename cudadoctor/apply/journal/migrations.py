@@ -13,7 +13,7 @@ from cudadoctor.apply.journal import blocks
 from cudadoctor.apply.journal.packages import JournalPackages
 from cudadoctor.apply.journal.record import Journal, is_volatile
 from cudadoctor.apply.system.files import content_of, is_as_recorded, stamp
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.journal import SCHEMA, UNFINISHED, UNFORESEEN, Content
 
 

@@ -37,7 +37,7 @@ from cudadoctor.apply.system.files import (
 )
 from cudadoctor.apply.system.permissions import Permissions, make_folder, permissions_of, set_permissions
 from cudadoctor.json_text import to_json
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.journal import FINISHED, UNFINISHED, UNFORESEEN, Content, Folder, Manifest
 
 # What Python and the installers write anew whenever they like, and which holds nobody's work.

@@ -18,7 +18,7 @@ from cudadoctor.apply.journal.review import review
 from cudadoctor.apply.system.failures import ConflictError
 from cudadoctor.apply.system.files import is_folder, replace_content
 from cudadoctor.apply.system.permissions import make_folder, permissions_of, set_permissions
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER
 
 
 def restore(journal: Journal) -> list[str]:

@@ -29,8 +29,8 @@ from cudadoctor.apply.system.files import (
     stamp,
 )
 from cudadoctor.files import names_in
+from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.facts.variables import STATE_FOLDER
 from cudadoctor.model.journal import UNFORESEEN
 
 _SMALLEST_BLOCK = 1024

@@ -13,7 +13,7 @@ from cudadoctor.apply.journal.record import Journal
 from cudadoctor.distributions.metadata import read_distributions
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import from_json
-from cudadoctor.model.facts.variables import SAVED_VARIABLES, STATE_FOLDER
+from cudadoctor.model.facts.environment import SAVED_VARIABLES, STATE_FOLDER
 from cudadoctor.model.journal import FINISHED, JOURNALS, SCHEMA, UNFINISHED, Manifest, SavedRepair
 
 KEPT = 5

@@ -15,8 +15,8 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
 from cudadoctor.apply.system.files import replace_content
+from cudadoctor.distributions.installers import index_name
 from cudadoctor.distributions.locks.records import Target
-from cudadoctor.distributions.projects import index_name
 from cudadoctor.distributions.requirements import marker_holds, written_name
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.packages import canonical

@@ -16,10 +16,9 @@ from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.permissions import make_folder
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.variables import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.own_secrets import own_secrets
-from cudadoctor.subprocesses.cleaner import start_cleaner
-from cudadoctor.subprocesses.runner import run_holding_lock
+from cudadoctor.subprocesses.runner import run_holding_lock, start_cleaner
 
 _QUOTED_LINES = 15
 

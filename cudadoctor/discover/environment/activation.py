@@ -7,19 +7,25 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from cudadoctor.discover.environment.conda_scripts import Activated, after_scripts
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober, script_of
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import matching, read_text
 from cudadoctor.json_text import from_json
-from cudadoctor.model.facts.environment import Environment, Launcher
-from cudadoctor.model.facts.variables import VariableChange, path_entries, with_changes
-from cudadoctor.subprocesses.runner import ProcessRunner
+from cudadoctor.model.facts.environment import (
+    Environment,
+    Launcher,
+    VariableChange,
+    path_entries,
+    with_changes,
+)
+from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
 _MARKERS = {"venv": "VIRTUAL_ENV", "conda": "CONDA_PREFIX"}
 # What conda puts on PATH on Windows, in the order of its activate.py.
@@ -35,6 +41,10 @@ _RESTRAINTS = {
     "PIXI_FROZEN": "true",
     "PIXI_NO_INSTALL": "true",
 }
+_SOURCE_ALL = 'for script; do . "$script"; done >/dev/null 2>&1; env -0'
+_PRINT_VARIABLES = "import json, os; print(json.dumps(dict(os.environ)))"
+_PYTHON = "_CUDADOCTOR_PYTHON"
+SECONDS = 20
 
 
 def is_active(environment: Environment, variables: Mapping[str, str]) -> bool:
@@ -60,7 +70,7 @@ def activate(environment: Environment, variables: Mapping[str, str], runner: Pro
         folders = [os.path.normpath(os.path.join(environment.prefix, name)) for name in _WINDOWS_PATH]
         prepends = [VariableChange("prepend", "PATH", folder) for folder in reversed(folders)]
         changed = with_changes(changed, prepends, environment.platform)
-    return after_scripts(environment, changed, runner)
+    return _after_scripts(environment, changed, runner)
 
 
 def _declared_variables(prefix: str) -> dict[str, str]:
@@ -134,3 +144,61 @@ def _changes_between(
             yield from (VariableChange("prepend", name, entry) for entry in new if entry not in old)
         else:
             yield VariableChange("set", name)
+
+
+class Activated(NamedTuple):
+    variables: dict[str, str]
+    failure: str | None = None  # why they lack what the scripts would have set
+
+
+def _after_scripts(environment: Environment, variables: dict[str, str], runner: ProcessRunner) -> Activated:
+    on_windows = environment.platform == "win32"
+    scripts = matching(environment.prefix, f"etc/conda/activate.d/*.{'bat' if on_windows else 'sh'}")
+    if not scripts:
+        return Activated(variables)
+    try:
+        if on_windows:
+            result, printed = _in_cmd(scripts, environment.python, variables, runner)
+        else:
+            result, printed = _in_sh(scripts, variables, runner)
+    except OSError as error:
+        ending = f"could not be started: {error.strerror or error}"
+    else:
+        if printed and result.status == 0:
+            return Activated(printed)
+        ending = result.abnormal_end or "ended the shell"
+    folder = os.path.dirname(scripts[0])
+    return Activated(
+        variables, f"the scripts in {folder} {ending}, so the variables that they set are unknown"
+    )
+
+
+def _in_sh(
+    scripts: list[str], variables: dict[str, str], runner: ProcessRunner
+) -> tuple[ProcessResult, dict[str, str]]:
+    shell = shutil.which("bash") or "/bin/sh"
+    result = runner.run([shell, "-c", _SOURCE_ALL, "-", *scripts], variables, SECONDS)
+    printed = {}
+    for item in result.output.split("\0"):
+        name, equals, value = item.partition("=")
+        if name and equals:
+            printed[name] = value
+    return result, printed
+
+
+def _in_cmd(
+    scripts: list[str], python: str, variables: dict[str, str], runner: ProcessRunner
+) -> tuple[ProcessResult, dict[str, str]]:
+    # The paths go through variables, since cmd reads a batch file in the console's code page.
+    paths = {f"_CUDADOCTOR_SCRIPT_{number}": script for number, script in enumerate(scripts)}
+    lines = [*(f'call "%{name}%"' for name in paths), f'"%{_PYTHON}%" -I -c "{_PRINT_VARIABLES}"']
+    ours = paths | {_PYTHON: python}
+    with tempfile.TemporaryDirectory(prefix="cudadoctor-", ignore_cleanup_errors=True) as folder:
+        Path(folder, "activate.bat").write_text("".join(f"@{line}\n" for line in lines))
+        shell = [variables.get("COMSPEC", "cmd.exe"), "/d", "/c", r".\activate.bat"]
+        result = runner.run(shell, variables | ours, SECONDS, cwd=folder)
+    try:
+        printed = from_json(result.output.strip().rpartition("\n")[2], dict[str, str])
+    except ValueError:
+        printed = {}
+    return result, {name: value for name, value in printed.items() if name not in ours}

@@ -9,8 +9,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from cudadoctor.distributions.metadata import Distribution, read_distributions
-from cudadoctor.distributions.origin import why_irreplaceable
+from cudadoctor.distributions.metadata import Distribution, read_distributions, why_irreplaceable
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical

@@ -13,17 +13,22 @@ from msgspec.structs import replace
 
 from cudadoctor.activation_files import CONDA_FOLDERS, SLOT_PREFIX, conda_hook, shell_suffixes, venv_scripts
 from cudadoctor.discover.environment import projects
-from cudadoctor.discover.environment.activation import activate, is_active, through_wrapper
-from cudadoctor.discover.environment.conda_scripts import Activated
-from cudadoctor.discover.environment.interpreter import choose_python
-from cudadoctor.discover.environment.interpreter_query import ask_interpreter
+from cudadoctor.discover.environment.activation import Activated, activate, is_active, through_wrapper
+from cudadoctor.discover.environment.interpreter import ask_interpreter, choose_python
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober
 from cudadoctor.distributions.installers import InstallerSpec, installers_of
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import matching, read_text
-from cudadoctor.model.facts.environment import RUNNING_KERNEL, Environment, Installer, Kernel
-from cudadoctor.model.facts.variables import STATE_FOLDER, VariableChange, with_changes
+from cudadoctor.model.facts.environment import (
+    RUNNING_KERNEL,
+    STATE_FOLDER,
+    Environment,
+    Installer,
+    Kernel,
+    VariableChange,
+    with_changes,
+)
 from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS
 from cudadoctor.saved_variables import UnreadableVariablesError, read_saved_changes, saved_variables_path
 

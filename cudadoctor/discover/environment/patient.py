@@ -7,9 +7,8 @@ import shutil
 from collections.abc import Sequence
 
 from cudadoctor.model.facts import via
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.environment import Environment, path_entries
 from cudadoctor.model.facts.libraries import SearchDir
-from cudadoctor.model.facts.variables import path_entries
 from cudadoctor.model.values import Record
 
 

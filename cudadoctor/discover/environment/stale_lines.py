@@ -9,9 +9,8 @@ from contextlib import suppress
 from fnmatch import fnmatch
 
 from cudadoctor.distributions.locks.conda import read_environment_file
-from cudadoctor.distributions.requirement_files import Line, lines_of, with_includes
 from cudadoctor.distributions.requirements import Dependency, written_name
-from cudadoctor.distributions.user_files import read_user_text
+from cudadoctor.distributions.user_files import Line, lines_of, read_user_text, with_includes
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import names_in
 from cudadoctor.model.actions import VersionChange

@@ -1,4 +1,8 @@
-"""What a package's binaries say about it, where no file in rules/frameworks says what it loads.
+"""The GPU packages whose loading no file in rules/frameworks describes, as their binaries and metadata show.
+
+A package is one if it has a binary for the GPU or one that opens CUDA, requires something that only a GPU
+needs, is named as a GPU build, binds CUDA, or is named by --for. A package that the user asked for, and that
+only requires a framework, is that framework's client: it is imported too, to show whether the two agree.
 
 A binary is for the GPU if it links a CUDA library or a known framework, or holds GPU code. Until an import is
 watched, only the main one is judged, because the others are often plug-ins that the package never loads.
@@ -10,25 +14,34 @@ import glob
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from cudadoctor.binaries import fatbin
 from cudadoctor.binaries.shared_object import SharedObject
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.discover.frameworks.known import (
+    DOCTOR,
+    InstalledFramework,
+    came_with_the_doctor,
+    imported_from,
+    with_displaced_copy,
+)
 from cudadoctor.discover.sysroot import is_under
 from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.distributions.modules import main_module
 from cudadoctor.files import first_names, read_bytes, read_text, size_of
 from cudadoctor.model.facts.frameworks import Framework, Role
-from cudadoctor.model.tables.frameworks import Load
+from cudadoctor.model.facts.packages import EDITABLE, canonical
+from cudadoctor.model.tables.frameworks import FrameworkSpec, Load
 
 _MOST_WITH_CODE = 8
 _MOST_TEXT = 2 << 20
+_EXTENSION_MODULE = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$|\.pyd$")
 
 
-class OwnBinaries:
+class _OwnBinaries:
     def __init__(
         self, owners: Sequence[Distribution], known: Sequence[InstalledFramework], context: DiscoveryContext
     ) -> None:
@@ -102,7 +115,7 @@ class OwnBinaries:
         is_optional = main in optional or self.role() == "incidental"
 
         evidence = framework.build_evidence or os.path.relpath(main, installed.folder)
-        load = Load(files=(glob.escape(main),), stakes="info" if is_optional else "error")
+        load = Load(files=(glob.escape(main),), severity="info" if is_optional else "error")
         with_code = [glob.escape(path) for path in ranked if self._has_kernels(path)][:_MOST_WITH_CODE]
         spec = replace(
             spec, loads=(*self._preloads(main), load, *spec.loads), code=spec.code or tuple(with_code)
@@ -169,7 +182,7 @@ def with_inferred_binaries(
         if installed.spec.says_what_it_loads:
             completed.append(installed)
         else:
-            completed.append(OwnBinaries(installed.own_packages, known, context).applied_to(installed))
+            completed.append(_OwnBinaries(installed.own_packages, known, context).applied_to(installed))
     return completed
 
 
@@ -188,3 +201,138 @@ def _is_cpu_twin(path: str, gpu_binary: str) -> bool:
     """Whether it has "cpu" where the other has "cuda", below the folder that holds them both."""
     shared = len(os.path.commonpath([path, gpu_binary]))
     return path != gpu_binary and path[shared:] == gpu_binary[shared:].replace("cuda", "cpu")
+
+
+def unlisted_frameworks(
+    known: Sequence[InstalledFramework], requested: Collection[str], context: DiscoveryContext
+) -> Iterator[InstalledFramework]:
+    taken = {DOCTOR}
+    for installed in known:
+        taken.update(installed.framework.variants)
+        # conda packs a program's libraries apart from its modules. A framework's stay the framework's.
+        taken.update(library.name for library in _libraries_of(installed.distributions[0], context))
+    # A whole comes before its parts, whose names are longer.
+    for distribution in sorted(context.packages.all, key=lambda distribution: distribution.name):
+        if distribution.name in taken or (distribution.manager == "conda" and not distribution.top_modules):
+            continue
+        parts = [*_namesakes_of(distribution, context), *_libraries_of(distribution, context)]
+        owners = (distribution, *(part for part in dict.fromkeys(parts) if part.name not in taken))
+        taken.add(distribution.name)
+        if context.tables.is_infrastructure(distribution.name) and not _binds_cuda(owners):
+            continue
+        binaries = _OwnBinaries(owners, known, context)
+        parent = binaries.parent or _required_framework(distribution, known, context)
+        is_requested = any(canonical(owner.name) in requested for owner in owners)
+        role = _role(distribution, binaries, parent, context) or ("either" if is_requested else None)
+        if role:
+            taken.update(owner.name for owner in owners if owner.manager == "pip")
+            yield binaries.applied_to(_as_framework(owners, binaries, parent, role, context))
+
+
+def _role(
+    distribution: Distribution, binaries: _OwnBinaries, parent: Framework | None, context: DiscoveryContext
+) -> Role | None:
+    package, table = distribution.package, context.tables.gpu_packages
+    if context.tables.is_infrastructure(package.name):
+        return "incidental"
+    if binaries.for_gpu:
+        return binaries.role()
+    if package.irreplaceable == EDITABLE:
+        return None  # the user's own project, whose import may do anything
+    if re.fullmatch(table.named, package.name) or _needs_cuda(distribution, context):
+        return "either"
+    if package.required_by:
+        return None
+    if binaries.open_cuda():
+        return "either"
+    return "client" if parent else None
+
+
+def _as_framework(
+    owners: Sequence[Distribution],
+    binaries: _OwnBinaries,
+    parent: Framework | None,
+    role: Role,
+    context: DiscoveryContext,
+) -> InstalledFramework:
+    environment, distribution = context.patient.environment, owners[0]
+    modules = (
+        main_module(owner, environment.sys_path, next(iter(binaries.for_gpu), None)) for owner in owners
+    )
+    module = next(filter(None, modules), "")
+    spec = FrameworkSpec(
+        name=distribution.name,
+        source="its files",
+        module=module,
+        packages=(),
+        extends=parent.name if parent else None,
+        tight={parent.package.name: "warning"} if parent and role != "client" else {},
+    )
+    framework = Framework(
+        name=spec.name,
+        package=replace(distribution.package, requires=distribution.requires),
+        module=module,
+        backend="unknown",
+        role=role,
+        known=False,
+        extends=spec.extends,
+        variants=tuple(owner.name for owner in owners),
+    )
+    site = context.packages.site_of(distribution)
+    copies = [other for other in context.packages.all if other.name == distribution.name]
+    framework = with_displaced_copy(
+        framework, copies, (module and imported_from(module, environment)) or site, context
+    )
+    prefix = os.path.realpath(environment.prefix)
+    return InstalledFramework(framework, spec, (distribution,), site, prefix, tuple(owners[1:]))
+
+
+def _binds_cuda(owners: Sequence[Distribution]) -> bool:
+    has_module = any(_EXTENSION_MODULE.search(path) for owner in owners for path in owner.files)
+    return has_module and not came_with_the_doctor(owners[0])
+
+
+def _required(distribution: Distribution, pattern: str, context: DiscoveryContext) -> list[str]:
+    named = [dependency for dependency in distribution.dependencies if re.fullmatch(pattern, dependency.name)]
+    return [dependency.name for dependency in named if dependency.applies(context.patient.environment)]
+
+
+def _needs_cuda(distribution: Distribution, context: DiscoveryContext) -> bool:
+    table = context.tables.gpu_packages
+    names = _required(distribution, f"{table.requires}|{context.tables.infrastructure}", context)
+    return any(not re.fullmatch(table.not_for_computing, name) for name in names)
+
+
+def _required_framework(
+    distribution: Distribution, known: Sequence[InstalledFramework], context: DiscoveryContext
+) -> Framework | None:
+    for installed in known:
+        names = "|".join((*installed.spec.packages, *installed.spec.conda))
+        if installed.spec.extended_through and _required(distribution, names, context):
+            return installed.framework
+    return None
+
+
+def _namesakes_of(distribution: Distribution, context: DiscoveryContext) -> list[Distribution]:
+    """The wheels that it is split into, as nixl is into nixl-cu12: they bear its name, and it brings them."""
+    parts = [distribution]
+    for part in parts:
+        for dependency in part.dependencies:
+            is_namesake = dependency.name.startswith(f"{distribution.name}-")
+            other = context.packages.named(dependency.name) if is_namesake else None
+            if other and other not in parts and dependency.applies(context.patient.environment):
+                parts.append(other)
+    return parts[1:]
+
+
+def _libraries_of(distribution: Distribution, context: DiscoveryContext) -> list[Distribution]:
+    """The conda packages for CUDA that it requires, and that have no Python module of their own."""
+    if distribution.manager != "conda":
+        return []
+    libraries = []
+    for dependency in distribution.dependencies:
+        other = context.packages.named(dependency.name)
+        is_cudas_own = context.tables.is_infrastructure(dependency.name)
+        if other and not is_cudas_own and _needs_cuda(other, context) and not other.top_modules:
+            libraries.append(other)
+    return libraries

@@ -82,9 +82,9 @@ class LoadSimulation:
                 self._open_by_name(wanted, load, self._requester(load))
         return self
 
-    def retrace(self, failed: FailedLoad, stakes: Severity) -> None:
+    def retrace(self, failed: FailedLoad, severity: Severity) -> None:
         """Play a load that a real import tried in vain, to find what stopped it and what else is there."""
-        load = Load(stakes=stakes)
+        load = Load(severity=severity)
         if failed.path is None:
             component = self._context.copies.component_of(failed.name)
             self._open_by_name(_NamedFile(component, [failed.name]), load, failed.caller)
@@ -94,7 +94,7 @@ class LoadSimulation:
         self._open_own_file(failed.path, load)
         if failed.requester:
             self.seen_failing.add(failed.requester)
-            self.reached[failed.requester] = stakes
+            self.reached[failed.requester] = severity
 
     def _is_for_this_build(self, load: Load) -> bool:
         framework = self.installed.framework
@@ -147,7 +147,7 @@ class LoadSimulation:
         return [self._major] if self._major else self._tables.majors[::-1]
 
     def _open_own_file(self, path: str, load: Load) -> None:
-        if load.stakes == "error":
+        if load.severity == "error":
             self.binaries.append(path)
         if load.is_side_use:
             self.side_uses.add(path)
@@ -214,11 +214,11 @@ class LoadSimulation:
     def _follow_links(self, path: str, load: Load) -> None:
         if path in self.reached:
             return
-        self.reached[path] = load.stakes
+        self.reached[path] = load.severity
         for link in list(self.process.links(path)):  # a list, since adding a need can load more
             if link.requester in self._inherited or self._tables.host.driver.owns_file(link.name):
                 continue
-            self.reached.setdefault(link.requester, load.stakes)
+            self.reached.setdefault(link.requester, load.severity)
             self._add_link(link, load, path)
 
     def _add_link(self, link: Link, load: Load, opened: str) -> None:
@@ -270,7 +270,7 @@ class LoadSimulation:
         need = NeededFile(
             name=name,
             title=name,
-            stakes=load.stakes,
+            severity=load.severity,
             purpose=load.purpose,
             side_use=load.is_side_use,
             gpus=load.gpus,
@@ -302,9 +302,9 @@ class LoadSimulation:
         if earlier:
             if earlier.gpus != need.gpus:
                 earlier = self.needs[need.name] = replace(earlier, gpus="")
-            if need.stakes == "error":
+            if need.severity == "error":
                 side_use = earlier.side_use and need.side_use
-                self.needs[need.name] = replace(earlier, stakes="error", side_use=side_use)
+                self.needs[need.name] = replace(earlier, severity="error", side_use=side_use)
             return
         need = replace(need, minimum=minimum_of(need, self.installed, self._context))
         need = with_alternatives(need, self._context, self._versions)
@@ -318,13 +318,13 @@ class LoadSimulation:
         for opener, parts in component.parts.items():
             if not library.name.startswith(opener):
                 continue
-            for template, stakes in parts.items():
+            for template, severity in parts.items():
                 if "{" in template and not series:
                     continue
                 name = template.format(series=series, digits=(series or "").replace(".", ""))
                 part = Load(
                     search="parts",
-                    stakes=milder(stakes, load.stakes),
+                    severity=milder(severity, load.severity),
                     purpose=load.purpose,
                     side_use=load.side_use,
                 )

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
-from cudadoctor.distributions.known_bounds import known_bounds
 from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.distributions.requirements import declared_on
+from cudadoctor.distributions.requirements import declared_on, known_bounds
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.paths import stem_of
@@ -56,8 +55,8 @@ def _declared(asker: Distribution, spec: FrameworkSpec, context: DiscoveryContex
     if metadata is None:
         return
     for dependency in metadata.dependencies:
-        stakes = spec.tight.get(dependency.name)
-        if not stakes and context.tables.is_infrastructure(dependency.name):
+        severity = spec.tight.get(dependency.name)
+        if not severity and context.tables.is_infrastructure(dependency.name):
             continue
         other = context.packages.named(dependency.name)
         # conda's solver keeps its own packages consistent, under names and bounds of its own.
@@ -66,11 +65,11 @@ def _declared(asker: Distribution, spec: FrameworkSpec, context: DiscoveryContex
         if not dependency.applies(context.patient.environment):
             continue
         if other is None:
-            yield Requirement(dependency.name, dependency.specifier, None, False, stakes)
+            yield Requirement(dependency.name, dependency.specifier, None, False, severity)
             continue
         met = satisfies((other.twin or other).package.version, dependency.specifier)
         # A vendor's own build has a version that no pin foresees.
-        if not stakes and not met and not other.package.irreplaceable:
-            stakes = "warning" if re.fullmatch(context.tables.gpu_packages.pins, other.name) else None
-        if stakes or not met:
-            yield Requirement(other.name, dependency.specifier, other.package, met, stakes)
+        if not severity and not met and not other.package.irreplaceable:
+            severity = "warning" if re.fullmatch(context.tables.gpu_packages.pins, other.name) else None
+        if severity or not met:
+            yield Requirement(other.name, dependency.specifier, other.package, met, severity)

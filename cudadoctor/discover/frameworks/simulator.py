@@ -109,7 +109,7 @@ def _is_uncompiled(installed: InstalledFramework, context: DiscoveryContext) -> 
     framework, spec = installed.framework, installed.spec
     if not spec.extends or framework.inferred or framework.package.irreplaceable == EDITABLE:
         return False
-    vital = [load for load in spec.loads if load.files and load.stakes == "error"]
+    vital = [load for load in spec.loads if load.files and load.severity == "error"]
     patterns = [file for load in vital if satisfies(framework.version, load.versions) for file in load.files]
     recorded = [path for owner in installed.own_packages for path in owner.files]
     return (

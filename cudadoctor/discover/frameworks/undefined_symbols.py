@@ -133,7 +133,7 @@ def _described(
         provider=_as_found(provider, requester, simulation, context) if provider else None,
         component=component.name if component else None,
         better=better,
-        stakes=simulation.reached[requester],
+        severity=simulation.reached[requester],
         side_use=requester in simulation.side_uses,
     )
 

@@ -12,11 +12,10 @@ from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.patient import Patient
-from cudadoctor.discover.host.forward_compatibility import with_forward_compatibility
 from cudadoctor.discover.host.machine import gpu_count
+from cudadoctor.discover.host.target import with_forward_compatibility
 from cudadoctor.discover.loader.base import Loader, is_in_stubs
-from cudadoctor.discover.probing import Answer, Prober
-from cudadoctor.discover.replies import DriverReply, NvmlReply
+from cudadoctor.discover.probing import Answer, DriverReply, NvmlReply, Prober
 from cudadoctor.discover.sysroot import is_under
 from cudadoctor.files import names_in, read_bytes, size_of
 from cudadoctor.model.facts.driver import STUB, CompatLibrary, Driver, DriverLibrary, Gpu, LibraryKind, Nvml
@@ -94,6 +93,7 @@ def _started(driver: Driver, library: DriverLibrary, patient: Patient, prober: P
         init_error_name=reply.code_name,
         failure=answer.failure if reply.code is None else None,
         load_failed=not reply.loaded,
+        start_timed_out=reply.code is None and answer.timed_out,
     )
 
 
@@ -102,7 +102,9 @@ def _gpu(index: int, answer: Answer[DriverReply]) -> Gpu:
     gpu = described.get(index) or Gpu(index, "GPU")
     if index in answer.reply.done:
         return gpu
-    return replace(gpu, fault=answer.failure or f"cuInit gave error {answer.reply.code}")
+    return replace(
+        gpu, fault=answer.failure or f"cuInit gave error {answer.reply.code}", timed_out=answer.timed_out
+    )
 
 
 def _query_nvml(patient: Patient, prober: Prober) -> Nvml:

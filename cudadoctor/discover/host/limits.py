@@ -1,8 +1,9 @@
-"""The limits that a container, a job or the shell sets for this process."""
+"""The limits that a container, a job or the shell sets: on memory, address space and processors."""
 
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import shutil
 import sys
@@ -67,3 +68,24 @@ def _errors(facts: Facts) -> Iterator[tuple[str, str]]:
         yield from ((f"loading {need.name}", need.load_error) for need in framework.needs if need.load_error)
         steps += framework.steps
     yield from ((step.name, step.detail) for step in steps if step.outcome == "fail")
+
+
+def processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+
+
+def gigabytes() -> float | None:
+    available = re.search(r"MemAvailable:\s*(\d+) kB", sysroot.text("/proc/meminfo"))
+    sizes = [*_group_limits(), *([int(available[1]) << 10] if available else [])]
+    return min(sizes) / (1 << 30) if sizes else None
+
+
+def _group_limits() -> Iterator[int]:
+    """The memory limits of our control group and each one above it, in version 2 and in version 1."""
+    for controllers, group in re.findall(r"(?m)^\d+:(|memory):(/.*)$", sysroot.text("/proc/self/cgroup")):
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        parts = group.rstrip("/").split("/")
+        for folder in ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1)):
+            limit = sysroot.text(f"/sys/fs/cgroup/{controllers}{folder}/{name}")
+            if limit.isdecimal():
+                yield int(limit)

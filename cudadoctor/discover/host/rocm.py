@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from cudadoctor.discover import sysroot
 from cudadoctor.files import matching, read_text
 from cudadoctor.model.facts.driver import Gpu
-from cudadoctor.model.facts.rocm import Rocm, gfx_name
+from cudadoctor.model.facts.host import Rocm, gfx_name
 from cudadoctor.model.facts.visible_devices import Devices, parse_visible_devices
 from cudadoctor.model.paths import stem_of
 

@@ -1,7 +1,11 @@
-"""The machine that --driver and --gpu declare, as people write it."""
+"""The machine that --driver and --gpu declare, and whether an image's cuda-compat library will serve it.
+
+That choice is the NVIDIA Container Toolkit's: cmd/nvidia-cdi-hook/cudacompat.
+"""
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -9,7 +13,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.facts.driver import Driver, Gpu
+from cudadoctor.model.facts.driver import CompatLibrary, Driver, Gpu
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import release
 
@@ -74,3 +78,26 @@ def parse_gpu(text: str, index: int, tables: CudaTables) -> Gpu:
 
 def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text[:_MAX_LENGTH]).upper().split()).strip("\"'")
+
+
+def with_forward_compatibility(driver: Driver, tables: CudaTables) -> Driver:
+    """A declared driver as a compat library would raise it. On a real host the library answers for itself."""
+    for library in driver.compat_libraries:
+        cuda = library.cuda or (numbered_driver(library.version, tables).cuda if library.version else None)
+        is_newer = driver.cuda and release(cuda) > release(driver.cuda)
+        if is_newer and _takes_branch(library, driver, tables) and _takes_gpus(library, driver, tables):
+            return replace(driver, cuda=cuda, compat=library, own_cuda=driver.cuda)
+    return driver
+
+
+def _takes_branch(library: CompatLibrary, driver: Driver, tables: CudaTables) -> bool:
+    first = tables.cuda_release(driver.cuda)
+    version = driver.version or (first.driver if first else None)
+    return library.branches is None or (version is not None and release(version)[0] in library.branches)
+
+
+def _takes_gpus(library: CompatLibrary, driver: Driver, tables: CudaTables) -> bool:
+    compat = tables.host.driver.compat
+    if os.path.basename(os.path.dirname(library.path)) == compat.orin_folder:
+        return bool(driver.gpus) and all(gpu.capability == compat.orin for gpu in driver.gpus)
+    return tables.host.are_data_centre(driver.gpus)

@@ -1,4 +1,4 @@
-"""Every copy of a component on this machine, with the owner, version and CUDA major that files tell.
+"""Every toolkit and every copy of a component here, with the owner, version and CUDA major that files tell.
 
 A version comes from the first of these that has one: the package that carries the file, its headers or
 its real file name, and the toolkit around it. Where only running it would tell, versions.py asks.
@@ -8,21 +8,23 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 
 from msgspec.structs import replace
 
 from cudadoctor.binaries.reader import BinaryReader
+from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.installed import InstalledPackages
-from cudadoctor.discover.libraries.toolkits import headers_version, toolkit_version
+from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.loader.base import is_in_stubs
 from cudadoctor.distributions.metadata import pip_distribution
-from cudadoctor.files import RealPaths, matching, names_in, size_of
+from cudadoctor.files import RealPaths, matching, names_in, read_text, size_of
 from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
 from cudadoctor.model.facts.packages import Package
-from cudadoctor.model.tables.cuda import Component, CudaTables
+from cudadoctor.model.tables.cuda import Component, CudaTables, ToolkitTable
 from cudadoctor.model.values import major_of
 
 
@@ -164,3 +166,58 @@ def _toolkit_root(path: str, component: Component) -> str | None:
         if match := re.fullmatch(f"(.+)/{layout.replace('*', '[^/]+')}", folder):
             return os.path.normpath(match[1])
     return None
+
+
+def find_toolkits(patient: Patient, table: ToolkitTable) -> tuple[Toolkit, ...]:
+    toolkits: dict[str, Toolkit] = {}
+    for origin, roots in _toolkit_candidates(patient, table):
+        for root in roots:
+            real = os.path.realpath(root)
+            if real in toolkits or not os.path.isdir(real):
+                continue
+            if any(matching(real, sign) for sign in table.signs):
+                nvcc = shutil.which("nvcc", path=os.path.join(root, "bin"))
+                toolkits[real] = Toolkit(root, origin, toolkit_version(root), nvcc)
+    return tuple(toolkits.values())
+
+
+def nvcc_root(patient: Patient) -> str | None:
+    nvcc = shutil.which("nvcc", path=patient.variables.get("PATH"))
+    return nvcc and os.path.dirname(os.path.dirname(nvcc))
+
+
+def toolkit_version(root: str) -> str | None:
+    record = read_text(os.path.join(root, "version.json")) or ""
+    if match := re.search(r'"cuda" *: *\{[^}]*"version" *: *"(\d+\.\d+)', record):
+        return match[1]
+    for folder in (os.path.join(root, "include"), *matching(root, "targets/*/include")):
+        if version := headers_version(folder):
+            return version
+    return None
+
+
+def headers_version(folder: str) -> str | None:
+    text = read_text(os.path.join(folder, "cuda_runtime_api.h"), 16384) or ""
+    match = re.search(r"#define +CUDART_VERSION +(\d{4,5})\b", text)
+    return match and f"{int(match[1]) // 1000}.{int(match[1]) % 1000 // 10}"
+
+
+def _toolkit_candidates(patient: Patient, table: ToolkitTable) -> Iterator[tuple[str, list[str]]]:
+    """Each origin, with the folders there that may be toolkits."""
+    environment, on_windows = patient.environment, patient.environment.platform == "win32"
+    if environment.kind == "conda":
+        yield "conda", [os.path.join(environment.prefix, "Library") if on_windows else environment.prefix]
+    for site in environment.site_packages:
+        for pattern in table.in_wheels:
+            yield "wheels", matching(site, pattern)
+    for name in table.variables:
+        if root := patient.variables.get(name):
+            yield name, [root]
+    if on_windows:
+        yield "system", matching(patient.variables.get("PROGRAMFILES", ""), table.under_program_files)
+    else:
+        for pattern in table.system:
+            yield "system", [sysroot.located(path) for path in sysroot.paths(pattern)]
+    if root := nvcc_root(patient):
+        yield "PATH", [root]
+    yield "Debian", [sysroot.located(table.debian)]

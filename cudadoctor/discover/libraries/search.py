@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.patient import Patient
-from cudadoctor.discover.libraries.toolkits import nvcc_root
+from cudadoctor.discover.libraries.copies import nvcc_root
 from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.files import RealPaths, matching
 from cudadoctor.model.facts.libraries import DeadEnd, SearchDir

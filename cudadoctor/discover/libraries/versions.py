@@ -12,12 +12,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from cudadoctor.binaries.elf_symbols import exported_data
+from cudadoctor.binaries.elf import exported_data
 from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.libraries.copies import Copies
-from cudadoctor.discover.probing import Prober
-from cudadoctor.discover.replies import VersionReply
+from cudadoctor.discover.probing import Prober, VersionReply
 from cudadoctor.files import groups_in_file
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.tables.cuda import Component

@@ -14,12 +14,10 @@ from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework, imported_from
-from cudadoctor.discover.probing import FOLDER
-from cudadoctor.discover.replies import Frame, Raised
+from cudadoctor.discover.probing import FOLDER, Frame, Raised
 from cudadoctor.discover.sysroot import is_under
 from cudadoctor.distributions.metadata import Distribution
-from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.imports import Blame
+from cudadoctor.model.facts.frameworks import Blame, Framework
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.values import satisfies
 

@@ -1,6 +1,8 @@
 """Import packages in child processes, and keep what each import did.
 
-A crash or a hang costs only the package that it struck: the rest of its group starts again in a new process.
+An add-on shares its framework's process, and a mere dependency that of the package which requires it, as in
+the user's program. So what they all import is paid for once. A crash or a hang costs only the package that
+it struck: the rest of its group starts again in a new process.
 """
 
 from __future__ import annotations
@@ -8,6 +10,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,16 +21,15 @@ from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.requirements import find_requirements
 from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
 from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
-from cudadoctor.discover.probing import Answer, Prober, script_of
-from cudadoctor.discover.replies import ImportReply, Raised
+from cudadoctor.discover.probing import Answer, ImportReply, Prober, Raised, script_of
 from cudadoctor.files import read_bytes, size_of
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.frameworks import TestStep
+from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.gpu_code import architecture_number
-from cudadoctor.model.facts.roles import gpu_frameworks
+from cudadoctor.model.facts.roles import dependents_of, gpu_frameworks
 from cudadoctor.model.tables.frameworks import CodeStep
 from cudadoctor.model.values import satisfies
-from cudadoctor.subprocesses.tree import kill_processes_with
+from cudadoctor.subprocesses.runner import kill_processes_with
 
 SECONDS = 120  # for each step: a first import from a network file system, with no byte code
 _MOST_LOG = 32 << 20
@@ -193,3 +195,32 @@ def _absolute(name: str, value: str) -> str:
         is_path = os.path.exists(entry) or (not entry and name in _EMPTY_MEANS_HERE)
         entries.append(os.path.abspath(entry) if is_path and not os.path.isabs(entry) else entry)
     return os.pathsep.join(entries)
+
+
+def import_groups(installed: Sequence[InstalledFramework], facts: Facts) -> list[list[InstalledFramework]]:
+    """The packages of each process, the largest group first. Each starts with the package that leads it."""
+    in_use = gpu_frameworks(facts)
+    groups: dict[str, list[tuple[int, InstalledFramework]]] = defaultdict(list)
+    for entry in installed:
+        framework = entry.framework
+        chain = _chain_to_leader(framework, facts, in_use)
+        is_cpu_build = "cpu" in (framework.backend, chain[-1].backend)
+        if framework.module and not is_cpu_build and (facts.gpu_expected or framework.name in in_use):
+            groups[chain[-1].name].append((len(chain), entry))
+    ordered = [[entry for _, entry in sorted(group, key=lambda pair: pair[0])] for group in groups.values()]
+    return sorted(ordered, key=len, reverse=True)
+
+
+def _chain_to_leader(framework: Framework, facts: Facts, in_use: set[str]) -> list[Framework]:
+    """The package, then the one that it follows, and so on up to the leader. A framework follows nothing."""
+    extended = {other.extends for other in facts.frameworks}
+    chain = [framework]
+    for last in chain:
+        dependents = [] if last.name in in_use else dependents_of(last, facts)
+        followed = [dependent for dependent in dependents if dependent and dependent.backend != "cpu"]
+        following = [
+            other for other in (*followed, facts.framework(last.extends)) if other and other not in chain
+        ]
+        if last.name not in extended:
+            chain += following[:1]
+    return chain

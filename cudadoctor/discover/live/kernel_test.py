@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.probing import Answer, Prober
-from cudadoctor.discover.replies import Reply
+from cudadoctor.discover.probing import Answer, Prober, Reply
 from cudadoctor.model.facts.driver import Driver, Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import architecture_number

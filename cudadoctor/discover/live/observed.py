@@ -22,10 +22,11 @@ from cudadoctor.discover.live.blame import TracebackAnalysis
 from cudadoctor.discover.live.failed_loads import Fault, faults_of
 from cudadoctor.discover.live.importer import WatchedImport
 from cudadoctor.discover.live.kernel_test import NO_GPU
-from cudadoctor.discover.replies import Raised
+from cudadoctor.discover.probing import Raised
 from cudadoctor.model.facts import Facts, via
-from cudadoctor.model.facts.frameworks import Framework, TestStep
-from cudadoctor.model.facts.imports import Blame
+from cudadoctor.model.facts.driver import Driver
+from cudadoctor.model.facts.frameworks import Blame, Framework, TestStep
+from cudadoctor.model.facts.gpu_code import GpuCode, architecture_number
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.packages import EDITABLE
 from cudadoctor.model.facts.roles import came_as_dependency, dependents_of
@@ -46,7 +47,7 @@ def with_seen_binaries(
     is_sure = bool(framework.extends) and len(installed.gpu_binaries) == 1
     was_cut_short = watched.failure and re.search(context.tables.imports.needs_gpu, watched.failure.detail)
     loads = [
-        load if is_sure or was_cut_short or not load.files else replace(load, stakes="info")
+        load if is_sure or was_cut_short or not load.files else replace(load, severity="info")
         for load in installed.spec.loads
     ]
     return replace(installed, spec=replace(installed.spec, loads=(loaded, *loads)))
@@ -64,7 +65,9 @@ def with_symbols_at_their_owner(frameworks: Sequence[Framework], facts: Facts) -
                 for symbols in owner.unbound
                 if symbols.requester.owner and symbols.requester.owner.name in owner.variants
             }
-            if any(symbols.requester.path in theirs and symbols.stakes == "error" for symbols in own.unbound):
+            if any(
+                symbols.requester.path in theirs and symbols.severity == "error" for symbols in own.unbound
+            ):
                 by_name[name] = replace(owner, loaded_by_others=True)
                 kept = tuple(symbols for symbols in own.unbound if symbols.requester.path not in theirs)
                 by_name[framework.name] = replace(own, unbound=kept)
@@ -225,3 +228,31 @@ class Observation:
         place = replace(self._simulation.process.loader.place_of(seen[0], need.needed_by), via=via.LIVE_TEST)
         found = self._context.copies.describe(seen[0]).found_in(place)
         return replace(need, found=found, doubt=None, load_error=None, dead_end=None)
+
+
+def with_slow_ptx_excused(framework: Framework, driver: Driver) -> Framework:
+    """The framework with its time-outs as unknown, where the driver had to compile its PTX first.
+
+    The tests start with an empty compute cache, whereas the user's program pays for that compilation once.
+    TensorFlow warns that it can take 30 minutes: github.com/tensorflow/tensorflow/issues/62320.
+    """
+    capability = driver.gpus[0].capability if driver.gpus else None
+    if not (capability and any(map(_ran_out_of_time, framework.steps))):
+        return framework
+    if not any(_has_only_ptx(code, architecture_number(capability)) for code in framework.code):
+        return framework
+    why = "the driver must first compile its PTX for this GPU, so allow more with --timeout"
+    steps = [
+        replace(step, outcome="unknown", detail=f"{step.detail}; {why}") if _ran_out_of_time(step) else step
+        for step in framework.steps
+    ]
+    return replace(framework, steps=tuple(steps))
+
+
+def _ran_out_of_time(step: TestStep) -> bool:
+    return bool(step.on_gpu) and step.outcome == "fail" and step.timed_out
+
+
+def _has_only_ptx(code: GpuCode, gpu: int) -> bool:
+    usable = [image for group in code.containers for image in group.images if image.runs_on(gpu)]
+    return bool(usable) and all(image.ptx for image in usable)

@@ -7,12 +7,15 @@ loader belongs in its module. Another platform needs a class with these members,
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from cudadoctor.binaries.reader import BinaryReader
 from cudadoctor.binaries.shared_object import SharedObject
+from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.model.facts.environment import SameEntries
 from cudadoctor.model.facts.libraries import SearchDir
 
 
@@ -79,3 +82,22 @@ def with_origin(entry: str, binary: str) -> str:
 def is_in_stubs(path: str) -> bool:
     """Whether the file lies in a toolkit's folder of libraries that serve only for linking."""
     return os.path.basename(os.path.dirname(path)) == "stubs"
+
+
+def find_same_entries(patient: Patient, loader: Loader) -> Iterator[SameEntries]:
+    """The entries of a path that are written differently and name one thing. A repair must drop them all."""
+    for variable in (loader.path_variable, "LD_PRELOAD", "PYTHONPATH"):
+        entries = list(dict.fromkeys(patient.path_entries(variable)))
+        if len(entries) < 2:
+            continue
+        groups = defaultdict(list)
+        for entry in entries:
+            path = _preloaded_by(entry, loader) if variable == "LD_PRELOAD" else entry
+            groups[os.path.normcase(os.path.realpath(path))].append(entry)
+        yield from (SameEntries(variable, tuple(group)) for group in groups.values() if len(group) > 1)
+
+
+def _preloaded_by(entry: str, loader: Loader) -> str:
+    """The file that an entry of LD_PRELOAD loads. The trace has no line for a file's second name."""
+    traced = loader.at_start().loaded.get(entry)
+    return traced or (entry if "/" in entry else loader.find(entry) or entry)

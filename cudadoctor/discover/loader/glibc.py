@@ -23,7 +23,6 @@ from cudadoctor.binaries.shared_object import SharedObject
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.loader.base import Trace, is_for_another_machine, with_origin
-from cudadoctor.discover.loader.glibc_trace import parse_trace
 from cudadoctor.discover.probing import Prober
 from cudadoctor.files import RealPaths
 from cudadoctor.model.facts import via
@@ -31,6 +30,11 @@ from cudadoctor.model.facts.libraries import SearchDir
 
 _SECONDS = 30
 _BIND = {"LD_BIND_NOW": "1", "LD_WARN": "1"}
+_LONGEST_LINE = 20_000
+_OBJECT = re.compile(r"\t(?:(\S.*?) => )?(.*/.*|\S+\.so\S*) \(0x[0-9a-f]+\)")
+_SYMBOL = re.compile(r"(?:.*?: )?undefined symbol: ([^,\t]+)(?:, version (\S+))?\t\((.*)\)")
+_VERSION = re.compile(r".*?: (/.*): version `(.+)' not found \(required by (.*)\)")
+_REFUSAL = re.compile(r".*?: error while loading shared libraries: (.+?): (.+)")
 
 
 class GlibcLoader:
@@ -199,3 +203,22 @@ def _first_fifo(folders: Iterable[str]) -> str | None:
                 if is_odd and stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode):
                     return entry.path
     return None
+
+
+def parse_trace(output: str) -> Trace:
+    """Read what the loader prints under LD_TRACE_LOADED_OBJECTS."""
+    trace = Trace()
+    for line in output.split("\n"):
+        if len(line) > _LONGEST_LINE:
+            continue
+        # Looking for the plain words first spares the patterns' backtracking.
+        if line.startswith("\t"):
+            if match := _OBJECT.fullmatch(line):
+                trace.loaded[match[1] or match[2]] = match[2]
+        elif "undefined symbol" in line and (match := _SYMBOL.fullmatch(line)):
+            trace.symbols.append((match[3], match[1]))
+        elif "required by" in line and (match := _VERSION.fullmatch(line)):
+            trace.versions.append((match[3], match[2], match[1]))
+        elif "error while loading" in line and (match := _REFUSAL.fullmatch(line)):
+            trace.refusal = (match[1], match[2])
+    return trace

@@ -10,12 +10,12 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
-from cudadoctor.discover.examination import Examination
-from cudadoctor.discover.replies import BuildDetailsReply, NvrtcReply
+from cudadoctor.discover.gather import Examination
+from cudadoctor.discover.probing import BuildDetailsReply, NvrtcReply
 from cudadoctor.discover.survey.copies import copies_of_components
 from cudadoctor.files import names_in
 from cudadoctor.model.facts.libraries import LocatedFile
-from cudadoctor.model.survey.records import ComponentCopies, CupyDetail, Nvrtc, Survey
+from cudadoctor.model.survey import ComponentCopies, CupyDetail, Nvrtc, Survey
 from cudadoctor.model.tables.survey import BuildDetails, SurveyTables
 
 _THREADS = 4

@@ -12,14 +12,15 @@ from functools import partial
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.examination import Examination
+from cudadoctor.discover.frameworks.load_order import LoadSimulation
+from cudadoctor.discover.gather import Examination
 from cudadoctor.discover.libraries.search import Query, Searcher
-from cudadoctor.discover.loader.process import SimulatedProcess
-from cudadoctor.discover.replies import PathfinderReply
+from cudadoctor.discover.loader.process import Link, SimulatedProcess
+from cudadoctor.discover.probing import PathfinderReply
 from cudadoctor.files import first_names, names_in
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
 from cudadoctor.model.paths import stem_of
-from cudadoctor.model.survey.records import LOADER, PATHFINDER, SHELL, ComponentCopies, Lookup
+from cudadoctor.model.survey import LOADER, PATHFINDER, SHELL, ComponentCopies, Lookup
 from cudadoctor.model.tables.cuda import Component, Search
 from cudadoctor.model.tables.survey import SurveyTables
 from cudadoctor.model.values import release
@@ -51,7 +52,7 @@ def copies_of_components(
         lookups = [
             pathfinder.get(component.name),
             *_on_demand_lookups(component, examination, survey_tables),
-            plain_lookup(names[component.name], component, examination),
+            _plain_lookup(names[component.name], component, examination),
         ]
         usual_names = component.file_names(None)
         stem = stem_of(usual_names[0]) if usual_names else None
@@ -61,7 +62,7 @@ def copies_of_components(
     return found
 
 
-def copies_of_file(name: str, lookups: Iterable[Lookup], examination: Examination) -> ComponentCopies:
+def _copies_of_file(name: str, lookups: Iterable[Lookup], examination: Examination) -> ComponentCopies:
     """The copies of a library that is no part of CUDA's toolkit, such as libstdc++ or the driver's."""
     pattern = re.compile(re.escape(name.partition(".so")[0]) + r"(\.so[.\d]*)?$")
     known = examination.context.copies.recorded_as(pattern.match)
@@ -116,7 +117,7 @@ def _in_searched_folders(
     return files
 
 
-def plain_lookup(
+def _plain_lookup(
     names: Sequence[str], component: Component | None, examination: Examination
 ) -> Lookup | None:
     """What the loader gives for a library's bare name, or the shell for a tool's."""
@@ -213,3 +214,50 @@ def _as_answered(
         return replace(predicted, found=replace(predicted.found, via=found_via or predicted.found.via))
     found = replace(examination.versions.describe(path), via=found_via or PATHFINDER)
     return replace(predicted, name=found.name, found=found)
+
+
+def library_names(examination: Examination) -> list[str]:
+    """The names of all libraries: those that a framework links, then those that packages record."""
+    names: list[str] = []
+    for simulation in examination.simulations:
+        for path in simulation.process.files:
+            binary = examination.loader.read(path)
+            if binary:
+                names += binary.needed
+    names += filter(examination.context.binaries.is_binary, examination.context.copies.recorded)
+    return list(dict.fromkeys(names))
+
+
+def copies_of_library(name: str, examination: Examination) -> ComponentCopies:
+    lookups = list(_linking_lookups(name, examination))
+    plain = _plain_lookup([name], None, examination)
+    assert plain
+    if name == examination.context.tables.host.driver.library:  # most open it by name, so no link shows it
+        linking = {lookup.who for lookup in lookups}
+        for framework in examination.facts.frameworks:
+            if framework.backend == "cuda" and framework.name not in linking:
+                lookups.append(Lookup(framework.name, replace(plain.need, purpose="the GPU")))
+    return _copies_of_file(name, [*lookups, plain], examination)
+
+
+def _linking_lookups(name: str, examination: Examination) -> Iterator[Lookup]:
+    """A lookup for each framework that links the library, and has no need that records it."""
+    for simulation in examination.simulations:
+        link = None if name in simulation.needs else _first_link(name, simulation)
+        if link is None:
+            continue
+        found = None
+        if link.path:
+            place = simulation.process.place_of(link.path, link.requester)
+            found = examination.context.copies.describe(link.path).found_in(place)
+        searched = examination.loader.link_order(link.requester)
+        need = NeededFile(name, name, needed_by=link.requester, searched=searched, found=found)
+        yield Lookup(simulation.installed.framework.name, need)
+
+
+def _first_link(name: str, simulation: LoadSimulation) -> Link | None:
+    for binary in simulation.reached:
+        for link in simulation.process.links(binary):
+            if link.name == name:
+                return link
+    return None

@@ -16,17 +16,15 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from cudadoctor.discover.examination import Examination
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
+from cudadoctor.discover.gather import Examination
 from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.discover.survey.collect import hip_libraries
-from cudadoctor.discover.survey.copies import copies_of_components
-from cudadoctor.discover.survey.linked import copies_of_library
+from cudadoctor.discover.survey.copies import copies_of_components, copies_of_library
 from cudadoctor.files import first_names
 from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.paths import stem_of
-from cudadoctor.model.survey.records import ComponentCopies
-from cudadoctor.model.survey.symbols import Counterpart, Exporter, Symbol, SymbolUser
+from cudadoctor.model.survey import ComponentCopies, Counterpart, Exporter, Symbol, SymbolUser
 from cudadoctor.model.tables.survey import SurveyTables
 
 

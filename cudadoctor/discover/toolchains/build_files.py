@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.libraries.toolkits import headers_version
+from cudadoctor.discover.libraries.copies import headers_version
 from cudadoctor.discover.sysroot import is_under
 from cudadoctor.files import matching
 from cudadoctor.model.facts.libraries import LocatedFile

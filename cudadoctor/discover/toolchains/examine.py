@@ -11,11 +11,10 @@ from concurrent.futures import Executor
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.host import limits
 from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.loader.base import Loader
-from cudadoctor.discover.probing import Prober
-from cudadoctor.discover.replies import Reply
-from cudadoctor.discover.toolchains import resources
+from cudadoctor.discover.probing import Prober, Reply
 from cudadoctor.discover.toolchains.build_files import BuildFiles
 from cudadoctor.discover.toolchains.compilers import Compilers, capabilities_of, written_for
 from cudadoctor.discover.toolchains.recipes import WantedBuild
@@ -43,7 +42,7 @@ def with_toolchains(
 
     def examined(build: WantedBuild) -> Toolchain:
         toolchain = compilers.predict(build)
-        if build.recipe.jobs and toolchain.stakes != "info":
+        if build.recipe.jobs and toolchain.severity != "info":
             toolchain = _with_settings(toolchain, build.recipe, facts, context)
         if build.recipe.probe and _is_worth_building(toolchain, facts):
             toolchain = _with_real_build(toolchain, compilers.files_for(build, toolchain), context, prober)
@@ -53,7 +52,7 @@ def with_toolchains(
     frameworks = facts.frameworks
     for toolchain in toolchains:
         framework = facts.framework(toolchain.framework)
-        if framework and toolchain.uses_nvcc and toolchain.stakes != "info":
+        if framework and toolchain.uses_nvcc and toolchain.severity != "info":
             builder = framework.extends or framework.name
             frameworks = tuple(
                 _without_compilers(other) if other.name == builder else other for other in frameworks
@@ -65,13 +64,13 @@ def _is_worth_building(toolchain: Toolchain, facts: Facts) -> bool:
     framework = facts.framework(toolchain.framework)
     if facts.quick or not toolchain.nvcc or (framework and framework.examined == "import failed"):
         return False
-    return toolchain.stakes != "info" or toolchain.looks_sound
+    return toolchain.severity != "info" or toolchain.looks_sound
 
 
 def _with_settings(
     toolchain: Toolchain, recipe: Recipe, facts: Facts, context: DiscoveryContext
 ) -> Toolchain:
-    processors, gigabytes = resources.processors(), resources.gigabytes()
+    processors, gigabytes = limits.processors(), limits.gigabytes()
     jobs = min(processors, int((gigabytes or 0) // context.tables.toolchains.gigabytes_per_job))
     settings = [f"{recipe.jobs}={max(1, jobs)}"]
     capabilities = capabilities_of(facts.driver.gpus, None)
@@ -86,7 +85,7 @@ def _with_settings(
 def _without_compilers(framework: Framework) -> Framework:
     """The framework less its optional needs of nvcc and gcc, which would repeat the toolchain's faults."""
     needs = [
-        need for need in framework.needs if need.component not in ("nvcc", "cc") or need.stakes == "error"
+        need for need in framework.needs if need.component not in ("nvcc", "cc") or need.severity == "error"
     ]
     return replace(framework, needs=tuple(needs))
 

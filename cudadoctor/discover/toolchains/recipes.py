@@ -35,9 +35,9 @@ def wanted_builds(
             continue
         if recipe.framework is None:
             is_note = is_served and not any(name in by_name for name in recipe.counts_beside)
-            stakes: Severity = "info" if is_note else "error"
+            severity: Severity = "info" if is_note else "error"
             yield WantedBuild(
-                recipe, None, Toolchain(recipe.name, recipe.title, recipe.activity, None, stakes, stakes)
+                recipe, None, Toolchain(recipe.name, recipe.title, recipe.activity, None, severity, severity)
             )
         elif (entry := by_name.get(recipe.framework)) and (toolchain := _of_framework(recipe, entry, facts)):
             is_served = is_served or bool(recipe.asked_by)
@@ -53,22 +53,22 @@ def _of_framework(recipe: Recipe, installed: InstalledFramework, facts: Facts) -
     base = facts.framework(framework.extends) or framework
     if base.backend != "cuda" or (recipe.only_if and found_in(recipe.only_if, installed) is None):
         return None
-    stakes, file_stakes = recipe.stakes, recipe.file_stakes
-    if recipe.asked_by or framework.name in facts.meant:
-        stakes = file_stakes = "error"
+    severity, file_severity = recipe.severity, recipe.file_severity
+    if recipe.asked_by or framework.name in facts.check_for:
+        severity = file_severity = "error"
     elif any(matching(installed.folder, pattern) for pattern in recipe.prebuilt):
         return None
     elif framework.name not in gpu_frameworks(facts) or (
         recipe.search and came_as_dependency(framework, facts)
     ):
-        stakes = file_stakes = "info"
+        severity = file_severity = "info"
     return Toolchain(
         name=recipe.name,
         title=framework.label,
         activity=recipe.activity,
         framework=framework.name,
-        stakes=stakes,
-        file_stakes=file_stakes,
+        severity=severity,
+        file_severity=file_severity,
         uses_nvcc=recipe.search is not None,
         cuda=base.cuda,
     )

@@ -12,9 +12,8 @@ from msgspec.structs import replace
 
 from cudadoctor.distributions.locks import requirements
 from cudadoctor.distributions.locks.records import PLATFORMS, Lock, Locked, Selection, Target, refuse_newer
-from cudadoctor.distributions.requirement_files import Line
 from cudadoctor.distributions.requirements import Dependency, written_name
-from cudadoctor.distributions.user_files import shaped, yaml_document
+from cudadoctor.distributions.user_files import Line, shaped, yaml_document
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from packaging.requirements import InvalidRequirement, Requirement
 
 from cudadoctor.distributions.locks.records import Lock, Locked, Selection, Target
-from cudadoctor.distributions.requirement_files import Line, lines_of, with_includes
 from cudadoctor.distributions.requirements import marker_holds
+from cudadoctor.distributions.user_files import Line, lines_of, with_includes
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical

@@ -7,15 +7,15 @@ renamed one needs a new schema.
 from __future__ import annotations
 
 from cudadoctor.model.facts.driver import Driver
-from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.environment import Environment, SameEntries
+from cudadoctor.model.facts.frameworks import Framework, Hidden, TestStep
 from cudadoctor.model.facts.host import Host
-from cudadoctor.model.facts.imports import Hidden
 from cudadoctor.model.facts.libraries import Toolkit
 from cudadoctor.model.facts.packages import Damage, Manager, Overlap, Package
 from cudadoctor.model.facts.toolchains import Purpose, Toolchain
-from cudadoctor.model.facts.variables import SameEntries
 from cudadoctor.model.values import Record
+
+KERNEL_TEST = "kernel test"
 
 
 class KernelTest(Record, frozen=True):
@@ -23,6 +23,18 @@ class KernelTest(Record, frozen=True):
 
     frameworks: tuple[str, ...]
     steps: tuple[TestStep, ...]
+
+
+class Gap(Record, frozen=True):
+    """A whole probe or package list that could not be had."""
+
+    message: str
+    live_test: str | None = None  # the framework whose test broke off, or KERNEL_TEST
+
+    @property
+    def subject(self) -> str:
+        """What is missing. It leaves out how a live test ended, which differs from run to run."""
+        return self.live_test or self.message
 
 
 class Facts(Record, frozen=True):
@@ -39,15 +51,15 @@ class Facts(Record, frozen=True):
     overlaps: tuple[Overlap, ...] = ()
     kernel_tests: tuple[KernelTest, ...] = ()
     hidden: tuple[Hidden, ...] = ()
-    meant: tuple[str, ...] = ()  # the frameworks that --for names
-    gaps: tuple[str, ...] = ()  # whole probes or package lists that could not be had
+    check_for: tuple[str, ...] = ()  # the frameworks that --for names
+    gaps: tuple[Gap, ...] = ()
     same_entries: tuple[SameEntries, ...] = ()
     lock: bool = False  # they come from the lock file that the environment's prefix names
     purposes: tuple[Purpose, ...] = ()  # what else --for names
     toolchains: tuple[Toolchain, ...] = ()
 
     @property
-    def gpu_meant(self) -> bool:
+    def gpu_expected(self) -> bool:
         nvml = self.driver.nvml
         return bool(self.build or self.driver.gpus or self.host.has_gpu or (nvml and nvml.gpus))
 

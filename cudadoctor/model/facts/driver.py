@@ -11,7 +11,6 @@ from cudadoctor.model.values import Record, VersionText, Visible, release
 LibraryKind = Literal["real", "stub", "compat", "wsl", "broken"]
 
 OUT_OF_MEMORY, STUB, UNAVAILABLE, NO_DEVICE, INVALID_DEVICE = 2, 34, 46, 100, 101
-TIMED_OUT = "did not return"  # how the failure of a step that ran out of time is worded
 TEST_MIB = 1024  # the GPU memory that is counted for one test: a context, and cuBLAS's or cuDNN's kernels
 
 
@@ -31,6 +30,7 @@ class Gpu(Record, frozen=True):
     # Where MIG is on, the UUIDs of its instances. Only in NVML's list
     mig: Visible[tuple[str, ...] | None] = None
     persistent: bool | None = None  # the driver stays started on it between processes
+    timed_out: bool = False  # `fault` is that it ran out of time
 
     @property
     def crowded(self) -> bool:
@@ -141,6 +141,7 @@ class Driver(Record, frozen=True):
     # For a driver older than the tables, in place of `cuda`: their first release
     cuda_below: Visible[VersionText | None] = None
     load_failed: bool = False  # `failure` struck as the library was loaded
+    start_timed_out: bool = False  # `failure` is that it ran out of time
     start_seconds: Visible[int | None] = None  # What cuInit took
     compat_libraries: tuple[CompatLibrary, ...] = ()
     # For a declared target, the forward-compatibility library that gives `cuda`
@@ -240,7 +241,7 @@ class Driver(Record, frozen=True):
     @property
     def timed_out(self) -> Visible[bool]:
         """Whether one of its calls ran out of time."""
-        return any(TIMED_OUT in (text or "") for text in (self.failure, *(g.fault for g in self.gpus)))
+        return self.start_timed_out or any(gpu.timed_out for gpu in self.gpus)
 
     @property
     def full(self) -> Visible[tuple[str, ...]]:

@@ -94,7 +94,7 @@ class NeededFile(Record, frozen=True):
     kind: Visible[Kind] = "library"  # `library`, `bitcode`, `headers` or `tool`
     component: Visible[str | None] = None  # Its name in `rules/cuda/components.yaml`
     compiles: Visible[bool] = False  # It is part of a compiler that the framework runs
-    stakes: Visible[Severity] = "error"  # The worst severity of going without it
+    severity: Visible[Severity] = "error"  # The worst severity of going without it
     purpose: Visible[str | None] = None  # What it is needed for
     needed_by: Visible[str | None] = None  # The binary that links or opens it
     cuda_major: Visible[int | None] = None  # The CUDA major that it must be for. Absent where any will do
@@ -173,7 +173,7 @@ class UndefinedSymbols(Record, frozen=True):
     provider: Visible[LocatedFile | None] = None  # The library that loads and lacks them
     component: Visible[str | None] = None  # Its name in `rules/cuda/components.yaml`
     better: Visible[LocatedFile | None] = None  # Another copy of it, which has them
-    stakes: Visible[Severity] = "error"  # The worst severity of going without the binary
+    severity: Visible[Severity] = "error"  # The worst severity of going without the binary
     side_use: bool = False  # as for a need
 
     @property

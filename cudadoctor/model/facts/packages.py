@@ -86,7 +86,7 @@ class Requirement(Record, frozen=True):
     installed: Visible[Package | None]  # That package, if it is installed
     met: Visible[bool]  # It is installed, within the bounds
     # The severity of breaking it. Absent for a bound that is not known to matter
-    stakes: Visible[Severity | None] = None
+    severity: Visible[Severity | None] = None
     reason: Visible[str | None] = None  # For a bound that the metadata does not declare, why it holds
 
 

@@ -21,10 +21,10 @@ def gpu_frameworks(facts: Facts) -> set[str]:
     for framework in candidates:
         is_gpu_build = not facts.framework(framework.extends) and framework.backend != "cpu"
         asked_for = not dependents_of(framework, facts)
-        if facts.gpu_meant and is_gpu_build and not _is_mostly_a_dependency(framework) and asked_for:
+        if facts.gpu_expected and is_gpu_build and not _is_mostly_a_dependency(framework) and asked_for:
             chosen.add(framework.name)
     for framework in facts.frameworks:
-        if framework.name in facts.meant:
+        if framework.name in facts.check_for:
             chosen |= {framework.name, framework.extends or framework.name}
     return chosen | {f.name for f in candidates if f.extends in chosen and not _is_mostly_a_dependency(f)}
 
@@ -78,7 +78,7 @@ def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
         return False
     for dependent in filter(None, dependents):
         if any(
-            requirement.stakes and requirement.name in framework.variants
+            requirement.severity and requirement.name in framework.variants
             for requirement in dependent.requirements
         ):
             return False
@@ -96,7 +96,7 @@ def came_as_dependency(framework: Framework, facts: Facts) -> bool:
 
 def _lacks_only_side_uses(framework: Framework) -> bool:
     """Return whether its import failed for want of side uses, and of nothing else."""
-    lacking = [need for need in framework.needs if need.stakes == "error" and need.resolved is False]
+    lacking = [need for need in framework.needs if need.severity == "error" and need.resolved is False]
     return framework.examined == "import failed" and bool(lacking) and all(need.side_use for need in lacking)
 
 
@@ -111,9 +111,9 @@ def _main_frameworks(candidates: Sequence[Framework], facts: Facts) -> list[Fram
     gpu_builds = []
     for framework in frameworks:
         serves_both = framework.role == "either" and framework.known and not framework.carries_cuda
-        if framework.backend != "cpu" and (framework.role == "gpu" or (serves_both and facts.gpu_meant)):
+        if framework.backend != "cpu" and (framework.role == "gpu" or (serves_both and facts.gpu_expected)):
             gpu_builds.append(framework)
-    if gpu_builds or not facts.gpu_meant:
+    if gpu_builds or not facts.gpu_expected:
         return gpu_builds
     others = [framework for framework in frameworks if framework.role != "incidental"]
     return others or [f for f in frameworks if f.known and not dependents_of(f, facts)]

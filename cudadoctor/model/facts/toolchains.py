@@ -52,8 +52,8 @@ class Toolchain(Record, frozen=True):
     title: Visible[str]  # Who builds, such as `torch 2.5.1` or `CMake`
     activity: Visible[str]  # What it does, such as `building extensions`
     framework: str | None = None
-    stakes: Severity = "error"  # how bad it is to lack a fitting nvcc
-    file_stakes: Severity = "error"  # and to lack another file
+    severity: Severity = "error"  # how bad it is to lack a fitting nvcc
+    file_severity: Severity = "error"  # and to lack another file
     uses_nvcc: Visible[bool] = True  # It compiles with nvcc
     cuda: Visible[VersionText | None] = None  # The CUDA release of its framework. Absent where any will do
     nvcc: Visible[LocatedFile | None] = None  # The nvcc that it gets

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from cudadoctor.model.facts.driver import Driver, Gpu
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.frameworks import Framework, TestStep
+from cudadoctor.model.facts.frameworks import Framework, Hidden, TestStep
 from cudadoctor.model.facts.host import Host
-from cudadoctor.model.facts.imports import Hidden
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile, UndefinedSymbols
 from cudadoctor.model.facts.packages import Damage, Overlap, Requirement
 from cudadoctor.model.facts.toolchains import BuildFile, Toolchain

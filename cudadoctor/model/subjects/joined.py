@@ -8,9 +8,8 @@ from typing import Any
 
 from cudadoctor.model.facts.driver import Driver, Nvml
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.host import Host, Rocm
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
-from cudadoctor.model.facts.rocm import Rocm
 from cudadoctor.model.tables.cuda import Architecture, CudaTables
 from cudadoctor.model.values import Record, Unknown, VersionText, Visible, release
 
@@ -19,7 +18,7 @@ class Run(Record, frozen=True):
     build: Visible[bool]  # The GPU is elsewhere: `--build`, `--driver` or `--gpu`
     quick: Visible[bool]  # There are no live tests
     lock: Visible[bool]  # A lock file is judged, and nothing is installed
-    gpu_meant: Visible[bool]  # A GPU is here, or `--build` says that there will be one
+    gpu_expected: Visible[bool]  # A GPU is here, or `--build` says that there will be one
     driver_needed: Visible[bool]  # NVIDIA's driver should work on this machine
     gpu_users: Visible[tuple[str, ...]]  # The frameworks that were installed for a GPU
     cuda_users: Visible[tuple[str, ...]]  # Those of them that need NVIDIA's driver, add-ons apart

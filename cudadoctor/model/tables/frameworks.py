@@ -31,7 +31,7 @@ class Load(Entry, frozen=True):
     # A preload that finds nothing is no fault. `rescue` happens only if the next files would not load.
     preload: Literal["always", "rescue"] | None = None
     optional: bool = False  # going without is fine; a wrong copy, or a variable that leads nowhere, is not
-    stakes: Severity = "error"
+    severity: Severity = "error"
     purpose: str = "the import"
     side_use: bool = False  # going without is a note where the package only came as a dependency
     any_major: bool = False  # a copy from another CUDA major serves as well
@@ -43,7 +43,7 @@ class Load(Entry, frozen=True):
 
     @property
     def is_side_use(self) -> bool:
-        return self.side_use or self.stakes != "error"
+        return self.side_use or self.severity != "error"
 
 
 class CodeStep(Entry, frozen=True):
@@ -73,7 +73,7 @@ class KnownFault(Entry, frozen=True):
     package: str
     needs: str
     reason: str
-    stakes: Severity = "error"
+    severity: Severity = "error"
 
 
 class Build(Entry, frozen=True):

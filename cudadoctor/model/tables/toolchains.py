@@ -37,8 +37,8 @@ class Recipe(Entry, frozen=True):
     asked_by: Purpose | None = None  # without it, the recipe holds wherever its framework is installed
     only_if: InFile | None = None
     # Unless --for asks for it: how bad it is to lack a fitting nvcc, and to lack another file.
-    stakes: Severity = "error"
-    file_stakes: Severity = "error"
+    severity: Severity = "error"
+    file_severity: Severity = "error"
     prebuilt: tuple[str, ...] = ()  # with one of these files, the package works without compiling
     counts_beside: tuple[str, ...] = ()  # it is a note beside a framework's own way, unless one is installed
     nvcc: str = "nvcc"

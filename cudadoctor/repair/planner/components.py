@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from cudadoctor.distributions.requirements import declared_on, written_name
 from cudadoctor.model.actions import Action, Install, SeparateEnvironments, SetVariable
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import VariableChange, path_entries
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Package, canonical
-from cudadoctor.model.facts.variables import VariableChange, path_entries
 from cudadoctor.model.paths import path_under
 from cudadoctor.model.tables.cuda import Component, ComponentRelease, CudaTables
 from cudadoctor.model.values import major_of, minor_series, satisfies

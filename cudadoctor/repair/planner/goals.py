@@ -20,8 +20,8 @@ from cudadoctor.model.actions import (
     SetVariable,
 )
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import VariableChange, with_changes
 from cudadoctor.model.facts.libraries import NeededFile
-from cudadoctor.model.facts.variables import VariableChange, with_changes
 from cudadoctor.model.findings import FaultKey, Finding, Goal
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.repair.planner.builds import swap_build

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from cudadoctor.distributions.projects import index_name
+from cudadoctor.distributions.installers import index_name
 from cudadoctor.model.actions import ToolCommand, ToolEdit, Words
 from cudadoctor.model.facts.environment import Declared, Environment, Project, Section, Tool
 from cudadoctor.repair.planner.project_edits import Edits

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from cudadoctor.model.actions import Action, EditPreloadFile, SetVariable
 from cudadoctor.model.facts import Facts, via
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
-from cudadoctor.model.facts.variables import VariableChange
 
 
 def prefer_own(need: NeededFile, facts: Facts) -> Iterator[Action]:

@@ -25,8 +25,8 @@ from cudadoctor.model.actions import (
     Words,
 )
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Package
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.paths import folder_of
 from cudadoctor.model.plans import Hindrance, Step
 from cudadoctor.model.values import major_of

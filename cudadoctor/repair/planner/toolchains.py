@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from cudadoctor.model.actions import Action, GetToolkit, Install, Link, MakeLinks, SetVariable
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.facts.toolchains import BuildFile, Toolchain
-from cudadoctor.model.facts.variables import VariableChange
 from cudadoctor.model.paths import folder_of, path_under, stem_of
 from cudadoctor.model.tables.cuda import ComponentRelease, CudaTables
 from cudadoctor.model.values import major_of, minor_series

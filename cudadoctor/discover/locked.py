@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from cudadoctor.discover.locked.builds import LockedBuild, LockedPackages
-from cudadoctor.distributions.known_bounds import known_bounds
+from cudadoctor.discover.locked_builds import LockedBuild, LockedPackages
 from cudadoctor.distributions.locks.records import PLATFORMS, Lock, Selection, Target, subdir_of
+from cudadoctor.distributions.requirements import known_bounds
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts import Facts, Gap
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Framework
@@ -51,7 +51,7 @@ def locked_facts(lock: Lock, selection: Selection, driver: Driver, tables: CudaT
         packages=tuple(packages.all),
         frameworks=frameworks,
         overlaps=tuple(_overlaps(frameworks, packages, tables)),
-        gaps=(gap,) if unjudged else (),
+        gaps=(Gap(gap),) if unjudged else (),
         lock=True,
     )
 

@@ -1,11 +1,14 @@
-"""uv's settings, from the files that it reads, merged as it merges them.
+"""The settings of pip and uv, from the files and variables that each reads, merged as it merges them.
 
-https://docs.astral.sh/uv/concepts/configuration-files/ gives the order. A file that is not valid counts as
-empty here, and uv then reports it.
+`pip config list` cannot tell pip's: it lists the files by name and not by rank, and settings such as `quiet`
+and `user` change what it prints. A file of uv's that is not valid counts as empty, and uv then reports it.
+https://pip.pypa.io/en/stable/topics/configuration/ and
+https://docs.astral.sh/uv/concepts/configuration-files/ give the orders.
 """
 
 from __future__ import annotations
 
+import configparser
 import os
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatch
@@ -14,9 +17,18 @@ from typing import Any
 
 import msgspec
 
-from cudadoctor.distributions.switches import is_on
+from cudadoctor.errors import DoctorError
 from cudadoctor.files import read_text
+from cudadoctor.model.facts.environment import Environment
 
+_PIP_ALIASES = {
+    "default-timeout": "timeout",
+    "local-log": "log",
+    "log-file": "log",
+    "no-dependencies": "no-deps",
+    "pypi-url": "index-url",
+    "require-venv": "require-virtualenv",
+}
 Table = dict[str, Any]
 
 # uv refuses these in a uv.toml.
@@ -34,6 +46,66 @@ _OF_PROJECTS = (
     "workspace",
 )
 _LOCATIONS = ("index", "index-url", "extra-index-url", "find-links", "url")
+
+
+def is_on(value: object) -> bool:
+    """Return whether an installer takes a setting with this value as turned on."""
+    return str(value).lower() in ("1", "true", "t", "yes", "y", "on")
+
+
+def pip_settings(environment: Environment, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the settings of `pip install`, by each option's long name. White space parts a list's items."""
+    parser = configparser.RawConfigParser()
+    parser.optionxform = _option_name  # type: ignore[assignment]
+    for path in _pip_files(environment, variables):
+        try:
+            parser.read_string(read_text(path) or "", path)
+        except configparser.Error:
+            # Not the parser's message, which quotes the line and so any password in it.
+            raise DoctorError(f"pip's settings in {path} are not valid; `pip config list` says why") from None
+    ranked = [item for name in ("global", "install") if name in parser for item in parser.items(name)]
+    ranked += [(_option_name(name[4:]), value) for name, value in variables.items() if name[:4] == "PIP_"]
+    settings: dict[str, str] = {}
+    for name, value in ranked:
+        if value and name != "config-file":
+            # Moved to the end, since pip lets the later of two opposite options win.
+            settings.pop(_PIP_ALIASES.get(name, name), None)
+            settings[_PIP_ALIASES.get(name, name)] = value
+    return settings
+
+
+def _option_name(written: str) -> str:
+    return written.lower().replace("_", "-").removeprefix("--")
+
+
+def _pip_files(environment: Environment, variables: Mapping[str, str]) -> list[str]:
+    """Return pip's configuration files, the weakest first."""
+    named = variables.get("PIP_CONFIG_FILE", "")
+    if named == os.devnull:
+        return []
+    system, user = _pip_folders(environment.platform, variables)
+    folders = [*system, *([] if os.path.exists(named) else user), environment.prefix]
+    name = "pip.ini" if environment.platform == "win32" else "pip.conf"
+    return [*(os.path.join(folder, name) for folder in folders), named]
+
+
+def _pip_folders(platform: str, variables: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """Return the system's folders and the user's.
+
+    platformdirs would save no branch: pip departs from it on macOS, and adds folders on every system.
+    """
+    home = os.path.expanduser("~")
+    if platform == "win32":
+        roaming = variables.get("APPDATA", rf"{home}\AppData\Roaming")
+        shared = variables.get("PROGRAMDATA", r"C:\ProgramData")
+        return [rf"{shared}\pip"], [rf"{home}\pip", rf"{roaming}\pip"]
+    if platform == "darwin":
+        support = "/Library/Application Support/pip"
+        own = home + support if os.path.isdir(home + support) else f"{home}/.config/pip"
+        return [support], [f"{home}/.pip", own]
+    system = [f"{folder}/pip" for folder in (variables.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
+    own = variables.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    return [*system, "/etc"], [f"{home}/.pip", f"{own}/pip"]
 
 
 def uv_file_settings(variables: Mapping[str, str]) -> Table:

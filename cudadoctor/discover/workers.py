@@ -21,14 +21,14 @@ Progress = Callable[[str], None]
 _THREADS = 8
 
 
-class Workplace(NamedTuple):
+class Workers(NamedTuple):
     prober: Prober
     pool: Executor
     patient: Future[Patient]
 
 
 @contextlib.contextmanager
-def open_workplace(options: Options, shell: Mapping[str, str] = os.environ) -> Iterator[Workplace]:
+def open_workers(options: Options, shell: Mapping[str, str] = os.environ) -> Iterator[Workers]:
     """Start the threads, and on one of them the search for the environment."""
     spare_address_space()
     try:
@@ -38,9 +38,9 @@ def open_workplace(options: Options, shell: Mapping[str, str] = os.environ) -> I
     # The children end first, so that an interrupt need not wait for the threads that watch them.
     with scratch, ThreadPoolExecutor(_THREADS) as pool, ProcessRunner() as runner:
         prober = Prober(runner, scratch.name, options.timeout)
-        yield Workplace(prober, pool, pool.submit(find_patient, options.env, prober, shell, options.kernel))
+        yield Workers(prober, pool, pool.submit(find_patient, options.env, prober, shell, options.kernel))
 
 
 def locate(env: str | None, shell: Mapping[str, str] = os.environ, kernel: str | None = None) -> Patient:
-    with open_workplace(Options(env=env, kernel=kernel), shell) as workplace:
-        return workplace.patient.result()
+    with open_workers(Options(env=env, kernel=kernel), shell) as workers:
+        return workers.patient.result()

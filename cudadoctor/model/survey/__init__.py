@@ -1,1 +1,0 @@
-"""The records of `info`, `why` and `diff`."""
