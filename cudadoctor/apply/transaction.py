@@ -54,7 +54,7 @@ class Transaction:
     def apply(
         self, step: Step, facts: Facts, description: str, confirm: Confirm = lambda moves: None
     ) -> None:
-        """`confirm` is asked about the moves of a project's sync, which only its tool can tell."""
+        """Take the step. `confirm` is asked about the moves of a project's sync, which only its tool tells."""
         if self._open is None:
             self._open = store.start(self._workspace.prefix, sites_of(self._environment), self._kept)
             self._open.manifest.steps += self._kept.manifest.steps if self._kept else []
@@ -104,7 +104,7 @@ class Transaction:
             self._kept.put_back(str(path))
 
     def close(self) -> SavedRepair | None:
-        """After this there is no rolling back: an image keeps no journal."""
+        """End the repair, after which there is no rolling back. Returns its journal; an image keeps none."""
         assert self._kept
         if self._image:
             self._kept.discard()

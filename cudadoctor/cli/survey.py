@@ -15,7 +15,7 @@ from cudadoctor.report.diagnosis import heading_lines
 from cudadoctor.report.diff import comparison_lines
 from cudadoctor.report.info import info_lines
 from cudadoctor.report.json_answers import answer_document, why_document
-from cudadoctor.report.paths import shortened
+from cudadoctor.report.summary import shortened
 from cudadoctor.report.why import symbol_lines, why_lines
 from cudadoctor.snapshots import snapshot_text
 from cudadoctor.workflows import survey as workflow

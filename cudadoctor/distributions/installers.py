@@ -35,7 +35,7 @@ class InstallerSpec(Record, frozen=True):
 def command_for(
     change: PackageChange, environment: Environment, cuda_version: str | None = None
 ) -> Words | None:
-    """None where the environment has no installer for these packages that is known here."""
+    """The command that makes the change. None where the environment has no known installer for it."""
     installer = installer_for(change.manager, environment)
     if installer is None:
         return None
@@ -44,7 +44,7 @@ def command_for(
 
 
 def source_build_command(package: Package, environment: Environment) -> Words | None:
-    """For the user to run. It passes over the cache, which holds the build for the earlier framework."""
+    """The command that compiles it. It passes over the cache, which holds the earlier build."""
     installer = installer_for(package.manager, environment)
     if installer is None or not INSTALLERS[installer.name].source_build:
         return None
@@ -67,7 +67,7 @@ def installers_of(manager: Manager) -> list[InstallerSpec]:
 def conda_words(
     change: PackageChange, environment: Environment, cuda_version: str | None, *, frozen: bool | None = None
 ) -> Words:
-    """`frozen` holds the installed packages as they are. By default it is on where the change moves none."""
+    """conda's arguments. `frozen` holds the installed packages, by default where the change moves none."""
     target = ["--yes", "--prefix", environment.prefix]
     if change.action == "remove":
         return ("remove", "--force", *target, *change.requirements)

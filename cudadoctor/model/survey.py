@@ -13,6 +13,9 @@ from cudadoctor.model.paths import stem_of
 from cudadoctor.model.values import Record, VersionText
 
 PATHFINDER, LOADER, SHELL = "cuda-pathfinder", "the loader", "the shell"
+KIND = "cudadoctor snapshot"
+# A new field with a default needs no new number: readers skip the fields that they do not know.
+SCHEMA = 2
 
 
 class Lookup(Record, frozen=True):
@@ -232,3 +235,8 @@ class Comparison(Record, frozen=True):
     @property
     def matters(self) -> bool:
         return any(difference.matters for group in self.groups for difference in group.differences)
+
+
+class Snapshot(Record, frozen=True):
+    facts: Facts
+    survey: Survey = Survey()

@@ -66,7 +66,7 @@ class Rehearsals:
         return self._copying
 
     def rehearsal(self, *, may_touch: bool) -> Rehearsal:
-        """Raises NoCopyError where there can be no copy, and the environment itself must stay as it is."""
+        """The rehearsal in a copy, or else with `may_touch` in the environment. Raises NoCopyError."""
         try:
             return self.prepare().result()
         except NoCopyError as error:

@@ -42,7 +42,7 @@ def resolve(
     judge: Callable[[Facts], Diagnosis],
     progress: Callable[[Progress], None],
 ) -> Resolution:
-    """`here` gives the Python, the installer and its settings, and the driver."""
+    """The newest set that fits. `here` gives the Python, the installer's settings and the driver."""
     own_python = here.environment.python_version
     python = target.python or (own_python if satisfies(own_python, requested.requires_python) else None)
     environment = Target(target.subdir, python).environment(_TITLE, requested.requires_python)
@@ -109,7 +109,7 @@ def _cost(result: PackageSet | Stopped) -> tuple[bool, bool, bool]:
 
 
 def _passed_over(chosen: PackageSet) -> Iterator[PassedOver]:
-    """Of a package's releases that do not fit, the oldest speaks for all."""
+    """The releases that were passed over. Of those that do not fit, the oldest speaks for all."""
     for name, hold in chosen.holds.items():
         package = chosen.diagnosis.facts.package(name)
         taken = package and package.version.partition("+")[0]

@@ -30,7 +30,7 @@ from cudadoctor.repair.verdict import (
 
 
 class Rounds:
-    """Leaving its context commits the rounds that were kept. An interrupt or a bug takes back even those."""
+    """The rounds so far. Leaving its context commits those that were kept, but for an interrupt or a bug."""
 
     def __init__(self, job: Job, diagnosis: Diagnosis) -> None:
         self._job, self._first = job, diagnosis

@@ -67,7 +67,7 @@ class Request(Protocol[Candidate]):
 
     @property
     def searches(self) -> Sequence[Search]:
-        """Those that are open from the start."""
+        """The searches that are open from the start."""
 
     def resolve(self, holds: Mapping[str, Hold]) -> Candidate:
         """The candidate with each of these packages within its bounds. Raises UnfitError."""

@@ -90,7 +90,7 @@ class SetRequest:
         return PackageSet(self, holds, packages, environment, conda_bytes)
 
     def version_in(self, candidate: PackageSet, package: str) -> str:
-        """Every package is the solver's choice. It is empty for one that the set does without."""
+        """The package's version and build. It is empty for one that the set does without."""
         own = [locked for locked in candidate.packages if locked.name == package]
         return f"{own[0].version} {own[0].build}".strip() if own else ""
 
@@ -131,7 +131,7 @@ class SetRequest:
         return conda_program(self.resolver.facts.environment)
 
     def _unknown_builds(self, candidate: PackageSet) -> Iterator[Objection]:
-        """Just below releases that do not fit, one that the tables lack may well be of their kind."""
+        """The releases that the tables lack, just below others that do not fit. They may well be alike."""
         facts = candidate.diagnosis.facts
         for framework in facts.frameworks:
             spec, hold = self.tables.framework(framework.name), candidate.holds.get(framework.package.name)

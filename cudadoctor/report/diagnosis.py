@@ -8,7 +8,6 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Remedies, Step
-from cudadoctor.report.paths import without_site
 from cudadoctor.report.steps import description
 from cudadoctor.report.summary import (
     MARKS,
@@ -19,6 +18,7 @@ from cudadoctor.report.summary import (
     remarks,
     tally,
     unknowns,
+    without_site,
 )
 from cudadoctor.report.terminal import (
     Line,

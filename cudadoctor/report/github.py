@@ -41,7 +41,7 @@ def append_summary(path: str, markdown: str) -> None:
 
 
 def _place(finding: Finding) -> str:
-    """GitHub wants the path from the repository's root, and ends a property at a comma or a colon."""
+    """The file and line as GitHub wants them: from the repository's root, with no comma or colon."""
     if not finding.file:
         return ""
     path = os.path.relpath(finding.file, os.environ.get("GITHUB_WORKSPACE")).replace(os.sep, "/")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.survey import ComponentInfo, InfoResult, Winner
-from cudadoctor.report.paths import origin
+from cudadoctor.report.summary import origin
 from cudadoctor.report.terminal import Line, Span, wrapped
 
 Row = tuple[str, Span]

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from cudadoctor.model.facts import Facts, KernelTest
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Examined, Framework, TestStep
+from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Check, Diagnosis, Finding
+from cudadoctor.model.paths import file_name, is_windows_path
 from cudadoctor.model.values import minor_series
+from cudadoctor.report.terminal import Line, styled
 
 _UNKNOWNS_SHOWN = 5
 MARKS = {
@@ -25,8 +28,6 @@ MARKS = {
     "info": ("i", "cyan"),
 }
 _LAST_GPU_STEP = "the numbers are right"  # of probes/kernel.py; step names are public, in JSON and snapshots
-
-
 _OTHERS_NAMED = 3
 
 
@@ -228,3 +229,33 @@ def _framework_mark(framework: Framework, diagnosis: Diagnosis) -> str:
     parent = diagnosis.facts.framework(framework.extends)
     has_failed = any(tested and tested.examined == "import failed" for tested in (framework, parent))
     return "skip" if has_failed or framework.examined == "not examined" else "pass"
+
+
+def origin(copy: LocatedFile) -> str:
+    """Return who put the file there."""
+    if copy.owner:
+        return f"{copy.owner.manager} package {copy.owner.label}"
+    version = f"version {copy.version}, " if copy.version else ""
+    if copy.root in (None, "/usr", "/usr/local"):
+        return f"{version}from no package of this environment"
+    return f"{version}part of the toolkit in {copy.root}"
+
+
+def shortened(lines: Iterable[Line], facts: Facts) -> Iterator[Line]:
+    """Yield the lines with paths that start at site-packages, since the heading names the environment."""
+    site = _site_of(facts)
+    for line in lines:
+        yield [(text.replace(site, file_name(site)), style) for text, style in map(styled, line)]
+
+
+def without_site(text: str, facts: Facts) -> str:
+    """Return the text with each path in site-packages starting at the package's own folder."""
+    site = _site_of(facts)
+    separator = "\\" if is_windows_path(site) else "/"
+    return text.replace(site + separator, "")
+
+
+def _site_of(facts: Facts) -> str:
+    """Return site-packages, or where there is none, a text that is in no path."""
+    folders = facts.environment.site_packages
+    return folders[0] if folders else "\0"

@@ -15,8 +15,7 @@ from cudadoctor.model.survey import (
     SymbolUser,
     WhyResult,
 )
-from cudadoctor.report.paths import origin
-from cudadoctor.report.summary import MARKS
+from cudadoctor.report.summary import MARKS, origin
 from cudadoctor.report.terminal import Line
 
 _BINARIES_SHOWN = 3

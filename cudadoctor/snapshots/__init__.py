@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cudadoctor import __version__
 from cudadoctor.json_text import to_json
-from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
+from cudadoctor.model.survey import KIND, SCHEMA, Snapshot
 from cudadoctor.snapshots.reading import load_snapshot
 from cudadoctor.snapshots.redaction import Identity, redacted_snapshot
 

@@ -12,7 +12,7 @@ from cudadoctor.model.facts import KERNEL_TEST, KernelTest
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.paths import stem_of
-from cudadoctor.model.snapshot import Snapshot
+from cudadoctor.model.survey import Snapshot
 
 # Wherever they stand: the keys that are not ours are paths and variables' names.
 RENAMED_KEYS = {

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.snapshot import KIND, SCHEMA, Snapshot
+from cudadoctor.model.survey import KIND, SCHEMA, Snapshot
 from cudadoctor.snapshots.migrations import from_schema_1
 
 MAX_BYTES = 32 << 20

@@ -24,7 +24,7 @@ import msgspec
 from cudadoctor.model.credentials import HIDDEN, without_credentials, without_secret
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.snapshot import Snapshot
+from cudadoctor.model.survey import Snapshot
 from cudadoctor.own_secrets import own_secrets
 
 _ADDRESS_VARIABLE = re.compile(

@@ -9,8 +9,15 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
-from cudadoctor.model.snapshot import Snapshot
-from cudadoctor.model.survey import ComponentCopies, ComponentInfo, FrameworkInfo, InfoResult, Survey, Winner
+from cudadoctor.model.survey import (
+    ComponentCopies,
+    ComponentInfo,
+    FrameworkInfo,
+    InfoResult,
+    Snapshot,
+    Survey,
+    Winner,
+)
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.survey import SurveyTables
 

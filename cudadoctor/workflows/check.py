@@ -47,7 +47,7 @@ def check(
 
 
 def judge_of(options: Options) -> Callable[[Facts], Diagnosis]:
-    """It applies the rules that the options ask for."""
+    """A function that applies the rules that the options ask for."""
     from cudadoctor.diagnose import diagnose, prepare  # imported while discovery waits
 
     rules, ignored = _rules(options)
@@ -73,12 +73,12 @@ def remedies(diagnosis: Diagnosis) -> Remedies:
 
 
 def tables_for(facts: Facts) -> CudaTables:
-    """Those of the examined platform, which for a snapshot need not be ours."""
+    """The tables of the examined platform, which for a snapshot need not be ours."""
     return load_cuda_tables(facts.environment.platform)
 
 
 def _rules(options: Options) -> tuple[tuple[Rule, ...], list[Rule]]:
-    """Those that count, and those that are ignored."""
+    """The rules that count, and those that are ignored."""
     rules = load_rules(options.rules, options.ignore)
     if not options.ignore:
         return rules, []

@@ -23,8 +23,7 @@ from cudadoctor.model.credentials import without_secret
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.options import Options
-from cudadoctor.model.snapshot import Snapshot
-from cudadoctor.model.survey import Comparison, ComponentCopies, InfoResult, Symbol, WhyResult
+from cudadoctor.model.survey import Comparison, ComponentCopies, InfoResult, Snapshot, Symbol, WhyResult
 from cudadoctor.snapshots import load_snapshot
 from cudadoctor.views.diff import Machine, diff_table, grouped
 from cudadoctor.views.info import info_result

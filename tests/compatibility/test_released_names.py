@@ -14,7 +14,7 @@ from cudadoctor.expressions.compiler import compile_expression
 from cudadoctor.model.facts.environment import SavedVariables
 from cudadoctor.model.journal import Manifest
 from cudadoctor.model.rules import Rule
-from cudadoctor.model.snapshot import Snapshot
+from cudadoctor.model.survey import Snapshot
 
 FORMATS = {"snapshot": Snapshot, "journal": Manifest, "variables.json": SavedVariables, "rule file": Rule}
 

@@ -8,8 +8,7 @@ from support.binaries import shared_library
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.options import Options
-from cudadoctor.model.snapshot import Snapshot
-from cudadoctor.model.survey import Survey
+from cudadoctor.model.survey import Snapshot, Survey
 from cudadoctor.snapshots import snapshot_text
 from cudadoctor.workflows import check as workflow
 

@@ -6,7 +6,7 @@ from support.snapshots import stored_text
 
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
-from cudadoctor.model.snapshot import Snapshot
+from cudadoctor.model.survey import Snapshot
 from cudadoctor.snapshots import load_snapshot, snapshot_text
 from cudadoctor.snapshots.redaction import DIAGNOSIS_TEXT, FREE_TEXT, Identity, Redactor, redacted_diagnosis
 from cudadoctor.workflows import check as workflow

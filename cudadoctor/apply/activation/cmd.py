@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cudadoctor.activation_files import SLOT_PREFIX, conda_hook
 from cudadoctor.apply.journal import blocks
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.model.facts.environment import VariableChange
+from cudadoctor.saved_variables import SLOT_PREFIX, conda_hook
 
 _SIGNATURE = re.compile(r"^# SIG # Begin signature block.*?^# SIG # End.*?$\n?", re.MULTILINE | re.DOTALL)
 _BOM = "\ufeff"

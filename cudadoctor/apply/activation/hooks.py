@@ -17,7 +17,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cudadoctor.activation_files import conda_hook, shell_suffixes, venv_scripts
 from cudadoctor.apply.activation.cmd import batch_scripts, runnable_by_powershell
 from cudadoctor.apply.activation.kernel import save_in_kernel
 from cudadoctor.apply.activation.shells import SHELLS, Shell
@@ -26,7 +25,14 @@ from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import temporary_path
 from cudadoctor.model.facts.environment import Environment, VariableChange
-from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
+from cudadoctor.saved_variables import (
+    conda_hook,
+    read_saved_changes,
+    saved_variables_path,
+    saved_variables_text,
+    shell_suffixes,
+    venv_scripts,
+)
 
 Scripts = Iterator[tuple[Path, str]]
 
@@ -34,7 +40,7 @@ Scripts = Iterator[tuple[Path, str]]
 def save_change(
     change: VariableChange | None, environment: Environment, journal: Journal, *, hooks: bool
 ) -> None:
-    """With no change, it writes those that are saved already into the scripts again."""
+    """Save the change, and write all saved ones into the scripts. With no change, only do the second."""
     if change and not re.fullmatch(r"[A-Za-z_]\w*", change.name, re.ASCII):
         raise RepairError(f"{change.name!r} is not a variable's name")
     if change and environment.kernel and environment.kernel.file:
@@ -89,7 +95,7 @@ def _venv_scripts(shell: Shell, prefix: Path, changes: Sequence[VariableChange])
 
 
 def _environment_id(prefix: Path) -> str:
-    """Tells apart the saved values of two environments that are active in one shell."""
+    """An id that tells apart the saved values of two environments that are active in one shell."""
     return hashlib.sha256(os.fsencode(prefix)).hexdigest()[:6].upper()
 
 

@@ -65,7 +65,7 @@ def _edited(
 
 
 def _unsetting(name: str, spec: KernelSpec, python: str) -> tuple[str, ...]:
-    """`env` in kernel.json cannot unset. Jupyter replaces a bare `python` only as the first word."""
+    """The kernel's command behind `env -u`. Jupyter replaces a bare `python` only as the first word."""
     first, *rest = spec.argv
     if name in spec.unset:
         return spec.argv

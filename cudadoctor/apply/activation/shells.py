@@ -18,8 +18,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
 
-from cudadoctor.activation_files import SLOT_PREFIX
 from cudadoctor.model.facts.environment import VariableChange
+from cudadoctor.saved_variables import SLOT_PREFIX
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ _LIFTS_PEP_668 = "break-system-packages"
 
 @dataclass
 class InstallerBackend(ABC):
-    """One package change."""
+    """Makes one package change with one installer."""
 
     # What the installer itself writes under the prefix, apart from the packages.
     BOOKKEEPING_FILES: ClassVar[tuple[str, ...]] = ()
@@ -66,11 +66,11 @@ class InstallerBackend(ABC):
 
     @abstractmethod
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
-        """`foreign` are the paths to be written that none of the departing packages owns."""
+        """Make the moves. `foreign` are the paths to be written that no departing package owns."""
 
     @staticmethod
     def managed(packages: Iterable[Distribution], change: PackageChange) -> list[Distribution]:
-        """Those of the installed packages that it deals with."""
+        """The installed packages that it deals with."""
         return [package for package in packages if package.manager == change.manager]
 
     def lacks_index(self, error: InstallerError) -> bool:

@@ -95,7 +95,7 @@ class PipBackend(WheelBackend):
 
     @cached_property
     def _chosen(self) -> dict[str, Path]:
-        """Wheels taken ahead of resolving, which would settle for the installed build or another index's."""
+        """The wheels to take ahead of resolving, which would settle for the installed build or another's."""
         always = self.change.action == "reinstall" or self.change.index
         # An earlier step of the plan will have removed these.
         removed = set(self.change.moves).difference(self.versions)

@@ -109,7 +109,7 @@ class UvBackend(WheelBackend):
         if wants_hashes and change.action != "remove" and not variables.get("UV_CONSTRAINT"):
             return (
                 "uv's setting require-hashes is on, and no constraints file gives the hashes. "
-                "Name one in UV_CONSTRAINT, or turn the setting off."
+                "Name package in UV_CONSTRAINT, or turn the setting off."
             )
         return None
 
@@ -166,7 +166,9 @@ class UvBackend(WheelBackend):
 
     @property
     def _on_disk_only(self) -> list[str]:
-        return [one.name for one in pip_distributions(str(self.site)) if one.name not in self.versions]
+        return [
+            package.name for package in pip_distributions(str(self.site)) if package.name not in self.versions
+        ]
 
     def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         if not exact_pins(moves):
@@ -227,7 +229,7 @@ class UvBackend(WheelBackend):
         return self._run("install", words, {**self._joined(ours), **extra})[1]
 
     def _joined(self, ours: Mapping[str, object]) -> dict[str, str]:
-        """Our items ahead of the user's. An option would take the place of their variable."""
+        """The variables with our items ahead of the user's. An option would take the place of theirs."""
         return {name: f"{item} {self._own.get(name, '')}".strip() for name, item in ours.items() if item}
 
     @property

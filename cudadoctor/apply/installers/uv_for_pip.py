@@ -61,7 +61,7 @@ class UvForPip(UvBackend):
 
 
 def _may_exist(link: str) -> bool:
-    """pip passes over a folder that is not there, and uv fails."""
+    """Whether it may be there. pip passes over a folder that is not, and uv fails."""
     if link.startswith("file:"):
         return Path(url2pathname(link.removeprefix("file:"))).exists()
     return "://" in link or os.path.exists(link)

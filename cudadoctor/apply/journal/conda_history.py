@@ -16,7 +16,7 @@ _BUILD = re.compile(r"^([-+]).*?([^:/\s]+-[^-\s]+-[^-\s]+)\s*$", re.MULTILINE)
 
 
 def own_entries(path: str, saved: str, manifest: Manifest) -> str:
-    """Of the entries added since it was saved, those that move no other package than the repair's."""
+    """The entries that were added since it was saved, and that move only the repair's packages."""
     moved = {move.name for move in manifest.moves}
     return "".join(entry for entry, names in _added(path, saved, manifest) if names <= moved)
 

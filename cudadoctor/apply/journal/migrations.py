@@ -18,7 +18,7 @@ from cudadoctor.model.journal import SCHEMA, UNFINISHED, UNFORESEEN, Content
 
 
 def migrate(journal: Journal) -> None:
-    """In memory only: after a refusal the user may revert an edit, and the files must then be read anew."""
+    """Migrate it in memory only. After a refusal the user may revert an edit, and files are read anew."""
     manifest = journal.manifest
     if manifest.schema == SCHEMA:
         return
@@ -80,7 +80,7 @@ def _written_script(key: str, journal: Journal) -> list[Content]:
 
 
 def _forget_users_folders(journal: Journal) -> None:
-    """Those that hold none of the repair's paths."""
+    """Drop the new folders that hold none of the repair's paths."""
     needed = set()
     for key in journal.manifest.files:
         while (key := os.path.dirname(key)) not in needed:

@@ -26,16 +26,20 @@ class JournalPackages:
     @cached_property
     def brought(self) -> list[Distribution]:
         new = {(move.manager, move.name, move.new) for move in self.journal.manifest.moves}
-        return [one for one in self.installed if (one.manager, one.name, one.exact_version) in new]
+        return [
+            package
+            for package in self.installed
+            if (package.manager, package.name, package.exact_version) in new
+        ]
 
     @cached_property
     def later(self) -> list[Distribution]:
         known = {*self.journal.manifest.present, *self.journal.manifest.files}
-        return [one for one in self.installed if self.journal.key(one.file_list) not in known]
+        return [package for package in self.installed if self.journal.key(package.file_list) not in known]
 
     @cached_property
     def moved_files(self) -> dict[str, list[Recorded]]:
-        """Of the old versions too: an installer that fails may install those again from its cache."""
+        """The files of the moved packages, in any version: a failing installer may put old ones back."""
         moved = {(move.manager, move.name) for move in self.journal.manifest.moves}
         files: dict[str, list[Recorded]] = {}
         for package in self.installed:
@@ -53,7 +57,7 @@ class JournalPackages:
 
     @cached_property
     def net_moves(self) -> list[VersionChange]:
-        """One for each package, from its first version to its last."""
+        """The one move of each package, from its first version to its last."""
         moves: dict[tuple[str, str], VersionChange] = {}
         for move in self.journal.manifest.moves:
             first = moves.get((move.manager, move.name), move)
@@ -64,8 +68,12 @@ class JournalPackages:
         """The repair's own packages that the user has since installed again, or removed."""
         reasons = []
         for move in self.net_moves:
-            later = [one for one in self.later if (one.manager, one.name) == (move.manager, move.name)]
-            is_gone = not any(one.name == move.name for one in self.installed)
+            later = [
+                package
+                for package in self.later
+                if (package.manager, package.name) == (move.manager, move.name)
+            ]
+            is_gone = not any(package.name == move.name for package in self.installed)
             if later:
                 reasons.append(f"{move.name} {later[0].exact_version} was installed after the repair")
             elif move.new and is_gone and self.journal.finished:

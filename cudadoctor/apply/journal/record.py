@@ -74,7 +74,7 @@ class Journal:
         return (self.folder / FINISHED).exists()
 
     def protect(self, paths: Iterable[str | Path], contents: Mapping[str, list[Content]] = {}) -> None:
-        """Once this returns, the paths may change: their first state and their new `contents` are on disk."""
+        """Put the paths' first state and their new `contents` on disk. Only then may they change."""
         self._make_folders()
         # A file reached through a linked folder must not be recorded under two names.
         real = lru_cache(maxsize=None)(os.path.realpath)
@@ -103,7 +103,7 @@ class Journal:
             replace_content(path, data)
 
     def make_links(self, targets: Mapping[str, str]) -> None:
-        """Symbolic links, by their paths. One that is there is replaced, but no file or folder is."""
+        """Make symbolic links at these paths. One that is there is replaced, but no file or folder is."""
         for path in targets:
             if os.path.exists(path) and not os.path.islink(path):
                 raise RepairError(f"{path} is there already, and is no link")
@@ -213,7 +213,7 @@ class Journal:
             shutil.move(spare, path)
 
     def permissions_of_folder(self, key: str) -> Permissions:
-        """As it was, or for a new one, as its parent is."""
+        """The permissions that the folder had, or for a new one, those of its parent."""
         wanted, before = permissions_of(os.path.dirname(self.path(key))), self.manifest.folders.get(key)
         if before is None:
             return wanted

@@ -45,7 +45,7 @@ _WHEEL_DATA = re.compile(r"([^/]+?)-\d[^/]*\.data(/|$)")
 
 @dataclass
 class Review:
-    """By absolute path."""
+    """What a restore will do with each file, by absolute path."""
 
     delete: list[str] = field(default_factory=list)  # a folder among them goes only if it is empty
     set_aside: list[str] = field(default_factory=list)
@@ -144,7 +144,7 @@ class Leftovers:
     journal: Journal
 
     def paths(self) -> list[str]:
-        """Files, and folders that go if they are empty then."""
+        """The files to delete, and the folders that go if they are empty then."""
         found = self._byte_code()
         for key in self.journal.unlisted_paths():
             path = self.journal.path(key)

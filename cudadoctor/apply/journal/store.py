@@ -20,12 +20,14 @@ KEPT = 5
 
 
 def start(prefix: Path, sites: list[str], earlier: Journal | None = None) -> Journal:
-    """Nothing is written until the first path is protected."""
+    """A new journal. Nothing is written until its first path is protected."""
     number = max((int(folder.name) for folder in _folders(prefix)), default=0) + 1
     started = datetime.now().astimezone().isoformat(timespec="seconds")
     journal = Journal(prefix, prefix / JOURNALS / str(number), Manifest(SCHEMA, started, [], []), earlier)
     journal.manifest.sites = list(map(journal.key, sites))
-    journal.manifest.present = [journal.key(one.file_list) for one in read_distributions(str(prefix), sites)]
+    journal.manifest.present = [
+        journal.key(package.file_list) for package in read_distributions(str(prefix), sites)
+    ]
     return journal
 
 

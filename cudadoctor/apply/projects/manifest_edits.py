@@ -49,7 +49,7 @@ class Manifest:
             _add(_table(self.settings, "resolution"), "excludes", name)
 
     def set_source(self, package: str, index: str | None, place: dict[str, str]) -> None:
-        """With no index, the package comes from the usual ones. `place` is its extra, group or feature."""
+        """Tie the package to the index, or with none, untie it. `place` is its extra, group or feature."""
         if self.tool == "uv":
             self._set_uv_source(package, index, place)
         elif self.tool == "pdm":
@@ -146,16 +146,18 @@ def _add(table: Table, key: str, requirement: str) -> None:
 
 
 def _own_entries(entries: list[Table], place: dict[str, str]) -> list[Table]:
-    """Those of a list of sources that serve this section on Linux."""
+    """The sources of a list that serve this section on Linux."""
     linux = Target().environment("")
     in_place = (
-        one for one in entries if all(one[key] == place.get(key) for key in ("extra", "group") if key in one)
+        entry
+        for entry in entries
+        if all(entry[key] == place.get(key) for key in ("extra", "group") if key in entry)
     )
     return [entry for entry in in_place if "index" in entry and marker_holds(entry.get("marker", ""), linux)]
 
 
 def _conda_bounds(bounds: str) -> Any:
-    """`=2.1=cuda*` is a series and a build string."""
+    """The bounds as pixi writes them. `=2.1=cuda*` is a series and a build string."""
     exact = re.fullmatch(r"=([^=]+)(?:=(.+))?", bounds)
     if exact is None:
         return bounds

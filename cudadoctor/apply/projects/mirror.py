@@ -39,7 +39,7 @@ class Mirror:
 
 def files_of(project: Project) -> list[str]:
     """The lock file comes last."""
-    manifests = dict.fromkeys([project.manifest, *(one.section.manifest for one in project.declared)])
+    manifests = dict.fromkeys([project.manifest, *(entry.section.manifest for entry in project.declared)])
     return [*manifests, os.path.join(project.folder, LOCK_FILES[project.tool])]
 
 
@@ -109,6 +109,8 @@ def _versions(lock: str, environment: Environment) -> dict[tuple[Manager, str], 
     subdir = subdir_of(environment.platform, environment.machine) or Target.subdir
     versions: dict[tuple[Manager, str], set[str]] = {}
     for selection in read_lock(lock, Target(subdir, environment.python_version)).selections:
-        for one in selection.packages:
-            versions.setdefault((one.manager, one.name), set()).add(f"{one.version} {one.build}".strip())
+        for locked in selection.packages:
+            versions.setdefault((locked.manager, locked.name), set()).add(
+                f"{locked.version} {locked.build}".strip()
+            )
     return {key: ", ".join(sorted(found)) for key, found in versions.items()}

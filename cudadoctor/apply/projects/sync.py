@@ -52,9 +52,10 @@ class ProjectSync(InstallerBackend):
     def resolve(self, held: Sequence[Distribution], dependents: Sequence[str]) -> tuple[VersionChange, ...]:
         staged = {package.name: package for package in self._staged}
         moves = [
-            VersionChange(one.manager, one.name, one.exact_version, None)
-            for one in self.installed
-            if one.name not in staged and (one.name in self.update.removals or self.project.tool == "pixi")
+            VersionChange(package.manager, package.name, package.exact_version, None)
+            for package in self.installed
+            if package.name not in staged
+            and (package.name in self.update.removals or self.project.tool == "pixi")
         ]
         for name, package in staged.items():
             is_new = self.versions.get(name) != package.exact_version
@@ -67,7 +68,7 @@ class ProjectSync(InstallerBackend):
     def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
         names, prefix = {move.name for move in moves}, self.workspace.prefix
         files = [(str(prefix / name), UNFORESEEN) for name in _PIXIS_NOTES if self.project.tool == "pixi"]
-        for package in (one for one in self._staged if one.name in names):
+        for package in (staged for staged in self._staged if staged.name in names):
             for path in package.all_files():
                 target = str(prefix / os.path.relpath(path, self._stage))
                 # A script, and some of conda's files, hold the prefix.

@@ -123,7 +123,7 @@ def replace_content(path: Path, content: bytes) -> None:
 
 
 def stamp(path: str) -> Stamp | None:
-    """None where there is no file or link."""
+    """The size and modification time of a file or link. None where there is neither."""
     try:
         status = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -148,7 +148,7 @@ def is_folder(path: str) -> bool:
 
 
 def files_in(folder: str | Path) -> list[str]:
-    """At any depth, with links to folders, which are not followed."""
+    """The files at any depth, with links to folders, which are not followed."""
     files = []
     for parent, folders, names in os.walk(folder):
         links = [name for name in folders if os.path.islink(os.path.join(parent, name))]

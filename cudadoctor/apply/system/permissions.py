@@ -32,7 +32,7 @@ def permissions_of(path: str | Path) -> Permissions:
 
 
 def set_permissions(path: str | Path, wanted: Permissions) -> None:
-    """For a folder, a symbolic link, or a file that has no other name."""
+    """Set them on a folder, a symbolic link, or a file that has no other name."""
     if sys.platform == "win32":
         return  # a new file takes its folder's access list
     status = os.lstat(path)
@@ -45,7 +45,7 @@ def set_permissions(path: str | Path, wanted: Permissions) -> None:
 
 
 def make_folder(path: str | Path) -> None:
-    """It and its missing parents, each like the folder that holds it."""
+    """Make the folder and its missing parents, each like the folder that holds it."""
     if os.path.isdir(path):
         return
     parent = os.path.dirname(path)

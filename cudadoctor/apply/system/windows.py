@@ -21,7 +21,7 @@ assert sys.platform == "win32"
 
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[int]:
-    """No child need inherit the lock, since none outlives us."""
+    """Hold the lock. No child need inherit it, since none outlives us."""
     lock = filelock.FileLock(path)
     try:
         lock.acquire(blocking=False)
@@ -39,7 +39,7 @@ def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[int]:
 
 
 def treat_termination_as_interrupt() -> None:
-    """Ctrl-Break then rolls back as Ctrl-C does."""
+    """Make Ctrl-Break roll back as Ctrl-C does."""
     signal.signal(signal.SIGBREAK, signal.default_int_handler)
 
 

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from cudadoctor.activation_files import CONDA_FOLDERS, SLOT_PREFIX, conda_hook, shell_suffixes, venv_scripts
 from cudadoctor.discover.environment import projects
 from cudadoctor.discover.environment.activation import Activated, activate, is_active, through_wrapper
 from cudadoctor.discover.environment.interpreter import ask_interpreter, choose_python
@@ -30,7 +29,16 @@ from cudadoctor.model.facts.environment import (
     with_changes,
 )
 from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS
-from cudadoctor.saved_variables import UnreadableVariablesError, read_saved_changes, saved_variables_path
+from cudadoctor.saved_variables import (
+    CONDA_FOLDERS,
+    SLOT_PREFIX,
+    UnreadableVariablesError,
+    conda_hook,
+    read_saved_changes,
+    saved_variables_path,
+    shell_suffixes,
+    venv_scripts,
+)
 
 
 def find_patient(

@@ -117,7 +117,7 @@ class Uv(ProjectTool):
 
 class _LocksAtEachEdit(ProjectTool):
     def first_removed(self, edits: Edits) -> list[Declared]:
-        """Also the entries to be replaced, or the old bounds of a second addition contradict the first."""
+        """The removals and the replaced entries, whose old bounds would contradict the first addition."""
         return [*edits.removed, *(edits.replaced if len(_grouped(edits.added)) > 1 else ())]
 
 
@@ -140,7 +140,7 @@ class Poetry(_LocksAtEachEdit):
         return super().edit(dataclasses.replace(edits, added=[*edits.added, *edits.held], held=[]))
 
     def first_removed(self, edits: Edits) -> list[Declared]:
-        """Also the entries that are tied to an index, since `add` would keep their old source."""
+        """The same with the entries that are tied to an index, since `add` would keep their old source."""
         return list(
             dict.fromkeys(
                 [*super().first_removed(edits), *(entry for entry in edits.replaced if entry.index)]

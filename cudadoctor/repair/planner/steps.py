@@ -81,7 +81,7 @@ def _place(action: Action) -> tuple[int, str, str]:
 
 
 def _hindrances(draft: Draft, facts: Facts) -> dict[Action, Hindrance]:
-    """Half of a repair, such as a removal without its reinstall, is worse than none, so hindrances spread."""
+    """What hinders each action. That spreads, since half of a repair is worse than none."""
     hindrances = {action: own for action in draft.repairs if (own := _own_hindrance(action, facts))}
     spreading: list[Action] = [action for action in hindrances if isinstance(action, _ON_PACKAGES)]
     for hindered in spreading:
