@@ -54,7 +54,7 @@ class Transaction:
     def apply(
         self, step: Step, facts: Facts, description: str, confirm: Confirm = lambda moves: None
     ) -> None:
-        """Take the step. `confirm` is asked about the moves of a project's sync, which only its tool tells."""
+        """Take the step. `confirm` is asked about a project's sync, whose moves only its tool tells."""
         if self._open is None:
             self._open = store.start(self._workspace.prefix, sites_of(self._environment), self._kept)
             self._open.manifest.steps += self._kept.manifest.steps if self._kept else []
