@@ -26,10 +26,13 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
 
 
 def ask(function: Any, *arguments: object) -> Any:
-    """The call's result, or None. Old drivers lack calls, and that must cost one fact only."""
+    """The call's result, or None. Old drivers lack calls, and some of WSL2's give bytes that are no text.
+
+    Either must cost one fact only.
+    """
     try:
         return function(*arguments)
-    except pynvml.NVMLError:
+    except (pynvml.NVMLError, UnicodeDecodeError):
         return None
 
 

@@ -63,6 +63,9 @@ _BUSY_WORDS = re.compile(
 )
 # XLA and onnxruntime only log the reason. A log holds much else, so there only CUDA's own words count.
 _BUSY_LINES = re.compile(r"CUDA_ERROR_(OUT_OF_MEMORY|DEVICE_UNAVAILABLE)|busy or unavailable|CUDA failure 2:")
+# A library of the wrong release fails to start in the same words as one with no room. XLA logs the room.
+_BYTES_FREE = re.compile(r"Memory usage: (\d{1,15}) bytes free")
+_ROOM_TO_START = 256 << 20
 _EXCERPT_LINES = 6
 
 
@@ -94,7 +97,8 @@ class TestStep(Record, frozen=True):
     def busy(self) -> Visible[bool]:
         """Whether it used a GPU, and failed because that is full or taken."""
         said = _BUSY_WORDS.search(self.detail) or _BUSY_LINES.search(self.output)
-        return bool(self.on_gpu and (self.code in _BUSY_CODES or said))
+        had_no_room = any(int(free) < _ROOM_TO_START for free in _BYTES_FREE.findall(self.output))
+        return bool(self.on_gpu and (self.code in _BUSY_CODES or said or had_no_room))
 
     @property
     def summary(self) -> Visible[str]:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from typing import TYPE_CHECKING, Any
 from unittest import SkipTest, mock
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from cudadoctor.probes.runner import Channel
 
+OUT_OF_MEMORY = 2
+ROOM = 256 << 20  # with fewer bytes free, cuBLAS and cuDNN may not start
 KERNEL = 'extern "C" __global__ void k(float* x) { x[0] = 1; }'
 
 
@@ -35,7 +41,7 @@ def compute(cupy: Any, channel: Channel) -> None:
     with channel.step("an element-wise kernel", on_gpu=True):
         ones = cupy.ones((8, 8), dtype=cupy.float32)
         channel.expect(((ones + ones).get() == 2).all())
-    with channel.side_branch(), channel.step("a matrix product", on_gpu=True):
+    with channel.side_branch(), channel.step("a matrix product", on_gpu=True), telling_a_full_gpu(cupy):
         channel.expect(((ones @ ones).get() == 8).all())
     with channel.step("an FFT", on_gpu=True):
         channel.expect(abs(cupy.fft.fft(ones[0]).get()[0] - 8) < 1e-3)
@@ -55,3 +61,16 @@ def compile_kernel(cupy: Any, architecture: int) -> None:
             return
         except cupy.cuda.runtime.CUDARuntimeError:
             raise SkipTest("this release of CuPy compiles only with a GPU") from None
+
+
+@contextlib.contextmanager
+def telling_a_full_gpu(cupy: Any) -> Iterator[None]:
+    """Give CUDA's code for a lack of memory to an error of a library that had no room to start."""
+    try:
+        yield
+    except RuntimeError as error:
+        with contextlib.suppress(Exception):
+            did_not_start = re.search("_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR)", str(error))
+            if did_not_start and cupy.cuda.runtime.memGetInfo()[0] < ROOM:
+                vars(error)["code"] = OUT_OF_MEMORY
+        raise

@@ -21,6 +21,6 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     with channel.step("a convolution", on_gpu=True), tf.device("/GPU:0"):
         result = tf.nn.conv2d(tf.ones((1, 8, 8, 1)), tf.ones((3, 3, 1, 1)), 1, "VALID")
         channel.expect("GPU" in result.device, "it ran on the CPU")
-        channel.expect(float(tf.reduce_sum(result)) == 324)
+        channel.expect(abs(float(tf.reduce_sum(result)) - 324) < 0.5)  # cuDNN's FFT and Winograd round
     with channel.step("a kernel that calls libdevice", on_gpu=True), tf.device("/GPU:0"):
         channel.expect(abs(float(tf.function(tf.sin, jit_compile=True)(tf.zeros(())))) < 1e-3)
