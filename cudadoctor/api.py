@@ -8,15 +8,19 @@ import sys
 import time
 from collections.abc import Iterable
 
+from msgspec.structs import asdict
+
+from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import Safety
 from cudadoctor.model.facts.environment import RUNNING_KERNEL
 from cudadoctor.model.findings import Diagnosis, Finding, Status
 from cudadoctor.model.options import Options
 from cudadoctor.model.values import Record
+from cudadoctor.own_secrets import note_secrets
 from cudadoctor.report.diagnosis import diagnosis_lines
 from cudadoctor.report.html import as_html
 from cudadoctor.report.steps import description
-from cudadoctor.report.terminal import Line, plain_text
+from cudadoctor.report.terminal import Line, plain_text, public, public_value
 from cudadoctor.workflows import check as workflow
 
 Path = str | os.PathLike[str]
@@ -37,6 +41,8 @@ class Report:
     def __init__(self, diagnosis: Diagnosis, options: Options, seconds: float) -> None:
         # Private, so that the records can change.
         self._diagnosis, self._options, self._seconds = diagnosis, options, seconds
+        findings = tuple(map(_public_finding, diagnosis.findings))
+        self._public = Diagnosis(diagnosis.facts, findings, (), public_value(diagnosis.gaps))
 
     @property
     def ok(self) -> bool:
@@ -54,27 +60,30 @@ class Report:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Notes and consequences too. Root causes come first, the most severe first."""
-        return self._diagnosis.findings
+        return self._public.findings
 
     @property
     def errors(self) -> tuple[Finding, ...]:
         """Root causes only."""
-        return self._diagnosis.errors
+        return self._public.errors
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
         """Root causes only."""
-        return self._diagnosis.warnings
+        return self._public.warnings
 
     @property
     def incomplete(self) -> tuple[str, ...]:
         """What could not be examined."""
-        return self._diagnosis.gaps
+        return self._public.gaps
 
     def plan(self) -> tuple[Step, ...]:
         """The steps that `fix --dry-run` shows. Nothing is applied."""
         steps = workflow.plan(self._diagnosis).steps
-        return tuple(Step(description(step), step.safety, step.resolves, step.command) for step in steps)
+        return tuple(
+            Step(public(description(step)), step.safety, step.resolves, public_value(step.command, "command"))
+            for step in steps
+        )
 
     def __bool__(self) -> bool:
         # Or `assert cudadoctor.check()` would pass on any environment.
@@ -130,8 +139,25 @@ def check(
         check_for=_texts(meant),
     )
     started = time.monotonic()
-    diagnosis = workflow.check(options)
-    return Report(diagnosis, options, time.monotonic() - started)
+    note_secrets(os.environ)
+    try:
+        return Report(workflow.check(options), options, time.monotonic() - started)
+    except Exception as error:
+        if not _holds_secret(error):
+            raise
+        kind = "" if isinstance(error, DoctorError) else f"{type(error).__name__}: "
+        message = public(f"{kind}{error}")
+    raise DoctorError(message)  # out here it has no context, which a traceback would print
+
+
+def _public_finding(finding: Finding) -> Finding:
+    return Finding(**public_value(asdict(finding) | {"goals": ()}))
+
+
+def _holds_secret(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    return public(str(error)) != str(error) or _holds_secret(error.__cause__ or error.__context__)
 
 
 def _is_in_a_kernel() -> bool:

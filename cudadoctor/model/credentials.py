@@ -3,6 +3,9 @@
 Logs are large, so every pattern here takes linear time: it starts only at the start of a word, or its repeats
 are bounded. Quotes and their backslashes stay, so that JSON stays valid. A second pass changes nothing.
 
+A known secret is hidden wherever it stands, except inside a version. One that is a plain word or a short
+number is hidden only as a whole word, since it is also a part of other names and of paths.
+
 A new name goes in _SECRET_WORD, and a new token's prefix in _TOKEN.
 """
 
@@ -10,6 +13,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 # What follows the scheme, up to the next address of a list.
@@ -90,6 +94,21 @@ HIDDEN = "****"
 
 # Discourse forums have their topics under /t/ too.
 _CONDA_TOKEN = re.compile(r"^(?!discuss\.|forums?\.)((?:[^/]+/){1,3}?t/)[\w.%=-]+")
+# Cloudsmith and Gemfury take a token ahead of the account's name, and other servers after a word.
+_TOKENS_PLACE = re.compile(
+    r"""(?x) ^(?:dl\.cloudsmith\.io/(?!(?:public|basic|signed)/)
+      | \w+\.fury\.io/(?=[^/]{12,}/[\w-])
+      | (?:[^/]+/){1,3}?(?:priv|auth|token)/(?=[^/]{8,}/)) (?P<token>[\w.~%=-]+)"""
+)
+# Their paths hold checksums, commits and ids, and never a token.
+_PUBLIC_PATHS = re.compile(
+    r"(?:[\w-]+\.){0,3}(?:github(?:usercontent)?\.com|pythonhosted\.org|huggingface\.co|vllm\.ai|azure\.com)/"
+)
+_SEGMENT = re.compile(r"(?<=/)[\w~%=-]{10,}(?![\w~%=-]|\.\w)")
+_END_OF_INDEX = re.compile(r"/(?:\+?simple|packages|\+f|blob|commit)\b|[?#@]|$")
+_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_HEXADECIMAL = re.compile(r"(?=.*[a-f])(?=.*\d)[\da-f-]{20,}")
+_PATH_ALONE = re.compile(r"(?<=url: )/[^\s'\"]+")  # urllib3 names the host and the path apart
 _QUERY = re.compile(r"\?[^'\\)]+")
 _CUT_PASSWORD = re.compile(r"^([\w.%-]+:)(?!\d{1,5}\b|[{$*]|(?i:port)\b)[^/'\\)]+")
 # Each hides what follows its group. Its key is looked for first, which is far quicker.
@@ -98,7 +117,7 @@ _AFTER_A_MARK = {
     "earer ": r"(\b[Bb]earer +)(?!(?i:token|auth))[\w.~+/=-]+",
     "-u": r"((?<!\S)(?:-u|--user|--proxy-user)[ =]['\"]?[\w.@-]+:)(?!\d+\b|\$)[^\s'\"\\]+",
     " password ": r"(\blogin +[\w.@-]+ +password +)[^\s'\"\\]+",  # .netrc
-    "url: /t/": r"(url: /t/)[\w.%=-]+",  # urllib3 names the host and the path apart
+    "url: /t/": r"(url: /t/)[\w.%=-]+",
     # A proxy's address needs no scheme.
     "@": rf"((?<![^\s='\"])(?!mailto:)[\w.%-]+:)[^\s/:@'\"]{{1,200}}(?=@{DOTTED_HOST}\b)",
 }
@@ -130,17 +149,40 @@ _NO_SECRET = re.compile(
     | \$[A-Z_]+ | \$[{(].* | %\w+% | <.*> | \W* | os\.(?:environ|getenv).*"""
 )
 _WORD_OR_NUMBER = re.compile(r".{0,5}|[A-Za-z][a-z]{0,11}|[A-Z]{0,8}|[\d.]{0,7}")
+_SWITCH_VALUE = re.compile(r"(?i)[01]|true|false|yes|no|on|off|none")
+_SWITCH_NAME = re.compile(r"(?:^|_)(?:USE|NO|ALLOW|SKIP|RANDOM|AUTH|(?:EN|DIS)ABLED?|REQUIRED?)(?:_|$)")
+_VERSION = re.compile(
+    r"""(?x) (?<![\d.]) \d{1,4}(?:\.\d{1,8}){1,4} (?:\.?(?:a|b|rc|post|dev)\d{1,8}){0,3} (?:\+[a-z\d.]{1,30})?
+    | (?: \b(?i:cuda|cudnn|rocm|python|driver|version)[ ] | [=<>!~]= ) \d{1,4}\b(?!\.\d)"""
+)
+# A plain word in one of these is a folder's name or a package's.
+_PATH_OR_PIN = re.compile(
+    r"""(?x) (?: (?<![\w:/])[.~]{0,2}/(?!/) | \b[A-Z]:\\ ) [^\s:;,'"]+ | \b[\w,\[\]]{1,40}[=<>!~]=\d"""
+)
+_NEARBY = 300  # how far around a secret those are looked for
 
 
 def without_credentials(text: str, known: Iterable[str] = ()) -> str:
     """Return the text with its secrets hidden, and the `known` ones wherever they appear."""
     for secret in known:
-        text = text.replace(secret, HIDDEN)
-    text = ADDRESS.sub(_public_address, text)
+        if secret in text:
+            text = _occurrences(secret).sub(_hidden_occurrence, text)
+    text = with_public_addresses(text)
     for mark, pattern in _AFTER_A_MARK.items():
         if mark in text:
             text = re.sub(pattern, rf"\1{HIDDEN}", text)
     return _TOKEN.sub(_hidden_token, _without_named_values(text))
+
+
+def with_public_addresses(text: str) -> str:
+    """Return the text without the credentials of its addresses. A command can lose no more and still run."""
+    text = ADDRESS.sub(_public_address, text)
+    return _PATH_ALONE.sub(lambda path: _without_path_tokens(path[0]), text)
+
+
+def is_plain(secret: str) -> bool:
+    """Return whether it is a word or a number that may also stand in a text by chance."""
+    return bool(_WORD_OR_NUMBER.fullmatch(unquote(secret)))
 
 
 def without_secret(name: str, value: str) -> str:
@@ -148,14 +190,16 @@ def without_secret(name: str, value: str) -> str:
     return HIDDEN if value and is_secret_variable(name) else without_credentials(value)
 
 
-def secrets_in(variables: Mapping[str, str]) -> tuple[str, ...]:
-    """Return the secrets, the longest first. To hide a plain word would spoil text, and give it away."""
+def secrets_in(variables: Mapping[str, str]) -> set[str]:
+    """Return the secrets. HF_HUB_DISABLE_IMPLICIT_TOKEN=1 is a switch, and none."""
     secrets: set[str] = set()
     for name, value in variables.items():
-        for secret in value.splitlines() if is_secret_variable(name) else _passwords_in(value):
+        is_secret = is_secret_variable(name)
+        if is_secret and _SWITCH_VALUE.fullmatch(value) and _SWITCH_NAME.search(_words(name)):
+            continue
+        for secret in value.splitlines() if is_secret else _passwords_in(value):
             secrets |= {secret.strip(), unquote(secret), quote(secret, safe="", errors="replace")}
-    distinct = (secret for secret in secrets if not _WORD_OR_NUMBER.fullmatch(unquote(secret)))
-    return tuple(sorted(distinct, key=lambda secret: (-len(secret), secret)))
+    return {secret for secret in secrets if re.search(r"\w|\S{4}", unquote(secret))}
 
 
 def _passwords_in(text: str) -> Iterator[str]:
@@ -163,6 +207,54 @@ def _passwords_in(text: str) -> Iterator[str]:
         user, _, password = user_info(address).removesuffix("@").partition(":")
         if password or _LONG_RUN.search(user):
             yield password or user
+        if is_web_address(address):
+            yield from _path_tokens(address["rest"].removeprefix(user_info(address)))
+
+
+@lru_cache
+def _occurrences(secret: str) -> re.Pattern[str]:
+    if not is_plain(secret):
+        return re.compile(re.escape(secret))
+    # A word also starts after a colour code, an escaped line break, and the option of `mysql -pWORD`.
+    start = r"(?:(?<![^\W_])(?<!\w[._-])|(?<=\dm)|(?<=\\n)|(?<=\s-p))"
+    return re.compile(rf"{start}{re.escape(secret)}(?![^\W_]|[._-]\w)")
+
+
+def _hidden_occurrence(secret: re.Match[str]) -> str:
+    for whole in (_VERSION, _PATH_OR_PIN) if is_plain(secret[0]) else (_VERSION,):
+        nearby = whole.finditer(secret.string, max(0, secret.start() - _NEARBY), secret.end() + _NEARBY)
+        if any(each.start() <= secret.start() and secret.end() <= each.end() for each in nearby):
+            return secret[0]
+    return HIDDEN
+
+
+def _path_tokens(place: str) -> list[str]:
+    """Return the parts of a host's path that are tokens, by where they stand or by their look."""
+    if _PUBLIC_PATHS.match(place):
+        return []
+    end = _END_OF_INDEX.search(place)
+    assert end
+    segments = _SEGMENT.findall(place[: end.start()])
+    tokens = [segment for segment in segments if _is_generated(segment, in_index="simple" in end[0])]
+    placed = _TOKENS_PLACE.match(place)
+    return [*tokens, placed["token"]] if placed else tokens
+
+
+def _is_generated(segment: str, *, in_index: bool) -> bool:
+    """Return whether no person named it. Letters and digits at random make very short syllables."""
+    for run in re.findall(r"[A-Za-z\d]{10,}", segment):
+        syllables = len(_SYLLABLE.findall(run))
+        if syllables * 2.5 > len(run) or (in_index and syllables > 2 and re.search(r"\d", run)):
+            return True
+    is_mixed = all(re.search(kind, segment) for kind in ("[a-z][A-Z]", r"\d[A-Za-z]"))
+    return bool(_HEXADECIMAL.fullmatch(segment)) or (in_index and is_mixed)
+
+
+def _without_path_tokens(place: str) -> str:
+    tokens = set(_path_tokens(place))
+    return re.sub(
+        r"(?<=/)[\w~%=-]+(?:\.[\w~%=-]+)*", lambda part: HIDDEN if part[0] in tokens else part[0], place
+    )
 
 
 def _public_address(address: re.Match[str]) -> str:
@@ -171,6 +263,7 @@ def _public_address(address: re.Match[str]) -> str:
     rest = address["rest"].removeprefix("" if user == "git@" else user)
     if is_web_address(address):
         rest = _CONDA_TOKEN.sub(rf"\1{HIDDEN}", _CUT_PASSWORD.sub(rf"\1{HIDDEN}", rest))
+        rest = _without_path_tokens(rest)
     return "://" + _QUERY.sub(f"?{HIDDEN}", rest)
 
 

@@ -21,7 +21,7 @@ from cudadoctor.report.summary import (
     tally,
     unknowns,
 )
-from cudadoctor.report.terminal import visible
+from cudadoctor.report.terminal import printable
 
 # An underscore inside a word, as in LD_LIBRARY_PATH, means nothing.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -78,11 +78,11 @@ def _mark(name: str) -> str:
 
 
 def _text(text: str) -> str:
-    return _LIST_MARKER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", visible(text).strip()))
+    return _LIST_MARKER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable(text).strip()))
 
 
 def _fenced(lines: Iterable[str]) -> str:
     """The fence is longer than any run of backticks inside it."""
-    content = "\n".join(map(visible, lines))
+    content = "\n".join(map(printable, lines))
     fence = max(["``", *re.findall("`+", content)], key=len) + "`"
     return content and f"{fence}text\n{content}\n{fence}"

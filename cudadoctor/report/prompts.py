@@ -8,12 +8,10 @@ from dataclasses import dataclass
 
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import VersionChange
-from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.repairs import Progress
-from cudadoctor.own_secrets import own_secrets
 from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.plan import move_lines, plan_lines, step_lines, tried_lines
@@ -33,7 +31,7 @@ class Prompts:
         return self.yes
 
     def describe(self, step: Step) -> str:
-        return without_credentials(description(step), own_secrets())
+        return terminal.public(description(step))
 
     def progress(self, progress: Progress) -> None:
         terminal.show([[(progress_text(progress), "dim")]], sys.stderr)

@@ -10,12 +10,13 @@ from cudadoctor.distributions.kernel_specs import as_template
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
 from cudadoctor.model.actions import MakeLinks, RestoreActivation
+from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange, with_changes
 from cudadoctor.model.paths import folder_of, list_separator
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.report.steps import description
-from cudadoctor.report.terminal import CONTROL, command_line, public, shell_word, visible
+from cudadoctor.report.terminal import CONTROL, Verbatim, command_line, printable, public, shell_word, visible
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.
@@ -86,7 +87,7 @@ def _commands(step: Step, *settings: str) -> list[list[str]]:
         return [["mkdir", "-p", folder_of(step.action.links[0].path)], *links]
     if step.cuda_override:
         settings += (f"CONDA_OVERRIDE_CUDA={step.cuda_override}",)
-    command = list(step.command or ())
+    command = list(map(with_public_addresses, step.command or ()))
     return [["env", *settings, *command] if settings else command]
 
 
@@ -138,7 +139,7 @@ def _manual_steps(plan: Plan) -> Iterator[str]:
             continue
         yield from _comment(f"By hand: {description(step)}")
         if step.command:
-            yield f"#   {visible(command_line(step.command, 'linux'))}"
+            yield f"#   {printable(Verbatim(command_line(step.command, 'linux')))}"
 
 
 def _comment(text: str) -> list[str]:

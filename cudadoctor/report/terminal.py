@@ -12,10 +12,10 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import TextIO
+from typing import Any, TextIO
 
 from cudadoctor.json_text import to_json
-from cudadoctor.model.credentials import without_credentials
+from cudadoctor.model.credentials import is_plain, with_public_addresses, without_credentials
 from cudadoctor.own_secrets import own_secrets
 
 Span = str | tuple[str, str]  # text, or text and a rich style
@@ -23,11 +23,25 @@ Line = Sequence[Span]
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST = 110
-_KEYS_TO_RUN = ("command", "variable", "env_lines")  # in JSON, what Verbatim is in text
+# In JSON, what Verbatim is in text: commands, and the words of ours that programs compare.
+_KEYS_TO_RUN = ("command", "commands", "project_commands", "variable", "env_lines", "links")
+_OUR_WORDS = (
+    "rule",
+    "family",
+    "severity",
+    "status",
+    "outcome",
+    "safety",
+    "caused_by",
+    "resolves",
+    "examined",
+)
+# A plain word here is a package's name or its version, whatever else it may be.
+_NAMES = ("subject", "cause_subject", "name", "module", "manager", "kind", "version", "old", "new", "step")
 
 
 class Verbatim(str):
-    """A command to copy. The plan has cleaned its addresses, and to hide any more would break it."""
+    """A command to copy. To hide more than the credentials of its addresses would break it."""
 
 
 def width() -> int:
@@ -39,14 +53,16 @@ def visible(text: str) -> str:
     return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-@lru_cache(maxsize=1024)
+_without_credentials = lru_cache(maxsize=1024)(without_credentials)
+
+
 def public(text: str) -> str:
     """Return the text without secrets. Call it before a split or an escape parts a secret from its name."""
-    return without_credentials(text, own_secrets())
+    return _without_credentials(text, own_secrets())
 
 
 def printable(text: str) -> str:
-    return visible(text if isinstance(text, Verbatim) else public(text))
+    return visible(with_public_addresses(text) if isinstance(text, Verbatim) else public(text))
 
 
 def wrapped(text: str, indent: int = 0) -> list[str]:
@@ -94,15 +110,24 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def write_json(document: object) -> None:
-    write(to_json(_public_document(document), indent=2) + "\n")
+    write(to_json(public_value(document), indent=2) + "\n")
 
 
-def _public_document(value: object) -> object:
+def public_value(value: Any, key: str = "") -> Any:
+    """Return plain data without secrets. The `key` that it stands under tells what must stay whole."""
     if isinstance(value, dict):
-        return {key: item if key in _KEYS_TO_RUN else _public_document(item) for key, item in value.items()}
+        return {
+            name: public_value(item, key if key in _KEYS_TO_RUN else name) for name, item in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [_public_document(item) for item in value]
-    return public(value) if isinstance(value, str) else value
+        return tuple(public_value(item, key) for item in value)
+    if not isinstance(value, str) or key in _OUR_WORDS:
+        return value
+    if key in _KEYS_TO_RUN:
+        return with_public_addresses(value)
+    if key in _NAMES:
+        return _without_credentials(value, tuple(secret for secret in own_secrets() if not is_plain(secret)))
+    return public(value)
 
 
 def complain(message: str) -> None:

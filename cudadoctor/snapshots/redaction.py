@@ -2,7 +2,8 @@
 
 It works on a record's JSON form. Secrets are hidden everywhere. Home folders and the names of the user and
 the host are replaced in every path, in every variable, and in the fields that FREE_TEXT names. Other text
-keeps them, since there a word is a package's name or our own, and rules compare it.
+keeps them, since there a word is a package's name or our own, and rules compare it. For the same reason a
+secret that is a plain word is hidden only in variables and in those fields.
 
 So a new field that can hold another program's words must be added to FREE_TEXT, by its stored key.
 """
@@ -21,7 +22,7 @@ from typing import Any
 
 import msgspec
 
-from cudadoctor.model.credentials import HIDDEN, without_credentials, without_secret
+from cudadoctor.model.credentials import HIDDEN, is_plain, without_credentials, without_secret
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.survey import Snapshot
@@ -45,6 +46,8 @@ FREE_TEXT = (
     "output",
     "value",
 )
+_SETTINGS = ("entry", "value", "variables")
+_LONGEST_SETTING = 5  # rules compare such values as `0`, `cpu` and `false`, so a replay needs them
 DIAGNOSIS_TEXT = ("evidence", "message", "reason")  # findings and checks quote the fields above
 # Accounts and machines with these names identify no one, and the words mean something else in a path.
 _COMMON_NAME = re.compile(
@@ -96,29 +99,36 @@ class Redactor:
         self._home = re.compile(rf"{_PATH_START}(?:{_any_of(homes)}|{_ANY_HOME}){_NAME_END}")
         self._home_numbers = dict.fromkeys(homes[:1], 1)  # the user's own is USER, the next USER2
 
-        self._public = cache(partial(without_credentials, known=identity.secrets))
+        distinct = [secret for secret in identity.secrets if not is_plain(secret)]
+        unlike_settings = [secret for secret in identity.secrets if len(secret) > _LONGEST_SETTING]
+        self._public = cache(partial(without_credentials, known=distinct))
+        self._public_setting = cache(partial(without_credentials, known=unlike_settings))
+        self._public_prose = cache(partial(without_credentials, known=identity.secrets))
         self._text = cache(self._redacted)
 
-    def applied(self, value: Any, free_text: bool = False) -> Any:
-        """Return the value with names hidden in paths and free text. Other words are packages' or ours."""
+    def applied(self, value: Any, free_text: str | None = None) -> Any:
+        """Return the value with names hidden in paths, and under the key in `free_text`."""
+        if isinstance(value, str) and free_text:
+            return self._text((self._public_setting if free_text in _SETTINGS else self._public_prose)(value))
         if isinstance(value, str):
-            return self._text(value) if free_text or "/" in value or "\\" in value else self._public(value)
+            return self._text(self._public(value)) if "/" in value or "\\" in value else self._public(value)
         if isinstance(value, dict):
             return {self.applied(key): self._field(key, item, free_text) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.applied(item, free_text) for item in value]
         return value
 
-    def _field(self, key: str, value: Any, free_text: bool) -> Any:
+    def _field(self, key: str, value: Any, free_text: str | None) -> Any:
         if key == "variables":
             return {name: self._variable(name, text) for name, text in value.items()}
-        return self.applied(value, free_text or key in self._free_text_keys)
+        return self.applied(value, key if key in self._free_text_keys else free_text)
 
     def _variable(self, name: str, value: str) -> str:
-        return HIDDEN if value and _ADDRESS_VARIABLE.search(name) else self._text(without_secret(name, value))
+        is_address = value and _ADDRESS_VARIABLE.search(name)
+        return HIDDEN if is_address else str(self.applied(without_secret(name, value), "variables"))
 
     def _redacted(self, text: str) -> str:
-        text = self._home.sub(self._home_alias, self._public(text))
+        text = self._home.sub(self._home_alias, text)
         return self._name.sub(lambda match: self._names[match[0]], text)
 
     def _home_alias(self, match: re.Match[str]) -> str:

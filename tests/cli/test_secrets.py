@@ -1,12 +1,15 @@
 """No secret is printed, and nothing else is hidden."""
 
 import json
+import re
 import time
+import traceback
 
 import pytest
 from support.environments import doctor
 from support.snapshots import stored_text
 
+import cudadoctor
 from cudadoctor.catalog import load_rules
 from cudadoctor.cli.formats import CHECK_PRINTERS, CheckRun
 from cudadoctor.model.actions import RuleAdvice
@@ -35,6 +38,13 @@ HIDDEN = {
     "https_proxy=bob:S3CRET@proxy.example:80": "https_proxy=bob:****@proxy.example:80",
     "https://conda.example/t/ab-S3CRET/main": "https://conda.example/t/****/main",
     "https://a.example/a.whl?X-Amz-Signature=S3CRET&b=1 failed": "https://a.example/a.whl?**** failed",
+    "http://a.example:81/Zq8S3CRET4F7hK2m/org/simple/a/": "http://a.example:81/****/org/simple/a/",
+    "(https://a.example/r/my1S3CRETvalue/simple)": "(https://a.example/r/****/simple)",
+    f"https://a.example/{'0a1b2c3d' * 4}/conda": "https://a.example/****/conda",
+    "https://dl.cloudsmith.io/S3CRET/org/r/python/simple": "https://dl.cloudsmith.io/****/org/r/python/simple",
+    "https://pypi.fury.io/my-own-S3CRET/org/": "https://pypi.fury.io/****/org/",
+    "https://a.example/F/feed/auth/a-S3CRET/python": "https://a.example/F/feed/auth/****/python",
+    "with url: /Zq8S3CRET4F7hK2m/simple/a/ (Caused": "with url: /****/simple/a/ (Caused",
     "with url: /a.whl?se=1&sig=S3CRET&b=1": "with url: /a.whl?se=1&sig=****&b=1",
     "export HF_TOKEN=S3CRET; ls": "export HF_TOKEN=****; ls",
     "PGPASSWORD='S3 CRET' psql": "PGPASSWORD='****' psql",
@@ -67,6 +77,12 @@ KEPT = [
     "git+https://a.example:8443/org/repo@v1.2 git+ssh://git@a.example/repo.git@main git@a.example:org/r",
     "https://nexus/org/repo@v1.2 http://[::1]:8080/a http://localhost:8888. file:///home/bob@corp.example/a",
     "docker://ubuntu:22.04@sha256:ab12 nvidia/cuda:12.4@sha256:ab12 docker run -u 1000:1000",
+    "https://dl.cloudsmith.io/public/org/r/python/simple https://pypi.fury.io/arrow-nightlies/",
+    "https://download.pytorch.org/whl/nightly/cu126 https://flashinfer.ai/whl/cu124torch25/",
+    "https://a.example/ml-project-402113/python-wheels/simple/nvidia-cudnn-cu12/",
+    "https://pkgs.dev.azure.com/org/2692857e-05ef-43b4-ba9c-ccf1c22c437c/_packaging/ORT/pypi/simple/",
+    f"https://a.example/packages/ab/cd/{'0a1b2c3d' * 7}/a.whl https://wheels.vllm.ai/{'0a1b2c3d' * 5}",
+    "https://docs.nvidia.com/deeplearning/cudnn/backend/latest/api/cudaGetDeviceCount",
     "https://discuss.pytorch.org/t/no-kernel-image/1234",
     "tiktoken==0.7.0 google-auth=2.29.0=pyhca7485f_0 conda-token=0.4 secretstorage>=3 keyring: 25.1",
     "hf_hub_download hf_transfer pypi-simple-index sk-learn-intelex /srv/hf_Llama3Instruct/lib",
@@ -116,21 +132,95 @@ def test_the_values_of_secret_variables():
         "WANDB_API_KEY": "0a1b2c3d",
         "PIP_INDEX_URL": "https://bob:p%40ss-w0rd@a.example/simple",
         "PASSWORD": "tensorflow",
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
         "USE_AUTH": "true",
         "CACHE_KEY": "py311-cu124",
     }
-    text = "0a1b2c3d p@ss-w0rd p%40ss-w0rd tensorflow true py311-cu124"
-    assert without_credentials(text, secrets_in(variables)) == "**** **** **** tensorflow true py311-cu124"
+    text = "0a1b2c3d p@ss-w0rd p%40ss-w0rd tensorflow true 1 py311-cu124"
+    assert without_credentials(text, secrets_in(variables)) == "**** **** **** **** true 1 py311-cu124"
+
+
+@pytest.mark.parametrize("secret", ["swordfish", "123456", "abc", "x", "12", "1", "true", "p!w"])
+def test_a_plain_password_is_hidden(secret):
+    text = "with {0}, '{0}' bob:{0} bob/{0} -p{0} \x1b[1m{0} or {0}."
+    assert without_credentials(text.format(secret), secrets_in({"DB_PASS": secret})) == text.format("****")
+
+
+@pytest.mark.parametrize("secret", ["12", "1", "12.4", "2.5.1+cu124", "cu124", "torch", "lib", "nccl"])
+def test_a_password_spoils_no_version_path_or_longer_name(secret):
+    text = "CUDA 12 12.4.1 3.12 torch==2.5.1+cu124 numpy>=1 /opt/12/torch/lib nvidia-nccl-cu12 pytorch sm_120"
+    assert without_credentials(text, secrets_in({"DB_PASSWORD": secret})) == text
+
+
+def failing_login(env):
+    source = "import os\nraise OSError('cannot log in with ' + os.environ['DB_PASSWORD'] + ' as bob')"
+    env.write("torch/__init__.py", source + " " * 400)
+
+
+@pytest.mark.parametrize("secret", ["swordfish", "4711"])
+def test_no_output_repeats_a_plain_password(torch_env, tmp_path, secret):
+    failing_login(torch_env)
+    where = ("--env", torch_env.prefix, "--build")
+    snapshot = doctor("snapshot", *where, DB_PASSWORD=secret).stdout
+    assert "with **** as" in snapshot and f"with {secret}" not in snapshot
+    # As an earlier release wrote it.
+    (tmp_path / "s.json").write_text(snapshot.replace("with ****", f"with {secret}"))
+    for name in CHECK_PRINTERS:
+        said = doctor("check", "--from", tmp_path / "s.json", "--format", name, DB_PASSWORD=secret).stdout
+        assert "cannot log in" in said and not re.search(rf"\b{secret}\b", said), name
+
+
+@pytest.mark.parametrize("secret", ["error", "torch", "lib", "0", "damaged-install"])
+def test_a_password_that_is_one_of_our_words_spoils_no_verdict_or_command(torch_env, tmp_path, secret):
+    (torch_env.site / "nvidia/nccl/lib/libnccl.so.2").unlink()
+
+    def verdict(result):
+        findings = result.json["findings"]
+        commands = [step["command"] for finding in findings for step in finding["steps"]]
+        return result.json["status"], [(f["rule"], f["severity"], f["subject"]) for f in findings], commands
+
+    expected = verdict(torch_env.quick())
+    assert verdict(torch_env.quick(DB_PASSWORD=secret)) == expected
+    taken = doctor("snapshot", "--env", torch_env.prefix, "--build", "--quick", DB_PASSWORD=secret)
+    (tmp_path / "s.json").write_text(taken.stdout)
+    assert verdict(doctor("check", "--from", tmp_path / "s.json", "--format", "json"))[:2] == expected[:2]
+
+
+def test_the_api_returns_and_raises_no_secret(torch_env, monkeypatch, own_secret):
+    failing_login(torch_env)
+    cudadoctor.check(torch_env.prefix, build=True, quick=True)
+    monkeypatch.setenv("DB_PASSWORD", "swordfish")  # after the first call
+    report = cudadoctor.check(torch_env.prefix, build=True)
+    for shown in (report.findings, report.errors, report, report._repr_html_()):
+        assert "with **** as" in str(shown) and "swordfish" not in str(shown)
+    with pytest.raises(cudadoctor.DoctorError) as raised:
+        cudadoctor.check(f"/no/such/{own_secret}")
+    assert "/no/such/****" in str(raised.value)
+    assert own_secret not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_secret_that_only_the_patient_has_is_hidden(torch_env, tmp_path):
+    failing_login(torch_env)
+    argv = [str(torch_env.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    (tmp_path / "kernels/mine").mkdir(parents=True)
+    (tmp_path / "kernels/mine/kernel.json").write_text(
+        json.dumps({"argv": argv, "language": "python", "env": {"DB_PASSWORD": "swordfish"}})
+    )
+    said = doctor("check", "--kernel", "mine", "--build", "--format", "json", JUPYTER_PATH=tmp_path).stdout
+    assert "with **** as" in said and "swordfish" not in said
+
+
+def test_a_line_to_copy_loses_the_credentials_of_its_addresses():
+    line = terminal.Verbatim('+url = "https://bob:S3CRET@a.example/simple"')
+    assert terminal.printable(line) == '+url = "https://a.example/simple"'
 
 
 @pytest.fixture
 def own_secret(monkeypatch):
     monkeypatch.setenv("MY_SERVICE_TOKEN", "0wn-S3CRET")
     own_secrets.cache_clear()
-    terminal.public.cache_clear()
     yield "0wn-S3CRET"
     own_secrets.cache_clear()
-    terminal.public.cache_clear()
 
 
 def test_no_format_repeats_what_an_import_printed(own_secret, tmp_path, capsys):

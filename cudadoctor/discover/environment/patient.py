@@ -10,6 +10,7 @@ from cudadoctor.model.facts import via
 from cudadoctor.model.facts.environment import Environment, path_entries
 from cudadoctor.model.facts.libraries import SearchDir
 from cudadoctor.model.values import Record
+from cudadoctor.own_secrets import note_secrets
 
 
 class Patient(Record, frozen=True):
@@ -21,6 +22,9 @@ class Patient(Record, frozen=True):
     # For a Jupyter kernel, which is examined without activation: the variables as they would be with it.
     activated: dict[str, str] | None = None
     program: tuple[str, ...] = ()  # what a wrapper or a launcher runs in the end, up to Python's script
+
+    def __post_init__(self) -> None:
+        note_secrets(self.variables)  # its programs can print them
 
     def command(self, words: Sequence[str]) -> list[str]:
         """The command to run. For a kernel a bare `python` or `torchrun` means its own, not on PATH."""
