@@ -16,6 +16,15 @@ def test_an_empty_file_on_the_path_stops_the_loader(torch_env, tmp_path):
     assert str(tmp_path / "lib" / LINKER) in result.words and "cannot be loaded" in result.words
 
 
+def test_an_entry_after_a_semicolon_is_an_entry(torch_env, old_toolkit):
+    path = f"/mine;{old_toolkit}"
+    result = torch_env.quick(LD_LIBRARY_PATH=path)
+    assert result.rules == ["library-shadowed"] and "LD_LIBRARY_PATH" in result.words
+    assert torch_env.plan(LD_LIBRARY_PATH=path).descriptions == (
+        torch_env.plan(LD_LIBRARY_PATH=f"/mine:{old_toolkit}").descriptions
+    )
+
+
 def test_an_older_copy_with_every_symbol_is_a_warning(torch_env, tmp_path):
     old = shared_library(
         tmp_path / "lib/libnccl.so.2.19.3", soname="libnccl.so.2", defines=["ncclCommRegister"]

@@ -23,7 +23,7 @@ STEPS = (
     variable("unset", "NEVER_SET"),
 )
 START = {
-    "LD_LIBRARY_PATH": f"/keep me:/old/{AWKWARD}*:/old/{AWKWARD}/lib:/keep",
+    "LD_LIBRARY_PATH": f"/keep me;/old/{AWKWARD}*;/old/{AWKWARD}/lib:/keep",
     "LD_PRELOAD": "libdl.so.2 libm.so.6:librt.so.1",
     "ONLY_ENTRY": "/only",
     "CUDA_HOME": "/gone",
@@ -93,7 +93,7 @@ def test_deactivate_keeps_what_the_user_added_meanwhile(request, uv_patient, she
     }.get(shell, "LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/mine")
     (after,) = states(request, shell, [activation(shell, uv_patient), edit, "deactivate", DUMP])
     assert sorted(after["LD_LIBRARY_PATH"].split(":")) == sorted(
-        [*START["LD_LIBRARY_PATH"].split(":"), "/mine"]
+        ["/keep me", f"/old/{AWKWARD}*", f"/old/{AWKWARD}/lib", "/keep", "/mine"]
     )
 
 

@@ -13,6 +13,7 @@ function _cudadoctor_edit -a action name value
     set -l kept
     set -l text "$$name"
     test $name = LD_PRELOAD; and set text (string replace -a ' ' : -- $text)
+    test $name = LD_LIBRARY_PATH; and set text (string replace -a ';' : -- $text)
     for entry in (test -n "$text"; and string split -- : $text)
         test "$entry" = "$value"; or set -a kept $entry
     end
@@ -43,6 +44,7 @@ function _cudadoctor_revert -a slot action name value
     string match -qr -- '(?s)^x=?(?<before>.*)' $old
     if test "$new" != (_cudadoctor_state $name)
         test $name = LD_PRELOAD; and set before (string replace -a ' ' : -- "$before")
+        test $name = LD_LIBRARY_PATH; and set before (string replace -a ';' : -- "$before")
         if contains -- $value (string split -- : "$before")
             test $action = drop; and _cudadoctor_edit prepend $name $value
         else

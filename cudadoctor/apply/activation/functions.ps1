@@ -9,6 +9,7 @@ function global:_cudadoctor_edit($action, $name, $value) {
     $text = [Environment]::GetEnvironmentVariable($name)
     $separator = [string][IO.Path]::PathSeparator
     if ($text -and $name -eq 'LD_PRELOAD') { $text = $text.Replace(' ', $separator) }
+    if ($text -and $name -eq 'LD_LIBRARY_PATH') { $text = $text.Replace(';', $separator) }
     $kept = @(if ($text) { $text -split $separator | Where-Object { $_ -cne $value } })
     if ($action -eq 'prepend') { $kept = @($value) + $kept }
     if ($action -eq 'set') { Set-Item "Env:$name" $value }
@@ -30,7 +31,7 @@ function global:_cudadoctor_revert($slot, $action, $name, $value) {
     $before = $old -replace '^x=?'
     if ($new -ceq (_cudadoctor_state $name)) {
         _cudadoctor_edit $(if ($old -eq 'x') { 'unset' } else { 'set' }) $name $before
-    } elseif (($before -split $(if ($name -eq 'LD_PRELOAD') { '[: ]' } else { [IO.Path]::PathSeparator })) -ccontains $value) {
+    } elseif (($before -split $(if ($name -eq 'LD_PRELOAD') { '[: ]' } elseif ($name -eq 'LD_LIBRARY_PATH') { '[:;]' } else { [IO.Path]::PathSeparator })) -ccontains $value) {
         if ($action -eq 'drop') { _cudadoctor_edit prepend $name $value }
     } elseif ($action -eq 'prepend') { _cudadoctor_edit drop $name $value }
 }

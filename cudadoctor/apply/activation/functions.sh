@@ -10,6 +10,7 @@ _cudadoctor_edit() {
     while [ -n "$_cudadoctor_rest" ]; do
         _cudadoctor_entry=${_cudadoctor_rest%%:*}
         if [ "$2" = LD_PRELOAD ]; then _cudadoctor_entry=${_cudadoctor_entry%% *}; fi
+        if [ "$2" = LD_LIBRARY_PATH ]; then _cudadoctor_entry=${_cudadoctor_entry%%\;*}; fi
         _cudadoctor_rest=${_cudadoctor_rest#"$_cudadoctor_entry"?}
         if [ "$_cudadoctor_entry" != "$3" ]; then _cudadoctor_kept=$_cudadoctor_kept:$_cudadoctor_entry; fi
     done
@@ -39,7 +40,8 @@ _cudadoctor_revert() {
         if [ "$5" = x ]; then unset "$3"; else export "$3=${5#x=}"; fi
     else
         case $3=:${5#x=}: in
-            *:"$4":* | LD_PRELOAD=*[:\ ]"$4"[:\ ]*) if [ "$2" = drop ]; then _cudadoctor_edit prepend "$3" "$4"; fi ;;
+            *:"$4":* | LD_PRELOAD=*[:\ ]"$4"[:\ ]* | LD_LIBRARY_PATH=*[:\;]"$4"[:\;]*)
+                if [ "$2" = drop ]; then _cudadoctor_edit prepend "$3" "$4"; fi ;;
             *) if [ "$2" = prepend ]; then _cudadoctor_edit drop "$3" "$4"; fi ;;
         esac
     fi

@@ -40,6 +40,8 @@ def path_entries(name: str, value: str | None, platform: str) -> list[str]:
         return []
     if name == "LD_PRELOAD":
         return value.replace(":", " ").split()  # the loader splits it at spaces too
+    if name == "LD_LIBRARY_PATH":
+        return value.replace(";", ":").split(":")  # and this one at semicolons
     return value.split(list_separator(platform))
 
 
