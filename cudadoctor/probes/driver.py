@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PCI_BUS, PCI_DEVICE, PCI_DOMAIN, CAPABILITY_MAJOR, CAPABILITY_MINOR = 33, 34, 50, 75, 76
 COMPUTE_MODE, COMPUTE_MODES = 20, {"2": "prohibited", "3": "exclusive"}
+INTEGRATED = 18
 OUT_OF_MEMORY, NO_DEVICE = 2, 100
 
 
@@ -61,12 +62,16 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     for index in request.get("gpus") or range(count.value):
         device, gpu = describe(cuda, index)
         gpu["free_mib"] = request["free_mib"].get(gpu["uuid"])
+        shares_memory = gpu["free_mib"] is None and is_integrated(cuda, device, index)
+        if shares_memory:
+            gpu["free_mib"] = request["host_free_mib"]
         gpus.append(gpu)
         channel.say(gpus=gpus)  # at once, since opening it may hang
-        if gpu["uuid"] in request["crowded"]:
+        if gpu["uuid"] in request["crowded"] or (shares_memory and request["is_host_crowded"]):
             gpu.update(error=OUT_OF_MEMORY, fault=f"{gpu['free_mib']} MiB free, so it was left alone")
         else:
-            gpu.update(open_context(cuda, device, index, gpu["free_mib"]))
+            # The driver counts the page cache as taken, so its figure and the host's cannot be compared.
+            gpu.update(open_context(cuda, device, index, None if shares_memory else gpu["free_mib"]))
         done.append(index)
         channel.say(gpus=gpus, done=done)
 
@@ -94,6 +99,11 @@ def describe(cuda: Cuda, index: int) -> tuple[c_int, dict[str, Any]]:
         "uuid": uuid_of(cuda, device, index),
     }
     return device, gpu
+
+
+def is_integrated(cuda: Cuda, device: c_int, index: int) -> bool:
+    value = c_int()
+    return cuda.call("cuDeviceGetAttribute", byref(value), INTEGRATED, device, gpu=index) == 0 and bool(value)
 
 
 def uuid_of(cuda: Cuda, device: c_int, index: int) -> str | None:

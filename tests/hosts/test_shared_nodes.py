@@ -27,6 +27,17 @@ def test_a_crowded_gpu_is_never_opened(machine, working_torch, tmp_path):
     assert "a context takes 256 MiB" in [badge.text for badge in badges(verdict.diagnosis)]
 
 
+@pytest.mark.parametrize("free_mib", [300, 9000])
+@pytest.mark.parametrize("gpus", ["8.0M", "12.1i"])
+def test_a_mig_instance_and_an_integrated_gpu_are_spared_too(machine, tmp_path, gpus, free_mib):
+    available = free_mib if gpus.endswith("i") else 100
+    memory = f"MemTotal: {128 << 20} kB\nMemFree: 1024 kB\nMemAvailable: {available << 10} kB\n"
+    machine.write("/proc/meminfo", memory)
+    verdict = machine.healthy().check(FAKE_GPUS=gpus, FAKE_MIG_FREE=free_mib, FAKE_LOG=tmp_path / "calls")
+    assert verdict.diagnosis.facts.driver.gpus[0].free_mib == free_mib
+    assert ("context0" in (tmp_path / "calls").read_text().split()) == (free_mib > 1024)
+
+
 def test_not_even_an_import_opens_the_only_gpu_when_it_is_crowded(machine, env, tmp_path):
     add_working_torch(env)
     source = (env.site / "torch/__init__.py").read_text()

@@ -81,6 +81,7 @@ int cuDeviceGetAttribute(int *value, int attribute, int d) {
   STARTED;
   Gpu gpu = gpus[visible[d]];
   *value = attribute == 75 ? gpu.major : attribute == 76 ? gpu.minor : attribute == 20 ? compute_mode(visible[d]) : 0;
+  if (attribute == 18) *value = is(visible[d], "i");
   return 0;
 }
 int cuDevicePrimaryCtxRetain(void **context, int d) {

@@ -4,6 +4,8 @@
  *     p  prohibited mode                                    l  fallen off the bus
  *     c  crowded: 300 MiB are free, and a context opens     f  full: no context opens
  *     m  MIG with no instance                               M  MIG with one
+ *     i  integrated: NVML has no memory figures
+ *   FAKE_MIG_FREE  the MiB that are free in a MIG instance
  *   FAKE_NAME  every GPU's name
  *   FAKE_START_MS  what each GPU adds to a process's start; it also turns persistence mode off */
 #include <signal.h>

@@ -5,7 +5,7 @@
 
 #include "host.h"
 
-enum { INSTANCE = 100, NO_PERMISSION = 4, NOT_FOUND = 6, LOST = 15 };
+enum { INSTANCE = 100, NOT_SUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6, LOST = 15 };
 #define GPU ((int)(handle % INSTANCE) - 1)
 static int count;
 
@@ -25,8 +25,9 @@ int nvmlDeviceGetUUID(uintptr_t handle, char *text, unsigned size) { write_uuid(
 int nvmlDeviceGetComputeMode(uintptr_t handle, int *mode) { *mode = compute_mode(GPU); return 0; }
 int nvmlDeviceGetPersistenceMode(uintptr_t handle, int *mode) { *mode = !getenv("FAKE_START_MS"); return 0; }
 int nvmlDeviceGetMemoryInfo(uintptr_t handle, unsigned long long *bytes) {
-  bytes[0] = (size_t)TOTAL_MIB << 20, bytes[1] = free_bytes(GPU), bytes[2] = bytes[0] - bytes[1];
-  return is(GPU, "mM") ? NO_PERMISSION : 0;
+  size_t free = handle > INSTANCE ? (size_t)atoi(setting("FAKE_MIG_FREE", "16384")) << 20 : free_bytes(GPU);
+  bytes[0] = (size_t)TOTAL_MIB << 20, bytes[1] = free, bytes[2] = bytes[0] - bytes[1];
+  return is(GPU, "i") ? NOT_SUPPORTED : is(GPU, "mM") && handle < INSTANCE ? NO_PERMISSION : 0;
 }
 int nvmlDeviceGetMigMode(uintptr_t handle, unsigned *now, unsigned *pending) { *now = *pending = is(GPU, "mM"); return 0; }
 int nvmlDeviceGetMaxMigDeviceCount(uintptr_t handle, unsigned *number) { *number = 7; return 0; }

@@ -58,6 +58,8 @@ def query_driver(patient: Patient, table: DriverTable, loader: Loader, prober: P
 
 def _started(driver: Driver, library: DriverLibrary, patient: Patient, prober: Prober) -> Driver:
     listed = [gpu for gpu in driver.nvml.gpus if gpu.uuid] if driver.nvml else []
+    listed += _mig_instances(listed, patient, prober)
+    host = _hosts_memory()
     ask = partial(
         prober.ask,
         "driver",
@@ -68,6 +70,8 @@ def _started(driver: Driver, library: DriverLibrary, patient: Patient, prober: P
         library=library.name,
         free_mib={gpu.uuid: gpu.free_mib for gpu in listed},
         crowded=[gpu.uuid for gpu in listed if gpu.crowded],
+        host_free_mib=host.free_mib,
+        is_host_crowded=host.crowded,
     )
     answer = ask()
     reply = answer.reply
@@ -95,6 +99,22 @@ def _started(driver: Driver, library: DriverLibrary, patient: Patient, prober: P
         load_failed=not reply.loaded,
         start_timed_out=reply.code is None and answer.timed_out,
     )
+
+
+def _mig_instances(listed: list[Gpu], patient: Patient, prober: Prober) -> list[Gpu]:
+    """The instances, with their UUIDs as the driver's probe writes them."""
+    parents = [gpu.index for gpu in listed if gpu.mig]
+    if not parents:
+        return []
+    answer = prober.ask("mig", NvmlReply, None, patient.variables, _SECONDS, parents=parents)
+    return [replace(gpu, uuid=gpu.uuid.replace("MIG-", "GPU-")) for gpu in answer.reply.gpus if gpu.uuid]
+
+
+def _hosts_memory() -> Gpu:
+    """The memory of an integrated GPU, such as GB10, for which NVML has no figures."""
+    text = sysroot.text("/proc/meminfo")
+    mib = {name: int(size) >> 10 for name, size in re.findall(r"(?m)^(Mem\w+):\s*(\d+) kB", text)}
+    return Gpu(0, "the host", memory_mib=mib.get("MemTotal"), free_mib=mib.get("MemAvailable"))
 
 
 def _gpu(index: int, answer: Answer[DriverReply]) -> Gpu:
