@@ -1,7 +1,7 @@
 """A copy of an environment to rehearse in. Its files are hard links, so it costs little time and no space.
 
-That is safe because repairs and installers replace files, and never write into one. The few files that are
-written in place are really copied.
+That is safe because repairs and installers replace files, and never write into one, and because the kernel
+holds the imports. Where something else may write into a file, only the large binaries are linked.
 """
 
 from __future__ import annotations
@@ -16,10 +16,13 @@ from typing import TypeVar, cast
 import msgspec
 
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
+from cudadoctor.files import read_bytes
 from cudadoctor.model.facts.environment import STATE_FOLDER
 
 _WRITTEN_IN_PLACE = (CONDA_HISTORY, "etc" + os.sep)
 _MOST_COPIED = 200 << 20
+_LARGE = 1 << 20
+_BINARY_MARKS = (b"\x7fELF", b"MZ", b"!<ar")
 T = TypeVar("T")
 
 
@@ -47,7 +50,7 @@ class Copy:
         return value
 
 
-def make_copy(prefix: str, target: Path) -> Copy:
+def make_copy(prefix: str, target: Path, *, only_binaries: bool) -> Copy:
     original = os.path.realpath(prefix)
     copy = Copy((prefix, original), target)
     copied = 0
@@ -62,7 +65,10 @@ def make_copy(prefix: str, target: Path) -> Copy:
                 elif entry.is_dir():
                     folders += [] if _is_left_out(name) else [name]
                 elif entry.is_file() and name != ".lock":  # uv makes and removes that one meanwhile
-                    copied += _link_or_copy(entry, name, target, _MOST_COPIED - copied)
+                    if name.startswith(_WRITTEN_IN_PLACE) or (only_binaries and not _is_large_binary(entry)):
+                        shutil.copy2(entry.path, target / name)
+                    else:
+                        copied += _link_or_copy(entry, os.path.join(target, name), _MOST_COPIED - copied)
     except OSError as error:
         raise NoCopyError(f"{error.filename}: {error.strerror}") from error
     return copy
@@ -85,15 +91,17 @@ def _copy_link(entry: os.DirEntry[str], name: str, original: str, copy: Copy) ->
     os.symlink(destination, copy.prefix / name)
 
 
-def _link_or_copy(entry: os.DirEntry[str], name: str, target: Path, allowance: int) -> int:
+def _is_large_binary(entry: os.DirEntry[str]) -> bool:
+    return entry.stat().st_size >= _LARGE and read_bytes(entry.path, 0, 4).startswith(_BINARY_MARKS)
+
+
+def _link_or_copy(entry: os.DirEntry[str], path: str, allowance: int) -> int:
     """The bytes that it took."""
-    path = os.path.join(target, name)
-    if not name.startswith(_WRITTEN_IN_PLACE):
-        try:
-            os.link(entry.path, path)
-            return 0
-        except OSError:
-            if entry.stat().st_size > allowance:
-                raise NoCopyError("its files cannot be linked") from None
+    try:
+        os.link(entry.path, path)
+        return 0
+    except OSError:
+        if entry.stat().st_size > allowance:
+            raise NoCopyError("its files cannot be linked") from None
     shutil.copy2(entry.path, path)
     return entry.stat().st_size

@@ -11,20 +11,22 @@ import itertools
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from cudadoctor import probes
-from cudadoctor.files import read_text, size_of
+from cudadoctor.files import read_bytes, read_text, size_of
 from cudadoctor.json_text import from_json, to_json
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.values import Record
-from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
+from cudadoctor.subprocesses.protection import Isolation, Protection
+from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner, isolation_of
 
 FOLDER = os.path.dirname(os.path.abspath(probes.__file__))
 _OUTPUT_KEPT = 3000
@@ -34,14 +36,7 @@ _SECONDS_A_GPU = 6
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # onnxruntime colours its log even in a file
 _SEPARATOR = "<end of a part for cudadoctor>"
 # A warm cache hides a broken compiler, and `check` must leave nothing behind.
-_CACHES = (
-    "CUDA_CACHE_PATH",
-    "CUPY_CACHE_DIR",
-    "NUMBA_CACHE_DIR",
-    "TRITON_CACHE_DIR",
-    "XDG_CACHE_HOME",
-    "TMPDIR",
-)
+_CACHES = ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "TRITON_CACHE_DIR", "TMPDIR")
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -125,6 +120,7 @@ class ImportReply(Reply, frozen=True):
     log_start: int = 0
     log_end: int | None = None
     missing_modules: tuple[str, ...] = ()  # all that the process has looked for in vain so far
+    was_refused: bool = False  # our guard kept it from a change, though it may have gone on
     # By step: its error, then what led to that.
     raised: dict[str, tuple[Raised, ...]] = msgspec.field(default_factory=dict)
 
@@ -153,6 +149,7 @@ class Answer(Record, Generic[R], frozen=True):
     finished: bool = False
     crashed: bool = False  # a signal or a Windows exception ended it
     timed_out: bool = False  # it was stopped at its time limit
+    killed: tuple[str, ...] = ()  # the programs that ran then
 
     @property
     def failure(self) -> str | None:
@@ -168,6 +165,16 @@ class Prober:
         self._timeout = timeout  # the user's, in place of every probe's own
         self._gpus = 0
         self._numbers = itertools.count()
+        self.protection = Protection(writable=(scratch,))
+
+    def protect(self, folders: Iterable[str | None]) -> None:
+        """Keep later probes from changing these folders."""
+        self.protection = self.protection.adding(folders)
+
+    @cached_property
+    def isolation(self) -> Isolation:
+        """What the kernel makes of a probe's writes. Ask once the patient is known."""
+        return isolation_of(self.protection)
 
     def allow_for_gpus(self, count: int) -> None:
         """Lengthen the time limits. Any later probe may start the driver, which is slower with each GPU."""
@@ -206,7 +213,8 @@ class Prober:
         interpreter = [python, "-B"] if python else [sys.executable, "-B", "-E", "-s"]
         command = [*interpreter, script_of("runner"), script_of(probe), f"{answers}.json", answers]
         try:
-            result = self.runner.run(command, variables, seconds, progress=lambda: size_of(answers))
+            protection = self._protection_for(probe, python)
+            result = self.runner.run(command, variables, seconds, None, lambda: size_of(answers), protection)
         except OSError as error:
             return [Answer(reply_type(), broke=f"could not be started: {error.strerror or error}")]
         try:
@@ -219,6 +227,20 @@ class Prober:
             ]
         except (ValueError, msgspec.ValidationError) as error:
             return [Answer(reply_type(), broke=f"gave an answer that cannot be read: {error}")]
+
+    def _protection_for(self, probe: str, python: str | None) -> Protection | None:
+        """None for what may need a set-user-ID program, which isolation would stop."""
+        # These come first, and where the device nodes are missing, the driver has nvidia-modprobe make them.
+        lacks_nodes = os.path.exists("/proc/driver/nvidia") and not os.path.exists("/dev/nvidia-uvm")
+        if probe in ("nvml", "mig") or (probe == "driver" and lacks_nodes):
+            return None
+        if python is None or probe != "interpreter":
+            return self.protection
+        # A wrapper may start a container. A real Python runs its packages' .pth files as it starts.
+        real = os.path.realpath(python)
+        if os.path.basename(real).startswith("python") and read_bytes(real, 0, 4) == b"\x7fELF":
+            return self.protection.adding([os.path.dirname(os.path.dirname(os.path.abspath(python)))])
+        return None
 
 
 def script_of(probe: str) -> str:
@@ -266,7 +288,14 @@ def _answer(
             on_gpu=running.on_gpu,
             timed_out=timed_out,
         )
-        return Answer(reply, (*steps, struck), output=output, crashed=result.crashed, timed_out=timed_out)
+        return Answer(
+            reply,
+            (*steps, struck),
+            output=output,
+            crashed=result.crashed,
+            timed_out=timed_out,
+            killed=result.killed,
+        )
     last_line = output.rpartition("\n")[2]
     broke = f"{ending or 'gave no answer'}: {last_line}".rstrip(": ")
     return Answer(reply, tuple(steps), broke, output, crashed=result.crashed, timed_out=timed_out)

@@ -21,10 +21,23 @@ if TYPE_CHECKING:
 
 STEP_FILE = "<step>"
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR
-_CHANGES = {"os.mkdir": 0, "os.remove": 0, "os.rmdir": 0, "os.rename": 1, "os.symlink": 1, "os.link": 1}
+# By audit event: the places among its arguments of each path that it changes, and of that path's dir_fd.
+_CHANGES: dict[str, list[tuple[int, int | None]]] = {
+    "os.chmod": [(0, 2)],
+    "os.chown": [(0, 3)],
+    "os.link": [(1, 3)],
+    "os.mkdir": [(0, 2)],
+    "os.remove": [(0, 1)],
+    "os.rename": [(0, 2), (1, 3)],
+    "os.rmdir": [(0, 1)],
+    "os.symlink": [(1, 2)],
+    "os.truncate": [(0, None)],
+    "os.utime": [(0, 3)],
+}
 _THIS_HOST = re.compile(r"|localhost|127\.[\d.]+|0\.0\.0\.0|::1?")
 _MOST_LINKS = 6
 _refusals: set[str] = set()  # what `forbid_changes` has said so far
+_refused_paths: list[str] = []
 
 
 class SkipTest(Exception):
@@ -46,6 +59,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     os.environ.pop("LD_DEBUG", None)  # the packages' own children need no log
     sys.argv[:] = [""]
     os.chdir(request["folder"])
+    sys.path[:0] = request["first_on_path"]
     forbid_changes(request["protected"], request["scratch"], request["forbidden_commands"])
     missing = MissingModules()
     sys.meta_path.append(missing)
@@ -59,6 +73,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     used: set[str] = set()
     for package in request["packages"]:
         raised.clear()
+        _refused_paths.clear()
         in_use = package["in_use"] or (package["in_use_if_loaded"] and package["module"] in used)
         not_loaded = [module for module in request["modules"] if module not in sys.modules]
         channel.say(log=log, log_start=size_of(log))
@@ -68,6 +83,7 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
             used.update(module for module in not_loaded if module in sys.modules)
         used_by_others = [module for module in used if module in not_loaded and module != package["module"]]
         channel.say(loaded=used_by_others, missing_modules=sorted(missing.names), log_end=size_of(log))
+        channel.say(was_refused=bool(_refused_paths))
         channel.next_part(request["separator"])
         if package["leads"] and package["module"] not in sys.modules and raised:
             return  # every add-on would only repeat its framework's failure
@@ -99,13 +115,17 @@ def run_step(step: dict[str, Any], device: str) -> None:
 def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
     """Keep Python code from writing in these folders, starting these commands and reaching another host.
 
-    This guards against careless imports. It is no sandbox: compiled code and child processes are not held.
+    Only the kernel holds compiled code and child processes. But this also knows what it has refused.
     """
     inside, own = tuple(os.path.join(folder, "") for folder in protected), os.path.join(scratch, "")
 
-    def refuse_path(path: object) -> None:
-        whole = os.path.realpath(os.fsdecode(path)) if isinstance(path, (str, bytes, os.PathLike)) else ""
-        if whole.startswith(inside) and not whole.startswith(own):
+    def refuse_path(path: object, folder: int | None = None) -> None:
+        if not (inside and isinstance(path, (str, bytes, os.PathLike))):
+            return
+        start = f"/proc/self/fd/{folder}" if folder is not None and folder >= 0 else ""
+        whole = os.path.realpath(os.path.join(start, os.fsdecode(path)))
+        if os.path.join(whole, "").startswith(inside) and not whole.startswith(own):
+            _refused_paths.append(whole)
             raise PermissionError(refusal(f"change {whole}"))
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -114,7 +134,8 @@ def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
                 refuse_path(arguments[0])
         elif event in _CHANGES:
             if event != "os.mkdir" or not os.path.exists(arguments[0]):
-                refuse_path(arguments[_CHANGES[event]])
+                for path, folder in _CHANGES[event]:
+                    refuse_path(arguments[path], None if folder is None else arguments[folder])
         elif event == "os.system":
             refuse_command(arguments[:1], commands)
         elif event == "subprocess.Popen":

@@ -25,6 +25,7 @@ from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import Listener, Progress
 from cudadoctor.repair.job import Job
 from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
+from cudadoctor.subprocesses.runner import isolation_of
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,11 @@ def _in_a_copy(job: Job, original: Environment, folder: Path) -> Rehearsal:
         raise NoCopyError("a copy would double an image's layer")
     if original.kind == "system":
         raise NoCopyError("it is the system's Python")
-    copy = make_copy(original.prefix, folder / job.workspace.prefix.name)
+    workspace = job.workspace.for_trial(original, folder)
+    assert workspace.protection
+    # Link scripts and build back ends must be able to write in the copy, so no isolation can hold its links.
+    is_written = original.kind == "conda" or job.project or isolation_of(workspace.protection) == "none"
+    copy = make_copy(original.prefix, folder / workspace.prefix.name, only_binaries=is_written)
     if saved := copy.relocated(read_saved_changes(original.prefix)):
         replace_content(Path(saved_variables_path(copy.prefix)), saved_variables_text(saved).encode())
     shell = {name: copy.relocated(value) for name, value in job.shell().items()}
@@ -96,5 +101,5 @@ def _in_a_copy(job: Job, original: Environment, folder: Path) -> Rehearsal:
         Path(own).is_relative_to(copy.prefix) for own in (environment.prefix, sites_of(environment)[0])
     ):
         raise NoCopyError("the Python of a copy would still use the original's packages")
-    transaction = Transaction(replace(job.workspace, prefix=copy.prefix), environment, image=False)
+    transaction = Transaction(replace(workspace, prefix=copy.prefix), environment, image=False)
     return Rehearsal(transaction, partial(job.diagnose_copy, environment.python, shell), job.listener, copy)

@@ -73,9 +73,6 @@ imports:
     (?ix: (?<![\w./-])(gpus?|drivers?|accelerators?)(?![\w/-]) | (cuda|no)[\w -]{0,20}\bdevices?\b | cuda\ (is\ )?(not\ |un)available |
     cudaError(InsufficientDriver|NoDevice) | CUDA_ERROR_(NO_DEVICE|NOT_INITIALIZED) | cuInit |
     libcuda\.so | nvcuda\.dll | libnvidia-ml | NVML | nvidia-smi | cuda\.is_available )
-  # Each of these is pointed at a scratch folder, so that an import leaves nothing behind.
-  folders: [HOME, USERPROFILE, XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME, HF_HOME, TORCH_HOME,
-            TORCH_EXTENSIONS_DIR, TORCHINDUCTOR_CACHE_DIR, TRITON_HOME, MPLCONFIGDIR]
   # Some imports ask a model hub, or start an installer.
   offline: {HF_HUB_OFFLINE: 1, PIP_NO_INDEX: 1, UV_OFFLINE: 1}
   # Commands that an import may not start. unsloth runs ldconfig where a library does not link.

@@ -1,6 +1,7 @@
 """An import that our guard stopped shows no fault, and only the guard can say that it did."""
 
 from support.imports import add_gpu_package
+from support.isolation import wrapper_for
 
 PASSES_ON_THE_TEXT = """
 try:
@@ -11,9 +12,9 @@ raise RuntimeError(text)
 """
 
 
-def test_a_refusal_counts_though_the_package_passes_on_only_its_text(env):
+def test_a_refusal_counts_though_the_package_passes_on_only_its_text(env, tmp_path):
     add_gpu_package(env, "building", PASSES_ON_THE_TEXT)
-    result = env.check("--build")
+    result = env.check("--build", wrapper=wrapper_for("none", tmp_path))
     assert result.rules == []
     assert any("was stopped" in check.get("reason", "") for check in result.json["checks"])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.frameworks import add_torch_addon
 from support.imports import add_gpu_package, marks
+from support.isolation import wrapper_for
 
 import cudadoctor
 from cudadoctor.discover.live import importer
@@ -90,7 +91,7 @@ def test_an_import_changes_no_folder_of_the_users(env, tmp_path):
     add_gpu_package(env, "fetching", "import socket\nsocket.getaddrinfo('weights.invalid', 443)")
     add_gpu_package(env, "linking", "import os\nos.system('echo ldconfig -p')\nos.system('echo ldconfig /x')")
     before = sorted(env.site.rglob("*"))
-    result = env.check("--build", HOME=home, cwd=project)
+    result = env.check("--build", HOME=home, cwd=project, wrapper=wrapper_for("none", home))
     assert (result.rules, marks(result)["caching"]) == ([], "imported")
     assert (os.listdir(home), os.listdir(project), sorted(env.site.rglob("*"))) == ([], [], before)
     reasons = {check["subject"]: check["reason"] for check in result.json["checks"] if "reason" in check}

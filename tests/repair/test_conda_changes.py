@@ -7,6 +7,8 @@ from repair_kills import count_points, kill_once, start
 from repair_stories import Story
 from support.indexes import OWN_PACKAGES, publish_conda
 
+from cudadoctor.apply.copy import make_copy
+from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import Installer
 
@@ -69,6 +71,25 @@ def conda(request, tmp_path, channel, monkeypatch):
     # As in an environment made from a lock file, nothing holds the versions but the repair itself.
     (prefix / "conda-meta/history").write_text("==> 2026-01-01 00:00:00 <==\n# cmd: create\n")
     return RepairTarget(described(prefix, "conda", conda=Installer(name, (program,)), channels=(channel,)))
+
+
+def test_a_rehearsed_link_script_writes_only_in_the_copy(conda, tmp_path):
+    script = f"""#!/bin/sh
+        for file in "$PREFIX/share/numbers" "$PREFIX/share/editor" {conda.prefix}/share/numbers ~/.bashrc; do
+            echo edited >> "$file" || true
+        done
+    """
+    files = {"bin/.editor-post-link.sh": script, "share/editor": "as it was"}
+    publish_conda(tmp_path / "more", "editor", "1.0", files=files)
+    before = fingerprint(conda.prefix)
+    with lock_environment(conda.prefix, print) as workspace, workspace.large_scratch() as folder:
+        copy = make_copy(str(conda.prefix), folder / "env", only_binaries=True)
+        words = ["install", "--yes", "-p", str(copy.prefix), "-c", (tmp_path / "more").as_uri(), "editor"]
+        trial = workspace.for_trial(conda.environment, folder)
+        trial.run("conda", [*conda.environment.conda.command, *words], {})
+        assert (copy.prefix / "share/numbers").read_text().endswith("edited\n")
+    assert (fingerprint(conda.prefix), (tmp_path / "home/.bashrc").exists()) == (before, False)
+    assert [path.read_text() for path in (tmp_path / "cache").rglob("share/editor")] == ["as it was"]
 
 
 @EVERY_CONDA

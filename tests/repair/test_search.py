@@ -296,7 +296,8 @@ def test_pip_is_asked_where_uv_cannot_work_under_its_settings(broken, index, mon
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_the_command_is_stopped_while_it_verifies(broken, index, tmp_path, stop):
+def test_the_command_is_stopped_while_it_verifies(broken, index, tmp_path, monkeypatch, stop):
+    monkeypatch.chdir(tmp_path / "home")  # an import cannot leave its mark in the current folder
     mark, prefix = tmp_path / "verifying", str(tmp_path / "my énv")
     waiting = (
         f"import sys, time\nif sys.prefix == {prefix!r}:\n  open({str(mark)!r}, 'w')\n  time.sleep(60)\n"
@@ -374,7 +375,8 @@ def test_an_index_that_fails_or_is_not_there(broken, monkeypatch, answers):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_rehearsal_that_is_stopped_leaves_nothing(broken, index, tmp_path, stop):
+def test_a_rehearsal_that_is_stopped_leaves_nothing(broken, index, tmp_path, monkeypatch, stop):
+    monkeypatch.chdir(tmp_path / "home")  # an import cannot leave its mark in the current folder
     mark = tmp_path / "rehearsing"
     waiting = f"import sys, time, torch\nopen({str(mark)!r}, 'w').write(sys.prefix)\ntime.sleep(60)\n"
     index.kernels("0.2.1", "2.5.1", more={"kernels/__init__.py": waiting}, uploaded="2024-12-10")

@@ -8,19 +8,28 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cudadoctor.apply import system
+from cudadoctor.apply.system.caches import download_caches
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.permissions import make_folder
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
-from cudadoctor.model.facts.environment import STATE_FOLDER
+from cudadoctor.model.facts.environment import STATE_FOLDER, Environment
 from cudadoctor.own_secrets import own_secrets
+from cudadoctor.subprocesses.protection import Protection, folders_of, users_folders
 from cudadoctor.subprocesses.runner import run_holding_lock, start_cleaner
 
 _QUOTED_LINES = 15
+# A link script may edit its package's files, which must then not be links into conda's cache.
+_CONDA_COPIES = {
+    "CONDA_ALWAYS_COPY": "true",
+    "MAMBA_ALWAYS_COPY": "true",
+    **dict.fromkeys(("CONDA_ALWAYS_SOFTLINK", "MAMBA_ALWAYS_SOFTLINK"), "false"),
+    **dict.fromkeys(("CONDA_COPY", "CONDA_SOFTLINK")),
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,13 @@ class Workspace:
     prefix: Path
     lock: int | None  # None for a prefix that cannot be written, where no installer may run
     cleaners: list[subprocess.Popen[bytes]] = field(default_factory=list)  # those that are at work
+    protection: Protection | None = None  # in a trial
+
+    def for_trial(self, environment: Environment, folder: Path) -> Workspace:
+        """A workspace whose programs may write to this scratch folder and their caches, and die with us."""
+        protected = [*users_folders(os.environ), *folders_of(environment)]
+        writable = [str(folder), str(self.scratch("tmp").parent), *download_caches(environment)]
+        return replace(self, protection=Protection().adding(protected, writable))
 
     def scratch(self, name: str) -> Path:
         folder = self.prefix / STATE_FOLDER / "scratch" / name
@@ -65,7 +81,9 @@ class Workspace:
         assert self.lock is not None
         # Nameless files: a pipe would break under an installer that outlives us, and a log may hold secrets.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            status = run_holding_lock(self.lock, command, self._variables(variables), out, err)
+            status = run_holding_lock(
+                self.lock, command, self._variables(variables), out, err, self.protection
+            )
             out.seek(0)
             err.seek(0)
             output, errors = out.read().decode(errors="replace"), err.read().decode(errors="replace")
@@ -79,7 +97,8 @@ class Workspace:
     def _variables(self, changes: Mapping[str, str | None]) -> dict[str, str]:
         # With its temporary files in our scratch folder, a killed installer leaves nothing elsewhere.
         ours = {"TMPDIR": str(self.scratch("tmp")), "PYTHONDONTWRITEBYTECODE": "1"}
-        return {name: value for name, value in {**os.environ, **ours, **changes}.items() if value is not None}
+        variables = {**os.environ, **ours, **(_CONDA_COPIES if self.protection else {}), **changes}
+        return {name: value for name, value in variables.items() if value is not None}
 
 
 @contextmanager

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -20,21 +21,26 @@ from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.requirements import find_requirements
 from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
+from cudadoctor.discover.live.stand_ins import stand_in_site, with_stand_in_home
 from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
 from cudadoctor.discover.probing import Answer, ImportReply, Prober, Raised, script_of
 from cudadoctor.files import read_bytes, size_of
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.environment import path_entries
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.gpu_code import architecture_number
 from cudadoctor.model.facts.roles import dependents_of, gpu_frameworks
 from cudadoctor.model.tables.frameworks import CodeStep
 from cudadoctor.model.values import satisfies
-from cudadoctor.subprocesses.runner import kill_processes_with
 
 SECONDS = 120  # for each step: a first import from a network file system, with no byte code
 _MOST_LOG = 32 << 20
 _HOLDS_PATHS = re.compile(r".*(PATH|HOME|DIR|ROOT|PRELOAD)")
 _EMPTY_MEANS_HERE = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+# How the C library and SQLite word a write that isolation has stopped. An overlay can fail to copy or move.
+_NOT_COPIED = "Invalid cross-device link|Value too large for defined data type|Input/output error"
+_DENIED = "Permission denied|Read-only file system|readonly database|unable to open database file"
+_COMPILER = re.compile(r"cc1(plus)?|cicc|clang.*|nvcc|ptxas|hipcc|ninja|g?make|rustc|(.*-)?(gcc|[gc]\+\+|cc)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,12 @@ class WatchedImport:
     answer: Answer[ImportReply]
     failed_loads: tuple[FailedLoad, ...] = ()  # during its own turn
     failed_in_process: tuple[FailedLoad, ...] = ()  # an earlier package may have imported it
+    hindered: bool = False  # its failure may come of a write that we stopped
+
+    @property
+    def was_compiling(self) -> bool:
+        """Whether its time ran out while a compiler was at work."""
+        return self.answer.timed_out and any(map(_COMPILER.fullmatch, self.answer.killed))
 
     @property
     def failure(self) -> TestStep | None:
@@ -71,7 +83,10 @@ class Importer:
                 earlier = {other.framework.name for other in waiting[:turn]} - {installed.framework.extends}
                 is_unsure = earlier and _may_be_anothers_doing(result)
                 again = self._run([installed], group, variables, use_gpu) if is_unsure else []
-                watched[installed.framework.name] = again[0] if again else result
+                result = again[0] if again else result
+                watched[installed.framework.name] = self._unhindered(
+                    result, installed, group, variables, use_gpu
+                )
             broken = [name for name, result in watched.items() if not _was_imported(result)]
             waiting = [
                 entry for entry in waiting[max(1, len(results)) :] if entry.framework.extends not in broken
@@ -86,12 +101,63 @@ class Importer:
             for result in self._run([installed], group, variables, False)
         )
 
+    def _unhindered(
+        self,
+        result: WatchedImport,
+        installed: InstalledFramework,
+        group: Sequence[InstalledFramework],
+        variables: Mapping[str, str],
+        use_gpu: bool,
+    ) -> WatchedImport:
+        """The result, or for a failure that may come of a stopped write, that of a try with copies."""
+        isolation = self._prober.isolation
+        if not result.failure or result.answer.timed_out or _lies_with_another(result, installed):
+            return result
+        has_sign = self._shows_a_stopped_write(result)
+        lacks_gpu = not self.has_gpu and re.search(
+            self._context.tables.imports.needs_gpu, result.failure.detail
+        )
+        is_doubtful = isolation == "read-only" and not (_was_imported(result) or lacks_gpu)
+        if isolation != "none" and (has_sign or (is_doubtful and _may_be_anothers_doing(result))):
+            for again in self._run([installed], group, variables, use_gpu, own_home=True):
+                # Without the real home it may lack its settings or its cache, so not every failure counts.
+                if not again.failure or (has_sign and again.failure.name != result.failure.name):
+                    return replace(again, hindered=self._shows_a_stopped_write(again))
+                if has_sign and not (again.answer.timed_out or self._shows_a_stopped_write(again)):
+                    return replace(again, hindered=any(error.missing_module for error in again.raised))
+            # Compiled code need not say that it was refused.
+            has_sign = has_sign or self._works_in_a_copy(installed, group, variables, use_gpu)
+        return replace(result, hindered=has_sign)
+
+    def _shows_a_stopped_write(self, result: WatchedImport) -> bool:
+        signs = {"overlay": _NOT_COPIED, "read-only": f"{_NOT_COPIED}|{_DENIED}"}.get(self._prober.isolation)
+        words = f"{result.failure.detail}\n{result.failure.output}" if result.failure else ""
+        return bool(words) and (result.answer.reply.was_refused or bool(signs and re.search(signs, words)))
+
+    def _works_in_a_copy(
+        self,
+        installed: InstalledFramework,
+        group: Sequence[InstalledFramework],
+        variables: Mapping[str, str],
+        use_gpu: bool,
+    ) -> bool:
+        top = installed.framework.module.partition(".")[0]
+        places = (os.path.join(site, top) for site in self._context.patient.environment.sys_path)
+        package, site = next(filter(os.path.isdir, places), None), tempfile.mkdtemp(dir=self._prober.scratch)
+        if not (package and stand_in_site(package, site)):
+            return False
+        results = self._run([installed], group, variables, use_gpu, own_home=True, first_on_path=[site])
+        return any(result.answer.finished and not result.failure for result in results)
+
     def _run(
         self,
         packages: Sequence[InstalledFramework],
         group: Sequence[InstalledFramework],
         variables: Mapping[str, str],
         use_gpu: bool,
+        *,
+        own_home: bool = False,
+        first_on_path: Sequence[str] = (),
     ) -> list[WatchedImport]:
         """A result for each package that had its turn. A tested framework is only imported first."""
         extended = {entry.framework.extends for entry in packages}
@@ -100,11 +166,16 @@ class Importer:
         requests += [self._request(entry, extended, use_gpu) for entry in packages]
         environment = self._context.patient.environment
         folder = tempfile.mkdtemp(dir=self._prober.scratch)
-        variables = import_variables(variables, folder, self._context)
+        isolation = self._prober.isolation
+        variables = import_variables(variables, self._context)
+        variables |= {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": os.path.join(folder, "loader")}
+        if own_home or isolation == "none":
+            names = {entry.framework.module.partition(".")[0].lower() for entry in (*frameworks, *packages)}
+            variables = with_stand_in_home(variables, folder, names)
+        if isolation != "overlay":
+            variables["NUMBA_CACHE_DIR"] = folder  # or Numba would write beside each module
         if self._facts.build:
             variables["CUDA_VISIBLE_DEVICES"] = ""  # some imports ask the driver, and must get no device
-        home = os.path.expanduser("~")
-        protected = [environment.prefix, *environment.site_packages, *([home] if home != os.sep else [])]
         answers = self._prober.ask_in_parts(
             "imports",
             ImportReply,
@@ -115,10 +186,10 @@ class Importer:
             modules=[framework.module for framework in self._facts.frameworks],
             folder=folder,
             forbidden_commands=self._context.tables.imports.forbidden_commands,
-            scratch=os.path.realpath(self._prober.scratch),
-            protected=[os.path.realpath(path) for path in protected],
+            first_on_path=first_on_path,
+            scratch=self._prober.scratch,
+            protected=() if isolation == "overlay" else self._prober.protection.protected,
         )
-        kill_processes_with("HOME", folder)
         turns = [answer for answer in answers if answer.steps or answer.reply.log] or answers[:1]
         log = read_bytes(turns[0].reply.log, 0, min(_MOST_LOG, size_of(turns[0].reply.log) or 0))
         in_process = tuple(failed_loads(os.fsdecode(log)))
@@ -165,6 +236,17 @@ def _was_imported(result: WatchedImport) -> bool:
     return bool(result.answer.steps) and result.answer.steps[0].outcome != "fail"
 
 
+def _lies_with_another(result: WatchedImport, installed: InstalledFramework) -> bool:
+    """Whether it failed for a module, a name or a symbol of another package. No write would supply that."""
+    top = installed.framework.module.partition(".")[0]
+    first = result.raised[-1] if result.raised else None
+    if first is None:
+        return False
+    if first.missing_module:
+        return first.missing_module.partition(".")[0] != top
+    return top not in first.lacking.split(os.sep) if first.lacking else "undefined symbol" in first.text
+
+
 def _may_be_anothers_doing(result: WatchedImport) -> bool:
     """Whether an earlier package in the process may have broken this one. None can take a file away."""
     if result.failure is None:
@@ -176,14 +258,12 @@ def _may_be_anothers_doing(result: WatchedImport) -> bool:
     )
 
 
-def import_variables(variables: Mapping[str, str], folder: str, context: DiscoveryContext) -> dict[str, str]:
-    """The variables of a child that may write only in `folder`, its home. Relative paths are spelt out."""
+def import_variables(variables: Mapping[str, str], context: DiscoveryContext) -> dict[str, str]:
+    """The variables of a child that works in a scratch folder, and offline. Relative paths are spelt out."""
     table, user_site = context.tables.imports, context.patient.environment.user_site
     changed = {name: _absolute(name, value) for name, value in variables.items()}
     if user_site and context.patient.environment.platform != "win32":
         changed.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
-    changed |= {name: os.path.join(folder, name.lower()) for name in table.folders if name in variables}
-    changed |= {"HOME": folder, "LD_DEBUG": "files", "LD_DEBUG_OUTPUT": os.path.join(folder, "loader")}
     return changed | table.offline
 
 
@@ -191,10 +271,10 @@ def _absolute(name: str, value: str) -> str:
     if not (value and _HOLDS_PATHS.fullmatch(name)):
         return value
     entries = []
-    for entry in value.split(os.pathsep):
+    for entry in path_entries(name, value, sys.platform):
         is_path = os.path.exists(entry) or (not entry and name in _EMPTY_MEANS_HERE)
         entries.append(os.path.abspath(entry) if is_path and not os.path.isabs(entry) else entry)
-    return os.pathsep.join(entries)
+    return value if entries == path_entries(name, value, sys.platform) else os.pathsep.join(entries)
 
 
 def import_groups(installed: Sequence[InstalledFramework], facts: Facts) -> list[list[InstalledFramework]]:

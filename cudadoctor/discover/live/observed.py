@@ -140,7 +140,11 @@ class Observation:
         chain = self._watched.answer.reply.raised.get(step.name, ())
         is_import = step is self._watched.answer.steps[0] or not (self._installed.spec.probe or step.on_gpu)
         real_faults = [fault for fault in self._faults if fault.vital and not fault.lacks_driver]
-        if any(error.refused for error in chain):
+        if self._watched.was_compiling:
+            return replace(
+                step, outcome="unknown", detail=f"{step.name} was still compiling at its time limit"
+            )
+        if any(error.refused for error in chain) or (self._watched.hindered and not real_faults):
             return replace(step, outcome="unknown", detail=f"{step.name} was stopped: {step.summary}")
         if is_import and not self._has_gpu and not real_faults and self._only_lacks_gpu(chain):
             return replace(step, outcome="unknown", detail=f"`{step.name}` needs a GPU or the driver")

@@ -97,11 +97,11 @@ def _with_real_build(
     # A quick check builds nothing, and need not import the live tests.
     from cudadoctor.discover.live.importer import import_variables
     from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
+    from cudadoctor.discover.live.stand_ins import with_stand_in_home
 
     recipe, table = files.recipe, context.tables.toolchains
     folder = tempfile.mkdtemp(dir=prober.scratch)
-    variables = import_variables(context.patient.variables, folder, context)
-    variables = {name: value for name, value in variables.items() if not name.startswith("LD_DEBUG")}
+    variables = with_stand_in_home(import_variables(context.patient.variables, context), folder, ())
     variables |= {"CUDA_VISIBLE_DEVICES": "", "LC_ALL": "C"}
     if recipe.architectures and toolchain.architectures_set in (None, "native"):
         usual = f"{USUAL_ARCHITECTURE // 10}.{USUAL_ARCHITECTURE % 10}"

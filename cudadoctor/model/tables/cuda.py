@@ -135,7 +135,6 @@ class ImportTable(Entry, frozen=True):
     one_architecture: str
     compiled: str
     needs_gpu: str
-    folders: tuple[str, ...]
     offline: dict[str, str]
     forbidden_commands: str
     media_libraries: dict[str, str]
