@@ -26,6 +26,19 @@ def test_gpus_as_people_write_them(text, architecture):
 
 
 @pytest.mark.parametrize(
+    "text", ["55", "53", "58.0", "cuda55", "20", "15", "00", "11.9", "12.40", "299", "5350"]
+)
+def test_a_number_that_is_no_driver_and_no_cuda_is_refused(text):
+    with pytest.raises(DoctorError, match="is no driver"):
+        parse_driver(text, load_cuda_tables("linux"))
+
+
+@pytest.mark.parametrize("text", ["10.2", "11.8", "12.9", "13.9", "14.0", "cuda15.0"])
+def test_a_cuda_that_exists_or_may_come_is_taken(text):
+    assert parse_driver(text, load_cuda_tables("linux")).cuda == text.removeprefix("cuda")
+
+
+@pytest.mark.parametrize(
     ("text", "cuda"), [("R535", "12.2"), ("561.17", "12.6"), ("cuda12.4", "12.4"), ("990.10", None)]
 )
 def test_drivers_as_people_write_them(text, cuda):

@@ -22,7 +22,8 @@ _DRIVER = re.compile(r"(?:DRIVER|NVIDIA-DRIVER|R|V)?[ -]?(\d{3,4}(?:\.\d{1,3}){0
 _CUDA = re.compile(r"(?:CUDA|CU)?[ _=-]?(\d\d)(?:\.?(\d{1,2})(?:\.\d{1,3})?|\.X)?", re.ASCII)
 _CAPABILITY = re.compile(r"(?:SM|COMPUTE|CC)?[ _-]?(\d{1,2})\.?(\d)[AF]?", re.ASCII)
 _GFX = re.compile(r"(GFX[0-9A-F]{3,4})(:[A-Z]+[+-])*")  # as rocminfo prints it: gfx90a:sramecc+:xnack-
-_OLDEST_BRANCH = 300
+_OLDEST_BRANCH, _LAST_BRANCH = 300, 999
+_OLDEST_CUDA, _LAST_MINOR = (10, 2), 9
 
 
 def declared_driver(driver: str | None, gpus: Sequence[str], tables: CudaTables) -> Driver:
@@ -35,12 +36,22 @@ def parse_driver(text: str, tables: CudaTables) -> Driver:
     """The driver that --driver names. Its version or its CUDA version can be unknown."""
     spelt = _plain(text)
     numbered, by_cuda = _DRIVER.fullmatch(spelt), _CUDA.fullmatch(spelt)
-    if numbered and release(numbered[1])[0] >= _OLDEST_BRANCH:
+    if numbered and _OLDEST_BRANCH <= release(numbered[1])[0] <= _LAST_BRANCH:
         return numbered_driver(numbered[1], tables)
-    if by_cuda:
+    if by_cuda and _is_cuda(int(by_cuda[1]), int(by_cuda[2] or 0), tables, is_named=spelt.startswith("CU")):
         return Driver(cuda=f"{int(by_cuda[1])}.{int(by_cuda[2] or 0)}")
     raise DoctorError(
         f"--driver {text[:_MAX_LENGTH]!r} is no driver: write 535, R535, 535.104.05 or cuda12.2"
+    )
+
+
+def _is_cuda(major: int, minor: int, tables: CudaTables, *, is_named: bool) -> bool:
+    """Whether that release exists or may follow the table's. A bare number gets less benefit of the doubt."""
+    newest = tables.majors[-1]
+    if major >= newest:
+        return major <= newest + (3 if is_named else 1) and minor <= _LAST_MINOR
+    return (_OLDEST_CUDA[0], 0) <= (major, minor) <= _OLDEST_CUDA or bool(
+        tables.cuda_release(f"{major}.{minor}")
     )
 
 
