@@ -55,6 +55,12 @@ def fill_indexes(folder):
         publish(folder / "main", "numpy", version)
     publish(folder / "main", "trainer", "1.0", requires=["torch==2.2.2", "numpy"])
     publish(folder / "main", "mine", "1.0")
+    for major in (12, 13):
+        publish(folder / "main", "toolkit", f"{major}.0")
+    extras = {"cu12": "toolkit==12.*", "cu13": "toolkit==13.*", "plots": "mine"}
+    # The line break lets a further field into the metadata.
+    requires = [f'{text}; extra == "{name}"\nProvides-Extra: {name}' for name, text in extras.items()]
+    publish(folder / "main", "kernels", "1.0", requires=requires)
 
 
 def make_project(folder, tool, served, gpu, more="", dependencies='"numpy"'):

@@ -17,17 +17,25 @@ from tomlkit.items import Array
 from cudadoctor.apply.system.files import replace_content
 from cudadoctor.distributions.installers import index_name
 from cudadoctor.distributions.locks.records import Target
-from cudadoctor.distributions.requirements import marker_holds, written_name
+from cudadoctor.distributions.requirements import Dependency, marker_holds, written_name
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.values import major_of
 
 Table = MutableMapping[str, Any]
 
 
 @dataclass
 class Manifest:
-    settings: Table  # the tool's own table
+    document: Table
     tool: str
+    is_tools_own: bool  # as pixi.toml is, and pyproject.toml is not
+
+    @property
+    def settings(self) -> Table:
+        """The tool's own table, which is made if it is missing."""
+        return self.document if self.is_tools_own else _table(self.document, "tool", self.tool)
 
     def constrain(self, requirement: str, *, conda: bool, feature: str | None) -> None:
         name = written_name(requirement)
@@ -56,6 +64,47 @@ class Manifest:
             self._set_pdm_source(package, index)
         elif index:
             self._set_pixi_source(package, index, place.get("feature"))
+
+    def set_extras(self, wanted: str, place: dict[str, str], environment: Environment) -> None:
+        """Rewrite the extras of a section's requirement. Its entries for other platforms stay as they are."""
+        asked, project = Dependency(wanted), self.document.get("project", {})
+        if "extra" in place:
+            lists = [project.get("optional-dependencies", {}).get(place["extra"])]
+        elif "group" in place:
+            # That is a list for uv, and has lists by name for PDM.
+            own = self.document.get("tool", {}).get(self.tool, {}).get("dev-dependencies", {})
+            own = {"dev": own} if isinstance(own, list) else own
+            lists = [self.document.get("dependency-groups", {}).get(place["group"]), own.get(place["group"])]
+        else:
+            lists = [project.get("dependencies")]
+        for items in filter(None, lists):
+            for number, item in enumerate(list(items)):
+                old = Dependency(item if isinstance(item, str) else "")
+                is_elsewhere = "python" not in old.marker and not marker_holds(old.marker, environment)
+                if old.name == asked.name and old.extras and not is_elsewhere:
+                    items[number] = re.sub(r"\[.*?\]", f"[{','.join(asked.extras)}]", str(item), count=1)
+
+    def declare_cuda(self, major: int, subdir: str, feature: str | None) -> None:
+        """Tell pixi's solver the driver's CUDA, in the form that the manifest already uses."""
+        workspace = self.settings.get("workspace") or self.settings.get("project") or {}
+        platforms = workspace.get("platforms", [])
+        if all(isinstance(entry, str) for entry in platforms):
+            _set_cuda(_table(self._feature(feature), "system-requirements"), major)
+            return
+        own = [
+            n
+            for n, entry in enumerate(platforms)
+            if subdir == (entry if isinstance(entry, str) else entry.get("platform", entry.get("name")))
+        ]
+        if not own:
+            raise DoctorError(f"the manifest has no platform for {subdir}")
+        # Beside a platform with a GPU, the others are meant for machines that have none.
+        number = next(
+            (n for n in own if not isinstance(platforms[n], str) and "cuda" in platforms[n]), own[0]
+        )
+        if isinstance(platforms[number], str):
+            platforms[number] = _inline({"platform": subdir})
+        _set_cuda(platforms[number], major)
 
     def _set_uv_source(self, package: str, index: str | None, place: dict[str, str]) -> None:
         sources = _table(self.settings, "sources")
@@ -114,7 +163,7 @@ def edited_manifest(file: str, tool: str) -> Iterator[Manifest]:
     try:
         old = path.read_bytes()
         document = tomlkit.parse(old.decode("utf-8-sig").replace("\r\n", "\n"))
-        yield Manifest(document if path.name == "pixi.toml" else _table(document, "tool", tool), tool)
+        yield Manifest(document, tool, path.name == "pixi.toml")
         text = tomlkit.dumps(document).replace("\n", "\r\n" if b"\r\n" in old else "\n")
         tomlkit.parse(text)  # nothing is written that would not open again
         replace_content(path, text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"))
@@ -143,6 +192,13 @@ def _add(table: Table, key: str, requirement: str) -> None:
     items = table.setdefault(key, tomlkit.array())
     if requirement not in items:
         items.append(requirement)
+
+
+def _set_cuda(table: Table, major: int) -> None:
+    """A release of that major stays, as does the GPU's architecture beside it."""
+    table, key = (table["cuda"], "driver") if isinstance(table.get("cuda"), dict) else (table, "cuda")
+    if major_of(str(table.get(key, ""))) != major:
+        table[key] = str(major)
 
 
 def _own_entries(entries: list[Table], place: dict[str, str]) -> list[Table]:

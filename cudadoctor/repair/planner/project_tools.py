@@ -1,6 +1,6 @@
 """The commands of uv, Poetry, PDM and pixi. Each names its project, so that it works from any folder.
 
-No tool has a command that adds a constraint, and only Poetry one that ties an index to a package. Those edits
+No tool has a command that adds a constraint, and only Poetry one that ties an index to a package. Such edits
 are `cudadoctor edit-project`.
 """
 
@@ -25,6 +25,7 @@ from cudadoctor.repair.planner.project_edits import Edits
 class ProjectTool(ABC):
     project: Project
     environment: Environment
+    keeps_old_extras = False  # its `add` of pkg[cu12] leaves pkg[cu13] in the manifest
 
     @abstractmethod
     def words(self, verb: str, *more: str) -> Words: ...
@@ -54,6 +55,14 @@ class ProjectTool(ABC):
         for entry in edits.added:
             was_tied = any(old.index for old in edits.replaced if old.name == entry.name)
             yield from self.tie(entry) if entry.index or was_tied else ()
+        for entry in edits.added:
+            olds = (old for old in edits.replaced if (old.name, old.section) == (entry.name, entry.section))
+            if self.keeps_old_extras and any(set(old.extras) - set(entry.extras) for old in olds):
+                wanted = replace(entry, specifier="", marker="").requirement
+                words = self.own(
+                    "--set-extras", wanted, *_place(entry.section), manifest=entry.section.manifest
+                )
+                yield self.command("require", words, replace(entry, specifier="", marker=""))
         for entries in _grouped(edits.added):
             yield self.command("require", self.change("add", entries), *entries)
 
@@ -71,9 +80,8 @@ class ProjectTool(ABC):
 
     def tie(self, entry: Declared) -> Iterator[ToolCommand]:
         section = entry.section
-        options = ("--extra" if section.kind == "extra" else "--group", section.name) if section.name else ()
         index = ("--index", entry.index) if entry.index else ()
-        words = self.own("--source", entry.name, *index, *options, manifest=section.manifest)
+        words = self.own("--source", entry.name, *index, *_place(section), manifest=section.manifest)
         yield self.command("tie", words, entry)
 
     def own(self, *words: str, manifest: str | None = None) -> Words:
@@ -82,6 +90,8 @@ class ProjectTool(ABC):
 
 
 class Uv(ProjectTool):
+    keeps_old_extras = True
+
     def words(self, verb: str, *more: str) -> Words:
         return ("uv", verb, "--project", self.project.folder, *more)
 
@@ -169,6 +179,8 @@ class Poetry(_LocksAtEachEdit):
 
 
 class Pdm(_LocksAtEachEdit):
+    keeps_old_extras = True
+
     def words(self, verb: str, *more: str) -> Words:
         return ("pdm", verb, "--project", self.project.folder, *more)
 
@@ -227,9 +239,8 @@ class Pixi(ProjectTool):
             if entry.manager == "conda" and (
                 major := re.search(r"cuda(?:-version=)?(\d\d)", entry.requirement)
             ):
-                words = self.words(
-                    "workspace", "system-requirements", "add", *_feature(entry.section), "cuda", major[1]
-                )
+                # pixi's own command for this changed with 0.71, and the manifest's older form still holds.
+                words = self.own("--cuda", major[1], *_feature(entry.section))
                 yield ToolCommand("pixi", "driver", cuda_major=int(major[1]), command=words)
                 break
 
@@ -266,6 +277,10 @@ def _arguments(verb: str, entries: Sequence[Declared]) -> list[str]:
 
 def _names(sections: Iterable[Section], *kinds: str) -> list[str]:
     return list(dict.fromkeys(section.name for section in sections if section.kind in kinds))
+
+
+def _place(section: Section) -> Words:
+    return ("--extra" if section.kind == "extra" else "--group", section.name) if section.name else ()
 
 
 def _feature(section: Section) -> Words:
