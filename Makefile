@@ -7,7 +7,7 @@ RUNTIME := .venv/.doctor-only
 DEV := .venv/.dev
 TARGET := $(if $(FOR_PYTHON),--python $(FOR_PYTHON)) $(if $(MACHINE),--machine $(MACHINE))
 
-.PHONY: run test lint demo docs builds fuzz bench bundle gpu-kit test-gpu test-tools test-stacks test-docker test-windows test-cluster
+.PHONY: run test lint demo docs builds pins fuzz bench bundle gpu-kit test-gpu test-tools test-stacks test-docker test-windows test-cluster
 
 run: $(RUNTIME)
 	@$(BIN)/cudadoctor check $(ARGS)
@@ -31,7 +31,10 @@ docs: $(DEV)
 	$(BIN)/python scripts/picture.py
 
 builds: $(DEV)
-	$(BIN)/python scripts/refresh_builds.py $(ARGS)
+	$(BIN)/python -m scripts.refresh_builds $(ARGS)
+
+pins: $(DEV)
+	$(BIN)/python -m scripts.refresh_pins $(ARGS)
 
 fuzz: $(DEV)
 	$(BIN)/python -m pip install -q --disable-pip-version-check atheris

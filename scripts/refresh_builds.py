@@ -14,7 +14,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,6 +26,7 @@ from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.distributions.requirements import written_name
 from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
 from cudadoctor.model.values import major_of, minor_series, release, satisfies
+from scripts.refresh_pins import files_on
 
 ROOT = Path(__file__).parents[1]
 RECORD = ROOT / "tests/rules/published.json"
@@ -43,12 +43,8 @@ TORCH_MATRIX = "torch's matrix"
 
 def releases_on(index: str, package: str) -> dict[str, dict[str, list[str]]]:
     """Return the final releases with a wheel that is not yanked."""
-    accept = {"Accept": "application/vnd.pypi.simple.v1+json"}
-    request = urllib.request.Request(f"{index.rstrip('/')}/{package}/", headers=accept)
-    with urllib.request.urlopen(request, timeout=120) as answer:
-        files = [file for file in json.load(answer)["files"] if file["filename"].endswith(".whl")]
     found: dict[str, dict[str, set[str]]] = {}
-    for file in (listed for listed in files if not listed.get("yanked")):
+    for file in files_on(index, package):
         _, version, _, tags = parse_wheel_filename(file["filename"])
         allowed = [python for python in PYTHONS if satisfies(python, file.get("requires-python") or "")]
         for target, pattern in TARGETS.items():

@@ -18,7 +18,7 @@ import msgspec
 from cudadoctor.model.tables.cuda import CudaTables
 
 BUILT_IN = Path(importlib.import_module("cudadoctor.rules").__path__[0])
-_TABLES = ("releases", "architectures", "components", "searches", "ecosystem", "toolchains")
+_TABLES = ("releases", "architectures", "components", "searches", "ecosystem", "toolchains", "pins")
 
 
 def read_built_in(path: Path) -> Any:

@@ -36,15 +36,14 @@ def resolve(
     ] = None,
 ) -> None:
     """Find the newest versions that fit the driver and GPU. Asks the index, and changes nothing."""
-    requested, target = read_requested(specs or (), files or ()), target_of(options)
+    target = target_of(options)
+    requested = read_requested(specs or (), files or (), target.platform)
     with terminal.progress() as progress:
         here = workflow.check(
             replace(options, quick=True, python=None, platform=None, check_for=()), progress
         )
         judge = workflow.judge_of(options)
-        resolution = repair.resolve(
-            requested, target, here.facts, judge, lambda it: progress(progress_text(it))
-        )
+        resolution = repair.resolve(requested, target, here, judge, lambda it: progress(progress_text(it)))
     if format == "json":
         terminal.write_json(resolution_document(resolution))
     elif format == "text":

@@ -226,7 +226,8 @@ class Severities:
 
     def with_purpose(self, requirement: Requirement) -> Requirement:
         """Return an optional dependency as a vital one, where --for names something that needs it."""
-        if self._is_requested and not requirement.installed and requirement.name in self._for_purposes:
+        is_for_a_purpose = not requirement.installed and requirement.name in self._for_purposes
+        if self._is_requested and (is_for_a_purpose or requirement.severity == "info"):
             return replace(requirement, severity="error")
         return requirement
 

@@ -2,6 +2,7 @@
 
 A project often offers builds side by side, such as the extras `cpu`, `cu126` and `cu130`. So a fault of one
 is only a note where another selection has a build of the same framework that is better on this target.
+That does not excuse the GPU build that a default group brings, since everyone gets it unasked.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.values import SEVERITIES
 
 
-def merged(by_label: Mapping[str, Diagnosis]) -> Diagnosis:
+def merged(by_label: Mapping[str, Diagnosis], adds_defaults_to: Mapping[str, str]) -> Diagnosis:
     with_frameworks = {
         label: diagnosis for label, diagnosis in by_label.items() if diagnosis.facts.frameworks
     }
@@ -27,7 +28,12 @@ def merged(by_label: Mapping[str, Diagnosis]) -> Diagnosis:
     labels_of: dict[Finding, list[str]] = {}
     for label, diagnosis in with_frameworks.items():
         for finding in diagnosis.findings:
-            weighed = _weighed(_located(finding, diagnosis), label, diagnosis, rivals)
+            weighed = _located(finding, diagnosis)
+            if not (
+                label in adds_defaults_to
+                and _is_brought(finding, diagnosis, by_label[adds_defaults_to[label]])
+            ):
+                weighed = _weighed(weighed, label, diagnosis, rivals)
             labels_of.setdefault(weighed, []).append(label)
     findings = [_labelled(finding, labels, len(by_label)) for finding, labels in labels_of.items()]
     findings.sort(key=lambda finding: (bool(finding.caused_by), SEVERITIES.index(finding.severity)))
@@ -42,6 +48,11 @@ def merged(by_label: Mapping[str, Diagnosis]) -> Diagnosis:
     facts = replace(ranked[0].facts, frameworks=tuple(frameworks.values()))
     checks = dict.fromkeys(check for diagnosis in ranked for check in diagnosis.checks)
     return Diagnosis(facts, tuple(findings), tuple(checks), ranked[0].gaps)
+
+
+def _is_brought(finding: Finding, selection: Diagnosis, without_defaults: Diagnosis) -> bool:
+    own, before = (diagnosis.facts.framework(finding.subject) for diagnosis in (selection, without_defaults))
+    return bool(own and own.backend != "cpu" and (before is None or _build(before) != _build(own)))
 
 
 def _has_cpu_build(diagnosis: Diagnosis) -> bool:

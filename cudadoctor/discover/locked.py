@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from cudadoctor.discover.locked_builds import LockedBuild, LockedPackages
+from cudadoctor.discover.locked_builds import LockedBuild, LockedPackages, Sign
 from cudadoctor.distributions.locks.records import PLATFORMS, Lock, Selection, Target, subdir_of
-from cudadoctor.distributions.requirements import known_bounds
+from cudadoctor.distributions.requirements import declared_on, known_bounds, written_name
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts, Gap
 from cudadoctor.model.facts.driver import Driver
@@ -39,7 +39,7 @@ def target_of(options: Options) -> Target:
 
 def locked_facts(lock: Lock, selection: Selection, driver: Driver, tables: CudaTables) -> Facts:
     packages = LockedPackages(selection.packages, tables)
-    frameworks = _frameworks(packages, lock.environment, tables)
+    frameworks = _frameworks(packages, lock.environment, driver, tables)
     unjudged = [name for name in lock.unpinned if _is_judged(name, tables)]
     gap = f"{', '.join(unjudged)} has no single version in this file; `cudadoctor resolve -r FILE` finds one"
     return Facts(
@@ -58,12 +58,13 @@ def locked_facts(lock: Lock, selection: Selection, driver: Driver, tables: CudaT
 
 def _is_judged(name: str, tables: CudaTables) -> bool:
     return any(
-        name in spec.conda or re.fullmatch("|".join(spec.packages), name) for spec in tables.frameworks
+        name in (*spec.conda, *spec.conda_metapackages) or re.fullmatch("|".join(spec.packages), name)
+        for spec in tables.frameworks
     )
 
 
 def _frameworks(
-    packages: LockedPackages, environment: Environment, tables: CudaTables
+    packages: LockedPackages, environment: Environment, driver: Driver, tables: CudaTables
 ) -> tuple[Framework, ...]:
     known = []
     for spec in tables.frameworks:
@@ -77,22 +78,34 @@ def _frameworks(
                 LockedBuild(spec, [variant, *companions], packages, environment, tables)
                 for variant in variants
             ]
-            build = max(builds, key=lambda build: build.sign.backend == "cuda")
+            build = max(builds, key=lambda build: _stakes(build.sign, driver, tables))
             known.append(_framework(build, [*variants, *companions]))
     return (*known, *_unlisted(known, packages, environment, tables))
 
 
+def _stakes(sign: Sign, driver: Driver, tables: CudaTables) -> tuple[bool, bool, bool, int]:
+    """The order in which to judge rival builds. Any may be installed last, so one that cannot run counts."""
+    major = major_of(sign.version) or 0
+    architectures = filter(None, (tables.architecture(gpu.capability) for gpu in driver.gpus))
+    is_too_new = major > (major_of(driver.cuda) or major)
+    lacks_a_gpu = bool(major) and not all(known.is_in_major(major) for known in architectures)
+    return sign.backend == "cuda", is_too_new, lacks_a_gpu, major
+
+
 def _variants_of(spec: FrameworkSpec, packages: LockedPackages) -> list[Package]:
-    from_conda = [
-        package for package in map(packages.named, spec.conda) if package and package.manager == "conda"
-    ]
+    from_conda = packages.of_conda(spec.conda) or packages.of_conda(spec.conda_metapackages)
     return from_conda or [package for package in packages.matching(spec.packages) if package.manager == "pip"]
 
 
 def _framework(build: LockedBuild, variants: Sequence[Package], *, known: bool = True) -> Framework:
     spec, (package, *companions), sign = build.spec, build.own, build.sign
     images = tuple(map(Image, build.architectures)) if sign.backend == "cuda" else ()
-    bounds = known_bounds(spec, package.version, companions, build.packages.named)
+    bounds: list[Requirement] = []
+    if "*" not in package.version:
+        bounds += known_bounds(spec, package.version, companions, build.packages.exactly)
+        bounds += _pairing(spec, package, build.packages)
+        broken = {bound.name for bound in bounds if not bound.met}
+        bounds += [pin for pin in _broken_pins(build) if pin.name not in broken]
     return Framework(
         name=spec.name,
         package=package,
@@ -106,9 +119,29 @@ def _framework(build: LockedBuild, variants: Sequence[Package], *, known: bool =
         extends=spec.extends,
         variants=tuple(variant.name for variant in variants),
         code=(GpuCode("this build", (Containers(1, images),)),) if images else (),
-        requirements=(*bounds, *_pairing(spec, package, build.packages)),
+        requirements=tuple(bounds),
         carries_cuda=spec.carries_cuda,
     )
+
+
+def _broken_pins(build: LockedBuild) -> Iterator[Requirement]:
+    """The requirements in the package's metadata that another pin of the file contradicts."""
+    package, packages, tables = build.own[0], build.packages, build.tables
+    if not (build.is_from_pypi or (build.label and build.sign.backend == "cuda")):
+        return  # a CPU or vendor's build has other requirements
+    names = list(map(written_name, package.requires))
+    for pin in declared_on(package.requires, names, build.environment):
+        other = packages.exactly(pin.name)
+        if other is None or other.manager != "pip" or satisfies(other.version, pin.specifier):
+            continue
+        if tables.is_infrastructure(pin.name) and not build.is_from_pypi:
+            continue
+        if not packages.entries[other].is_solved:
+            reason = f"{package.label} declares that, so no installer resolves these pins"
+            yield Requirement(pin.name, pin.specifier, other, False, "error", reason)
+        elif re.fullmatch(tables.gpu_packages.pins, pin.name):
+            reason = f"{package.label} declares that, and the lock overrides it"
+            yield Requirement(pin.name, pin.specifier, other, False, "warning", reason)
 
 
 def _pairing(spec: FrameworkSpec, addon: Package, packages: LockedPackages) -> Iterator[Requirement]:

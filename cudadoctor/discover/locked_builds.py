@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cudadoctor.distributions.locks.records import Locked
-from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Backend, Role
 from cudadoctor.model.facts.packages import Package
@@ -21,6 +21,10 @@ from cudadoctor.model.values import major_of, minor_series, satisfies
 class LockedPackages:
     def __init__(self, locked: Sequence[Locked], tables: CudaTables) -> None:
         self._tables = tables
+        # No verdict may depend on the order of the file's lines.
+        locked = sorted(
+            _installed(locked, tables), key=lambda entry: (entry.name, entry.manager, entry.version)
+        )
         self.has_edges = any(entry.needs for entry in locked)
         dependents: dict[str, list[str]] = defaultdict(list)
         for entry in locked:
@@ -33,8 +37,10 @@ class LockedPackages:
                 entry.manager,
                 entry.file,
                 entry.build,
+                requires=tables.pins_of(entry.name, entry.version) if entry.manager == "pip" else (),
                 required_by=tuple(dependents.get(entry.name, ())),
                 line=entry.line,
+                from_makers=bool(self.labels_offered(entry)),
             ): entry
             for entry in locked
             if entry.version
@@ -44,6 +50,31 @@ class LockedPackages:
 
     def named(self, name: str | None) -> Package | None:
         return self._named.get(name or "")
+
+    def exactly(self, name: str) -> Package | None:
+        """The package, if the file gives its whole version."""
+        package = self.named(name)
+        return package if package and "*" not in package.version else None
+
+    def of_conda(self, names: Iterable[str]) -> list[Package]:
+        return [package for package in map(self.named, names) if package and package.manager == "conda"]
+
+    def labels_offered(self, entry: Locked) -> list[str]:
+        """The labels that its indexes and pages are named for. An installer prefers the first."""
+        return sorted(filter(None, map(self._label_of, (*entry.indexes, *entry.links))), reverse=True)
+
+    def may_be_any_build(self, package: Package) -> bool:
+        """Whether a page of links, which cannot be read offline, may offer another build than PyPI's."""
+        pages = self._tables.build_names.add_on_pages
+        return any(
+            not (self._label_of(link) or re.search(pages, link)) for link in self.entries[package].links
+        )
+
+    def _label_of(self, address: str) -> str | None:
+        names = self._tables.build_names
+        folder = re.search(names.folder, address)
+        is_label = folder and any(re.fullmatch(pattern, folder[1]) for pattern in names.labels.values())
+        return folder[1] if folder and is_label else None
 
     def matching(self, patterns: Sequence[str]) -> list[Package]:
         pattern = re.compile("|".join(patterns))
@@ -56,6 +87,16 @@ class LockedPackages:
         if metapackage and metapackage.name in names:
             names += self.entries[metapackage].needs or ()
         return list(filter(None, map(self.named, names)))
+
+
+def _installed(locked: Sequence[Locked], tables: CudaTables) -> list[Locked]:
+    """The entries, less the constraints on what none of the others is known to require."""
+    constraints = {entry.name: entry for entry in locked if entry.is_constraint}
+    taken = [entry for entry in locked if not entry.is_constraint]
+    for entry in taken if constraints else ():
+        names = [*map(written_name, tables.pins_of(entry.name, entry.version)), *(entry.needs or ())]
+        taken += [constraints.pop(name) for name in dict.fromkeys(names) if name in constraints]
+    return taken
 
 
 class Sign(NamedTuple):
@@ -85,26 +126,33 @@ class LockedBuild:
     @property
     def architectures(self) -> tuple[int, ...]:
         """The build's GPU architectures, on x86_64 only: some rows for Arm list just a part."""
-        row = self._row(self.spec, self.own[0].version, self._label)
+        row = (
+            self._row(self.spec, self.own[0].version, self.label) if self.label or self.is_from_pypi else None
+        )
         return row.architectures if row and self.environment.machine == "x86_64" else ()
 
     @property
-    def _label(self) -> str:
+    def label(self) -> str:
         """The build's label, such as cu124: from its version, or from its maker's index in the file."""
         package = self.own[0]
-        maker = self.tables.framework(self.spec.extends if self.spec.pairs else self.spec.name)
-        if "+" in package.version or maker is None or not any(row.index for row in maker.builds):
+        if "+" in package.version or self._maker is None:
             return package.version.partition("+")[2]
         version = self._parent_series or package.version
-        for index in self.packages.entries[package].indexes:
-            label = index.rstrip("/").rpartition("/")[2]
-            rows = [row for row in maker.builds if row.index and row.index.endswith(f"/{label}")]
-            is_label = any(
-                re.fullmatch(pattern, label) for pattern in self.tables.build_names.labels.values()
-            )
-            if is_label and (not rows or any(satisfies(version, row.available) for row in rows)):
+        for label in self.packages.labels_offered(self.packages.entries[package]):
+            rows = [row for row in self._maker.builds if row.index and row.index.endswith(f"/{label}")]
+            if not rows or any(satisfies(version, row.available) for row in rows):
                 return label
         return ""
+
+    @property
+    def _maker(self) -> FrameworkSpec | None:
+        """The framework whose makers' index has builds of this package."""
+        maker = self.tables.framework(self.spec.extends if self.spec.pairs else self.spec.name)
+        return maker if maker and any(row.index for row in maker.builds) else None
+
+    @property
+    def is_from_pypi(self) -> bool:
+        return not (self.label or (self._maker and self.packages.may_be_any_build(self.own[0])))
 
     @property
     def _parent_series(self) -> str | None:
@@ -117,13 +165,15 @@ class LockedBuild:
     def _labels(self) -> Iterator[Sign]:
         names = self.tables.build_names
         for package in self.own:
-            label = self._label if package is self.own[0] else package.version.partition("+")[2]
+            label = self.label if package is self.own[0] else package.version.partition("+")[2]
             known = list(
                 _signs(names.labels, label, f"{package.name} {package.version.partition('+')[0]}+{label}")
             )
             # Any other label marks a vendor's build, of which the tables know nothing.
             yield from known or ([Sign("unknown", evidence=package.label)] if label else [])
-            yield from _signs(names.conda_builds, package.build, f"{package.label} {package.build}")
+            yield from _signs(
+                names.conda_builds, package.build.replace("*", "_"), f"{package.label} {package.build}"
+            )
 
     def _markers(self) -> Iterator[Sign]:
         for marker in self.spec.build:
@@ -145,12 +195,12 @@ class LockedBuild:
         package = self.own[0]
         needed = self.packages.needed_by(self.own)
         if package.manager == "conda":
-            is_tied = self.spec.cuda_from or (self.spec.role == "gpu" and not self.packages.has_edges)
-            for pin in filter(None, map(self.packages.named, self.tables.packages.conda_pins)):
-                if pin in needed or (is_tied and not self.spec.extends):
-                    yield Sign("cuda", str(major_of(pin.version)), pin.label)
+            yield from self._of_conda(needed)
             return
-        if self.spec.plain_release and not self._label:
+        if not (self.label or self.is_from_pypi):
+            yield from self._of_wheels(needed, "cudart", minor=True)
+            return
+        if self.spec.plain_release and not self.label:
             yield Sign(self.spec.plain_release, None, f"the release of {package.label} for this platform")
         if self.spec.extends:
             yield from self._of_paired_framework()
@@ -166,6 +216,31 @@ class LockedBuild:
             yield from (
                 Sign("cuda", str(major), f"it requires {wheel.label}") for major, wheel in majors.items()
             )
+
+    def _of_conda(self, needed: Sequence[Package]) -> Iterator[Sign]:
+        spec, packages = self.spec, self.packages
+        choosing = {**spec.conda_switches, **spec.conda_metapackages}
+        for package in sorted(
+            packages.of_conda(choosing), key=lambda package: choosing[package.name] != "cpu"
+        ):
+            backend = choosing[package.name]
+            is_cudas = backend == "cuda" and package.name in spec.conda_switches
+            if backend != "unknown":
+                yield Sign(
+                    backend, self._lowest_major(package) if is_cudas else None, f"the file has {package.name}"
+                )
+        # Where the solver has yet to choose the build, it follows the CUDA that the file asks for.
+        is_open = not self.own[0].build or "*" in self.own[0].build
+        follows = spec.role == "gpu" or (is_open and spec.role == "either")
+        is_tied = not spec.extends and (spec.cuda_from or (follows and not packages.has_edges))
+        table = self.tables.packages
+        for pin in packages.of_conda(table.conda_releases if is_open else table.conda_pins):
+            if (pin in needed or is_tied) and (major := self._lowest_major(pin)):
+                yield Sign("cuda", major, pin.label)
+
+    def _lowest_major(self, package: Package) -> str | None:
+        major = major_of(package.version) or major_of(self.packages.entries[package].at_least)
+        return str(major) if major else None
 
     def _of_wheels(self, packages: Sequence[Package], component: str, *, minor: bool) -> Iterator[Sign]:
         for major, release in sorted(self.tables.components[component].releases.items(), reverse=True):

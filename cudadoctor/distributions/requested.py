@@ -27,7 +27,7 @@ class Requested:
     skipped_extras: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)  # by manifest
 
 
-def read_requested(specs: Sequence[str], paths: Sequence[str]) -> Requested:
+def read_requested(specs: Sequence[str], paths: Sequence[str], platform: str) -> Requested:
     requested = Requested()
     for spec in specs:
         try:
@@ -39,7 +39,7 @@ def read_requested(specs: Sequence[str], paths: Sequence[str]) -> Requested:
         if path.lower().endswith(".toml"):
             _add_project(requested, path)
         elif re.search(r"(?m)^dependencies:", text):
-            file = read_environment_file(path, text)
+            file = read_environment_file(path, text, platform)
             requested.conda += [line.text for line in file.conda]
             requested.channels += [channel for channel in file.channels if channel != "nodefaults"]
             _add_lines(requested, file.pip)
@@ -52,13 +52,11 @@ def read_requested(specs: Sequence[str], paths: Sequence[str]) -> Requested:
 
 def _add_lines(requested: Requested, lines: Iterable[Line]) -> None:
     for line in with_includes(lines):
-        constraints = re.fullmatch(r"(?:-c|--constraint)[ =]*([^:]+)", line.text)
-        if requirement := parsed(line):
+        # An address keeps its variables, which uv expands, since they are often secrets.
+        if requirement := parsed(line if "://" in line.text else line.expanded()):
             requested.wheels.append(str(requirement))
-        elif constraints:
-            requested.options.append(
-                "-c " + os.path.abspath(os.path.join(os.path.dirname(line.file), constraints[1]))
-            )
+        elif line.constraints_path:
+            requested.options.append(f"-c {os.path.abspath(line.constraints_path)}")
         elif line.is_option and not re.match(r"-e|--editable|--require-hashes", line.text):
             requested.options.append(line.text)
         else:

@@ -212,9 +212,11 @@ def known_bounds(
     """Yield the bounds that a framework's file in rules/frameworks states, and its metadata does not."""
     for fault in spec.known_faults:
         other = named(fault.package)
-        if other and satisfies(version, fault.versions):
-            met = satisfies(other.version, fault.needs)
-            yield Requirement(other.name, fault.needs, other, met, fault.severity, fault.reason)
+        if (other or fault.source) and satisfies(version, fault.versions):
+            met = bool(other and satisfies(other.version, fault.needs))
+            yield Requirement(
+                fault.package, fault.needs, other, met, fault.severity, fault.reason, fault.source
+            )
     for companion in companions:
         for pattern, leader_name in spec.in_step.items():
             leader = named(leader_name) if re.fullmatch(pattern, companion.name) else None

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -17,11 +18,14 @@ from cudadoctor.errors import DoctorError
 
 MAX_BYTES = 64 << 20
 _MAX_DEPTH = 32
-# A lock's lists of files are nine tenths of it, and say nothing that is judged.
+# A lock's lists of files are nine tenths of it, and only their names are of use.
 _FILE_ROW = re.compile(r'(?m)^ +\{ ?(?:url|file) = "[^\n]*\},$')
 T = TypeVar("T")
 _COMMENT = re.compile(r"(?:^|\s)#(.*)")
 _INCLUDE = re.compile(r"(?:-r|--requirement)[ =]*(.+)")
+_CONSTRAINTS = re.compile(r"(?:-c|--constraint)[ =]*(.+)")
+_LINKS = re.compile(r"(?:-f|--find-links)[ =]*(.+)")
+_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 _INDEX = re.compile(r"(?:-i|--index-url|--extra-index-url)[ =]*(\S+)")
 
 
@@ -50,9 +54,17 @@ class TomlFile:
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise DoctorError(f"{self.path}: not valid TOML: {error}") from None
 
-    def lines_of(self, table: str) -> list[int]:
-        """Return the first line inside each `[[table]]`, where a lock has the package's name."""
-        return [n + 2 for n, line in enumerate(self.text.split("\n")) if line.strip() == f"[[{table}]]"]
+    def entries_of(self, table: str) -> Iterator[tuple[int, str]]:
+        """Yield the first line inside each `[[table]]`, where a lock has the package's name, and its text.
+
+        It goes on without end, for a file that writes its entries as inline tables.
+        """
+        before, *entries = re.split(rf"(?m)^[ \t]*\[\[{table}\]\][ \t]*(?:#.*)?$", self.text)
+        line = before.count("\n") + 2
+        for text in entries:
+            yield line, text
+            line += text.count("\n")
+        yield from repeat((1, ""))
 
 
 def yaml_document(path: str, text: str) -> object:
@@ -90,6 +102,28 @@ class Line(NamedTuple):
         match = _INDEX.fullmatch(self.text)
         return match and match[1].strip("'\"")
 
+    @property
+    def links_address(self) -> str | None:
+        match = _LINKS.fullmatch(self.text)
+        return match and match[1].strip("'\"")
+
+    @property
+    def constraints_path(self) -> str | None:
+        """The file that `-c` names, unless that is an address."""
+        match = _CONSTRAINTS.fullmatch(self.expanded().text)
+        return self.path_of(match[1]) if match and "://" not in match[1] else None
+
+    @property
+    def variables(self) -> list[str]:
+        return _VARIABLE.findall(self.text)
+
+    def expanded(self) -> Line:
+        """Return the line with each `${NAME}` that is set replaced, as pip does. It may hold a secret."""
+        return self._replace(text=_VARIABLE.sub(lambda name: os.environ.get(name[1]) or name[0], self.text))
+
+    def path_of(self, name: str) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(self.file), name.strip("'\"")))
+
 
 def lines_of(path: str, text: str) -> list[Line]:
     """Return the logical lines of a requirements file.
@@ -116,12 +150,16 @@ def with_includes(lines: Iterable[Line], seen: set[str] | None = None) -> Iterat
     """Yield the lines with each `-r FILE` expanded. A file is taken once, so a circle ends."""
     seen = set() if seen is None else seen
     for line in lines:
-        include = _INCLUDE.fullmatch(line.text)
+        include = _INCLUDE.fullmatch(line.expanded().text)
         if include is None:
             yield line
             continue
+        if "://" in include[1]:  # it is not shown, since it may hold a secret
+            raise DoctorError(
+                f"{line.file}:{line.number} includes an address. Save that file, and name the copy"
+            )
         seen.add(os.path.realpath(line.file))
-        path = os.path.normpath(os.path.join(os.path.dirname(line.file), include[1].strip("'\"")))
+        path = line.path_of(include[1])
         if os.path.realpath(path) not in seen:
             seen.add(os.path.realpath(path))
             yield from with_includes(lines_of(path, read_user_text(path)), seen)

@@ -137,6 +137,7 @@ class Resolution(Record, frozen=True):
     lowest_driver: str | None = None  # with which the requirements could be met
     namesake: tuple[str, int] | None = None  # the faulty package's name for a CUDA major that fits
     # Worth knowing:
+    kept: tuple[Package, ...] = ()  # the environment's working frameworks, which the set had to fit
     replaced: tuple[tuple[str, str], ...] = ()  # a requirement, and the GPU build that took its place
     makers_builds: tuple[MakersBuild, ...] = ()
     skipped_lines: tuple[tuple[str, int], ...] = ()  # by file and number; they name no package of an index

@@ -24,6 +24,7 @@ from cudadoctor.model.repairs import PassedOver, Progress, Resolution
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import major_of, minor_series, release, satisfies
 from cudadoctor.repair.index import Resolver
+from cudadoctor.repair.kept import Kept, kept_in
 from cudadoctor.repair.planner.builds import makers_builds
 from cudadoctor.repair.planner.cuda_major import namesake, suits_machine
 from cudadoctor.repair.planner.projects import project_commands
@@ -38,16 +39,21 @@ _TITLE = "what to install"
 def resolve(
     requested: Requested,
     target: Target,
-    here: Facts,
+    examined: Diagnosis,
     judge: Callable[[Facts], Diagnosis],
     progress: Callable[[Progress], None],
 ) -> Resolution:
-    """The newest set that fits. `here` gives the Python, the installer's settings and the driver."""
+    """The newest set that fits. `examined` gives the Python, the installer, the driver and what stays."""
+    here = examined.facts
     own_python = here.environment.python_version
     python = target.python or (own_python if satisfies(own_python, requested.requires_python) else None)
     environment = Target(target.subdir, python).environment(_TITLE, requested.requires_python)
     tables = load_cuda_tables(environment.platform)
     majors = [major for major in reversed(tables.majors) if suits_machine(major, here, tables)]
+    is_for_here = not requested.conda and _is_the_target(here.environment, environment)
+    kept = kept_in(examined, requested.wheels, tables) if is_for_here else Kept()
+    staying = [framework for framework in here.frameworks if framework.package in kept.by_name.values()]
+    in_use = {major_of(framework.cuda) for framework in staying if framework.role != "incidental"}
     with_installer = replace(here.environment, pip=here.environment.pip or Installer("uv", ("uv",)))
 
     progress(Progress("asking"))
@@ -58,22 +64,26 @@ def resolve(
         resolver = Resolver(replace(here, environment=with_installer), workspace)
         results: list[PackageSet | Stopped] = []
         asked: list[list[str]] = []
-        for major in majors or tables.majors[:1]:
+        for major in sorted(majors, key=lambda major: major not in in_use) or tables.majors[:1]:
             wheels = with_gpu_builds(requested.wheels, major, tables)
             if requested.conda or wheels not in asked:
                 asked.append(wheels)
-                request = SetRequest(requested, wheels, major, target, environment, resolver, tables, judge)
+                request = SetRequest(
+                    requested, wheels, major, target, environment, resolver, tables, judge, kept
+                )
                 results.append(_best_set(request, progress))
             if _cost(results[-1]) == (False, False, False):
                 break
         best = min(results, key=_cost)
         if isinstance(best, Stopped):
             nothing = Diagnosis(replace(here, environment=environment, frameworks=(), lock=True), (), ())
-            return Resolution(nothing, False, refusal=best.detail)
-        resolution = _without_a_fit(best, majors) if best.diagnosis.errors else _fit(best, here)
+            resolution = Resolution(nothing, False, refusal=best.detail)
+        else:
+            resolution = _without_a_fit(best, majors) if best.diagnosis.errors else _fit(best, here)
+            resolution = replace(resolution, passed_over=tuple(_passed_over(best)))
     return replace(
         resolution,
-        passed_over=tuple(_passed_over(best)),
+        kept=tuple(framework.package for framework in staying if framework.role != "incidental"),
         skipped_lines=tuple(requested.skipped_lines),
         skipped_extras=tuple(requested.skipped_extras),
     )
@@ -124,9 +134,16 @@ def _fit(chosen: PackageSet, here: Facts) -> Resolution:
     request, facts = chosen.request, chosen.diagnosis.facts
     requested = request.requested
     names = [*map(written_name, requested.conda), *(Dependency(text).name for text in request.wheels)]
-    wanted = tuple(filter(None, map(facts.package, dict.fromkeys([*names, *chosen.holds]))))
-    pins = [chosen.pin(package) for package in facts.packages if package.manager == "pip"]
-    wheel_bytes = request.wheel_bytes(pins, facts.environment) if pins else 0
+    # What requires a package that stays is pinned too, or the installer might take a release that moves it.
+    kept = request.kept.by_name
+    staying = filter(None, (facts.package(package.name) for package in kept.values()))
+    dependents = [name for package in staying for name in package.required_by]
+    more = [name for name in (*request.kept.followers, *chosen.holds, *dependents) if name not in kept]
+    wanted = tuple(filter(None, map(facts.package, dict.fromkeys([*names, *more]))))
+    wheels = [package for package in facts.packages if package.manager == "pip"]
+    pins = [chosen.pin(package) for package in wheels]
+    new = [chosen.pin(package) for package in wheels if package.name not in kept]
+    wheel_bytes = request.wheel_bytes(new, facts.environment) if new else 0
     versions = {framework.name: release(framework.version)[:2] for framework in facts.frameworks}
     builds = makers_builds(facts, request.tables) if any(_passed_over(chosen)) else ()
     # As `conda list --export` writes it.
@@ -152,8 +169,12 @@ def _steps(chosen: PackageSet, wanted: Sequence[Package], here: Facts) -> Iterat
     request, environment = chosen.request, here.environment
     extras = {asked.name: asked.extras for asked in map(Dependency, request.wheels)}
     pins = [
-        chosen.pin(package, extras.get(package.name, ())) for package in wanted if package.manager == "pip"
+        chosen.pin(package, extras.get(package.name, ()))
+        for package in wanted
+        if package.manager == "pip" and (package.name not in request.kept.by_name or extras.get(package.name))
     ]
+    if not (pins or request.requested.conda):
+        return
     options = [
         word for line in request.requested.options for word in without_credentials(line).split(maxsplit=1)
     ]

@@ -12,7 +12,7 @@ from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.discover.locked import locked_facts
 from cudadoctor.distributions.locks.conda import conda_environment
 from cudadoctor.distributions.locks.records import Lock, Locked, Selection, Target
-from cudadoctor.distributions.locks.requirements import pinned
+from cudadoctor.distributions.locks.requirements import Sources, pinned
 from cudadoctor.distributions.requested import Requested
 from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.distributions.user_files import lines_of
@@ -27,6 +27,7 @@ from cudadoctor.model.plans import AfterSuccessor, Fault, Stopped, UnknownCuda
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series, next_series
 from cudadoctor.repair.index import NoIndexError, Resolver
+from cudadoctor.repair.kept import Kept
 from cudadoctor.repair.planner.searches import earlier_release, searches_against
 from cudadoctor.repair.releases import AskIndex, successors_date, uploaded_before
 from cudadoctor.repair.search import Hold, Objection, Trial, UnfitError
@@ -74,6 +75,7 @@ class SetRequest:
     resolver: Resolver
     tables: CudaTables
     judge: Callable[[Facts], Diagnosis]
+    kept: Kept
     searches = ()
 
     def resolve(self, holds: Mapping[str, Hold]) -> PackageSet:
@@ -86,7 +88,8 @@ class SetRequest:
             packages, conda_bytes = self._from_conda([*self.conda_specs, *held("conda")])
             environment = conda_environment(environment.prefix, packages, self.target)
         if self.wheels:
-            packages += self._beside_conda(self._from_index(self.wheels, held("pip"), environment), packages)
+            wheels = self._from_index([*self.wheels, *self._installed], held("pip"), environment)
+            packages += self._beside_conda(list(map(self._as_installed, wheels)), packages)
         return PackageSet(self, holds, packages, environment, conda_bytes)
 
     def version_in(self, candidate: PackageSet, package: str) -> str:
@@ -130,6 +133,18 @@ class SetRequest:
     def conda(self) -> Words:
         return conda_program(self.resolver.facts.environment)
 
+    @cached_property
+    def _installed(self) -> list[str]:
+        return [*self.kept.followers, *self.kept.as_requirements(self.resolver.workspace.prefix / "kept")]
+
+    def _as_installed(self, wheel: Locked) -> Locked:
+        own = self.kept.by_name.get(wheel.name)
+        if own is None:
+            return wheel
+        return wheel._replace(
+            name=own.name, version=own.version, manager=own.manager, build=own.build, indexes=(), links=()
+        )
+
     def _unknown_builds(self, candidate: PackageSet) -> Iterator[Objection]:
         """The releases that the tables lack, just below others that do not fit. They may well be alike."""
         facts = candidate.diagnosis.facts
@@ -149,7 +164,9 @@ class SetRequest:
         for framework in filter(None, (facts.package(name, "pip") for name in sorted(base_packages(facts)))):
             for addon in filter(None, map(facts.package, framework.required_by)):
                 spec = self.tables.framework(addon.name)
-                if addon.name in (*candidate.holds, *parts) or (spec and (spec.pairs or spec.variant)):
+                if addon.name in (*candidate.holds, *parts, *self.kept.by_name) or (
+                    spec and (spec.pairs or spec.variant)
+                ):
                     continue
                 if version := self._release_of_the_time(addon, framework, candidate.environment):
                     bounds, beside = f"<={version}", (framework.name, framework.version)
@@ -192,9 +209,10 @@ class SetRequest:
         except InstallerError as error:
             raise UnfitError(Stopped("unsolvable", error.said)) from error
         packages, _ = pinned(lines_of(on.prefix, text), on)
-        addresses = (line.index_address for line in lines_of("", "\n".join(self.requested.options)))
-        indexes = tuple(filter(None, addresses))
-        return [package._replace(indexes=indexes) for package in packages]
+        sources = Sources.named_in(
+            line.expanded() for line in lines_of("", "\n".join(self.requested.options))
+        )
+        return [sources.offering(package, on)._replace(is_solved=True) for package in packages]
 
     def _from_conda(self, specs: Sequence[str]) -> tuple[list[Locked], int]:
         words = [*(word for channel in self.requested.channels for word in ("--channel", channel)), *specs]

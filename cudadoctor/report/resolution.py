@@ -47,11 +47,11 @@ def resolution_lines(resolution: Resolution) -> Iterator[Line]:
         if finding.severity == "warning" or finding.rule == "image-driver":
             yield from finding_lines(finding)
     size = f", {size_text(resolution.download)} to download" if resolution.download else ""
-    yield [f"{len(facts.packages)} packages{size}."]
+    yield [f"{len(facts.packages)} packages{size}." if resolution.steps else "There is nothing to install."]
     for step in resolution.steps:
         yield [f"{description(step)}:" if step.command else description(step)]
         yield from command_lines(step, facts.environment.platform)
-    yield [("This is judged from the index alpackage. Run `cudadoctor check` after the install.", "dim")]
+    yield [("This is judged from the index alone. Run `cudadoctor check` after the install.", "dim")]
 
 
 def resolution_document(resolution: Resolution) -> Document:
@@ -100,6 +100,9 @@ def _obstacle(resolution: Resolution) -> str:
 
 
 def _notes(resolution: Resolution) -> Iterator[str]:
+    if resolution.kept:
+        labels = ", ".join(package.label for package in resolution.kept)
+        yield f"What works here stays: {labels}. To replace one, ask for another version of it."
     for file, number in resolution.skipped_lines:
         yield f"{file}:{number} is left out, since it names no package of an index."
     for file, extras in resolution.skipped_extras:

@@ -11,6 +11,7 @@ from cudadoctor.diagnose.selections import merged
 from cudadoctor.discover.host.target import declared_driver
 from cudadoctor.discover.locked import locked_facts, target_of
 from cudadoctor.distributions.locks import read_lock
+from cudadoctor.distributions.locks.requirements import require_pins
 from cudadoctor.distributions.locks.selections import judged_names
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
@@ -39,4 +40,9 @@ def check_lock(path: str, options: Options, judge: Callable[[Facts], Diagnosis])
         options.check_for, [one for facts in by_label.values() for one in facts.frameworks]
     )
     diagnoses = {label: judge(replace(facts, check_for=check_for)) for label, facts in by_label.items()}
-    return replace(merged(diagnoses), selections=tuple(diagnoses.values()))
+    bases = {one.label: one.adds_defaults_to for one in lock.selections if one.adds_defaults_to is not None}
+    diagnosis = merged(diagnoses, bases)
+    # An environment.yml can show a fault with no version at all, as by `cpuonly`.
+    if lock.environment.kind == "conda" and not diagnosis.errors:
+        require_pins(path, [package for one in lock.selections for package in one.packages])
+    return replace(diagnosis, selections=tuple(diagnoses.values()))

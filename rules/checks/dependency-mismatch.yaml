@@ -3,7 +3,7 @@ family: package-mismatch
 severity: error
 for_each: requirement
 when: >-
-  requirement.name != parent.package.name and present(requirement.installed)
+  requirement.name != parent.package.name and present(requirement.installed) and not present(requirement.source)
   and (present(requirement.severity) or framework.failed)
 expect: requirement.met
 message: "{framework} needs {requirement.name}{requirement.specifier}, but gets {requirement.installed}."

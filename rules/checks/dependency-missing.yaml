@@ -2,7 +2,7 @@ id: dependency-missing
 family: package-mismatch
 severity: error
 for_each: requirement
-when: present(requirement.severity) or framework.failed
+when: not present(requirement.source) and (present(requirement.severity) or framework.failed)
 expect: present(requirement.installed)
 message: "{framework} needs {requirement.name}, which is not installed."
 why: The package was installed without its dependencies, or one of them was removed afterwards.

@@ -33,6 +33,10 @@ packages:
   bindings: cuda-bindings
   # conda packages that hold the whole toolkit of a CUDA major, under the toolkit's version.
   conda_toolkits: {11: cudatoolkit}
+  # Further conda packages that bring CUDA's runtime, under its version.
+  conda_parts: [cuda, cuda-toolkit, cuda-runtime, cuda-libraries, cuda-cudart, cuda-nvrtc]
+  # Where the builds that name no index are.
+  usual_index: https://pypi.org/simple
   # For a package that takes any major. It runs on more drivers than 13, and on more GPUs than 11.
   preferred_major: 12
 
@@ -87,3 +91,7 @@ build_names:
   # conda-forge writes cuda126, RAPIDS cuda12, and the pytorch channel cuda12.4 or cu124.
   conda_builds: {cuda: '(?:^|_)cu(?:da)?_?(\d\d(?:\.?\d)?(?!\d))?(?![a-z])', rocm: rocm, cpu: '(?:^|_)cpu'}
   packages: {cuda: '-cu(?:da)?-?(1\d)x?(?:-|$)', cpu: -cpu$}
+  # The end of an index's or a page's address, whose group may be such a label: /cu118, /cu118/torch_stable.html.
+  folder: '/([^/]+)(?:/torch[a-z_]*(?:\.html)?|/simple)?/?$'
+  # Pages of links that offer only other packages than torch and its makers' add-ons.
+  add_on_pages: data\.pyg\.org|download\.openmmlab\.com|storage\.googleapis\.com/jax-releases

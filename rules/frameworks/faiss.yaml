@@ -6,6 +6,7 @@ source: >-
 module: faiss
 packages: [faiss, faiss-cpu, faiss-gpu, 'faiss-gpu-cu\d+', faiss-gpu-cuvs]
 conda: [faiss]
+conda_metapackages: {faiss-gpu: cuda, faiss-cpu: cpu}
 companions: [libfaiss, libfaiss-avx2]
 variables: FAISS_(OPT_LEVEL|DISABLE_CPU_FEATURES)|_FAISS_WHEEL_DISABLE_\w+
 wheels_only: faiss-gpu.*

@@ -5,6 +5,7 @@ source: >-
 module: tensorflow
 packages: [tensorflow, tensorflow-cpu, tf-nightly]
 conda: [tensorflow-base]
+conda_metapackages: {tensorflow-gpu: cuda, tensorflow-cpu: cpu, tensorflow: unknown}
 variables: TF_(?!(VAR|TOKEN|CLI)_)\w+  # Terraform shares the prefix
 wheels_only: tensorflow.*
 preloads_libraries: true

@@ -8,6 +8,8 @@ source: >-
 module: torch
 packages: [torch]
 conda: [pytorch]
+conda_metapackages: {pytorch-gpu: cuda, pytorch-cpu: cpu}
+conda_switches: {cpuonly: cpu, pytorch-cuda: cuda}
 variables: (PY)?TORCH_\w+
 wheels_only: torch
 preloads_libraries: true

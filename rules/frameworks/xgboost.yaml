@@ -5,6 +5,7 @@ source: >-
 module: xgboost
 packages: [xgboost, xgboost-cpu, 'xgboost-cu\d+']
 conda: [py-xgboost]
+conda_metapackages: {py-xgboost-gpu: cuda, py-xgboost-cpu: cpu, xgboost: unknown}
 companions: [libxgboost]
 role: either
 carries_cuda: true

@@ -134,6 +134,26 @@ environments:
       - conda: https://example.org/linux-64/python-3.12.9-h1_0.conda
       - conda: https://example.org/linux-64/pytorch-2.11.0-cuda130_mkl_py312_h2_300.conda
 """,
+    "conda-lock.yml": """\
+version: 1
+metadata:
+  platforms: [linux-64, osx-arm64]
+package:
+- name: pytorch
+  version: 2.11.0
+  manager: conda
+  platform: linux-64
+  dependencies:
+    python: '>=3.12,<3.13.0a0'
+  url: https://example.org/linux-64/pytorch-2.11.0-cuda130_mkl_py312_h2_300.conda
+  category: gpu
+- name: pytorch
+  version: 2.11.0
+  manager: conda
+  platform: osx-arm64
+  url: https://example.org/osx-arm64/pytorch-2.11.0-cpu_generic_py312_h2_0.conda
+  category: main
+""",
     "explicit.txt": """\
 # platform: linux-64
 @EXPLICIT

@@ -1,14 +1,21 @@
 """What the rules find in a lock, and the healthy look-alikes."""
 
+import re
 import shlex
+from itertools import permutations
 from pathlib import Path
 
 import pytest
 import yaml
-from lock_files import CUDA_12, CUDA_13, judge, uv_lock, written
+from lock_files import CUDA_12, CUDA_13, judge, uv, uv_lock, written
 from support.environments import doctor
+from support.indexes import publish
+
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.distributions.requirements import Dependency, written_name
 
 V100, H100 = ("--driver", "580", "--gpu", "V100"), ("--driver", "580", "--gpu", "H100")
+X86 = ("--platform", "linux-64")
 JAX = "jax==0.7.0 jaxlib==0.7.0 jax-cuda12-plugin==0.7.0 jax-cuda12-pjrt==0.7.0"
 SIDE_BY_SIDE = """
 [project.optional-dependencies]
@@ -37,11 +44,89 @@ conflicts = [[{ extra = "old" }, { extra = "new" }]]
         ("torch==2.5.1 torchvision==0.21.0", (), ["addon-version-mismatch"]),
         ("torch==2.5.1 torchvision==0.20.1", (), []),
         ("onnxruntime-gpu==1.22.0 onnxruntime==1.22.0", (), ["overlapping-packages"]),
+        ("torch==2.8.0 triton==2.1.0", X86, ["dependency-mismatch"]),
+        ("torch==2.8.0 nvidia-cudnn-cu12==9.1.0.70", X86, ["dependency-mismatch"]),
+        ("torch==2.8.0+cu129 nvidia-cublas-cu12==12.9.1.4 triton==3.4.0", X86, []),
+        ("torch==2.8.0 xformers==0.0.23.post1", X86, ["addon-version-mismatch"]),
+        ("torch==2.8.0+nv25.08 triton==3.3.1", X86, []),
+        ("torch==2.5.0 torchvision==0.20.1", X86, ["addon-version-mismatch"]),
         ("requests==2.32.0", V100, []),
     ],
 )
 def test_pins(pins, target, rules, tmp_path):
     assert judge(written(tmp_path, pins.replace(" ", "\n")), *target).rules == rules
+
+
+@pytest.mark.parametrize(
+    ("pins", "target", "rule"),
+    [
+        ("cupy-cuda12x==14.0.1 cupy-cuda13x==14.0.1", ("--driver", "535"), "driver-too-old"),
+        ("cupy-cuda12x==14.0.1 cupy-cuda13x==14.0.1", V100, "cuda-dropped-gpu"),
+        (
+            "jax==0.7.2 jax-cuda12-plugin==0.7.2 jax-cuda13-plugin==0.7.2",
+            ("--driver", "535"),
+            "driver-too-old",
+        ),
+        ("torch==2.5.1 torch==2.5.1+cpu", (), "cpu-build"),
+    ],
+)
+def test_the_order_of_rival_builds_changes_nothing(pins, target, rule, tmp_path):
+    for order in permutations(pins.split()):
+        result = judge(written(tmp_path, "\n".join(order)), *target)
+        assert (result.returncode, result.rules[0]) == (1, rule)
+
+
+@pytest.fixture(scope="module")
+def recorded_index(tmp_path_factory):
+    """An index whose wheels declare what the real ones do."""
+    folder, tables = tmp_path_factory.mktemp("recorded-index"), load_cuda_tables("linux")
+    for name in ("torch", "torchvision", "torchaudio", "vllm", "xformers"):
+        for version in {version for versions in tables.pins[name].values() for version in versions}:
+            requires = tables.pins_of(name, version)
+            publish(folder, name, version, requires=requires)
+    for pin in map(Dependency, tables.pins["torch"]):
+        for operator, version in pin.bounds:
+            if operator in ("==", ">=", "~="):
+                publish(folder, pin.name, version.removesuffix(".*"))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("pins", "target"),
+    [
+        ("torch==2.8.0 triton==2.1.0", ()),
+        ("torch==2.8.0 xformers==0.0.23.post1", ()),
+        ("torch==2.8.0 xformers==0.0.32.post2 vllm==0.6.6", ()),
+        ("torch==2.11.0 triton==3.6.0 torchvision==0.26.0 cuda-bindings==13.2.0", ("--driver", "535")),
+        (
+            "torch==2.5.1 triton==3.1.0 xformers==0.0.28.post3 vllm==0.6.6 nvidia-cublas-cu12==12.4.5.8",
+            ("--driver", "580", "--gpu", "RTX 5090"),
+        ),
+    ],
+)
+def test_the_advice_installs_and_passes(pins, target, recorded_index, tmp_path):
+    lines = {written_name(pin): pin for pin in pins.split()}
+    before = judge(written(tmp_path, "\n".join(lines.values())), *target, *X86)
+    assert before.returncode == 1
+    for step in (step["description"] for finding in before.roots for step in finding["steps"]):
+        if step.startswith("Remove"):
+            lines = {name: pin for name, pin in lines.items() if name not in re.split("[ ,]+", step)}
+        lines |= {written_name(pin): pin for pin in re.findall(r"[\w-]+==[\w.]*\w", step)}
+    file = written(tmp_path, "\n".join(lines.values()))
+    uv(tmp_path, recorded_index, "pip", "compile", file, "--python-platform", "x86_64-manylinux_2_35")
+    after = judge(file, *target, *X86)
+    assert (after.returncode, after.rules) == (0, [])
+
+
+def test_xformers_without_its_kernels(tmp_path):
+    for placeholder in ("", "mslk==0.0.0"):
+        file = written(tmp_path, f"torch==2.11.0\nxformers==0.0.36\n{placeholder}")
+        unasked = judge(file)
+        assert unasked.rules == [] and "mslk" in unasked.note("dependency-elsewhere")
+        asked = judge(file, "--for", "xformers")
+        assert (asked.returncode, asked.rules) == (1, ["dependency-elsewhere"])
+    real = written(tmp_path, "torch==2.11.0\nxformers==0.0.36\nmslk==1.1.0+cu130")
+    assert judge(real, "--for", "xformers").rules == []
 
 
 def test_two_majors_that_write_one_folder(tmp_path):

@@ -3,9 +3,11 @@
 import subprocess
 
 import pytest
-from lock_files import CUDA_12, judge, uv_variables, written
+from lock_files import CUDA_12, judge, uv, uv_variables, written
 from support.environments import clean_variables, doctor
 from support.indexes import publish, serving
+
+TORCH_FILES = {"torch/version.py": "cuda = '12.8'\n"}
 
 
 @pytest.fixture
@@ -60,6 +62,44 @@ def test_a_release_that_the_tables_lack_is_not_taken_for_a_fit(resolve, tmp_path
     address = (tmp_path / "index").as_uri()
     result = resolve("onnxruntime-gpu", "--driver", "550", "--format", "json", address=address)
     assert wanted(result) == {"onnxruntime-gpu": "1.26.0"}
+
+
+@pytest.fixture
+def install(env, tmp_path):
+    def run(name, version, files=None, requires=()):
+        publish(tmp_path / "own", name, version, files, requires)
+        words = ["--no-deps", "--python", env.prefix, f"{name}=={version}"]
+        uv(tmp_path, tmp_path / "own", "pip", "install", *words)
+
+    return run
+
+
+@pytest.mark.parametrize("version", ["2.10.0", "2.10.0+cu128"])
+def test_a_working_framework_stays(version, resolve, install, index, env, tmp_path):
+    install("torch", version, TORCH_FILES)
+    result = resolve("torchaudio", "--driver", "580", "--format", "json")
+    assert wanted(result) == {"torchaudio": "2.10.0"}
+    assert f"stays: torch {version}." in result.json["notes"][0]
+    (command,) = result.json["commands"]
+    variables = clean_variables(**uv_variables(index.as_uri(), tmp_path), **resolve.variables)
+    subprocess.run(command, env=variables, check=True, capture_output=True)
+    installed = sorted(path.name for path in env.site.glob("torch*.dist-info"))
+    assert installed == [f"torch-{version}.dist-info", "torchaudio-2.10.0.dist-info"]
+    assert resolve("torch", "--driver", "580", "--format", "json").json["commands"] == []
+    blocked = resolve("trainer", "--driver", "580", "--format", "json")
+    assert (blocked.returncode, blocked.json["commands"]) == (1, [])
+
+
+def test_another_version_is_taken_where_it_is_asked_for_and_add_ons_follow(resolve, install):
+    install("torch", "2.10.0", TORCH_FILES)
+    install("torchaudio", "2.10.0", requires=["torch==2.10.0"])
+    result = resolve("torch>=2.11", "--driver", "580", "--format", "json")
+    assert wanted(result) == {"torch": "2.11.0", "torchaudio": "2.11.0"}
+
+
+def test_a_build_that_does_not_fit_is_replaced(resolve, install):
+    install("torch", "2.11.0", {"torch/version.py": "cuda = '13.0'\n"})
+    assert wanted(resolve("torch", "--driver", "535", "--format", "json")) == {"torch": "2.10.0"}
 
 
 def test_nothing_fits(resolve):

@@ -16,6 +16,7 @@ from cudadoctor.model.actions import PackageChange
 from cudadoctor.model.options import Options
 from cudadoctor.repair.planner.projects import project_commands
 from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows.lock import target_of
 
 QUICK = ("--build", "--quick")
 WHEEL_TOOLS = ["uv", *(pytest.param(name, marks=pytest.mark.tools) for name in ("poetry", "pdm"))]
@@ -102,8 +103,7 @@ def versions():
 def test_a_cpu_build_is_swapped_in_its_group_with_its_marker(tool, how, served, tmp_path):
     project = make_project(tmp_path / "my sim", tool, served, f'"torch>=2; {LINUX}"', TIED_TO_CPU[tool])
     assert checked(status=1)["findings"][0]["rule"] == "cpu-build"
-    if tool != "pdm":  # its lock leaves out the label
-        assert checked("--lock", f"{tool}.lock", status=1)["findings"][0]["rule"] == "cpu-build"
+    assert checked("--lock", f"{tool}.lock", status=1)["findings"][0]["rule"] == "cpu-build"
     repair(how)
     run(*SYNC[tool])
     assert checked("--lock", f"{tool}.lock")["status"] == "ok"
@@ -123,6 +123,27 @@ def test_a_package_that_another_brings_is_held(tool, how, served, tmp_path):
     assert versions()["numpy"] == "1.26.4"
     held = {"uv": 'constraint-dependencies = ["numpy<2"]', "pdm": 'numpy = "<2"', "poetry": "numpy (<2)"}
     assert held[tool] in (project / "pyproject.toml").read_text()
+
+
+@pytest.mark.parametrize("place", ["dependencies", "extra", "group"])
+@pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)
+def test_an_extra_that_names_a_cuda_major_gives_way(tool, place, served, tmp_path):
+    own = f'"kernels[cu13,plots]; {LINUX}", "kernels[cu13]; sys_platform == \'win32\'"'
+    own = own.partition(", ")[0] if tool != "uv" else own
+    more = f"\n[project.optional-dependencies]\nfast = [{own}]\n" if place == "extra" else ""
+    group, main = own if place == "group" else "", own if place == "dependencies" else '"numpy"'
+    project = make_project(tmp_path / "sim", tool, served, group, more, main)
+    if more and tool == "pdm":
+        run("pdm", "lock", "--group=:all")
+    if more:
+        run(*SYNC[tool], "--group=fast" if tool == "pdm" else "--all-extras")
+    facts = workflow.check(Options(build=True, quick=True)).facts
+    change = PackageChange("pip", "install", ("kernels[cu12]==1.0",), ("kernels",))
+    for edit in project_commands([change], facts.environment.project, facts, workflow.tables_for(facts)):
+        run(*edit.command, cwd="/")
+    assert versions()["toolkit"] == "12.0"
+    text = (project / "pyproject.toml").read_text()
+    assert "kernels[cu12,plots]" in text and text.count("cu13") == own.count("win32")
 
 
 @pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)
@@ -213,6 +234,25 @@ def test_poetrys_environment_without_its_project_gets_no_repair_that_would_not_l
     os.chdir("/")
     said = " ".join(doctor("fix", "--yes", "--env", prefix, *QUICK, status=1).split())
     assert "in its project's folder" in said
+
+
+@pytest.mark.parametrize(
+    ("platforms", "expected"),
+    [
+        ('["HERE"]', '[feature.gpu.system-requirements]\ncuda = "12"'),
+        ('[{ platform = "HERE", cuda = "13" }]', '[{ platform = "HERE", cuda = "12" }]'),
+        ('[{ platform = "HERE", cuda = "12.4" }]', 'cuda = "12.4"'),
+        ('["HERE", { platform = "HERE", cuda = { driver = "13", arch = "8.6" } }]', '{ driver = "12", arch'),
+        ('["HERE", { platform = "osx-arm64", macos = "14" }]', '[{platform = "HERE", cuda = "12"}, {'),
+    ],
+)
+def test_pixi_is_told_the_drivers_cuda_in_the_manifests_own_form(platforms, expected, tmp_path):
+    manifest, here = tmp_path / "pixi.toml", target_of(Options()).subdir
+    manifest.write_text(f"[workspace]\nplatforms = {platforms}\n".replace("HERE", here))
+    doctor("edit-project", manifest, "--tool", "pixi", "--cuda", "12", "--feature", "gpu")
+    text = manifest.read_text()
+    assert expected.replace("HERE", here) in text
+    assert ("system-requirements" in text) == ("{" not in platforms)
 
 
 @pytest.mark.tools

@@ -42,7 +42,7 @@ def _lines(environment: Environment) -> Iterator[Line]:
             with suppress(DoctorError):
                 text = read_user_text(path)
                 if name.lower().endswith(("yml", "yaml")):
-                    file = read_environment_file(path, text)
+                    file = read_environment_file(path, text, environment.platform)
                     yield from with_includes([*file.conda, *file.pip])
                 else:
                     yield from with_includes(lines_of(path, text))

@@ -27,6 +27,8 @@ def read_lock(path: str, target: Target, is_judged: NameFilter | None = None) ->
         return _read_toml(TomlFile(path, text), target).as_lock(is_judged)
     if re.search(r"(?m)^environments:", text):
         return conda.read_pixi(path, text, target)
+    if re.search(r"(?m)^package:", text):
+        return conda.read_conda_lock(path, text, target).as_lock(is_judged)
     if re.search(r"(?m)^dependencies:", text):
         return conda.read_exported_environment(path, text, target)
     if re.search(r"(?im)^\s*@EXPLICIT|^[\w.-]+=[^=\s]+=\S+\s*$", text):

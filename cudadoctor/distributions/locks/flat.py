@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from cudadoctor.distributions.locks.records import Locked, Target, refuse_newer, with_lines
+from cudadoctor.distributions.locks.file_names import version_in_entry
+from cudadoctor.distributions.locks.records import Locked, Target, refuse_newer
 from cudadoctor.distributions.locks.selections import UniversalLock, reached
 from cudadoctor.distributions.requirements import Dependency, marker_holds, standard_bounds, written_name
 from cudadoctor.distributions.user_files import TomlFile, shaped
@@ -20,11 +21,13 @@ class _PylockPackage(msgspec.Struct):
     name: str
     version: str = ""
     marker: str = ""
+    index: str = ""
     dependencies: list[dict[str, Any]] | None = None
 
 
 class _Pylock(msgspec.Struct, rename="kebab"):
     requires_python: str = ""
+    environments: list[str] = []
     extras: list[str] = []
     dependency_groups: list[str] = []
     default_groups: list[str] = []
@@ -39,13 +42,15 @@ def read_pylock(file: TomlFile, target: Target) -> UniversalLock:
     """
     refuse_newer(file.path, file.document["lock-version"], 1)
     document = shaped(file.document, _Pylock, file.path)
-    lock = UniversalLock(target.environment(file.path, document.requires_python))
+    lock = UniversalLock(target.supported(file.path, document.requires_python, document.environments))
     lock.add_selections(document.extras, document.dependency_groups)
     lock.groups |= dict.fromkeys(map(canonical, document.default_groups), lock.every_selection)
-    for package, line in with_lines(document.packages, file.lines_of("packages")):
+    for package, (line, text) in zip(document.packages, file.entries_of("packages"), strict=False):
         edges = package.dependencies
         needs = None if edges is None else tuple(canonical(str(edge.get("name"))) for edge in edges)
-        entry = Locked(canonical(package.name), package.version, file.path, line, needs=needs)
+        name, indexes = canonical(package.name), (package.index,) if package.index else ()
+        version = version_in_entry(name, package.version, text, lock.environment)
+        entry = Locked(name, version, file.path, line, needs=needs, indexes=indexes)
         lock.entries.append((entry, lock.where(package.marker)))
     return lock
 
@@ -81,12 +86,16 @@ def read_pdm(file: TomlFile, target: Target) -> UniversalLock:
     lock = UniversalLock(target.environment(file.path, pythons.pop() if len(pythons) == 1 else ""))
     lock.add_selections((), (group for group in document.metadata.groups if group != _PDM_DEFAULT))
     lock.groups[_PDM_DEFAULT] = lock.every_selection
-    for package, line in with_lines(document.package, file.lines_of("package")):
+    versions: dict[tuple[str, str], str] = {}  # the entry for a package's extras need not list its files
+    for package, (line, text) in zip(document.package, file.entries_of("package"), strict=False):
         name, selections = canonical(package.name), 0
         for group in package.groups:
             selections |= lock.groups[canonical(group)]
-        needs = sorted({canonical(written_name(text)) for text in package.dependencies} - {name})
-        entry = Locked(name, package.version, file.path, line, needs=tuple(needs))
+        needs = sorted({canonical(written_name(other)) for other in package.dependencies} - {name})
+        version = package.version
+        if ".whl" in text or (name, version) not in versions:
+            versions[name, version] = version_in_entry(name, version, text, lock.environment)
+        entry = Locked(name, versions[name, version], file.path, line, needs=tuple(needs))
         lock.entries.append((entry, selections & lock.where(package.marker)))
     return lock
 
@@ -98,6 +107,7 @@ class _PoetryPackage(msgspec.Struct):
     groups: list[str] | None = None  # these two since the format's version 2.1
     markers: str | dict[str, str] = ""
     dependencies: dict[str, Any] = {}
+    source: dict[str, Any] = {}
 
 
 class _PoetryMetadata(msgspec.Struct, rename="kebab"):
@@ -123,7 +133,7 @@ def read_poetry(file: TomlFile, target: Target) -> UniversalLock:
     lock.unpinned = tuple(name for name, count in counts.items() if count > 1)
     by_edges = _reached_in_older_lock(document, lock) if counts else {}
 
-    for package, line in with_lines(document.package, file.lines_of("package")):
+    for package, (line, text) in zip(document.package, file.entries_of("package"), strict=False):
         name = canonical(package.name)
         selections = by_edges.get(name, 0)
         for group in package.groups or ():
@@ -131,7 +141,10 @@ def read_poetry(file: TomlFile, target: Target) -> UniversalLock:
             selections |= lock.groups[canonical(group)] & lock.where(marker)
         if counts[name] <= 1:
             needs = tuple(map(canonical, package.dependencies))
-            lock.entries.append((Locked(name, package.version, file.path, line, needs=needs), selections))
+            version = version_in_entry(name, package.version, text, lock.environment)
+            indexes = (str(package.source.get("url")),) if package.source.get("type") == "legacy" else ()
+            entry = Locked(name, version, file.path, line, needs=needs, indexes=indexes)
+            lock.entries.append((entry, selections))
     return lock
 
 

@@ -8,13 +8,13 @@ stands for the nth, and markers and edges are evaluated for all selections at on
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
 from cudadoctor.distributions.locks.records import Lock, Locked, Selection
-from cudadoctor.distributions.requirements import selections_where
+from cudadoctor.distributions.requirements import selections_where, written_name
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.tables.cuda import CudaTables
@@ -35,6 +35,7 @@ class UniversalLock:
         # A package may have several entries, each with some of its needs.
         self.entries: list[tuple[Locked, int]] = []
         self.unpinned: tuple[str, ...] = ()
+        self.adds_defaults_to: dict[str, str] = {}
 
     @property
     def every_selection(self) -> int:
@@ -52,9 +53,10 @@ class UniversalLock:
             for name in dict.fromkeys(names):
                 by_name[canonical(name)] |= self.add_selection(f"{kind} {name}")
 
-    def where(self, marker: str) -> int:
-        """Return the selections in which the marker holds."""
-        return selections_where(marker, self.environment, self.every_selection, self.extras, self.groups)
+    def where(self, marker: str, assuming: Iterable[str] = ()) -> int:
+        """Return the selections in which the marker holds, if each had the extras that it is `assuming`."""
+        extras = ChainMap(dict.fromkeys(assuming, self.every_selection), self.extras)
+        return selections_where(marker, self.environment, self.every_selection, extras, self.groups)
 
     def as_lock(self, is_judged: NameFilter | None) -> Lock:
         """Return the lock with each selection's packages listed, all of them or those that get judged."""
@@ -68,17 +70,24 @@ class UniversalLock:
                 if first is not entry and entry.needs:
                     needs = (*(first.needs or ()), *entry.needs)
                     taken[number][entry.name, entry.version] = first._replace(needs=needs)
-        listed = map(Selection, self.labels, (tuple(packages.values()) for packages in taken))
-        return Lock(self.environment, tuple(listed), self.unpinned)
+        listed = [
+            Selection(label, tuple(packages.values()), self.adds_defaults_to.get(label))
+            for label, packages in zip(self.labels, taken, strict=True)
+        ]
+        # A source tree has no version until it is built.
+        unbuilt = [entry.name for entry, selections in self.entries if selections and not entry.version]
+        return Lock(self.environment, tuple(listed), (*self.unpinned, *dict.fromkeys(unbuilt)))
 
 
 def judged_names(tables: CudaTables) -> NameFilter:
     """Return a test for the packages that the tables name, which are all that a built-in rule looks at."""
     patterns = [tables.infrastructure, f".*(?:{tables.build_names.packages['cuda']}).*"]
-    names = {*tables.packages.conda_pins, tables.packages.metapackage}
+    names = {*tables.packages.conda_releases, tables.packages.metapackage}
+    names |= {written_name(text) for rows in tables.pins.values() for text in rows}
     for spec in tables.frameworks:
         patterns += [*spec.packages, *spec.companions]
         names |= {*spec.conda, *spec.in_step.values(), spec.unless or "", spec.extends or ""}
+        names |= {*spec.conda_metapackages, *spec.conda_switches}
         names |= {fault.package for fault in spec.known_faults}
         names |= {name for build in spec.builds for name in build.removes}
     pattern = re.compile("|".join(patterns))

@@ -10,6 +10,7 @@ from cudadoctor.model.values import Record, Severity, VersionText, Visible
 
 Manager = Literal["pip", "conda"]
 CONDA_CUDA_PIN = "cuda-version"  # the conda package whose version holds all the others to one CUDA release
+ANY_VERSION = "*"  # of a package that an environment.yml names with no single series
 # Some of the reasons why a package is irreplaceable.
 EDITABLE = "an editable install"
 FROM_A_FILE = "installed from a file or URL"
@@ -32,6 +33,7 @@ class Package(Record, frozen=True):
     requires: Visible[tuple[str, ...]] = ()  # Its requirements, as written. Kept only for frameworks
     required_by: Visible[tuple[str, ...]] = ()  # The installed packages that depend on it
     line: int | None = None  # it is only locked, on this line of the file that `location` names
+    from_makers: bool = False  # it is only locked, and the file names an index of one kind of build
 
     @property
     def label(self) -> Visible[str]:
@@ -88,6 +90,7 @@ class Requirement(Record, frozen=True):
     # The severity of breaking it. Absent for a bound that is not known to matter
     severity: Visible[Severity | None] = None
     reason: Visible[str | None] = None  # For a bound that the metadata does not declare, why it holds
+    source: Visible[str | None] = None  # Where it can be had, if the usual index has only a placeholder
 
 
 def _listing(files: tuple[str, ...], count: int) -> str:

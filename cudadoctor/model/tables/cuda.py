@@ -9,7 +9,7 @@ from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 from cudadoctor.model.tables.hosts import HostTables
 from cudadoctor.model.tables.toolchains import BuildFileSpec, ToolchainTable
-from cudadoctor.model.values import Entry, Severity, VersionText, Visible, release
+from cudadoctor.model.values import Entry, Severity, VersionText, Visible, parse_version, release
 
 
 class CudaRelease(Entry, frozen=True):
@@ -29,6 +29,9 @@ class Architecture(Entry, frozen=True):
 
     def is_known_to(self, toolkit: str) -> bool:
         return release(self.first) <= release(toolkit)[:2] <= release(self.last or toolkit)
+
+    def is_in_major(self, major: int) -> bool:
+        return release(self.first)[0] <= major <= (release(self.last) or (major,))[0]
 
 
 class ComponentRelease(Entry, frozen=True):
@@ -104,12 +107,19 @@ class PackageTable(Entry, frozen=True):
     release_known_from: int
     bindings: str
     conda_toolkits: dict[int, str]
+    conda_parts: tuple[str, ...]
     preferred_major: int
+    usual_index: str
 
     @property
     def conda_pins(self) -> tuple[str, ...]:
         """The conda packages whose version is the environment's CUDA release."""
         return (CONDA_CUDA_PIN, *self.conda_toolkits.values())
+
+    @property
+    def conda_releases(self) -> tuple[str, ...]:
+        """The conda packages whose major is CUDA's, those that tell most first."""
+        return (*self.conda_pins, *self.conda_parts)
 
 
 class ToolkitTable(Entry, frozen=True):
@@ -144,6 +154,8 @@ class BuildNames(Entry, frozen=True):
     labels: dict[Backend, str]
     conda_builds: dict[Backend, str]
     packages: dict[Backend, str]
+    folder: str
+    add_on_pages: str
 
 
 class CudaTables(Entry, frozen=True):
@@ -166,6 +178,7 @@ class CudaTables(Entry, frozen=True):
     imports: ImportTable
     build_names: BuildNames
     toolchains: ToolchainTable
+    pins: dict[str, dict[str, tuple[VersionText, ...]]]
 
     def is_recorded_variable(self, name: str) -> bool:
         return bool(re.fullmatch(self.variables, name))
@@ -182,6 +195,12 @@ class CudaTables(Entry, frozen=True):
 
     def framework(self, name: str | None) -> FrameworkSpec | None:
         return next((spec for spec in self.frameworks if spec.name == name), None)
+
+    def pins_of(self, package: str, version: str) -> tuple[str, ...]:
+        """Return the recorded requirements of a release on PyPI, which its labelled builds share in part."""
+        public = parse_version(version.partition("+")[0])
+        rows = self.pins.get(package, {})
+        return tuple(text for text, releases in rows.items() if public in map(parse_version, releases))
 
     def architecture(self, capability: str | None) -> Architecture | None:
         wanted = release(capability)

@@ -73,7 +73,8 @@ class KnownFault(Entry, frozen=True):
     package: str
     needs: str
     reason: str
-    severity: Severity = "error"
+    severity: Severity = "error"  # `info` becomes an error where --for names the package
+    source: str | None = None  # where the dependency can be had, if the usual index has only a placeholder
 
 
 class Build(Entry, frozen=True):
@@ -100,6 +101,10 @@ class FrameworkSpec(Entry, frozen=True):
     module: str
     packages: tuple[str, ...]  # patterns for pip's names
     conda: tuple[str, ...] = ()
+    # For an environment.yml. conda packages that bring it at their own version, and those that only choose
+    # its build. The version of a `cuda` switch is CUDA's.
+    conda_metapackages: dict[str, Backend] = {}  # noqa: RUF012
+    conda_switches: dict[str, Backend] = {}  # noqa: RUF012
     unless: str | None = None  # a package that takes over from this one
     role: Role = "gpu"
     # Its usual build has CUDA inside, so a CPU framework beside it is still a fault.

@@ -18,13 +18,14 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import Image, architecture_number
-from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.facts.packages import ANY_VERSION, Package
 from cudadoctor.model.findings import Goal
 from cudadoctor.model.repairs import MakersBuild
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
 from cudadoctor.model.values import major_of, release, satisfies
 from cudadoctor.repair.planner.cuda_major import neighbours_majors, suits_machine
+from cudadoctor.repair.planner.pins import conda_cuda_at, pins_that_follow, release_beside
 from cudadoctor.repair.planner.searches import other_major, other_release, paired_series, search_beside
 from cudadoctor.repair.planner.sources import index_of
 
@@ -43,12 +44,23 @@ def swap_build(
     build, version = choice
     major = major_of(build.cuda)
     requirements = [template.format(version=version) for template in build.install]
-    if "+" not in framework.version:  # `===` is only there to keep a local build out
+    # A lock's own index would give the same kind of build again.
+    leaves_index = (
+        facts.lock
+        and build.manager == "pip"
+        and not build.index
+        and ("+" in framework.version or (framework.package.from_makers and version != framework.version))
+    )
+    if "+" not in framework.version and not leaves_index:  # `===` is only there to keep a local build out
         requirements = [requirement.replace("===", "==") for requirement in requirements]
     wanted = [Dependency(requirement).name for requirement in requirements]
     installed = _present([*framework.variants, *wanted], build, facts)
 
     yield from map(Remove, _present(build.removes, build, facts))
+    if facts.lock and build.manager == "conda" and major:
+        yield from conda_cuda_at(major, facts, tables)
+        for_the_cpu = [name for name, backend in spec.conda_metapackages.items() if backend == "cpu"]
+        yield from map(Remove, _present(for_the_cpu, build, facts))
     if build.manager == "pip":
         for package in installed:
             if package.name not in wanted and _is_other_variant(package, spec, major):
@@ -60,8 +72,12 @@ def swap_build(
     ]
     has_channel = any(channel.rpartition("/")[2] == build.channel for channel in facts.environment.channels)
     index = build.index or (None if has_channel else build.channel)
+    if leaves_index and framework.package.from_makers:
+        index = tables.packages.usual_index
     for requirement in requirements:
         yield Install(requirement, build.manager, index, (*installed, *cuda_packages))
+    if facts.lock and build.manager == "pip":
+        yield from pins_that_follow(framework.package, version, index, facts, tables)
     # A project's own bounds on CUDA's metapackage would hold the old major.
     project, metapackage = facts.environment.project, tables.packages.metapackage
     if project and major != major_of(framework.cuda) and build.manager == "pip":
@@ -76,7 +92,7 @@ def swap_build(
         is_compiled = addon.build_evidence or not addon.inferred
         # One with a binary for each CUDA release picks another by itself.
         if is_pip_addon and is_compiled and must_move and not addon.choice:
-            yield from _addon(addon, framework, version, build.index, facts, tables)
+            yield from _addon(addon, framework, version, index, facts, tables)
 
 
 def _present(names: Sequence[str], build: Build, facts: Facts) -> list[Package]:
@@ -91,7 +107,9 @@ def _without_a_table(
         major for major in tables.majors if _meets(major, goals) and suits_machine(major, facts, tables)
     ]
     if framework.cuda and majors and major_of(framework.cuda) not in majors and not (spec and spec.builds):
-        yield from other_major(framework, max(majors), facts, tables)
+        is_conda_lock = facts.lock and framework.package.manager == "conda"
+        pins = list(conda_cuda_at(max(majors), facts, tables)) if is_conda_lock else []
+        yield from pins or other_major(framework, max(majors), facts, tables)
     else:
         yield NoKnownBuild(framework.name)
 
@@ -117,10 +135,14 @@ def _choose(
     """The best build and version: by the user's index, the nearest version, the neighbours' CUDA major."""
     installed = _package_to_keep(framework, spec, facts).version.partition("+")[0]
     choices = []
-    for build in _rows_for(framework.package, spec):
+    for build in _rows_for(framework.package, spec, facts):
         if not _build_fits(build, goals, facts, tables):
             continue
-        versions = (installed,) if satisfies(installed, build.available) else build.versions
+        versions = (
+            (installed,)
+            if installed == ANY_VERSION or satisfies(installed, build.available)
+            else build.versions
+        )
         for version in versions:
             if version == installed:
                 choices += [] if _is_installed(build, framework) else [(build, version)]
@@ -135,9 +157,13 @@ def _choose(
     return min(choices, key=cost, default=None)
 
 
-def _rows_for(package: Package, spec: FrameworkSpec) -> list[Build]:
+def _rows_for(package: Package, spec: FrameworkSpec, facts: Facts) -> list[Build]:
     rows = [row for row in spec.builds if row.manager == package.manager]
-    own = [row for row in rows if row.in_place_of and re.search(row.in_place_of, package.build)]
+    # An environment.yml has no build string, but the switches belong to the same channel.
+    has_switch = facts.lock and not package.build and any(map(facts.package, spec.conda_switches))
+    own = [
+        row for row in rows if row.in_place_of and (has_switch or re.search(row.in_place_of, package.build))
+    ]
     return own or [row for row in rows if not row.in_place_of]
 
 
@@ -225,11 +251,18 @@ def _addon(
         # conda-forge writes cuda126py311…, and the pytorch channel py311_cu124.
         yield Install(f"{package.name}={series}=*cu*", "conda", moves=(package,))
         return
-    if series and satisfies(package.version, f"=={series}") and not package.irreplaceable:
+    if facts.lock and (
+        exact := release_beside(package, parent.package, version or parent.version, facts, tables)
+    ):
+        series = exact
+        yield from pins_that_follow(package, exact, index, facts, tables, apart_from=parent.package)
+    elif series and satisfies(package.version, f"=={series}") and not package.irreplaceable:
         yield Remove(package)  # or the installer would call the requirement satisfied
     search = replace(
         search_beside(package, parent.package, facts), guesses=(f"=={series}",) if series else ()
     )
+    if facts.lock and series:
+        search = replace(search, pin="")
     if version:
         search = replace(search, beside_version=version, pin="")
     yield other_release(package, search, facts, index if package.manager == "pip" else None)
