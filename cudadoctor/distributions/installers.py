@@ -1,22 +1,27 @@
 """The installers that cudadoctor knows: how each is recognised, and its command for a package change.
 
 To add one, give it a row in INSTALLERS, and a module in `apply/installers/` that defines `BACKEND`.
-The plan shows the command that a user would type. For conda, the repair runs these very words. For pip and
-uv it runs several commands to the same end, so as to resolve and download before it changes anything.
+The plan shows the command that a user would type. Once the index has told every move, that names them all.
+The repair itself runs several commands to the same end, so as to resolve and download before it changes
+anything.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from cudadoctor.distributions.requirements import Dependency, written_name
-from cudadoctor.model.actions import PackageChange, Words
-from cudadoctor.model.credentials import without_credentials
+from cudadoctor.model.actions import PackageChange, VersionChange, Words
+from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts.environment import Environment, Installer
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Manager, Package
-from cudadoctor.model.values import Record
+from cudadoctor.model.values import Record, satisfies
+
+_LABELLED = re.compile(r"==[\w.]+\+")
 
 
 class InstallerSpec(Record, frozen=True):
@@ -33,14 +38,59 @@ class InstallerSpec(Record, frozen=True):
 
 
 def command_for(
-    change: PackageChange, environment: Environment, cuda_version: str | None = None
+    change: PackageChange,
+    environment: Environment,
+    cuda_version: str | None = None,
+    installed: Mapping[str, str] | None = None,
 ) -> Words | None:
-    """The command that makes the change. None where the environment has no known installer for it."""
+    """The command that makes the change, given the `installed` versions. None where no installer is known."""
     installer = installer_for(change.manager, environment)
     if installer is None:
         return None
-    words = INSTALLERS[installer.name].words(change, environment, cuda_version)
-    return (*installer.command, *map(without_credentials, words))
+    words = INSTALLERS[installer.name].words(_spelt_out(change, installed or {}), environment, cuda_version)
+    return (*installer.command, *map(with_public_addresses, words))
+
+
+def swaps_build(change: PackageChange, name: str, extras: object, specifier: str, installed: str) -> bool:
+    """Whether another build of a package is wanted, though the installed one meets the requirement."""
+    if change.action != "install" or name not in change.moves:
+        return False
+    chooses_build = bool(change.index) or ("+" in installed and not extras)
+    return chooses_build and "+" not in specifier and satisfies(installed, specifier)
+
+
+def _spelt_out(change: PackageChange, installed: Mapping[str, str]) -> PackageChange:
+    """The change with requirements that leave an installer no room to do more, or less, than the plan."""
+    if change.action != "install":
+        return change
+    if change.resolved:
+        pins = tuple(_pin(move) for move in change.resolved if move.new)
+        return replace(change, named=pins, searches=())
+    if change.manager == "conda":
+        return change
+    named = []
+    for text in change.requirements:
+        name = written_name(text)
+        version = installed.get(name, "")
+        if "+" in version:
+            wanted = Dependency(text)
+            if swaps_build(change, name, wanted.extras, wanted.specifier, version):
+                text += f"{',' if wanted.specifier else ''}!={version}"
+        named.append(text)
+    # An add-on's release would bring the framework that it declares.
+    moving = {*change.moves, *map(written_name, named)}
+    beside = {search.beside: search.beside_version for search in change.searches if search.beside_version}
+    equals = "===" if change.index else "=="
+    named += [f"{name}{equals}{version}" for name, version in beside.items() if name not in moving]
+    return replace(change, named=tuple(named), searches=())
+
+
+def _pin(move: VersionChange) -> str:
+    new = move.new or ""
+    if move.manager == "conda":
+        return f"{move.name}={new.replace(' ', '=')}"
+    is_met_by_old = (move.old or "").startswith(f"{new}+")
+    return f"{move.name}{'===' if is_met_by_old else '=='}{new}"
 
 
 def source_build_command(package: Package, environment: Environment) -> Words | None:
@@ -91,6 +141,8 @@ def _uv_words(change: PackageChange, environment: Environment, _cuda_version: st
         words = ["uninstall"]
     elif change.action == "reinstall":
         words = ["install", "--no-deps", "--reinstall"]
+    elif change.resolved:
+        words = ["install", "--no-deps", *(f"--reinstall-package={name}" for name in _same_versions(change))]
     else:
         words = ["install", *(f"--reinstall-package={name}" for name in _unnamed_builds(change))]
     words += ["--python", environment.python]
@@ -104,13 +156,22 @@ def _pip_words(change: PackageChange, _environment: Environment, _cuda_version: 
         words = ["uninstall", "--yes"]
     elif change.action == "reinstall":
         words = ["install", "--no-deps", "--force-reinstall"]
-    elif _unnamed_builds(change):
-        words = ["install", "--force-reinstall"]
+    elif change.resolved:
+        words = ["install", "--no-deps", *(["--force-reinstall"] if _same_versions(change) else [])]
     else:
-        words = ["install"]
+        # A labelled build outranks the plain one. --force-reinstall would move every dependency too.
+        words = ["install", *(["--upgrade"] if _unnamed_builds(change) else [])]
     if change.index:
-        words += ["--index-url", change.index]
+        # Beside the user's index, which has the dependencies, pip can tell builds apart only by their labels.
+        is_labelled = any(map(_LABELLED.search, change.requirements))
+        adds_index = is_labelled and bool(change.resolved or not _unnamed_builds(change))
+        words += ["--extra-index-url" if adds_index else "--index-url", change.index]
     return (*words, *change.requirements)
+
+
+def _same_versions(change: PackageChange) -> list[str]:
+    """The packages that get another build under the very same version."""
+    return [move.name for move in change.resolved or () if move.new and move.new == move.old]
 
 
 def _unnamed_builds(change: PackageChange) -> list[str]:
@@ -118,7 +179,8 @@ def _unnamed_builds(change: PackageChange) -> list[str]:
     if not change.index:
         return []
     wanted = map(Dependency, change.requirements)
-    return [each.name for each in wanted if each.name in change.moves and "+" not in each.specifier]
+    unlabelled = (each.name for each in wanted if not _LABELLED.search(each.specifier))
+    return [name for name in unlabelled if name in change.moves]
 
 
 # Where nothing shows which one made an environment, the first that is on PATH is taken.

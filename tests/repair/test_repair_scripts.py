@@ -1,15 +1,17 @@
 import json
 import os
+import shutil
 import string
 import sys
 
 import pytest
 from msgspec.structs import replace
-from repair_harness import AWKWARD, described, packages, run, variable
+from repair_harness import AWKWARD, RepairTarget, described, packages, run, variable
+from support.indexes import publish, publish_conda
 
 from cudadoctor.distributions.installers import command_for
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.actions import RuleAdvice
+from cudadoctor.model.actions import RuleAdvice, Search, VersionChange
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
@@ -62,16 +64,74 @@ def test_a_script_stops_at_the_first_failure_and_spares_the_shell(facts, tmp_pat
     assert not os.path.exists("second")
 
 
-def test_the_printed_command_swaps_a_build_of_the_same_version(patient, indexes, facts, monkeypatch):
-    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", indexes[0])
-    patient.install("engine==1.0+cpu")
-    run(
-        *command_for(
-            packages("install", "engine==1.0", moves=("engine",), index=indexes[1]).packages,
-            patient.environment,
-        )
+def run_as_printed(step, patient, form="command"):
+    command = command_for(step.packages, patient.environment, installed=patient.versions())
+    plan, facts = Plan((replace(step, command=command),)), Facts(patient.environment, Host("Linux"), Driver())
+    if form == "shell":
+        command = ("sh", "-c", shell_script(plan, facts))
+    elif form == "dockerfile":
+        command = json.loads(dockerfile_steps(plan, facts).partition("\nRUN ")[2])
+    run(*command)
+
+
+@pytest.mark.parametrize(
+    ("old", "form"), [("==1.0+cpu", "command"), ("===1.0", "shell"), ("==1.0+cu130", "dockerfile")]
+)
+def test_the_printed_command_swaps_a_build_and_moves_nothing_else(patient, indexes, tmp_path, old, form):
+    later, maker = tmp_path / "later", tmp_path / "maker"
+    publish(later, "engine", "1.0+cu130", requires=["numbers-lib"])
+    publish(maker, "engine", "1.0+cu126", requires=["numbers-lib", "comm-cu12"])
+    publish(maker, "comm-cu12", "1.0")
+    publish(maker, "numbers-lib", "2.0")
+    links = ["--find-links", later / "engine"] if "cu130" in old else []
+    patient.install(f"engine{old}", "numbers-lib==1.0", *links)
+    run_as_printed(packages("install", "engine==1.0", moves=("engine",), index=maker.as_uri()), patient, form)
+    assert patient.versions() == {"engine": "1.0+cu126", "numbers-lib": "1.0", "comm-cu12": "1.0"}
+
+
+def test_the_printed_command_swaps_a_labelled_build_for_the_plain_one(patient):
+    patient.install("engine==1.0+cpu", "numbers-lib==1.0")
+    run_as_printed(packages("install", "engine==1.0", moves=("engine",)), patient)
+    assert patient.versions() == {"engine": "1.0", "numbers-lib": "1.0"}
+
+
+def test_the_printed_command_keeps_the_framework_of_an_add_on(patient):
+    patient.install("engine===1.0", "numbers-lib==1.0")
+    search = Search("vision", unfit="3.0", beside="engine", beside_version="1.0")
+    run_as_printed(packages("install", searches=(search,)), patient)
+    assert patient.versions() == {"engine": "1.0", "numbers-lib": "1.0", "vision": "1.0"}
+
+
+def test_the_printed_command_of_a_resolved_step_makes_just_its_moves(patient, indexes):
+    patient.install("engine==1.0+cpu", "numbers-lib==1.0")
+    moves = [("compiler", None, "1.0"), ("engine", "1.0+cpu", "1.0+cu126"), ("comm-cu12", None, "1.0")]
+    resolved = tuple(VersionChange("pip", *move) for move in moves)
+    step = packages(
+        "install", "compiler", "engine==1.0", moves=("engine",), index=indexes[1], resolved=resolved
     )
-    assert patient.build_of("engine") == "1.0+cu126"
+    run_as_printed(step, patient)
+    assert patient.versions() == {name: new for name, _, new in moves} | {"numbers-lib": "1.0"}
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("name", ["micromamba", "mamba", "conda"])
+def test_condas_printed_commands_do_no_more_than_the_plan(request, tmp_path, monkeypatch, name):
+    program = shutil.which(name) or str(request.getfixturevalue("tools") / name)
+    channel, prefix = tmp_path / "channel", tmp_path / "env"
+    for version in ("1.0", "2.0"):
+        publish_conda(channel, "numbers", version)
+        publish_conda(channel, "helper", version)
+        publish_conda(channel, "engine", version, depends=["helper", "numbers"])
+    monkeypatch.setenv("CONDA_CHANNELS", channel.as_uri())
+    monkeypatch.setenv("CONDA_PKGS_DIRS", str(tmp_path / "cache"))
+    run(program, "create", "--yes", "-p", prefix, "numbers=1.0")
+    patient = RepairTarget(described(prefix, "conda", conda=Installer(name, (program,))))
+    resolved = tuple(VersionChange("conda", package, None, "1.0 0") for package in ("engine", "helper"))
+    run_as_printed(packages("install", "engine", manager="conda", resolved=resolved), patient)
+    run_as_printed(packages("reinstall", "engine=1.0=0", manager="conda"), patient, "shell")
+    assert patient.versions() == dict.fromkeys(("numbers", "helper", "engine"), "1.0 0")
+    run_as_printed(packages("remove", "helper", manager="conda"), patient, "dockerfile")
+    assert patient.versions() == dict.fromkeys(("numbers", "engine"), "1.0 0")
 
 
 def test_dockerfile_steps(facts):

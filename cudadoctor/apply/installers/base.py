@@ -24,13 +24,14 @@ from packaging.requirements import Requirement
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.installers import swaps_build
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.settings import is_on, pip_settings, uv_file_settings, uv_setting
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import Content
-from cudadoctor.model.values import parse_version, satisfies
+from cudadoctor.model.values import parse_version
 
 _LIFTS_PEP_668 = "break-system-packages"
 
@@ -119,13 +120,8 @@ class WheelBackend(InstallerBackend):
         return requirements
 
     def swaps_build(self, requirement: Requirement) -> bool:
-        """Whether another build is wanted, though the installed one meets the requirement."""
-        name = canonical(requirement.name)
-        if self.change.action != "install" or name not in self.change.moves:
-            return False
-        installed, specifier = self.versions.get(name, ""), str(requirement.specifier)
-        chooses_build = bool(self.change.index) or ("+" in installed and not requirement.extras)
-        return chooses_build and "+" not in specifier and satisfies(installed, specifier)
+        name, specifier = canonical(requirement.name), str(requirement.specifier)
+        return swaps_build(self.change, name, requirement.extras, specifier, self.versions.get(name, ""))
 
     def pins_of(self, held: Sequence[Distribution]) -> list[str]:
         pins = {package.name: self.versions[package.name] for package in held}
