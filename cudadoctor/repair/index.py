@@ -12,7 +12,7 @@ from uv import find_uv_bin
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.installers.change import backend_for
 from cudadoctor.apply.installers.constraints import resolve_minimal
-from cudadoctor.apply.installers.uv import Release, UvBackend
+from cudadoctor.apply.installers.uv import IndexAccess, Release, UvBackend
 from cudadoctor.apply.installers.uv_for_pip import UvForPip
 from cudadoctor.apply.system.failures import InstallerError, RepairError, stop_if_disk_is_full
 from cudadoctor.apply.system.workspace import Workspace
@@ -26,15 +26,27 @@ class NoIndexError(Exception):
     """The index could not be asked, so nothing is known about the request."""
 
 
+class PartlyAskedError(NoIndexError):
+    """The indexes that answered cannot meet the request. They may still meet another."""
+
+
 @dataclass
 class Resolver:
     facts: Facts
     workspace: Workspace
     image: bool = False
     _asks_pip: bool = False  # uv cannot work under pip's settings, and pip can
+    _has_tried_pip: bool = False
+    _has_resolved: bool = False
+    _access: IndexAccess = field(default_factory=IndexAccess)
     # By kind of package and index. Each question would wait for the same time-outs.
     _failures: dict[tuple[str, str | None], NoIndexError] = field(default_factory=dict)
     _releases: dict[tuple[str | None, ...], list[Release]] = field(default_factory=dict)
+
+    @property
+    def unanswered(self) -> str:
+        """The indexes that failed or refused, and why. A search that finds nothing has not seen theirs."""
+        return self._access.unanswered
 
     def resolve(self, change: PackageChange, earlier: Sequence[VersionChange] = ()) -> PackageChange:
         """The change with all its moves, after the `earlier` ones. Raises RepairError if it cannot be met."""
@@ -43,13 +55,15 @@ class Resolver:
         try:
             return self._with_moves(change, earlier)
         except NoIndexError as failure:
-            installer = self.facts.environment.pip
-            if installer and installer.name == "pip":
-                self._asks_pip = True
+            installer, is_partial = self.facts.environment.pip, isinstance(failure, PartlyAskedError)
+            # What is dead to uv may answer pip. Once is enough to tell, and each try waits for time-outs.
+            if installer and installer.name == "pip" and not (is_partial and self._has_tried_pip):
+                self._asks_pip = self._has_tried_pip = True
                 with suppress(RepairError):
                     return self._with_moves(change, earlier)
                 self._asks_pip = False
-            self._failures[change.manager, change.index] = failure
+            if not is_partial:
+                self._failures[change.manager, change.index] = failure
             raise
 
     def releases(self, requirements: Sequence[str], index: str | None, *options: str) -> list[Release]:
@@ -70,7 +84,9 @@ class Resolver:
         """Pinned requirements for the whole set, without regard to what is installed."""
         with self._backend(_ANY_WHEELS) as backend:
             assert isinstance(backend, UvBackend)
-            return backend.compile(requirements, constraints, *options)
+            pins = backend.compile(requirements, constraints, *options)
+        self._has_resolved = True
+        return pins
 
     def _with_moves(self, change: PackageChange, earlier: Sequence[VersionChange]) -> PackageChange:
         with self._backend(change, {move.name for move in earlier if not move.new}) as backend:
@@ -79,6 +95,7 @@ class Resolver:
                 arrived = {(move.name, move.new) for move in earlier}
                 moves = tuple(move for move in moves if (move.name, move.new) not in arrived)
             size = backend.download_size(moves) if any(move.new for move in moves) else 0
+        self._has_resolved |= change.action != "remove"
         return replace(change, resolved=moves, download=size)
 
     @contextmanager
@@ -91,7 +108,13 @@ class Resolver:
             resolver = UvBackend if isinstance(backend, UvBackend) else UvForPip
             launcher = (find_uv_bin(),)
             backend = resolver(
-                change, backend.environment, self.workspace, launcher, backend.installed, not self.image
+                change,
+                backend.environment,
+                self.workspace,
+                launcher,
+                backend.installed,
+                not self.image,
+                self._access,
             )
         lock = self.workspace.prefix / ".lock"
         had_lock = lock.exists()
@@ -100,8 +123,12 @@ class Resolver:
         except InstallerError as error:
             stop_if_disk_is_full(error)
             if backend.lacks_index(error):
-                raise NoIndexError(str(error)) from error
-            raise
+                raise NoIndexError(f"{self.unanswered}\n{error}".strip()) from error
+            if not (self.unanswered and isinstance(backend, UvBackend)):
+                raise
+            if not self._has_resolved:
+                raise PartlyAskedError(f"{self.unanswered}\n{error}") from error
+            raise InstallerError("uv", error.status, f"{error.said}\n{self.unanswered}") from error
         finally:
             if not had_lock:
                 lock.unlink(missing_ok=True)  # even a dry run of uv leaves it

@@ -1,6 +1,7 @@
 """The user's settings for pip, uv and conda: honoured, overridden or refused. Each run carries many."""
 
 import hashlib
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -155,7 +156,7 @@ def test_uvs_files_rank_as_they_do_for_uv(settings, tmp_path):
     assert uv_file_settings(os.environ) == {"upgrade": True}
 
 
-@pytest.mark.parametrize(("installer", "is_right"), [("uv", True), ("uv", False), ("pip", False)])
+@pytest.mark.parametrize(("installer", "is_right"), [*itertools.product(["uv", "pip"], [True, False])])
 def test_the_hashes_of_a_constraints_file_are_checked(settings, indexes, tmp_path, installer, is_right):
     patient = make_venv(tmp_path / "env", installer)
     [wheel] = folder_of(indexes[0]).glob("blas/*.whl")
@@ -165,6 +166,44 @@ def test_the_hashes_of_a_constraints_file_are_checked(settings, indexes, tmp_pat
     outcome = patient.fix(packages("install", "blas"))
     assert patient.versions() == ({"blas": "1.0"} if is_right else {}), outcome.reason
     assert is_right or "hash" in outcome.reason.lower()
+
+
+def hashed(address, name, version):
+    [wheel] = folder_of(address).glob(f"{name}/*-{version}-*.whl")
+    return f"{name}=={version} \\\n    --hash=sha256:{hashlib.sha256(wheel.read_bytes()).hexdigest()}\n"
+
+
+def test_hashed_constraints_let_through_a_swap_a_reinstall_and_their_dependencies(
+    settings, indexes, tmp_path
+):
+    patient = make_venv(tmp_path / "env", "pip", separate=True)
+    patient.install("engine==1.0+cpu", "numbers-lib==1.0")
+    write(tmp_path / "pins/inner.txt", hashed(indexes[0], "comm-cu12", "1.0") + "    # via engine\n")
+    text = (
+        hashed(indexes[1], "engine", "1.0+cu126")
+        + "-c inner.txt\n"
+        + hashed(indexes[0], "numbers-lib", "1.0")
+    )
+    settings(PIP_CONSTRAINT=write(tmp_path / "pins/outer.txt", text))
+    swap = packages("install", "engine==1.0", moves=("engine",), index=indexes[1])
+    outcome = patient.fix(swap, packages("reinstall", "numbers-lib==1.0"))
+    assert patient.versions() == {"engine": "1.0+cu126", "numbers-lib": "1.0", "comm-cu12": "1.0"}, (
+        outcome.reason
+    )
+    assert "hash" in patient.fix(packages("install", "blas")).reason  # which they do not list
+
+
+def test_a_uv_that_takes_only_double_equals_beside_hashes(settings, uv_patient, indexes, tmp_path):
+    script = f'''#!/bin/sh
+    ours=${{UV_CONSTRAINT%% *}}
+    if echo "$@" | cat - "${{ours#file://}}" | grep ===; then exit 2; fi
+    exec "{uv_patient.environment.pip.command[0]}" "$@"'''
+    os.chmod(write(tmp_path / "old-uv", script), 0o755)
+    old = Installer("uv", (str(tmp_path / "old-uv"),))
+    patient = RepairTarget(msgspec.structs.replace(uv_patient.environment, pip=old))
+    settings(UV_CONSTRAINT=write(tmp_path / "c.txt", hashed(indexes[0], "blas", "1.0")), UV_REQUIRE_HASHES=1)
+    outcome = patient.fix(packages("install", "blas"))
+    assert patient.versions() == {"blas": "1.0"}, outcome.reason
 
 
 def test_a_setting_that_forbids_the_plan_is_named_before_any_step(settings, patient):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from packaging.requirements import Requirement
 
 from cudadoctor.apply.installers import wheels
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
+from cudadoctor.apply.installers.hashes import Constraint, read_constraints, with_hashes
 from cudadoctor.distributions.metadata import Distribution, normal_version
 from cudadoctor.distributions.settings import is_on, pip_settings
 from cudadoctor.model.actions import PackageChange, VersionChange
@@ -87,7 +89,14 @@ class PipBackend(WheelBackend):
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        return _for_downloading(pip_settings(self.environment, os.environ))
+        settings = pip_settings(self.environment, os.environ)
+        return _for_downloading(settings) | {"keyring-provider": keyring_provider(settings, self.versions)}
+
+    @cached_property
+    def _hashed_constraints(self) -> list[Constraint]:
+        """The user's constraints, if any of them has a hash."""
+        constraints = list(read_constraints(self._settings.get("constraint", "").split()))
+        return constraints if any(constraint.hashes for constraint in constraints) else []
 
     @cached_property
     def _wheel_folder(self) -> Path:
@@ -110,11 +119,14 @@ class PipBackend(WheelBackend):
 
     def _dry_run(self, held: Sequence[Distribution], dependents: Sequence[str]) -> dict[str, str]:
         report = self.workspace.new_scratch() / "report.json"
-        # pip adds this file to the user's own constraints.
-        pins = self.constraints_file(self.pins_of(held))
+        # pip adds this file to the user's own constraints. Their hashes need exact versions, so they are
+        # demanded of the download that follows.
+        unhashed = [constraint.text for constraint in self._hashed_constraints]
+        settings = self._settings | ({"constraint": "", "require-hashes": "0"} if unhashed else {})
+        pins = self.constraints_file([*self.pins_of(held), *unhashed])
         words = ["install", "--dry-run", "--report", str(report), "--constraint", str(pins)]
         wanted = [*map(self._as_chosen, self.requirements), *dependents]
-        self._run([*self._resolver, *words, *self._index("--extra-index-url"), *wanted], self._settings)
+        self._run([*self._resolver, *words, *self._index("--extra-index-url"), *wanted], settings)
         entries = [entry["metadata"] for entry in json.loads(report.read_bytes())["install"]]
         return {canonical(entry["name"]): normal_version(entry["version"]) for entry in entries}
 
@@ -130,13 +142,17 @@ class PipBackend(WheelBackend):
             return self.launcher
         folder = self.workspace.new_scratch()
         # It is not installed, so a constraint on the environment's pip is not about it.
-        self._download(["pip>=22.2"], folder, [], constraint="")
+        words = ["wheel", "--no-deps", "--wheel-dir", str(folder), "pip>=22.2"]
+        self._run([*self.launcher, *words], self._settings | {"constraint": ""})
         [wheel] = folder.glob("*.whl")
         return (self.environment.python, str(wheel / "pip"))
 
-    def _download(self, requirements: Iterable[str], folder: Path, index: list[str], **settings: str) -> None:
+    def _download(self, requirements: Iterable[str], folder: Path, index: list[str]) -> None:
+        if hashed := self._hashed_constraints:
+            lines = [line for requirement in requirements for line in with_hashes(requirement, hashed)]
+            requirements = ["--requirement", str(self.constraints_file(lines))]
         words = ["wheel", "--no-deps", "--wheel-dir", str(folder), *index, *requirements]
-        self._run([*self.launcher, *words], self._settings | settings)
+        self._run([*self.launcher, *words], self._settings)
 
     def _index(self, option: str) -> list[str]:
         return [option, self.change.index] if self.change.index else []
@@ -150,6 +166,16 @@ class PipBackend(WheelBackend):
 
 
 BACKEND = PipBackend
+
+
+def keyring_provider(settings: Mapping[str, str], installed: Collection[str]) -> str:
+    """The provider that the user's own pip takes. Under our `no-input`, `auto` would mean none."""
+    provider = settings.get("keyring-provider", "auto")
+    if provider != "auto":
+        return provider
+    if is_on(settings.get("no-input")):
+        return "disabled"
+    return "import" if "keyring" in installed else "subprocess" if shutil.which("keyring") else "disabled"
 
 
 def _for_downloading(settings: Mapping[str, str]) -> dict[str, str]:

@@ -6,7 +6,8 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +23,7 @@ from cudadoctor.distributions.metadata import Distribution, Recorded, normal_ver
 from cudadoctor.distributions.settings import Table, is_on, uv_file_settings, uv_setting
 from cudadoctor.files import size_of
 from cudadoctor.model.actions import PackageChange, VersionChange
+from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import UNFORESEEN, Content
@@ -35,6 +37,26 @@ UNSET = ("UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_MANAGED_PYTHON", "UV_NO_MANAGED_PY
 _CHANGE = re.compile(r"^ ([-+]) ([\w.-]+)==(\S+)", re.MULTILINE)
 _PIN = re.compile(r"^[\w.-]+==(\S+)( .*\\$)?", re.MULTILINE)  # its hashes continue the line
 _NO_SOLUTION = 1  # uv's exit status; any other failure gives 2
+# uv takes an index that refuses it for one that lacks the package, and tells the truth in a hint.
+_REFUSAL = re.compile(r"hint: An\s+index\s+(?:URL\s+)?\((\S+)\)[^:]*?(40[13]\s+(?:Unauthorized|Forbidden))")
+
+
+@dataclass
+class IndexAccess:
+    """What has been learnt about the indexes, which holds for a whole search."""
+
+    refused: dict[str, str] = field(default_factory=dict)  # the HTTP status, by the address as it is shown
+    dead: dict[str, str] = field(default_factory=dict)  # uv's error, by the address as it is set
+    logins: dict[str, str] | None = None  # addresses with a keyring's password. None until pip's are tried
+
+    @property
+    def unanswered(self) -> str:
+        """The indexes that gave no answer, and why."""
+        refusals = (
+            f"{at} refused access ({status}). Check its credentials." for at, status in self.refused.items()
+        )
+        failures = (f"{with_public_addresses(at)} failed: {said}" for at, said in self.dead.items())
+        return "\n".join([*refusals, *failures])
 
 
 class Release(NamedTuple):
@@ -97,7 +119,9 @@ def _without(names: Collection[str], table: Table) -> Table:
     return kept
 
 
+@dataclass
 class UvBackend(WheelBackend):
+    access: IndexAccess = field(default_factory=IndexAccess)
     _distrusts_cache = False
     _has_all_cached = False
 
@@ -109,7 +133,7 @@ class UvBackend(WheelBackend):
         if wants_hashes and change.action != "remove" and not variables.get("UV_CONSTRAINT"):
             return (
                 "uv's setting require-hashes is on, and no constraints file gives the hashes. "
-                "Name package in UV_CONSTRAINT, or turn the setting off."
+                "Name one in UV_CONSTRAINT, or turn the setting off."
             )
         return None
 
@@ -197,7 +221,7 @@ class UvBackend(WheelBackend):
         leaving = [move.name for move in moves if move.old]
         if leaving:
             self._run("uninstall", leaving, {})
-        pins = exact_pins(moves)
+        pins = self._pins(moves)
         if pins:
             self._install(["--no-deps", *pins], pins)
 
@@ -207,7 +231,7 @@ class UvBackend(WheelBackend):
         uv has no download command, but such an install fills the cache and costs only links.
         """
         words = ["--no-deps", "--prefix", str(stage), "--link-mode=hardlink", "--no-compile-bytecode"]
-        pins = exact_pins(moves)
+        pins = self._pins(moves)
         # uv refuses the variable beside the opposite option.
         self._install([*words, *pins], pins, UV_COMPILE_BYTECODE=None)
         sites = [*stage.glob("*/*-packages"), *stage.glob("*/*/*-packages")]
@@ -218,6 +242,11 @@ class UvBackend(WheelBackend):
                     name = path.removeprefix(site + os.sep)
                     staged[path] = (os.path.relpath(path, site) if name == path else name), recorded
         return staged
+
+    def _pins(self, moves: Sequence[VersionChange]) -> list[str]:
+        """The new versions. Required hashes tell builds apart, and beside them older uv takes only `==`."""
+        wants_hashes = is_on(uv_setting("require-hashes", self._files, self._own))
+        return [pin.replace("===", "==") if wants_hashes else pin for pin in exact_pins(moves)]
 
     def _install(self, words: Sequence[str], pins: Sequence[str], **extra: str | None) -> str:
         """The pins are constraints, since the user's overrides would replace a mere requirement."""
@@ -238,10 +267,29 @@ class UvBackend(WheelBackend):
         return os.environ
 
     def _run(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> tuple[str, str]:
+        try:
+            return self._run_once(verb, words, extra)
+        except InstallerError as error:
+            only_asks = verb == "compile" or "--dry-run" in words
+            is_unsafe = "unsafe" in str(uv_setting("index-strategy", self._files, self._own))
+            if only_asks and is_unsafe and error.status == _NO_SOLUTION and not self.access.refused:
+                self._look_for_refusals(verb, words, extra)
+            raise
+
+    def _look_for_refusals(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> None:
+        """Ask under the only strategy with which uv tells of them."""
+        with suppress(InstallerError):
+            self._run_once(verb, ["--index-strategy=first-index", *words], extra)
+
+    def _run_once(self, verb: str, words: Sequence[str], extra: Mapping[str, str | None]) -> tuple[str, str]:
         command = [*self.launcher, "pip", verb, "--color=never", "--python", self.environment.python, *words]
         overridden = [*OVERRIDDEN, *(["torch-backend"] if self._chooses_build else [])]
         with files_without(overridden, self._files) as config:
-            return self.workspace.run("uv", command, {**self._variables(), **config, **extra})
+            try:
+                return self.workspace.run("uv", command, {**self._variables(), **config, **extra})
+            except InstallerError as error:
+                self.access.refused |= {at.rstrip("/"): status for at, status in _REFUSAL.findall(error.said)}
+                raise
 
     @cached_property
     def _files(self) -> Table:
