@@ -6,6 +6,7 @@ are bounded. Quotes and their backslashes stay, so that JSON stays valid. A seco
 A known secret is hidden wherever it stands, except inside a version. One that is a plain word or a short
 number is hidden only as a whole word, since it is also a part of other names and of paths.
 
+Patterns that few runs need are compiled on use.
 A new name goes in _SECRET_WORD, and a new token's prefix in _TOKEN.
 """
 
@@ -95,20 +96,18 @@ HIDDEN = "****"
 # Discourse forums have their topics under /t/ too.
 _CONDA_TOKEN = re.compile(r"^(?!discuss\.|forums?\.)((?:[^/]+/){1,3}?t/)[\w.%=-]+")
 # Cloudsmith and Gemfury take a token ahead of the account's name, and other servers after a word.
-_TOKENS_PLACE = re.compile(
-    r"""(?x) ^(?:dl\.cloudsmith\.io/(?!(?:public|basic|signed)/)
+_TOKENS_PLACE = r"""(?x) ^(?:dl\.cloudsmith\.io/(?!(?:public|basic|signed)/)
       | \w+\.fury\.io/(?=[^/]{12,}/[\w-])
       | (?:[^/]+/){1,3}?(?:priv|auth|token)/(?=[^/]{8,}/)) (?P<token>[\w.~%=-]+)"""
-)
 # Their paths hold checksums, commits and ids, and never a token.
-_PUBLIC_PATHS = re.compile(
+_PUBLIC_PATHS = (
     r"(?:[\w-]+\.){0,3}(?:github(?:usercontent)?\.com|pythonhosted\.org|huggingface\.co|vllm\.ai|azure\.com)/"
 )
-_SEGMENT = re.compile(r"(?<=/)[\w~%=-]{10,}(?![\w~%=-]|\.\w)")
-_END_OF_INDEX = re.compile(r"/(?:\+?simple|packages|\+f|blob|commit)\b|[?#@]|$")
-_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_HEXADECIMAL = re.compile(r"(?=.*[a-f])(?=.*\d)[\da-f-]{20,}")
-_PATH_ALONE = re.compile(r"(?<=url: )/[^\s'\"]+")  # urllib3 names the host and the path apart
+_SEGMENT = r"(?<=/)[\w~%=-]{10,}(?![\w~%=-]|\.\w)"
+_END_OF_INDEX = r"/(?:\+?simple|packages|\+f|blob|commit)\b|[?#@]|$"
+_SYLLABLE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
+_HEXADECIMAL = r"(?=.*[a-f])(?=.*\d)[\da-f-]{20,}"
+_PATH_ALONE = r"(?<=url: )/[^\s'\"]+"  # urllib3 names the host and the path apart
 _QUERY = re.compile(r"\?[^'\\)]+")
 _CUT_PASSWORD = re.compile(r"^([\w.%-]+:)(?!\d{1,5}\b|[{$*]|(?i:port)\b)[^/'\\)]+")
 # Each hides what follows its group. Its key is looked for first, which is far quicker.
@@ -149,14 +148,13 @@ _NO_SECRET = re.compile(
     | \$[A-Z_]+ | \$[{(].* | %\w+% | <.*> | \W* | os\.(?:environ|getenv).*"""
 )
 _WORD_OR_NUMBER = re.compile(r".{0,5}|[A-Za-z][a-z]{0,11}|[A-Z]{0,8}|[\d.]{0,7}")
-_SWITCH_VALUE = re.compile(r"(?i)[01]|true|false|yes|no|on|off|none")
-_SWITCH_NAME = re.compile(r"(?:^|_)(?:USE|NO|ALLOW|SKIP|RANDOM|AUTH|(?:EN|DIS)ABLED?|REQUIRED?)(?:_|$)")
-_VERSION = re.compile(
-    r"""(?x) (?<![\d.]) \d{1,4}(?:\.\d{1,8}){1,4} (?:\.?(?:a|b|rc|post|dev)\d{1,8}){0,3} (?:\+[a-z\d.]{1,30})?
+_SWITCH_VALUE = r"(?i)[01]|true|false|yes|no|on|off|none"
+_SWITCH_NAME = r"(?:^|_)(?:USE|NO|ALLOW|SKIP|RANDOM|AUTH|(?:EN|DIS)ABLED?|REQUIRED?)(?:_|$)"
+_VERSION = r"""(?x)
+    (?<![\d.]) \d{1,4}(?:\.\d{1,8}){1,4} (?:\.?(?:a|b|rc|post|dev)\d{1,8}){0,3} (?:\+[a-z\d.]{1,30})?
     | (?: \b(?i:cuda|cudnn|rocm|python|driver|version)[ ] | [=<>!~]= ) \d{1,4}\b(?!\.\d)"""
-)
 # A plain word in one of these is a folder's name or a package's.
-_PATH_OR_PIN = re.compile(
+_PATH_OR_PIN = (
     r"""(?x) (?: (?<![\w:/])[.~]{0,2}/(?!/) | \b[A-Z]:\\ ) [^\s:;,'"]+ | \b[\w,\[\]]{1,40}[=<>!~]=\d"""
 )
 _NEARBY = 300  # how far around a secret those are looked for
@@ -177,7 +175,9 @@ def without_credentials(text: str, known: Iterable[str] = ()) -> str:
 def with_public_addresses(text: str) -> str:
     """Return the text without the credentials of its addresses. A command can lose no more and still run."""
     text = ADDRESS.sub(_public_address, text)
-    return _PATH_ALONE.sub(lambda path: _without_path_tokens(path[0]), text)
+    if "url: /" not in text:
+        return text
+    return re.sub(_PATH_ALONE, lambda path: _without_path_tokens(path[0]), text)
 
 
 def is_plain(secret: str) -> bool:
@@ -195,7 +195,7 @@ def secrets_in(variables: Mapping[str, str]) -> set[str]:
     secrets: set[str] = set()
     for name, value in variables.items():
         is_secret = is_secret_variable(name)
-        if is_secret and _SWITCH_VALUE.fullmatch(value) and _SWITCH_NAME.search(_words(name)):
+        if is_secret and re.fullmatch(_SWITCH_VALUE, value) and re.search(_SWITCH_NAME, _words(name)):
             continue
         for secret in value.splitlines() if is_secret else _passwords_in(value):
             secrets |= {secret.strip(), unquote(secret), quote(secret, safe="", errors="replace")}
@@ -221,33 +221,34 @@ def _occurrences(secret: str) -> re.Pattern[str]:
 
 
 def _hidden_occurrence(secret: re.Match[str]) -> str:
+    start, end = secret.span()
     for whole in (_VERSION, _PATH_OR_PIN) if is_plain(secret[0]) else (_VERSION,):
-        nearby = whole.finditer(secret.string, max(0, secret.start() - _NEARBY), secret.end() + _NEARBY)
-        if any(each.start() <= secret.start() and secret.end() <= each.end() for each in nearby):
+        nearby = re.compile(whole).finditer(secret.string, max(0, start - _NEARBY), end + _NEARBY)
+        if any(each.start() <= start and end <= each.end() for each in nearby):
             return secret[0]
     return HIDDEN
 
 
 def _path_tokens(place: str) -> list[str]:
     """Return the parts of a host's path that are tokens, by where they stand or by their look."""
-    if _PUBLIC_PATHS.match(place):
+    if re.match(_PUBLIC_PATHS, place):
         return []
-    end = _END_OF_INDEX.search(place)
+    end = re.search(_END_OF_INDEX, place)
     assert end
-    segments = _SEGMENT.findall(place[: end.start()])
+    segments = re.findall(_SEGMENT, place[: end.start()])
     tokens = [segment for segment in segments if _is_generated(segment, in_index="simple" in end[0])]
-    placed = _TOKENS_PLACE.match(place)
+    placed = re.match(_TOKENS_PLACE, place)
     return [*tokens, placed["token"]] if placed else tokens
 
 
 def _is_generated(segment: str, *, in_index: bool) -> bool:
     """Return whether no person named it. Letters and digits at random make very short syllables."""
     for run in re.findall(r"[A-Za-z\d]{10,}", segment):
-        syllables = len(_SYLLABLE.findall(run))
+        syllables = len(re.findall(_SYLLABLE, run))
         if syllables * 2.5 > len(run) or (in_index and syllables > 2 and re.search(r"\d", run)):
             return True
     is_mixed = all(re.search(kind, segment) for kind in ("[a-z][A-Z]", r"\d[A-Za-z]"))
-    return bool(_HEXADECIMAL.fullmatch(segment)) or (in_index and is_mixed)
+    return bool(re.fullmatch(_HEXADECIMAL, segment)) or (in_index and is_mixed)
 
 
 def _without_path_tokens(place: str) -> str:
