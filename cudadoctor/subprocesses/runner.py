@@ -276,7 +276,7 @@ def start_cleaner(folder: Path, through: Sequence[str] = ()) -> subprocess.Popen
 @contextlib.contextmanager
 def runner_in(scratch: tempfile.TemporaryDirectory[str]) -> Iterator[ProcessRunner]:
     """A runner whose children and scratch folder go with the context, or with us if we are killed."""
-    in_shell = os.path.exists("/bin/sh")
+    in_shell = sys.platform != "win32" and os.path.exists("/bin/sh")
     through = ("/bin/sh", "-c", _WAIT_IN_SHELL, "-") if in_shell else ()
     with start_cleaner(Path(scratch.name), through) as cleaner:
 
