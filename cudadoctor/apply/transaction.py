@@ -26,6 +26,7 @@ from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import (
     EditProject,
+    KeepImportable,
     MakeLinks,
     PackageChange,
     RestoreActivation,
@@ -70,6 +71,8 @@ class Transaction:
                     journal.make_links({link.path: link.target for link in links})
                 case SetVariable() | RestoreActivation():
                     save_change(step.variable, self._environment, journal, hooks=not self._image)
+                case KeepImportable() as keep:
+                    journal.write_files({Path(keep.file): f"{keep.line}\n".encode()})
                 case other:
                     raise NotImplementedError(other)
         except StoppedError:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from cudadoctor.diagnose.evaluation import Failure, evaluate, example_outcome, prepare
 from cudadoctor.diagnose.folding import explains, fold
 from cudadoctor.diagnose.instances import instances_of
@@ -17,8 +19,11 @@ from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import SEVERITIES
 
-__all__ = ["diagnose", "example_outcome", "prepare"]
+__all__ = ["PENDING", "diagnose", "example_outcome", "prepare", "with_pending_faults"]
+
+PENDING = "repair-pending"
 
 
 def diagnose(
@@ -47,6 +52,26 @@ def diagnose(
         what = "file" if facts.lock else "environment"
         gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right {what}?",)
     return Diagnosis(facts, fold(failures), checks, gaps)
+
+
+def with_pending_faults(repaired: Diagnosis, unrepaired: Diagnosis) -> Diagnosis:
+    """The first diagnosis, with what still fails in this shell as the effects of the repair that waits."""
+    pending = next(finding for finding in repaired.findings if finding.rule == PENDING)
+    cause = next((root for root in repaired.roots if pending in repaired.consequences(root)), pending)
+    known = {finding.key for finding in repaired.findings if finding.severity != "info"}
+    effects = [
+        replace(fault, caused_by=cause.rule, cause_subject=cause.subject, goals=())
+        for fault in unrepaired.faults
+        if fault.key not in known
+    ]
+    if effects:
+        severity = min((finding.severity for finding in (cause, *effects)), key=SEVERITIES.index)
+    else:
+        # Only a full check can tell that the shell does well without the repair.
+        severity = "info" if cause is pending and not repaired.facts.quick else cause.severity
+    findings = [replace(each, severity=severity) if each is cause else each for each in repaired.findings]
+    findings.sort(key=lambda finding: (bool(finding.caused_by), SEVERITIES.index(finding.severity)))
+    return replace(repaired, findings=(*findings, *effects))
 
 
 def _check_of(failure: Failure) -> tuple[str, str]:

@@ -60,7 +60,7 @@ def _protected_patient(options: Options, prober: Prober, shell: Mapping[str, str
     # A rehearsal's copy lies in the state folder of its original, and its scripts may still name that.
     original, is_copy, _ = (options.env or "").partition(f"{os.sep}{STATE_FOLDER}{os.sep}")
     prober.protect([*users_folders(shell), original if is_copy else None])
-    patient = find_patient(options.env, prober, shell, options.kernel)
+    patient = find_patient(options.env, prober, shell, options.kernel, options.unrepaired)
     prober.protect([*users_folders(patient.variables), *folders_of(patient.environment)])
     return patient
 

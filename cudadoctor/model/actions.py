@@ -77,10 +77,11 @@ class Install(Action, frozen=True):
     index: str | None = None
     moves: tuple[Package, ...] = ()  # the installed packages that it may replace
     constraints: tuple[str, ...] = ()
+    shares_a_folder: bool = False  # with another CUDA major's wheel, whose files it may overwrite
 
     @property
     def safety(self) -> Safety:
-        return "unsafe" if self.moves else "safe"
+        return "unsafe" if self.moves or self.shares_a_folder else "safe"
 
     @property
     def search(self) -> Search | None:
@@ -99,6 +100,7 @@ class PackageChange(Action, frozen=True):
     searches: tuple[Search, ...] = ()  # the further packages to install, whose release is still open
     kept: tuple[str, ...] = ()  # packages that must stay, since others are being chosen to work with them
     constraints: tuple[str, ...] = ()  # keep out the wheels of a CUDA major that does not fit
+    may_overwrite: bool = False  # another package's files
     # Every package that moves, and the most bytes that it downloads. None until the index has told.
     resolved: tuple[VersionChange, ...] | None = None
     download: int | None = None
@@ -106,7 +108,7 @@ class PackageChange(Action, frozen=True):
     @property
     def safety(self) -> Safety:
         displaces = any(move.displaces for move in self.resolved or ())
-        return "unsafe" if self.movable or displaces else "safe"
+        return "unsafe" if self.movable or displaces or self.may_overwrite else "safe"
 
     @property
     def requirements(self) -> tuple[str, ...]:
@@ -162,6 +164,20 @@ class MakeLinks(Action, frozen=True):
 
 class SetVariable(Action, frozen=True):
     change: VariableChange
+    loses: tuple[str, ...] = ()  # modules of another environment, or of the user site, that go with it
+
+
+class KeepImportable(Action, frozen=True):
+    """Put a folder that leaves PYTHONPATH behind the environment's packages, for the user's own modules."""
+
+    folder: str
+    modules: tuple[str, ...]
+    file: str  # the .pth file that does so
+
+    @property
+    def line(self) -> str:
+        """The file's content. It is ASCII, since Python cannot start if its locale fails to read it."""
+        return f"import sys; folder = {self.folder!a}; folder in sys.path or sys.path.append(folder)"
 
 
 class RestoreActivation(Action, frozen=True):

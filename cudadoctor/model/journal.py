@@ -8,7 +8,7 @@ from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.values import Record
 
-SCHEMA = 2
+SCHEMA = 3
 JOURNALS = f"{STATE_FOLDER}/journal"
 # The state is the manifest's name, because a rename is atomic and works on a full disk.
 UNFINISHED = "unfinished.json"
@@ -43,6 +43,9 @@ class Manifest(msgspec.Struct):
     left: dict[str, Stamp | None] = {}  # schema 1 only: the files as the finished repair left them
     history: str | None = None  # what the finished repair added to conda's history
     size: int = 0  # of the saved files
+    prefix: str = ""  # where the environment lay; from schema 3 on
+    # Files that have changed with the repair, and that a restore must leave as they are.
+    left_alone: list[str] = []
 
 
 class SavedRepair(Record, frozen=True):

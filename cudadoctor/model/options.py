@@ -23,3 +23,4 @@ class Options(Record, frozen=True):
     platform: str | None = None
     kernel: str | None = None  # --kernel: a Jupyter kernel's name, in place of `env`
     timeout: int | None = None  # seconds for each step of a probe, in place of the built-in limits
+    unrepaired: bool = False  # leave out the saved variable changes that the shell does not have

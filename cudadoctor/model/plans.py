@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from cudadoctor.model.actions import Action, InstallSet, PackageChange, Safety, SetVariable, Words
+from cudadoctor.model.actions import (
+    Action,
+    EditProject,
+    InstallSet,
+    PackageChange,
+    Safety,
+    SetVariable,
+    Words,
+)
 from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.packages import Package
@@ -71,6 +79,7 @@ class Fault(Record, frozen=True):
     kind: Literal[
         "remains",  # the repair was meant for it
         "broken",  # its check passed before
+        "harmed",  # it is an error of a package that was healthy
         "new",
         "uncovered",  # the repair only served a package that has this fault, and no release mends it
     ]
@@ -160,9 +169,14 @@ class Plan(Record, frozen=True):
         return tuple(step.packages for step in self.automatic if step.packages)
 
     @property
+    def project_edit(self) -> EditProject | None:
+        return next((step.action for step in self.automatic if isinstance(step.action, EditProject)), None)
+
+    @property
     def installs(self) -> tuple[str, ...]:
         """The requirements of all its installs."""
-        changes = [change for change in self.package_changes if change.action == "install"]
+        edited = self.project_edit.changes if self.project_edit else ()
+        changes = [change for change in (*edited, *self.package_changes) if change.action == "install"]
         return tuple(requirement for change in changes for requirement in change.requirements)
 
     @property

@@ -80,6 +80,7 @@ class FixOutcome(Record, frozen=True):
     journal: SavedRepair | None = None
     profile_lines: tuple[ProfileLine, ...] = ()
     stale_lines: tuple[StaleLine, ...] = ()
+    is_as_it_was: bool = True  # after a roll-back: the journal had nothing to keep, or to leave alone
     image: bool = False
     awaits_env_lines: bool = False  # an error of an image lasts until its Dockerfile sets the variables
 

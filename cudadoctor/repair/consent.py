@@ -7,20 +7,18 @@ that, since it downloads. If it proves another plan than the one agreed to, the 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-
-from msgspec.structs import replace
+from functools import partial
 
 from cudadoctor.apply.installers.refusals import refuse_forbidden, refuse_unless_ours
-from cudadoctor.apply.projects.mirror import previewed
-from cudadoctor.apply.system.failures import RepairError, StoppedError
+from cudadoctor.apply.system.failures import StoppedError
 from cudadoctor.model.actions import Action, EditProject, VersionChange
 from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis
-from cudadoctor.model.plans import Attempt, Hindrance, Plan, Step, Stopped, WouldMove
-from cudadoctor.model.repairs import Listener, Progress
-from cudadoctor.repair.job import Job, tables_for
-from cudadoctor.repair.plan_search import PlanSearch, require_space
-from cudadoctor.repair.planner.projects import with_project_edit
+from cudadoctor.model.plans import Plan, Step, WouldMove
+from cudadoctor.model.repairs import Listener
+from cudadoctor.repair.job import Job
+from cudadoctor.repair.plan_search import PlanSearch, lacks_index, require_space
+from cudadoctor.repair.project import first_that_works
 from cudadoctor.repair.verdict import mends_error
 
 
@@ -36,17 +34,26 @@ def agreed_plan(job: Job, before: Diagnosis, plans: Sequence[Plan], named: Colle
     refuse_forbidden(guess, environment)
     if not guess.package_changes:
         return guess if listener.approves_plan(guess, before) else None
-    with PlanSearch(job, before, plans, named if listener.is_unattended else None) as search:
-        offered = for_the_project(job, before, guess, search) if job.project else search.offer()
+    may_move = named if listener.is_unattended else None
+    agree = partial(_agreed, job, before, may_move)
+    return first_that_works(agree, job, before, plans, may_move) if job.project else agree(plans)
+
+
+def _agreed(
+    job: Job, before: Diagnosis, may_move: Collection[str] | None, plans: Sequence[Plan]
+) -> Plan | None:
+    listener = job.listener
+    with PlanSearch(job, before, plans, may_move) as search:
+        offered = search.offer()
         if not offered.automatic:
             return offered
-        if _is_unresolved(offered):
-            raise StoppedError(offered.tried[0].reason)  # the index could not be asked
+        if any(change.resolved is None for change in offered.package_changes):
+            raise StoppedError(next(filter(lacks_index, (attempt.reason for attempt in offered.tried))))
         require_space(offered, job.workspace.prefix)
         if not listener.approves_plan(offered, before):
             return None
         # What only adds or reinstalls has no rival candidates, and the journal takes it back.
-        if job.project or all(step.safety == "safe" for step in offered.automatic):
+        if all(step.safety == "safe" for step in offered.automatic) and not offered.project_edit:
             return offered
         proven = search.rehearsed(offered, may_touch=True)
     if not proven.automatic or _changes(proven) == _changes(offered):
@@ -77,33 +84,6 @@ def named_packages(plan: Plan) -> set[str]:
         names.update(change.movable)
         names.update(search.beside for search in change.searches if search.pin and search.beside)
     return names
-
-
-def for_the_project(job: Job, before: Diagnosis, guess: Plan, search: PlanSearch) -> Plan:
-    """The plan with the new content of the project's files. Its tool resolves whatever has bounds."""
-    facts, plan = before.facts, guess
-    if not all(wanted.guesses for change in guess.package_changes for wanted in change.searches):
-        plan = replace(search.rehearsed(search.offer(), may_touch=False), proven=False)
-    plan = with_project_edit(plan, facts, tables_for(before))
-    project, edit = facts.environment.project, plan.steps[0].action if plan.steps else None
-    if project and isinstance(edit, EditProject):
-        first, *others = plan.steps
-        job.listener.progress(Progress("locking", project.tool))
-        try:
-            first = replace(first, action=previewed(edit, project, facts, job.workspace))
-        except RepairError as error:
-            advice = replace(first, hindrance=Hindrance("tool-refuses", project.manifest))
-            kept = [step for step in others if not step.packages]
-            return Plan((*kept, advice), tried=(*plan.tried, Attempt(Stopped("error", str(error)))))
-        plan = replace(plan, steps=(first, *others))
-    if not _is_unresolved(plan):
-        return plan
-    with PlanSearch(job, before, [plan]) as reinstalls:  # those are not the tool's business
-        return reinstalls.offer()
-
-
-def _is_unresolved(plan: Plan) -> bool:
-    return any(change.resolved is None for change in plan.package_changes)
 
 
 def _changes(plan: Plan) -> set[VersionChange | Action]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 from msgspec.structs import replace
 
 from cudadoctor.apply.activation.shell_profiles import profile_lines
@@ -10,11 +13,11 @@ from cudadoctor.errors import DoctorError
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Attempt, Plan, Stopped
 from cudadoctor.model.repairs import ProfileLine
-from cudadoctor.repair.consent import for_the_project
 from cudadoctor.repair.job import Job, require_project, tables_for
 from cudadoctor.repair.plan_search import PlanSearch
 from cudadoctor.repair.planner import make_plan, plans_in_order
 from cudadoctor.repair.planner.projects import with_project_commands, with_project_edit
+from cudadoctor.repair.project import first_that_works
 
 
 def project_plan(diagnosis: Diagnosis) -> Plan:
@@ -35,12 +38,16 @@ def proven_plan(job: Job, before: Diagnosis) -> Plan:
         return (with_project_edit if job.project else with_project_commands)(plan, facts, tables)
     refuse_forbidden(plans[0], facts.environment)
     try:
-        with PlanSearch(job, before, plans) as search:
-            if job.project:
-                return for_the_project(job, before, plans[0], search)
-            return with_project_commands(search.rehearsed(search.offer(), may_touch=False), facts, tables)
+        if job.project:
+            return first_that_works(partial(_proven, job, before), job, before, plans)
+        return with_project_commands(_proven(job, before, plans), facts, tables)
     except OSError as error:
         raise DoctorError(f"the plan could not be rehearsed: {error}. Nothing was changed.") from error
+
+
+def _proven(job: Job, before: Diagnosis, plans: Sequence[Plan]) -> Plan:
+    with PlanSearch(job, before, plans) as search:
+        return search.rehearsed(search.offer(), may_touch=False)
 
 
 def overridden_profile_lines(plan: Plan) -> tuple[ProfileLine, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,10 +13,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cudadoctor.apply.copy import NoCopyError
+from cudadoctor.apply.installers.change import on_disk
 from cudadoctor.apply.installers.uv import Release
 from cudadoctor.apply.system.failures import NoSpaceError, RepairError, StoppedError, stop_if_disk_is_full
 from cudadoctor.distributions.requirements import written_name
 from cudadoctor.model.actions import PackageChange, Search, VersionChange
+from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Attempt, Fault, Plan, Reason, Step, Stopped, Unjudged, WouldMove
@@ -136,8 +139,8 @@ class PlanSearch:
         self._guess, self._waiting = plans[0], list(plans)
         self._resolver = Resolver(before.facts, job.workspace, job.image)
         self._begun: list[Candidates[Plan]] = []
-        self._tried: list[Attempt] = []
-        self._rehearsals = Rehearsals(job, before.facts.environment)
+        self._tried = list(self._guess.tried)
+        self._rehearsals = Rehearsals(job, before.facts.environment, self._guess.project_edit)
 
     def __enter__(self) -> PlanSearch:
         return self
@@ -147,19 +150,19 @@ class PlanSearch:
 
     def offer(self) -> Plan:
         """The first candidate, resolved and not yet tried. Where the index cannot be asked, the guess."""
-        self._job.listener.progress(Progress("asking"))
+        if self._guess.package_changes:
+            self._job.listener.progress(Progress("asking"))
         if any(change.safety == "unsafe" for change in self._guess.package_changes):
             self._rehearsals.prepare()
         self._begin_next()
         if self._begun and (first := self._begun[0].current):
             return self._with_tried(first)
-        first_reason = self._tried[0].reason
-        lacks_index = isinstance(first_reason, Stopped) and first_reason.kind == "no-index"
-        return self._with_tried(self._guess if lacks_index else without_packages(self._guess, self._before))
+        is_unknown = lacks_index(self._tried[len(self._guess.tried)].reason)
+        return self._with_tried(self._guess if is_unknown else without_packages(self._guess, self._before))
 
     def rehearsed(self, offered: Plan, *, may_touch: bool) -> Plan:
         """The candidate that works. `may_touch` lets it use the environment itself, if there is no copy."""
-        if not self._begun:
+        if not (self._begun and offered.automatic):
             return offered
         may_touch = may_touch and bool(self._begun[0].request.searches)
         try:
@@ -201,13 +204,17 @@ class PlanSearch:
             stop_if_disk_is_full(error)
             return Trial(plan, [Objection(error.reason)])
 
+        edit = plan.project_edit
+
         def objection(reason: Reason) -> Objection:
             if not isinstance(reason, Fault):
                 return Objection(reason)
             return Objection(reason, tuple(searches_against(reason.finding, after.facts, tables_for(after))))
 
         def is_about_the_candidate(fault: Fault) -> bool:
-            return any(request.version_in(plan, search.package) for search in objection(fault).searches)
+            locked = [move.name for move in edit.locked] if edit else []
+            names = [search.package for search in objection(fault).searches]
+            return any(name in locked or request.version_in(plan, name) for name in names)
 
         rounds = [Round(self._before, self._guess, plan, after)]
         verdict = judge(rounds)
@@ -216,7 +223,8 @@ class PlanSearch:
         flaws: list[Reason] = [*dict.fromkeys([*own, *(Fault("new", new) for new in verdict.new_warnings)])]
         flaws += [doubt for doubt in verdict.doubts if isinstance(doubt, Unjudged) and doubt.had_failed]
         plan = replace(plan, proven=not failures)
-        if failures and not request.searches and untried(self._job.plans(after)[0], rounds).automatic:
+        has_rivals = request.searches or (edit and any(change.searches for change in edit.changes))
+        if failures and not has_rivals and untried(self._job.plans(after)[0], rounds).automatic:
             failures, flaws = (
                 [],
                 failures,
@@ -225,9 +233,14 @@ class PlanSearch:
 
     def _begin_next(self) -> None:
         """Begin the next plan that has a candidate. The declared pins come before an add-on of long ago."""
+        environment = self._before.facts.environment
         while self._waiting and not self._begun:
             self._begun = self._begin(self._waiting.pop(0))
-            if self._begun and self._pins_are_waiting and _goes_far_back(self._begun[0]):
+            if (
+                self._begun
+                and self._pins_are_waiting
+                and _goes_far_back(self._begun[0], self._job, environment)
+            ):
                 self._begun[:0] = self._begin(self._waiting.pop())
 
     def _begin(self, plan: Plan) -> list[Candidates[Plan]]:
@@ -249,11 +262,14 @@ class PlanSearch:
         return any(plan.restores_pins for plan in self._waiting)
 
     def _note(self, reason: Reason, plan: Plan) -> None:
-        is_about_the_index = isinstance(reason, Stopped) and reason.kind == "no-index"
-        self._tried.append(Attempt(reason, None if is_about_the_index else plan.installs))
+        self._tried.append(Attempt(reason, None if lacks_index(reason) else plan.installs))
 
     def _with_tried(self, plan: Plan) -> Plan:
         return replace(plan, tried=tuple(dict.fromkeys(self._tried)))
+
+
+def lacks_index(reason: Reason) -> bool:
+    return isinstance(reason, Stopped) and reason.kind == "no-index"
 
 
 def require_space(plan: Plan, prefix: Path) -> None:
@@ -265,17 +281,24 @@ def require_space(plan: Plan, prefix: Path) -> None:
         )
 
 
-def _goes_far_back(candidates: Candidates[Plan]) -> bool:
-    """Whether the current candidate takes an add-on that pins its framework back to a much older release."""
+def _goes_far_back(candidates: Candidates[Plan], job: Job, environment: Environment) -> bool:
+    """Whether the current candidate follows a framework that was taken back under its add-on, and by far.
+
+    An add-on that has a release for each of its framework's, as a table's guess shows, loses nothing by that.
+    """
     request = candidates.request
-    for pinning in (search for search in request.searches if search.pin):
+    for pinning in (search for search in request.searches if search.pin and not search.guesses):
         version = candidates.current and request.version_in(candidates.current, pinning.package)
-        if version and pinning.unfit and release(version) < release(pinning.unfit):
-            ask = request.index_for(pinning)
-            found = (ask(f"{pinning.package}=={each}") for each in (version, pinning.unfit.partition("+")[0]))
-            older, newer = (each and each.uploaded for each in found)
-            if older and newer and newer - older > _FAR_BACK:
-                return True
+        if not (version and pinning.unfit and release(version) < release(pinning.unfit)):
+            continue
+        installed = {each.name: os.path.getmtime(each.record) for each in on_disk(job.workspace, environment)}
+        if installed.get(pinning.beside or "", 0) <= installed.get(pinning.package, 0):
+            continue  # the add-on came last, so it is the one that is out of place
+        ask = request.index_for(pinning)
+        found = (ask(f"{pinning.package}=={each}") for each in (version, pinning.unfit.partition("+")[0]))
+        older, newer = (each and each.uploaded for each in found)
+        if older and newer and newer - older > _FAR_BACK:
+            return True
     return False
 
 

@@ -13,11 +13,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from cudadoctor.apply.copy import Copy, NoCopyError, make_copy
+from cudadoctor.apply.projects.mirror import Mirror, make_mirror
+from cudadoctor.apply.projects.sync import pixi_environment_in
+from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import replace_content, sites_of
+from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.apply.transaction import Transaction
 from cudadoctor.discover.workers import locate
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.actions import EditProject
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.findings import Diagnosis
@@ -34,14 +41,19 @@ class Rehearsal:
     diagnose: Callable[[], Diagnosis]
     listener: Listener
     copy: Copy | None = None
+    # The plan's edit, for a copy of the project. None where the copy has been synced with it already.
+    edit: EditProject | None = None
 
     def play(self, plan: Plan, facts: Facts) -> Diagnosis:
         """The diagnosis with the plan applied. Raises StoppedError where it cannot be applied."""
         self.transaction.roll_back()  # a copy is only put back when another candidate needs it
         try:
             for step in plan.automatic:
-                here = self.copy.relocated(step) if self.copy else step
-                self.transaction.apply(here, facts, self.listener.describe(step))
+                if not isinstance(step.action, EditProject):
+                    here = self.copy.relocated(step) if self.copy else step
+                    self.transaction.apply(here, facts, self.listener.describe(step))
+                elif self.edit:
+                    self.transaction.apply(structs.replace(step, action=self.edit), facts, "")
             return self.diagnose()
         finally:
             if self.copy is None:
@@ -51,8 +63,8 @@ class Rehearsal:
 class Rehearsals:
     """The place to rehearse in. Its copy can be made while the index is asked, and `close` removes it."""
 
-    def __init__(self, job: Job, environment: Environment) -> None:
-        self._job, self._environment = job, environment
+    def __init__(self, job: Job, environment: Environment, edit: EditProject | None) -> None:
+        self._job, self._environment, self._edit = job, environment, edit
         self._stack = ExitStack()
         self._copying: Future[Rehearsal] | None = None
 
@@ -63,7 +75,7 @@ class Rehearsals:
         if self._copying is None:
             folder = self._stack.enter_context(self._job.workspace.large_scratch())
             thread = self._stack.enter_context(ThreadPoolExecutor(1))
-            self._copying = thread.submit(_in_a_copy, self._job, self._environment, folder)
+            self._copying = thread.submit(_in_a_copy, self._job, self._environment, self._edit, folder)
         return self._copying
 
     def rehearsal(self, *, may_touch: bool) -> Rehearsal:
@@ -79,7 +91,7 @@ class Rehearsals:
             return Rehearsal(transaction, job.diagnose_rehearsal, job.listener)
 
 
-def _in_a_copy(job: Job, original: Environment, folder: Path) -> Rehearsal:
+def _in_a_copy(job: Job, original: Environment, edit: EditProject | None, folder: Path) -> Rehearsal:
     if job.image:
         raise NoCopyError("a copy would double an image's layer")
     if original.kind == "system":
@@ -88,7 +100,17 @@ def _in_a_copy(job: Job, original: Environment, folder: Path) -> Rehearsal:
     assert workspace.protection
     # Link scripts and build back ends must be able to write in the copy, so no isolation can hold its links.
     is_written = original.kind == "conda" or job.project or isolation_of(workspace.protection) == "none"
-    copy = make_copy(original.prefix, folder / workspace.prefix.name, only_binaries=is_written)
+    mirror = make_mirror(original.project, workspace, folder) if edit and original.project else None
+    if mirror and edit and edit.tool == "pixi":
+        copy, edit = _synced_by_pixi(mirror, edit, original, workspace), None
+    else:
+        (folder / "environment").mkdir()
+        copy = make_copy(
+            original.prefix, folder / "environment" / workspace.prefix.name, only_binaries=is_written
+        )
+    if mirror and edit:
+        files = tuple(structs.replace(file, path=str(mirror.path(file.path))) for file in edit.files)
+        edit = structs.replace(edit, files=files, sync=tuple(mirror.relocated(copy.relocated(edit.sync))))
     if saved := copy.relocated(read_saved_changes(original.prefix)):
         replace_content(Path(saved_variables_path(copy.prefix)), saved_variables_text(saved).encode())
     shell = {name: copy.relocated(value) for name, value in job.shell().items()}
@@ -101,5 +123,19 @@ def _in_a_copy(job: Job, original: Environment, folder: Path) -> Rehearsal:
         Path(own).is_relative_to(copy.prefix) for own in (environment.prefix, sites_of(environment)[0])
     ):
         raise NoCopyError("the Python of a copy would still use the original's packages")
+    environment = structs.replace(environment, project=original.project)
     transaction = Transaction(replace(workspace, prefix=copy.prefix), environment, image=False)
-    return Rehearsal(transaction, partial(job.diagnose_copy, environment.python, shell), job.listener, copy)
+    return Rehearsal(
+        transaction, partial(job.diagnose_copy, environment.python, shell), job.listener, copy, edit
+    )
+
+
+def _synced_by_pixi(mirror: Mirror, edit: EditProject, original: Environment, workspace: Workspace) -> Copy:
+    """The environment of the project's copy, after the edit. pixi cannot be aimed at another prefix."""
+    for file in edit.files:
+        mirror.path(file.path).write_bytes(file.new)
+    try:
+        prefix = pixi_environment_in(mirror, edit, original, workspace)
+    except RepairError as error:
+        raise NoCopyError(f"pixi does not sync a copy: {error}") from error
+    return Copy((original.prefix, str(workspace.prefix)), prefix)

@@ -41,6 +41,7 @@ class Rounds:
         self._failures: list[Attempt] = []
         self._last: Plan | None = None  # what the search left where it had no further step
         self._was_declined = False
+        self._is_as_it_was = True  # a roll-back has kept nothing
         self._journal: SavedRepair | None = None
 
     @property
@@ -117,7 +118,13 @@ class Rounds:
                 *applied_steps(self._rounds),
                 *(self._unverified[1].automatic if self._unverified else ()),
             )
-            return FixOutcome("rolled-back", self._first, steps, failures=tuple(self._failures))
+            return FixOutcome(
+                "rolled-back",
+                self._first,
+                steps,
+                failures=tuple(self._failures),
+                is_as_it_was=self._is_as_it_was,
+            )
         left = self._last or self._job.plans(self._first)[0]
         return FixOutcome(
             "declined" if self._was_declined else "unchanged",
@@ -153,6 +160,7 @@ class Rounds:
         )
 
     def _tell(self, notes: Sequence[str]) -> None:
+        self._is_as_it_was = self._is_as_it_was and not notes
         for note in notes:
             self._job.listener.progress(Progress("kept", note))
 

@@ -1,7 +1,8 @@
 """Whether a repair worked, judged by the diagnoses before and after it. Pure, and it names no rule.
 
 - It has failed, and is taken back: a fault that it was meant for remains, a check that passed now fails
-  (unless that is a mere warning, and an error was mended), or a part of the examination has broken.
+  (unless that is a mere warning, and an error was mended), a healthy package has a new error, or a part of
+  the examination has broken.
 - It stands with doubts: nothing is known to be wrong, but something could not be judged. Taking it back
   would only bring back a known fault.
 - It is verified. A check may then be gone, since its subject went with the repair: one that is hidden by a
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cudadoctor.model.actions import EditProject
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.roles import dependents_of
@@ -51,6 +53,7 @@ def judge(rounds: Sequence[Round]) -> Verdict:
     failures: tuple[Reason, ...] = (
         *(Fault("remains", fault) for fault in faults if fault.key in targets),
         *(Fault("broken", fault) for fault in broken if fault not in bearable),
+        *(Fault("harmed", error) for error in _harmed(rounds) if error not in broken),
         *_new_gaps(rounds),
     )
     return Verdict(failures, tuple(dict.fromkeys(_doubts(rounds))), tuple(bearable))
@@ -80,6 +83,7 @@ def moved_in_vain(rounds: Sequence[Round]) -> list[Fault]:
 def untried(plan: Plan, rounds: Sequence[Round]) -> Plan:
     """The plan without the actions that have already been taken."""
     taken = {step.action for each in rounds for step in (*each.plan.automatic, *each.guess.automatic)}
+    taken |= {change for action in taken if isinstance(action, EditProject) for change in action.changes}
     left = [step for step in plan.steps if step.safety == "manual" or step.action not in taken]
     return replace(plan, steps=tuple(left))
 
@@ -90,6 +94,31 @@ def applied_steps(rounds: Sequence[Round]) -> tuple[Step, ...]:
 
 def mends_error(step: Step, diagnosis: Diagnosis) -> bool:
     return any(error.key in step.repairs for error in diagnosis.errors)
+
+
+def _harmed(rounds: Sequence[Round]) -> Iterator[Finding]:
+    """The errors of packages that were healthy, whichever rule finds them, and whether it applied before."""
+    before = rounds[0].before
+    facts, known = before.facts, {finding.key for finding in before.findings}
+    # A fault of the driver or the environment, say, may have hidden any other.
+    if any(not (facts.framework(error.subject) or facts.package(error.subject)) for error in before.errors):
+        return
+    suspect = {finding.subject for finding in before.findings if finding.severity == "error"}
+    suspect |= {finding.subject for finding in before.findings if finding.family == "package-damaged"}
+    suspect |= {
+        name for framework in facts.frameworks if framework.name in suspect for name in framework.variants
+    }
+    for error in rounds[-1].after.errors:
+        if error.key in known or error.subject in suspect:
+            continue
+        if framework := facts.framework(error.subject):
+            was_examined = (
+                framework.examined not in ("import failed", "not examined") and not framework.failed
+            )
+            if was_examined and framework.extends not in suspect:
+                yield error
+        elif facts.package(error.subject):
+            yield error
 
 
 def _doubts(rounds: Sequence[Round]) -> Iterator[Reason]:

@@ -46,7 +46,9 @@ def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
         ]
     if any(step.safety == "unsafe" for step in plan.steps):
         yield []
-        yield [("An unsafe step removes a package, or moves its version or build.", "dim")]
+        yield [
+            ("An unsafe step removes a package, moves its version or build, or may overwrite another.", "dim")
+        ]
 
 
 def _kernel_lines(plan: Plan, facts: Facts) -> Iterator[Line]:

@@ -27,7 +27,8 @@ def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
     elif outcome.state == "declined":
         yield ["Nothing was changed."]
     elif outcome.state == "rolled-back":
-        yield from ([], [("The repair failed, and the environment is as it was.", "bold red")])
+        state = "the environment is as it was" if outcome.is_as_it_was else "was taken back but for the above"
+        yield from ([], [(f"The repair failed, and {state}.", "bold red")])
         yield from (["  " + line] for line in _failure(outcome).split("\n"))
     else:
         yield from _repaired(outcome)

@@ -9,7 +9,7 @@ from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.kernel_specs import as_template
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
-from cudadoctor.model.actions import MakeLinks, RestoreActivation
+from cudadoctor.model.actions import KeepImportable, MakeLinks, RestoreActivation
 from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange, with_changes
@@ -85,6 +85,8 @@ def _commands(step: Step, *settings: str) -> list[list[str]]:
     if isinstance(step.action, MakeLinks):
         links = [["ln", "-sfT", link.target, link.path] for link in step.action.links]
         return [["mkdir", "-p", folder_of(step.action.links[0].path)], *links]
+    if isinstance(step.action, KeepImportable):
+        return [["sh", "-c", 'printf "%s\\n" "$1" > "$2"', "-", step.action.line, step.action.file]]
     if step.cuda_override:
         settings += (f"CONDA_OVERRIDE_CUDA={step.cuda_override}",)
     command = list(map(with_public_addresses, step.command or ()))

@@ -26,6 +26,7 @@ _PLACES = {
 _FAULTS = {
     "remains": "The fault remains: ",
     "broken": "A check that passed now fails: ",
+    "harmed": "A package that was healthy now has an error: ",
     "new": "",
     "uncovered": "The repair only uncovered a fault that no release mends: ",
 }
@@ -144,9 +145,14 @@ def _action(action: actions.Action) -> str:
             names = ", ".join(file_name(link.path) for link in links)
             return f"Make the links {names} in {folder_of(links[0].path)}"
         case actions.SetVariable(change):
-            return _VARIABLES[change.action].format(name=change.name, value=change.value or "the empty entry")
+            text = _VARIABLES[change.action].format(name=change.name, value=change.value or "the empty entry")
+            return (
+                f"{text}, so that {listed(action.loses)} can no longer be imported" if action.loses else text
+            )
         case actions.RestoreActivation():
             return "Write the repaired variables into the activation scripts again, for the next activation"
+        case actions.KeepImportable(folder, modules):
+            return f"Keep {listed(modules)} importable from {folder}, after the environment's own packages"
         case actions.RuleAdvice(text):
             return text
         case actions.NoKnownBuild(framework):

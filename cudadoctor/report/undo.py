@@ -28,7 +28,8 @@ def saved_repairs_lines(repairs: Sequence[SavedRepair]) -> Iterator[Line]:
 
 
 def undo_lines(outcome: UndoOutcome) -> Iterator[Line]:
-    yield [_HEADLINES[outcome.state]]
+    is_partial = outcome.state == "restored" and outcome.notes
+    yield [("The repair is taken back, but for this:", "yellow") if is_partial else _HEADLINES[outcome.state]]
     yield from (["  " + sentence] for sentence in (*outcome.reasons, *_notes(outcome)))
     if outcome.state == "refused":
         yield ["Revert those changes or move the files away, and run `cudadoctor undo` again."]

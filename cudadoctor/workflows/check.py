@@ -38,12 +38,24 @@ def check(
         judge()  # a user's mistake in them must not wait for the examination
     if options.snapshot:
         return judge()(_replayed(options.snapshot, options))
+    facts = _examined(options, progress, shell, judge)
+    diagnosis = judge()(facts)
+    from cudadoctor.diagnose import PENDING, with_pending_faults
+
+    if not any(finding.rule == PENDING for finding in diagnosis.findings):
+        return diagnosis
+    unrepaired = _examined(replace(options, unrepaired=True), progress, shell, judge)
+    return with_pending_faults(diagnosis, judge()(unrepaired))
+
+
+def _examined(
+    options: Options, progress: Progress | None, shell: Mapping[str, str], meanwhile: Callable[[], object]
+) -> Facts:
     with open_workers(options, shell) as workers:
         from cudadoctor.discover.gather import examine  # imported while the environment's Python starts
 
         tables = load_cuda_tables(sys.platform)
-        facts = examine(workers, options, tables, progress or (lambda _: None), meanwhile=judge).facts
-    return judge()(facts)
+        return examine(workers, options, tables, progress or (lambda _: None), meanwhile=meanwhile).facts
 
 
 def judge_of(options: Options) -> Callable[[Facts], Diagnosis]:

@@ -4,10 +4,12 @@ severity: warning
 for_each: environment
 expect: not environment.pending_variables
 message: A repair of {environment.pending_variables} awaits a new activation of the environment.
-why: A program cannot change its parent shell. The rest of the report assumes the repaired values.
+why: >-
+  A program cannot change its parent shell. The finding is as severe as what still fails in that shell. The rest of
+  the report assumes the repaired values.
 caused_by: [repair-lost, repair-overridden]
 fix:
-  - {goal: manual, text: "Activate the environment again, or start commands with `cudadoctor run --`."}
+  - {goal: manual, text: "Activate the environment anew, or start commands with `cudadoctor run --`."}
 examples:
   - {is: pass, given: {environment.kind: venv}}
   - {is: fail, given: {environment.pending_variables: [LD_LIBRARY_PATH]}}

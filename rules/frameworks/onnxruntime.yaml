@@ -27,7 +27,8 @@ builds:
   - cuda: 12
     install: *with_wheels
     available: '>=1.21,<1.27,!=1.22.1,!=1.23.1,!=1.24.2,!=1.24.3'
-    versions: [1.22.0, 1.23.2, 1.24.4, 1.26.0]
+    # Not 1.22.0: with no driver, loading its CUDA provider crashes, where 1.23.2 falls back on the CPU.
+    versions: [1.23.2, 1.24.4, 1.26.0]
     machines: [x86_64]
   - cuda: 11
     install: ['onnxruntime-gpu=={version}']

@@ -13,11 +13,26 @@ def repaired(torch_env, old_toolkit, no_host_toolkit, toolkit, tmp_path):
     return torch_env
 
 
-def test_a_shell_that_still_has_the_old_variable(repaired, old_toolkit):
-    result = repaired.quick(VIRTUAL_ENV=repaired.prefix, LD_LIBRARY_PATH=old_toolkit)
-    assert (result.returncode, result.rules) == (0, ["repair-pending"])
+@pytest.mark.parametrize("is_active", [True, False])
+def test_a_shell_that_still_has_the_old_variable_has_the_error(repaired, old_toolkit, is_active):
+    shell = {"VIRTUAL_ENV": repaired.prefix} if is_active else {}
+    result = repaired.quick(LD_LIBRARY_PATH=old_toolkit, **shell)
+    assert (result.returncode, result.rules) == (1, ["repair-pending"])
     assert "LD_LIBRARY_PATH awaits a new activation" in result.words
-    assert repaired.quick(VIRTUAL_ENV=repaired.prefix).rules == []
+    effects = [finding["rule"] for finding in result.json["findings"] if finding["caused_by"]]
+    assert effects == ["library-shadowed"]
+    assert repaired.quick(**shell).rules == []
+
+
+def test_fix_says_what_waits_and_succeeds(repaired, old_toolkit, toolkit):
+    words = ("--yes", "--build", "--quick", "--env", repaired.prefix)
+    result = doctor("fix", *words, CUDA_HOME=toolkit, LD_LIBRARY_PATH=old_toolkit)
+    assert result.returncode == 0 and "awaits a new activation" in result.stdout
+
+
+def test_a_repair_that_the_shell_can_do_without_is_no_error(repaired, old_toolkit):
+    (old_toolkit / "libnvJitLink.so.12").unlink()
+    assert repaired.quick(LD_LIBRARY_PATH=old_toolkit).returncode == 0
 
 
 def test_a_journal_that_was_never_closed(repaired):

@@ -2,7 +2,7 @@
 
 import pytest
 from support.binaries import shared_library
-from support.frameworks import add_cudnn, cudnn_files
+from support.frameworks import add_cudnn, add_torch, cudnn_files
 
 
 def add_onnxruntime(env, cublas, source=""):
@@ -54,3 +54,23 @@ def test_a_fall_to_the_cpu_shows_its_own_reason(env, stand_in_driver, raised, lo
     result = env.check(LD_LIBRARY_PATH=stand_in_driver)
     assert result.rules == [rule]
     assert (raised or logged) in result.words and "\x1b" not in result.words
+
+
+@pytest.fixture
+def for_cuda_11(env, tmp_path):
+    links = [shared_library(tmp_path / name) for name in ("libcublas.so.11", "libcufft.so.10")]
+    provider = env.library("onnxruntime/capi/libonnxruntime_providers_cuda.so", links=links)
+    env.record("onnxruntime-gpu", "1.17.0", [provider, env.write("onnxruntime/__init__.py")])
+    return env
+
+
+def test_alone_it_gets_the_libraries_of_its_own_cuda(for_cuda_11):
+    step = for_cuda_11.plan().json["steps"][0]
+    assert (
+        step["safety"] == "safe" and "11" in step["description"] and "onnxruntime" not in step["description"]
+    )
+
+
+def test_beside_torch_it_gets_the_release_for_that_cuda_and_no_second_one(for_cuda_11, no_host_toolkit):
+    add_torch(for_cuda_11)
+    assert for_cuda_11.plan().descriptions == ["Install onnxruntime-gpu[cuda,cudnn]==1.23.2"]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support.binaries import nvcc, shared_library
-from support.environments import Venv
+from support.environments import Venv, doctor
 from support.frameworks import add_torch, add_torch_addon
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
@@ -319,3 +319,24 @@ def test_another_triton_than_the_pinned_one_is_an_error_only_if_it_fails(torch_e
     result = torch_env.check("--build")
     assert result.returncode == status
     assert not status or "triton" in result.words
+
+
+def test_the_users_own_modules_outlive_their_entry_of_pythonpath(
+    torch_env, tmp_path, no_host_toolkit, toolkit
+):
+    other = Venv(tmp_path / "other")
+    add_torch(other, "2.4.0")
+    other.write("mylab.py", "WHO = 'mine'")
+    (step,) = torch_env.plan(PYTHONPATH=other.site).descriptions
+    assert step == f"Drop {other.site} from PYTHONPATH, so that mylab can no longer be imported"
+
+    folder = other.site.rename(tmp_path / "my lïb's")
+    words = ("--yes", "--env", torch_env.prefix)
+    fixed = doctor("fix", "--build", "--quick", *words, PYTHONPATH=folder, CUDA_HOME=toolkit, HOME=tmp_path)
+    assert fixed.returncode == 0 and "Keep mylab importable" in fixed.stdout
+    script = "import importlib.metadata as m, mylab; print(mylab.WHO, m.version('torch'))"
+    found = subprocess.run(
+        [torch_env.python, "-c", script], capture_output=True, text=True, env={"LANG": "C"}
+    )
+    assert found.stdout.split() == ["mine", "2.5.1"], found.stderr
+    assert doctor("undo", *words).returncode == 0 and not list(torch_env.site.glob("*.pth"))

@@ -11,6 +11,8 @@ from cudadoctor.apply.copy import make_copy
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import Installer
+from cudadoctor.report.terminal import plain_text
+from cudadoctor.report.undo import undo_lines
 
 pytestmark = pytest.mark.tools
 EVERY_CONDA = pytest.mark.parametrize("conda", ["micromamba", "mamba", "conda"], indirect=True)
@@ -39,6 +41,7 @@ def channel(tmp_path_factory):
     for name in OWN_PACKAGES:
         publish_conda(channel, name, "1.0")
     script = '#!/bin/sh\necho made > "$PREFIX/share/made-by-script"\n'
+    script += '[ ! -f "$PREFIX/etc/settings" ] || echo scripted >> "$PREFIX/etc/settings"\n'
     publish_conda(
         channel, "scripted", "1.0", files={"bin/.scripted-post-link.sh": script, "share/scripted": ""}
     )
@@ -137,10 +140,19 @@ def test_a_request_that_cannot_be_met_is_explained(conda):
     assert fingerprint(conda.prefix) == before
 
 
-def test_overwritten_files_are_undone_and_a_file_that_no_package_records_stays(conda):
+def test_a_link_scripts_edit_is_undone_and_the_file_that_it_made_is_named(conda):
+    (conda.prefix / "etc").mkdir()
+    for name in ("settings", "other"):
+        (conda.prefix / "etc" / name).write_text("mine\n")
     before = fingerprint(conda.prefix)
     assert conda.fix(change("install", "scripted", "intruder")).state == "repaired"
-    conda.undo()
+    assert (conda.prefix / "etc/settings").read_text() == "mine\nscripted\n"
+    (conda.prefix / "etc/other").write_text("edited since\n")
+    outcome = conda.undo()
+    said = [plain_text(line) for line in undo_lines(outcome)]
+    assert "as it was" not in said[0] and said[1].endswith("share/made-by-script.")
+    assert (conda.prefix / "etc/other").read_text() == "edited since\n"
+    (conda.prefix / "etc/other").write_text("mine\n")
     (conda.prefix / "share/made-by-script").unlink()
     assert fingerprint(conda.prefix) == before
 

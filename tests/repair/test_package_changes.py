@@ -78,16 +78,26 @@ def test_an_overwritten_library_is_mended_and_its_neighbour_keeps_shared_files(p
 
 @pytest.mark.parametrize("link_mode", ["hardlink", "copy"])
 def test_a_file_that_the_new_package_overwrites_is_not_edited_in_place(uv_patient, monkeypatch, link_mode):
+    uv_patient.install("comm-cu12")
     uv_patient.install("comm-cu11")
     before = fingerprint(uv_patient.prefix)
     os.link(uv_patient.site / "vendor/comm/libcomm.so", "witness")
     monkeypatch.setenv("UV_LINK_MODE", link_mode)
-    assert uv_patient.fix(packages("install", "comm-cu12")).state == "repaired"
+    assert uv_patient.fix(packages("reinstall", "comm-cu12==1.0")).state == "repaired"
     assert os.path.getsize("witness") == 100 and not os.path.samefile(
         "witness", uv_patient.site / "vendor/comm/libcomm.so"
     )
     uv_patient.undo()
     assert fingerprint(uv_patient.prefix) == before
+
+
+def test_no_package_is_installed_over_the_library_of_another(patient):
+    patient.install("comm-cu11")
+    before = fingerprint(patient.prefix)
+    outcome = patient.fix(packages("install", "blas", "comm-cu12"))
+    assert outcome.state == "rolled-back"
+    assert "would write over files of comm-cu11 1.0" in outcome.reason and "libcomm.so" in outcome.reason
+    assert fingerprint(patient.prefix) == before
 
 
 def test_reinstall_mends_a_file_that_was_cut_short_in_the_cache_too(uv_patient):

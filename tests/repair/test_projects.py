@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from project_tools import SYNC, TIED_TO_CPU, fill_indexes, make_project, torch_files
 from repair_harness import PYTHON, fingerprint, make_venv, run
-from support.indexes import publish_conda, serving
+from support.binaries import shared_library
+from support.indexes import publish, publish_conda, serving
 from uv import find_uv_bin
 
 from cudadoctor.model.actions import PackageChange
@@ -164,6 +165,7 @@ def test_the_diff_comes_first_and_undo_restores_all_three(tool, served, tmp_path
     before = fingerprint(project), fingerprint(prefix)
     assert "fix --project" in doctor("fix", "--yes", *QUICK, status=1)
     shown = doctor("fix", "--project", "--dry-run", "--online", *QUICK)
+    assert "Proven: " in shown
     assert '-gpu = ["torch"]' in shown and "~ torch 2.10.0+cpu → 2.10.0" in shown
     assert (fingerprint(project), fingerprint(prefix)) == before
     repair("--project")
@@ -171,6 +173,24 @@ def test_the_diff_comes_first_and_undo_restores_all_three(tool, served, tmp_path
     os.chdir("/")
     doctor("undo", "--yes", "--env", prefix)
     assert (fingerprint(project), fingerprint(prefix)) == before
+
+
+@pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)
+def test_the_users_own_install_of_a_locked_package_stays(tool, served, tmp_path):
+    make_project(tmp_path / "sim", tool, served, '"trainer"', dependencies='"mine"')
+    prefix = Path(checked(status=1)["environment"])
+    publish(tmp_path / "fork", "mine", "1.0", {"mine/__init__.py": "BUILD = 'fork'"})
+    run(find_uv_bin(), "pip", "install", "--python", prefix, "--reinstall", *tmp_path.glob("fork/mine/*.whl"))
+    result = subprocess.run(
+        [sys.executable, "-m", "cudadoctor", "fix", "--project", "--yes", *QUICK],
+        capture_output=True,
+        text=True,
+    )
+    assert run(prefix / "bin/python", "-c", "import mine; print(mine.BUILD)") == "fork\n"
+    # Only uv can be told to leave it out.
+    assert result.returncode == 0 or (
+        tool != "uv" and "would replace mine" in " ".join(result.stdout.split())
+    )
 
 
 @pytest.mark.parametrize("tool", ["uv"], indirect=True)
@@ -188,6 +208,24 @@ class TestUv:
         before = fingerprint(project)
         assert "No solution found" in doctor("fix", "--project", "--yes", *QUICK, status=1)
         assert fingerprint(project) == before
+
+    def test_an_edit_that_fails_its_rehearsal_is_not_applied(self, tool, tmp_path):
+        """The newest release within the bounds cannot be imported, so the search finds the one before."""
+        fill_indexes(tmp_path / "own")
+        binary = shared_library(tmp_path / "libkernels.so", links=[shared_library(tmp_path / "libcuda.so.1")])
+        files = {
+            "kernels/__init__.py": "from helper import old",
+            "kernels/libkernels.so": binary.read_bytes(),
+        }
+        publish(tmp_path / "own/main", "kernels", "1.0", files, ["helper<3"])
+        for version, source in (("1.0", "old = 1"), ("2.0", ""), ("3.0", "")):
+            publish(tmp_path / "own/main", "helper", version, {"helper/__init__.py": source})
+        with serving(tmp_path / "own") as server:
+            project = make_project(tmp_path / "sim", tool, server.address, '"kernels"')
+            run("uv", "pip", "install", "--no-deps", "helper==3.0")
+            said = doctor("fix", "--project", "--yes", "--build")
+        assert "Repaired and verified" in said and versions()["helper"] == "1.0"
+        assert '["helper==1.0"]' in (project / "pyproject.toml").read_text()
 
     def test_a_variable_names_the_environment(self, tool, served, tmp_path, monkeypatch):
         monkeypatch.setenv("UV_PROJECT_ENVIRONMENT", str(tmp_path / "elsewhere"))

@@ -86,9 +86,10 @@ def use_index(address, monkeypatch):
 def broken(tmp_path, monkeypatch):
     """Makes an environment whose add-on was compiled against another torch."""
 
-    def make(installer="uv", torch="2.5.1", kernels="0.5.0"):
+    def make(installer="uv", torch="2.5.1", kernels="0.5.0", last="kernels"):
         patient = make_venv(tmp_path / "my énv", installer, separate=True)
         patient.install("--no-deps", f"torch=={torch}", f"kernels=={kernels}")
+        os.utime(next(patient.site.glob(f"{last}-*.dist-info")), (time.time() + 60,) * 2)
         monkeypatch.setenv("VIRTUAL_ENV", str(patient.prefix))
         return patient
 
@@ -212,13 +213,17 @@ def pin_kernels_to_their_torch(index):
 
 
 @pytest.mark.parametrize(
-    ("kernels", "moved"),
-    [("0.3.0", ("kernels", "0.3.0", "0.2.1")), ("0.5.0", ("torch", "2.5.1", "2.8.0"))],
-    ids=["two months back", "nine months back"],
+    ("kernels", "last", "moved"),
+    [
+        ("0.3.0", "torch", ("kernels", "0.3.0", "0.2.1")),
+        ("0.5.0", "torch", ("torch", "2.5.1", "2.8.0")),
+        ("0.5.0", "kernels", ("kernels", "0.5.0", "0.2.1")),
+    ],
+    ids=["two months back", "nine months back", "the add-on came last"],
 )
-def test_declared_pins_come_before_an_addon_of_long_ago(broken, index, kernels, moved):
+def test_declared_pins_come_before_an_addon_of_long_ago(broken, index, kernels, last, moved):
     pin_kernels_to_their_torch(index)
-    broken(kernels=kernels)
+    broken(kernels=kernels, last=last)
     fixed = fix("--yes")
     assert (moves(fixed), fixed["tried"]) == ([moved], [])
 
@@ -227,7 +232,7 @@ def test_the_addon_of_long_ago_is_taken_where_its_pins_cannot_be_restored(
     broken, index, tmp_path, monkeypatch
 ):
     pin_kernels_to_their_torch(index)
-    broken()
+    broken(last="torch")
     (tmp_path / "constraints.txt").write_text("torch<2.6\n")
     monkeypatch.setenv("UV_CONSTRAINT", str(tmp_path / "constraints.txt"))
     assert moves(fix("--yes")) == [("kernels", "0.5.0", "0.2.1")]
@@ -245,7 +250,7 @@ def test_the_present_pins_of_an_addon_do_not_hold_its_move_back(broken, index, k
     for version, (torch, date) in KERNELS.items():
         publish(index.folder, "triton", torch, uploaded=date)
         index.kernels(version, torch, requires=[f"torch=={torch}", f"triton=={torch}"], uploaded=date)
-    patient = broken(kernels=kernels)
+    patient = broken(kernels=kernels, last="torch")
     patient.install("triton==2.5.1")
     findings = json.loads(doctor("check", "--build", "--quick", "--format", "json", status=1).stdout)[
         "findings"

@@ -128,3 +128,19 @@ def test_a_note_that_the_repair_turns_into_an_error_is_not_the_old_fault(diagnos
     after = replace(before, findings=(replace(note, severity="error"),))
     before = replace(before, findings=(*before.findings, note))
     assert verdict(before, after)[0] == []
+
+
+def test_a_new_error_of_a_healthy_package_is_a_failure_though_its_rule_did_not_apply(diagnosis):
+    def with_cupy(diagnosed, *findings):
+        cupy = frameworks.Framework(
+            "cupy", Package("cupy", "14", "pip", ""), "cupy", "cuda", build_evidence="its name"
+        )
+        facts = replace(diagnosed.facts, frameworks=(*diagnosed.facts.frameworks, cupy))
+        return replace(diagnosed, facts=facts, findings=(*diagnosed.findings, *findings))
+
+    harm = Finding("overwritten", "package-conflict", "error", "cupy", "Its library is gone.")
+    failures, _ = verdict(with_cupy(diagnosis(fault="fail")), with_cupy(diagnosis(), harm))
+    assert failures == ["A package that was healthy now has an error: Its library is gone. [overwritten]"]
+    # A fault of the whole environment may have hidden it.
+    mask = Finding("masked", "gpu-hidden", "error", "environment", "No GPU is visible.")
+    assert verdict(with_cupy(diagnosis(fault="fail"), mask), with_cupy(diagnosis(), harm))[0] == []

@@ -12,11 +12,13 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.installers.link_scripts import watching_link_scripts
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, moved_along
 from cudadoctor.apply.journal.record import Journal, is_volatile
 from cudadoctor.apply.system.failures import RepairError
@@ -35,9 +37,15 @@ from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.journal import UNCHANGED, Content
 
 _NAMED_FILES = 3
+# What a package may need. Wheels also share licences, tests and the __init__.py of a namespace, to no harm.
+_VITAL = re.compile(r"\.(so(\.\d+)*|dll|pyd|bc|h|hpp|cuh|py)$")
+_HARMLESS = re.compile(
+    r"[/\\](__init__\.py$|site-packages[/\\](tests?|docs?|examples?|benchmarks?|scripts)[/\\])"
+)
 
 
 def backend_for(
@@ -81,13 +89,16 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
             outgoing |= files | _unrecorded_files(package, files)
     bookkeeping = {str(journal.prefix / name) for name in backend.BOOKKEEPING_FILES}
     unrecorded = incoming.keys() - recorded - bookkeeping
-    _refuse_users_files({path: incoming[path] for path in unrecorded}, everything, journal)
+    _refuse_overwriting(
+        {path: incoming[path] for path in unrecorded}, everything, backend.change.manager, journal
+    )
     usual = usual_permissions(before, journal.prefix)
 
     journal.manifest.moves += moves
     journal.manifest.installing = True
     journal.protect(outgoing | incoming.keys() | _byte_code_of(incoming.keys() - recorded), incoming)
-    backend.carry_out(moves, incoming.keys() - outgoing)
+    with watching_link_scripts([*outgoing, *incoming], journal):
+        backend.carry_out(moves, incoming.keys() - outgoing)
     journal.record_installed()
 
     after = backend.managed(on_disk(backend.workspace, backend.environment), backend.change)
@@ -119,23 +130,34 @@ def _refuse_moved(moved: set[str]) -> None:
         raise RepairError(f"another installer has changed {', '.join(sorted(moved))} meanwhile")
 
 
-def _refuse_users_files(
-    incoming: Mapping[str, list[Content]], packages: Iterable[Distribution], journal: Journal
+def _refuse_overwriting(
+    incoming: Mapping[str, list[Content]],
+    packages: Iterable[Distribution],
+    manager: Manager,
+    journal: Journal,
 ) -> None:
-    """A file that no package records is the user's, and an installer would write over it."""
+    """Stop before an installer writes over the user's file, or over one that another package needs."""
     doomed = set()
     for path, contents in incoming.items():
         size, _ = stamp(path) or (0, 0)
         is_same = f"{size}:{UNCHANGED}" in contents
         if size and not (is_volatile(journal.key(path)) or is_same or content_of(path) in contents):
             doomed.add(path)
-    for package in packages:
-        if doomed:
-            doomed.difference_update(package.all_files())
-    if doomed:
-        named = ", ".join(sorted(doomed)[:_NAMED_FILES])
-        more = f" and {len(doomed) - _NAMED_FILES} more" if len(doomed) > _NAMED_FILES else ""
-        raise RepairError(f"it would write over what no package has installed. Move away {named}{more}")
+    unowned = set(doomed)
+    for package in packages if doomed else ():
+        own = doomed.intersection(package.all_files())
+        unowned -= own
+        vital = [journal.key(path) for path in own if _VITAL.search(path) and not _HARMLESS.search(path)]
+        # Which of conda's packages may share a file is for conda to say.
+        if vital and not (manager == "conda" and package.came_from_conda):
+            raise RepairError(f"it would write over files of {package.package.label}: {_some_of(vital)}")
+    if unowned:
+        raise RepairError(f"it would write over what no package has installed. Move away {_some_of(unowned)}")
+
+
+def _some_of(paths: Collection[str]) -> str:
+    more = f" and {len(paths) - _NAMED_FILES} more" if len(paths) > _NAMED_FILES else ""
+    return ", ".join(sorted(paths)[:_NAMED_FILES]) + more
 
 
 def _recorded_files(package: Distribution) -> set[str]:

@@ -20,8 +20,8 @@ from cudadoctor.model.journal import SCHEMA, UNFINISHED, UNFORESEEN, Content
 def migrate(journal: Journal) -> None:
     """Migrate it in memory only. After a refusal the user may revert an edit, and files are read anew."""
     manifest = journal.manifest
-    if manifest.schema == SCHEMA:
-        return
+    if manifest.schema > 1:
+        return  # later schemas only add keys that have a default
     packages = JournalPackages(journal)
     if packages.moved_since():
         return  # the review refuses, and the records that we need are not there now

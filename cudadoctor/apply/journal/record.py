@@ -58,6 +58,7 @@ class Journal:
     manifest: Manifest
     earlier: Journal | None = None  # of the same repair, which will absorb this one
     is_migrated: bool = False
+    _last_number: int = -1  # of the saved files. Only a journal that this process has started saves any
 
     @cached_property
     def _root(self) -> str:
@@ -73,8 +74,13 @@ class Journal:
     def finished(self) -> bool:
         return (self.folder / FINISHED).exists()
 
-    def protect(self, paths: Iterable[str | Path], contents: Mapping[str, list[Content]] = {}) -> None:
-        """Put the paths' first state and their new `contents` on disk. Only then may they change."""
+    def protect(
+        self, paths: Iterable[str | Path], contents: Mapping[str, list[Content]] = {}, *, copy: bool = False
+    ) -> None:
+        """Put the paths' first state and their new `contents` on disk. Only then may they change.
+
+        `copy` is for files that will be edited in place.
+        """
         self._make_folders()
         # A file reached through a linked folder must not be recorded under two names.
         real = lru_cache(maxsize=None)(os.path.realpath)
@@ -85,9 +91,15 @@ class Journal:
                 raise RepairError(f"{key} was changed by someone else during the repair")
             if key not in self.manifest.files:
                 self._record_folder(os.path.dirname(key))
-                self.manifest.files[key] = self._save(self.path(key), copy=key == CONDA_HISTORY)
+                self.manifest.files[key] = self._save(self.path(key), copy=copy or key == CONDA_HISTORY)
             self._announce(key, contents.get(path, []))
         self.save_manifest()
+
+    def forget(self, keys: Iterable[str]) -> None:
+        """Drop files that were protected and have not changed after all. Their small copies stay unused."""
+        for key in list(keys):
+            del self.manifest.files[key]
+            self.manifest.written.pop(key, None)
 
     def write_files(self, files: Mapping[Path, bytes]) -> None:
         """Replace files with what we have written ourselves."""
@@ -182,7 +194,7 @@ class Journal:
         found = stamp(path) if path else None
         if path is None or found is None:
             return None
-        number = len(self.manifest.files)
+        number = self._last_number = self._last_number + 1
         (copy_file if copy else link_or_copy)(path, self._saved_path(number))
         size, _ = found
         self.manifest.size += size
@@ -252,6 +264,7 @@ class Journal:
             self._announce(key, later.manifest.written.get(key, []))
         self.manifest.folders = later.manifest.folders | self.manifest.folders
         self.manifest.moves += later.manifest.moves
+        self.manifest.left_alone += later.manifest.left_alone
         self.manifest.steps = later.manifest.steps
         self.save_manifest()
         later.discard()

@@ -20,6 +20,8 @@ from cudadoctor.apply.system.files import is_folder, replace_content
 from cudadoctor.apply.system.permissions import make_folder, permissions_of, set_permissions
 from cudadoctor.model.facts.environment import STATE_FOLDER
 
+_NAMED_FILES = 20
+
 
 def restore(journal: Journal) -> list[str]:
     """Returns a sentence for each thing that was kept. Raises ConflictError before it changes anything."""
@@ -40,6 +42,19 @@ def restore(journal: Journal) -> list[str]:
         if journal.key(path) != CONDA_HISTORY:
             notes.append(f"{journal.key(path)} keeps what was changed in it since.")
     journal.discard()
+    return notes + _left_alone(journal)
+
+
+def _left_alone(journal: Journal) -> list[str]:
+    keys = list(dict.fromkeys(journal.manifest.left_alone))
+    outside = [key for key in keys if os.path.isabs(key)]
+    notes = [
+        f"{key} stays as it is, since this environment was copied or moved without it." for key in outside
+    ]
+    if inside := [key for key in keys if key not in outside]:
+        more = f" and {len(inside) - _NAMED_FILES} more" if inside[_NAMED_FILES:] else ""
+        names = ", ".join(inside[:_NAMED_FILES]) + more
+        notes.append(f"These changed while conda ran a package's link script, and stay so: {names}.")
     return notes
 
 

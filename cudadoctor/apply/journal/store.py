@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from cudadoctor.apply.journal.record import Journal
+from cudadoctor.apply.journal.relocation import relocate
 from cudadoctor.distributions.metadata import read_distributions
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import from_json
@@ -23,7 +24,12 @@ def start(prefix: Path, sites: list[str], earlier: Journal | None = None) -> Jou
     """A new journal. Nothing is written until its first path is protected."""
     number = max((int(folder.name) for folder in _folders(prefix)), default=0) + 1
     started = datetime.now().astimezone().isoformat(timespec="seconds")
-    journal = Journal(prefix, prefix / JOURNALS / str(number), Manifest(SCHEMA, started, [], []), earlier)
+    journal = Journal(
+        prefix,
+        prefix / JOURNALS / str(number),
+        Manifest(SCHEMA, started, [], [], prefix=str(prefix)),
+        earlier,
+    )
     journal.manifest.sites = list(map(journal.key, sites))
     journal.manifest.present = [
         journal.key(package.file_list) for package in read_distributions(str(prefix), sites)
@@ -91,9 +97,11 @@ def _read(prefix: Path, path: Path) -> Journal:
         document = from_json(path.read_bytes(), dict)
         if document.get("schema") not in range(1, SCHEMA + 1):
             raise DoctorError(f"{path} was written by another version of cudadoctor; undo it with that one.")
-        return Journal(prefix, path.parent, msgspec.convert(document, Manifest))
+        journal = Journal(prefix, path.parent, msgspec.convert(document, Manifest))
     except PermissionError as error:
         raise DoctorError(f"this user may not read the journal {path}; ask its owner.") from error
     except (OSError, ValueError, msgspec.ValidationError) as error:
         advice = f"Delete {path.parent} to give up undoing that repair."
         raise DoctorError(f"cannot read the journal {path}: {error}. {advice}") from error
+    relocate(journal)
+    return journal

@@ -20,8 +20,10 @@ import tomlkit
 from uv import find_uv_bin
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.projects.mirror import aimed_at, make_mirror
+from cudadoctor.apply.projects.mirror import Mirror, aimed_at, make_mirror
+from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.files import content_of, sites_of
+from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.files import groups_in_file, read_text
 from cudadoctor.model.actions import EditProject, PackageChange, VersionChange
@@ -60,6 +62,7 @@ class ProjectSync(InstallerBackend):
         for name, package in staged.items():
             is_new = self.versions.get(name) != package.exact_version
             if is_new or name in self.update.removals or self._was_reinstalled(package):
+                self._refuse_replacing_users_own(package)
                 moves.append(
                     VersionChange(package.manager, name, self.versions.get(name), package.exact_version)
                 )
@@ -90,6 +93,19 @@ class ProjectSync(InstallerBackend):
         variables = aimed_at(self.environment, prefix, self.update.cuda_override)
         self.workspace.run(self.project.tool, command, variables)
 
+    def _refuse_replacing_users_own(self, staged: Distribution) -> None:
+        """Stop where the lock's release would take the place of an install from a folder, a file or a URL."""
+        for package in self.installed:
+            if (package.manager, package.name) == ("pip", staged.name):
+                own, locked = (
+                    read_text(os.path.join(each.record, "direct_url.json")) for each in (package, staged)
+                )
+                if own and not locked:
+                    raise RepairError(
+                        f"{self.update.tool} would replace {package.name}, which you installed from a "
+                        "folder, a file or a URL, with its lock file's release"
+                    )
+
     def _was_reinstalled(self, package: Distribution) -> bool:
         return self.project.tool != "pixi" and not os.path.exists(f"{package.record}/{_SEED_MARK}")
 
@@ -103,23 +119,15 @@ class ProjectSync(InstallerBackend):
 
     @cached_property
     def _stage(self) -> Path:
-        return self._stage_of_pixi() if self.project.tool == "pixi" else self._stage_of_wheels()
+        if self.project.tool != "pixi":
+            return self._stage_of_wheels()
+        mirror = make_mirror(self.project, self.workspace)
+        return pixi_environment_in(mirror, self.update, self.environment, self.workspace)
 
     def _stage_of_wheels(self) -> Path:
         stage = self.workspace.new_scratch() / "stage"
-        self.workspace.run(
-            "uv",
-            [
-                find_uv_bin(),
-                "venv",
-                "--no-config",
-                "--no-project",
-                "--python",
-                self.environment.python,
-                str(stage),
-            ],
-            {},
-        )
+        words = ["venv", "--no-config", "--no-project", "--python", self.environment.python, str(stage)]
+        self.workspace.run("uv", [find_uv_bin(), *words], {})
         for package in self.installed:
             if package.name not in self.update.removals and os.path.isdir(package.record):
                 record = stage / os.path.relpath(package.record, self.workspace.prefix)
@@ -132,11 +140,14 @@ class ProjectSync(InstallerBackend):
         self._sync(self.update.sync, stage)
         return stage
 
-    def _stage_of_pixi(self) -> Path:
-        mirror = make_mirror(self.project, self.workspace)
-        settings = tomlkit.parse(read_text(os.path.join(self.project.folder, ".pixi", "config.toml")) or "")
-        settings["detached-environments"] = False
-        (mirror.folder / ".pixi").mkdir()
-        (mirror.folder / ".pixi/config.toml").write_text(tomlkit.dumps(settings))
-        self._sync(mirror.relocated(self.update.sync), "")
-        return mirror.folder / ".pixi/envs" / (self.project.environment or "default")
+
+def pixi_environment_in(
+    mirror: Mirror, edit: EditProject, environment: Environment, workspace: Workspace
+) -> Path:
+    """Have pixi install the environment of a project's copy. Returns its prefix."""
+    settings = tomlkit.parse(read_text(os.path.join(mirror.project.folder, ".pixi", "config.toml")) or "")
+    settings["detached-environments"] = False
+    (mirror.folder / ".pixi").mkdir()
+    (mirror.folder / ".pixi/config.toml").write_text(tomlkit.dumps(settings))
+    workspace.run("pixi", mirror.relocated(edit.sync), aimed_at(environment, "", edit.cuda_override))
+    return mirror.folder / ".pixi/envs" / (mirror.project.environment or "default")

@@ -25,6 +25,7 @@ from cudadoctor.model.facts.environment import (
     path_entries,
     with_changes,
 )
+from cudadoctor.saved_variables import conda_hook
 from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
 _MARKERS = {"venv": "VIRTUAL_ENV", "conda": "CONDA_PREFIX"}
@@ -56,7 +57,10 @@ def is_active(environment: Environment, variables: Mapping[str, str]) -> bool:
     return os.path.realpath(named) == os.path.realpath(environment.prefix)
 
 
-def activate(environment: Environment, variables: Mapping[str, str], runner: ProcessRunner) -> Activated:
+def activate(
+    environment: Environment, variables: Mapping[str, str], runner: ProcessRunner, unrepaired: bool = False
+) -> Activated:
+    """The variables after activation, or with `unrepaired`, after all of it but our own hook."""
     changes = [
         VariableChange("set", _MARKERS[environment.kind], environment.prefix),
         VariableChange("prepend", "PATH", os.path.dirname(environment.python)),
@@ -70,7 +74,7 @@ def activate(environment: Environment, variables: Mapping[str, str], runner: Pro
         folders = [os.path.normpath(os.path.join(environment.prefix, name)) for name in _WINDOWS_PATH]
         prepends = [VariableChange("prepend", "PATH", folder) for folder in reversed(folders)]
         changed = with_changes(changed, prepends, environment.platform)
-    return _after_scripts(environment, changed, runner)
+    return _after_scripts(environment, changed, runner, unrepaired)
 
 
 def _declared_variables(prefix: str) -> dict[str, str]:
@@ -151,9 +155,15 @@ class Activated(NamedTuple):
     failure: str | None = None  # why they lack what the scripts would have set
 
 
-def _after_scripts(environment: Environment, variables: dict[str, str], runner: ProcessRunner) -> Activated:
+def _after_scripts(
+    environment: Environment, variables: dict[str, str], runner: ProcessRunner, unrepaired: bool
+) -> Activated:
     on_windows = environment.platform == "win32"
-    scripts = matching(environment.prefix, f"etc/conda/activate.d/*.{'bat' if on_windows else 'sh'}")
+    suffix = "bat" if on_windows else "sh"
+    scripts = matching(environment.prefix, f"etc/conda/activate.d/*.{suffix}")
+    if unrepaired:
+        ours = os.path.basename(conda_hook(environment.prefix, "activate.d", suffix))
+        scripts = [script for script in scripts if os.path.basename(script) != ours]
     if not scripts:
         return Activated(variables)
     try:

@@ -18,13 +18,14 @@ from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober
 from cudadoctor.distributions.installers import InstallerSpec, installers_of
 from cudadoctor.errors import DoctorError
-from cudadoctor.files import matching, read_text
+from cudadoctor.files import matching, names_in, read_text
 from cudadoctor.model.facts.environment import (
     RUNNING_KERNEL,
     STATE_FOLDER,
     Environment,
     Installer,
     Kernel,
+    OutsideModules,
     VariableChange,
     with_changes,
 )
@@ -42,11 +43,16 @@ from cudadoctor.saved_variables import (
 
 
 def find_patient(
-    env: str | None, prober: Prober, shell: Mapping[str, str], kernel: str | None = None
+    env: str | None,
+    prober: Prober,
+    shell: Mapping[str, str],
+    kernel: str | None = None,
+    unrepaired: bool = False,
 ) -> Patient:
+    """The patient with its saved variable changes, or with `unrepaired`, as the shell has the variables."""
     if env and kernel:
         raise DoctorError("--env and --kernel both name an environment; give one of them")
-    patient = _of_kernel(kernel, prober, shell) if kernel else _of_environment(env, prober, shell)
+    patient = _of_kernel(kernel, prober, shell) if kernel else _of_environment(env, prober, shell, unrepaired)
     environment, variables = patient.environment, patient.variables
     environment = replace(
         environment,
@@ -55,18 +61,42 @@ def find_patient(
         channels=_conda_channels(environment),
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
         project=projects.project_of(environment, variables),
+        outside_modules=tuple(_outside_modules(patient)),
     )
     return replace(patient, environment=environment)
 
 
-def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -> Patient:
+def _outside_modules(patient: Patient) -> Iterator[OutsideModules]:
+    """What a repair that drops an entry of PYTHONPATH, or the user site, would take away."""
+    environment = patient.environment
+    folders = {entry: os.path.realpath(entry) for entry in patient.path_entries("PYTHONPATH")}
+    for entry, folder in [*folders.items(), (None, environment.user_site)]:
+        if folder and folder not in environment.site_packages and (theirs := _modules_in(folder)):
+            own = set().union(*map(_modules_in, environment.site_packages))
+            if theirs & own and theirs - own:
+                yield OutsideModules(entry, folder, tuple(sorted(theirs - own)))
+
+
+def _modules_in(folder: str) -> set[str]:
+    """The names that can be imported from it. `pip install --target` also makes a folder for scripts."""
+    names = set()
+    for name in names_in(folder):
+        is_package = (
+            name.isidentifier() and name not in ("__pycache__", "bin") and os.path.isdir(f"{folder}/{name}")
+        )
+        if is_package or name.endswith((".py", ".so", ".pyd")):
+            names.add(name.partition(".")[0])
+    return names
+
+
+def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], unrepaired: bool) -> Patient:
     python, chosen_by = choose_python(env, shell)
     environment, is_wrapper = ask_interpreter(python, chosen_by, shell, prober)
     active = is_active(environment, shell)
-    activated = Activated(dict(shell)) if active else activate(environment, shell, prober.runner)
+    activated = Activated(dict(shell)) if active else activate(environment, shell, prober.runner, unrepaired)
     unreadable = _unreadable_state(environment.prefix)
     try:
-        saved = read_saved_changes(environment.prefix)
+        saved = () if unrepaired else read_saved_changes(environment.prefix)
     except UnreadableVariablesError:
         saved, unreadable = (), unreadable or saved_variables_path(environment.prefix)
     variables = with_changes(activated.variables, saved, environment.platform)
@@ -74,9 +104,12 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -
         environment, _ = ask_interpreter(python, chosen_by, variables, prober)
 
     unmet = [change for change in saved if activated.variables.get(change.name) != variables.get(change.name)]
+    repaired_shell = with_changes(shell, saved, environment.platform)
     environment = replace(
         environment,
-        pending=tuple(unmet) if active else (),
+        pending=tuple(
+            change for change in saved if shell.get(change.name) != repaired_shell.get(change.name)
+        ),
         scripts_without_repairs=tuple(_scripts_without(saved, environment)),
         overriding_scripts=tuple(_scripts_that_override(unmet, environment)),
     )
@@ -90,7 +123,7 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str]) -
     needs_activation = (
         environment.kind == "conda" and not active and (not is_wrapper or environment.python == python)
     )
-    unactivated = with_changes(shell, saved, environment.platform) if needs_activation else None
+    unactivated = repaired_shell if needs_activation else None
     patient = Patient(environment, variables, gaps, unactivated)
     return _behind_wrapper(patient, python, prober) if is_wrapper else patient
 

@@ -140,6 +140,14 @@ class Launcher(Record, frozen=True):
     changes: tuple[VariableChange, ...]  # a `set` has no value here
 
 
+class OutsideModules(Record, frozen=True):
+    """What only a folder ahead of the environment supplies, where that also hides something of its own."""
+
+    entry: str | None  # of PYTHONPATH; None for the user site
+    folder: str
+    names: tuple[str, ...]
+
+
 class Environment(Record, frozen=True):
     prefix: Visible[str]  # Its folder
     python: Visible[str]  # Its interpreter
@@ -169,6 +177,7 @@ class Environment(Record, frozen=True):
     launcher: Launcher | None = None
     # How its interpreter gets the C library, on Linux: `glibc`, `musl` or `static`
     linkage: Visible[Linkage | None] = None
+    outside_modules: tuple[OutsideModules, ...] = ()
 
     @property
     def pending_variables(self) -> Visible[tuple[str, ...]]:

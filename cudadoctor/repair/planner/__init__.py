@@ -12,7 +12,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from cudadoctor.distributions.installers import source_build_command
-from cudadoctor.model.actions import GetBuild, Manual, Remove, RuleAdvice
+from cudadoctor.model.actions import EditProject, GetBuild, Manual, Remove, RuleAdvice
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Hindrance, Plan, Remedies, Step
@@ -24,6 +24,7 @@ from cudadoctor.repair.planner.goals import (
     is_settled,
     move_that_voids,
     swaps_for,
+    with_neighbours_cuda,
     with_sides_swapped,
 )
 from cudadoctor.repair.planner.projects import with_project_commands
@@ -35,19 +36,21 @@ _FOR_A_WARNING = Hindrance("warning")
 
 def make_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
     """The plan for all errors and warnings, as if no project's tool governed the packages."""
-    return _plan(*_drafts(diagnosis.faults, diagnosis.facts, tables), diagnosis.facts)
+    return _plan(*_drafts(_on_one_cuda(diagnosis, tables), diagnosis.facts, tables), diagnosis.facts)
 
 
 def plans_in_order(diagnosis: Diagnosis, tables: CudaTables) -> list[Plan]:
     """The plan, and those to fall back on.
 
-    They take builds from their makers' index, then add-ons from the user's own, and last move the framework.
+    They take builds from their makers' index, then add-ons from the user's own, then add a second CUDA, and
+    last move the framework.
     """
     facts = diagnosis.facts
-    applied, advised = _drafts(diagnosis.faults, facts, tables)
+    applied, advised = _drafts(_on_one_cuda(diagnosis, tables), facts, tables)
     plans = [_plan(applied, advised, facts)]
     if any(change.moves for change in plans[0].package_changes):
         plans += [make_plan(diagnosis, with_makers_builds(tables)), from_own_index(plans[0])]
+        plans.append(_plan(*_drafts(diagnosis.faults, facts, tables), facts))
     if swapped := with_sides_swapped(applied, facts):
         has_pin = any(search.pin for search in applied.searches)
         plans.append(replace(_plan(swapped, advised, facts), restores_pins=has_pin))
@@ -61,7 +64,8 @@ def offline_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
 
 def without_packages(plan: Plan, diagnosis: Diagnosis) -> Plan:
     """The plan where no release fits: what does not depend on the packages, and advice for the rest."""
-    blocked = {fault for step in plan.automatic if step.packages for fault in step.repairs}
+    failed = [step for step in plan.automatic if step.packages or isinstance(step.action, EditProject)]
+    blocked = {fault for step in failed for fault in step.repairs}
     kept = [step for step in plan.steps if step.safety == "manual" or blocked.isdisjoint(step.repairs)]
     advice = Draft()
     for finding in diagnosis.roots:
@@ -102,6 +106,11 @@ def _advice_for(finding: Finding, facts: Facts) -> list[Manual]:
     addon = facts.framework(finding.subject)
     command = source_build_command(addon.package, facts.environment) if addon and addon.extends else None
     return [GetBuild(finding.subject, command=command)]
+
+
+def _on_one_cuda(diagnosis: Diagnosis, tables: CudaTables) -> list[Finding]:
+    errors = [with_neighbours_cuda(error, diagnosis.facts, tables) for error in diagnosis.errors]
+    return [*errors, *diagnosis.warnings]
 
 
 def _drafts(faults: Sequence[Finding], facts: Facts, tables: CudaTables) -> tuple[Draft, Draft]:

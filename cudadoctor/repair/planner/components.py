@@ -79,7 +79,8 @@ def _from_wheel(
     )
     # The wheel may be there at a version with other file names, as cuDNN 9 is where 8 is needed.
     present = facts.package(wanted.wheel, "pip") if written_name(requirement) == wanted.wheel else None
-    yield Install(requirement, "pip", moves=(present,) if present else ())
+    moves, crowded = (present,) if present else (), shares_a_folder(component, major, facts)
+    yield Install(requirement, "pip", moves=moves, shares_a_folder=crowded)
 
     if wanted.folder and need.path_variable and not need.sees_wheels:
         environment, variable = facts.environment, need.path_variable
@@ -87,6 +88,15 @@ def _from_wheel(
         # A Dockerfile's ENV may name the folder before the repair fills it.
         if folder not in path_entries(variable, facts.variables.get(variable), environment.platform):
             yield SetVariable(VariableChange("prepend", variable, folder))
+
+
+def shares_a_folder(component: Component, major: int, facts: Facts) -> bool:
+    """Whether its wheel for this major would land in the folder of one that is installed for another."""
+    own = component.releases.get(major)
+    return own is not None and any(
+        other.wheel != own.wheel and other.folder == own.folder and facts.package(other.wheel, "pip")
+        for other in component.releases.values()
+    )
 
 
 def _declared_bounds(package: str, framework: Framework, facts: Facts) -> str:

@@ -19,7 +19,7 @@ def suits_machine(major: int, facts: Facts, tables: CudaTables) -> bool:
         return False  # the driver is older than every release that we know
     for gpu in driver.gpus:
         known = tables.architecture(gpu.capability)
-        if known and not (major_of(known.first) or 0) <= major <= (major_of(known.last) or major):
+        if known and not known.is_in_major(major):
             return False
     return True
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
 
+from msgspec.structs import replace
+
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.actions import (
     Action,
     GetToolkit,
@@ -24,9 +27,11 @@ from cudadoctor.model.facts.environment import VariableChange, with_changes
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.findings import FaultKey, Finding, Goal
 from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import major_of
 from cudadoctor.repair.planner.builds import swap_build
-from cudadoctor.repair.planner.components import provide, upgrade, with_leftover_dependents
-from cudadoctor.repair.planner.search_path import drop_entry, drop_preload, prefer_own
+from cudadoctor.repair.planner.components import provide, shares_a_folder, upgrade, with_leftover_dependents
+from cudadoctor.repair.planner.cuda_major import neighbours_majors
+from cudadoctor.repair.planner.search_path import drop_entry, drop_preload, prefer_own, without_user_site
 from cudadoctor.repair.planner.searches import reconcile, within_bounds, without_conflict
 from cudadoctor.repair.planner.sources import index_of
 from cudadoctor.repair.planner.toolchains import set_up
@@ -111,6 +116,33 @@ def with_sides_swapped(draft: Draft, facts: Facts) -> Draft | None:
     return swapped
 
 
+def with_neighbours_cuda(finding: Finding, facts: Facts, tables: CudaTables) -> Finding:
+    """The finding with another build as its goal, where supplying its libraries would add a second CUDA."""
+    wanted = [goal for goal in finding.goals if goal.goal == "provide"]
+    framework = facts.framework(wanted[0].of) if wanted else None
+    if framework is None or framework.extends or framework.package.manager != "pip":
+        return finding
+    own, installed = (
+        major_of(framework.cuda),
+        {tables.wheel_major(package.name) for package in facts.packages},
+    )
+    shared = max(neighbours_majors(framework, facts).intersection(installed), default=None)
+    dependencies = map(Dependency, framework.package.requires)
+    brings_its_own = any(tables.is_infrastructure(each.name) and not each.only_with for each in dependencies)
+    if own is None or own in installed or shared is None or brings_its_own or framework.package.irreplaceable:
+        return finding
+    goal = Goal("use_build", of=framework.name, cuda_major=shared)
+    installs = [
+        action for action in swap_build(framework, [goal], facts, tables) if isinstance(action, Install)
+    ]
+    # With no table of builds, only a search can tell whether there is one. That is worth it to avoid a clash.
+    components = filter(None, (tables.components.get(goal.component or "") for goal in wanted))
+    would_clash = any(shares_a_folder(component, own, facts) for component in components)
+    if not installs or any(install.index or (install.search and not would_clash) for install in installs):
+        return finding
+    return replace(finding, goals=(goal, *finding.goals))
+
+
 def swaps_for(findings: Sequence[Finding], facts: Facts, tables: CudaTables) -> Swaps:
     goals = defaultdict(list)
     for finding in findings:
@@ -161,7 +193,9 @@ def _actions_for(finding: Finding, swaps: Swaps, facts: Facts, tables: CudaTable
 def _actions(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Action]:
     package, framework = facts.package(goal.package, goal.manager), facts.framework(goal.of)
     component = tables.components.get(goal.component or "")
-    if goal.goal in _VARIABLE_ACTIONS and goal.variable:
+    if (goal.goal, goal.variable) == ("set_variable", "PYTHONNOUSERSITE"):
+        yield without_user_site(facts)
+    elif goal.goal in _VARIABLE_ACTIONS and goal.variable:
         yield SetVariable(VariableChange(_VARIABLE_ACTIONS[goal.goal], goal.variable, goal.value or ""))
     elif goal.goal == "drop_path" and goal.variable:
         yield from drop_entry(goal.variable, goal.value or "", facts)

@@ -39,8 +39,11 @@ class ProjectTool(ABC):
         """The sync as its user would run it, which also removes what is not locked."""
 
     @abstractmethod
-    def install(self, sections: Sequence[Section]) -> Words:
-        """A sync that changes no file of the project, and leaves its own package and all others alone."""
+    def install(self, sections: Sequence[Section], spared: Sequence[str]) -> Words:
+        """A sync that changes no file of the project, and leaves its own package and all others alone.
+
+        Only uv can be told to leave the `spared` packages alone, which the lock has in another form.
+        """
 
     def lock(self) -> Words:
         return self.words("lock")
@@ -114,12 +117,13 @@ class Uv(ProjectTool):
         options += [f"--group={name}" for name in _names(sections, "group", "dev")]
         return self.words("sync", "--no-default-groups", *options)
 
-    def install(self, sections: Sequence[Section]) -> Words:
+    def install(self, sections: Sequence[Section], spared: Sequence[str]) -> Words:
         return (
             *self._sync(sections),
             "--frozen",
             "--inexact",
             "--no-install-workspace",
+            *(f"--no-install-package={name}" for name in spared),
             "--python",
             self.environment.python,
         )
@@ -170,7 +174,7 @@ class Poetry(_LocksAtEachEdit):
     def sync(self, edits: Edits) -> Words:
         return self.words("sync", *self._selection(edits.in_use))
 
-    def install(self, sections: Sequence[Section]) -> Words:
+    def install(self, sections: Sequence[Section], spared: Sequence[str]) -> Words:
         return self.words("install", "--no-root", *self._selection(sections))
 
     def _selection(self, sections: Sequence[Section]) -> list[str]:
@@ -204,7 +208,7 @@ class Pdm(_LocksAtEachEdit):
         anew = ["--reinstall"] if edits.local_builds else []
         return self.words("sync", "--clean", *anew, *self._selection(edits.in_use))
 
-    def install(self, sections: Sequence[Section]) -> Words:
+    def install(self, sections: Sequence[Section], spared: Sequence[str]) -> Words:
         return self.words("sync", "--no-self", *self._selection(sections))
 
     def _selection(self, sections: Sequence[Section]) -> list[str]:
@@ -257,7 +261,7 @@ class Pixi(ProjectTool):
     def sync(self, edits: Edits) -> Words:
         return self.words("install", "--environment", self.project.environment or "default")
 
-    def install(self, sections: Sequence[Section]) -> Words:
+    def install(self, sections: Sequence[Section], spared: Sequence[str]) -> Words:
         return (*self.sync(Edits([])), "--frozen")
 
 

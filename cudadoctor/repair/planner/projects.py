@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cudadoctor.model.actions import EditProject, FixAgain, MakeLinks, PackageChange, ToolCommand
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import Project
+from cudadoctor.model.facts.packages import FROM_AN_INDEXES_SOURCE, Package
 from cudadoctor.model.findings import FaultKey
 from cudadoctor.model.paths import is_under
 from cudadoctor.model.plans import Hindrance, Plan, Step
@@ -57,7 +58,9 @@ def with_project_edit(plan: Plan, facts: Facts, tables: CudaTables) -> Plan:
         project.tool,
         tuple(changes),
         commands=(*filter(None, commands), tool.lock()),
-        sync=tool.install(edits.in_use),
+        sync=tool.install(
+            edits.in_use, [package.name for package in facts.packages if _is_users_own(package)]
+        ),
         removals=(*(name for change in removals for name in change.named), *edits.local_builds),
     )
     first = Step(edit, _faults(governed), settles=_settled(governed))
@@ -80,6 +83,11 @@ def _points_at_packages(step: Step, facts: Facts) -> bool:
             is_under(change.value, folder) for folder in (environment.prefix, *environment.site_packages)
         )
     return isinstance(step.action, MakeLinks)
+
+
+def _is_users_own(package: Package) -> bool:
+    """Whether it is an editable or another install that the lock's release must not replace."""
+    return package.manager == "pip" and package.irreplaceable not in (None, FROM_AN_INDEXES_SOURCE)
 
 
 def _governed(plan: Plan) -> list[Step]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator
 
-from cudadoctor.model.actions import Action, EditPreloadFile, SetVariable
+from cudadoctor.model.actions import Action, EditPreloadFile, KeepImportable, SetVariable
 from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.environment import VariableChange
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile
+from cudadoctor.model.paths import path_under
 
 
 def prefer_own(need: NeededFile, facts: Facts) -> Iterator[Action]:
@@ -15,7 +17,7 @@ def prefer_own(need: NeededFile, facts: Facts) -> Iterator[Action]:
     if not (found and own):
         return
     if found.via == via.USER_SITE:
-        yield SetVariable(VariableChange("set", "PYTHONNOUSERSITE", "1"))
+        yield without_user_site(facts)
     elif found.variable == "PYTHONPATH":
         yield from drop_entry("PYTHONPATH", found.entry or "", facts)
     elif found.preloaded:
@@ -39,8 +41,22 @@ def drop_entry(variable: str, entry: str, facts: Facts) -> Iterator[Action]:
         yield EditPreloadFile(variable, entry)
         return
     groups = [same.entries for same in facts.same_entries if same.variable == variable]
-    for written in next((group for group in groups if entry in group), (entry,)):
-        yield SetVariable(VariableChange("drop", variable, written))
+    entries = next((group for group in groups if entry in group), (entry,))
+    outside = facts.environment.outside_modules if variable == "PYTHONPATH" else ()
+    lost = next((modules for modules in outside if modules.entry in entries), None)
+    is_kept = lost and not lost.folder.endswith("-packages")  # another environment's are better gone
+    for written in entries:
+        yield SetVariable(
+            VariableChange("drop", variable, written), lost.names if lost and not is_kept else ()
+        )
+    if lost and is_kept:
+        name = f"cudadoctor-{zlib.crc32(ascii(lost.folder).encode()):08x}.pth"
+        yield KeepImportable(lost.folder, lost.names, path_under(facts.environment.site_packages[0], name))
+
+
+def without_user_site(facts: Facts) -> SetVariable:
+    lost = next((modules.names for modules in facts.environment.outside_modules if modules.entry is None), ())
+    return SetVariable(VariableChange("set", "PYTHONNOUSERSITE", "1"), lost)
 
 
 def _without_its_folder(
