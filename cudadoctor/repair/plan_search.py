@@ -189,6 +189,8 @@ class PlanSearch:
                 self._tried.append(Attempt(budget.exceeded))
                 break
             self._begin_next()
+        if self._resolver.unanswered:
+            self._tried.append(Attempt(Stopped("no-index", self._resolver.unanswered)))
         return without_packages(self._guess, self._before)
 
     def _rehearse(

@@ -13,6 +13,7 @@ from cudadoctor.distributions.installers import command_for
 from cudadoctor.distributions.locks.records import Target
 from cudadoctor.distributions.requested import Requested
 from cudadoctor.distributions.requirements import Dependency, written_name
+from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import InstallSet, PackageChange
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
@@ -75,6 +76,8 @@ def resolve(
             if _cost(results[-1]) == (False, False, False):
                 break
         best = min(results, key=_cost)
+        if resolver.unanswered and (isinstance(best, Stopped) or best.diagnosis.errors):
+            raise DoctorError(f"the index could not be asked. {resolver.unanswered}")
         if isinstance(best, Stopped):
             nothing = Diagnosis(replace(here, environment=environment, frameworks=(), lock=True), (), ())
             resolution = Resolution(nothing, False, refusal=best.detail)

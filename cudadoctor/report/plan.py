@@ -117,7 +117,7 @@ def _project_lines(change: EditProject, platform: str) -> Iterator[Line]:
             continue
         old, new = (content.decode(errors="replace").splitlines() for content in (file.old, file.new))
         for line in list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]:
-            yield ["     ", (Verbatim(line), {"+": "green", "-": "red"}.get(line[0], "dim"))]
+            yield ["     ", (line, {"+": "green", "-": "red"}.get(line[0], "dim"))]
 
 
 def move_lines(moves: Iterable[VersionChange]) -> Iterator[Line]:

@@ -141,6 +141,17 @@ def test_a_refusal_is_told_where_another_index_has_older_releases(pip_patient, i
         assert pip_patient.fix(packages("install", "blas")).state == "repaired"
 
 
+def test_resolve_names_a_refusal_where_the_other_index_has_nothing_that_fits(
+    pip_patient, private, monkeypatch
+):
+    publish(private, "cupy-cuda13x", "14.0.1")
+    with guarded(private, 401) as address:
+        monkeypatch.setenv("PIP_INDEX_URL", private.as_uri())
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", address)
+        result = doctor("resolve", "cupy-cuda13x", "--env", pip_patient.prefix, "--driver", "535")
+    assert result.returncode == 2 and f"{address} refused access (401" in result.stderr
+
+
 @pytest.mark.parametrize("provider", ["", "import"])
 def test_pips_keyring_gives_the_password(pip_patient, private, tmp_path, monkeypatch, provider):
     publish(tmp_path / "tools", "keyring", "1.0", {"keyring/__init__.py": KEYRING})

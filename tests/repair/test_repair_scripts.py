@@ -17,7 +17,9 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Installer, with_changes
 from cudadoctor.model.facts.host import Host
+from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.plans import Plan, Step
+from cudadoctor.repair.planner.steps import command_of
 from cudadoctor.report.script import dockerfile_steps, env_lines, kernel_entry, shell_script
 
 VARIABLES = {"LD_LIBRARY_PATH": f"/old:/{AWKWARD}", "CUDA_VISIBLE_DEVICES": ""}
@@ -132,6 +134,12 @@ def test_condas_printed_commands_do_no_more_than_the_plan(request, tmp_path, mon
     assert patient.versions() == dict.fromkeys(("numbers", "helper", "engine"), "1.0 0")
     run_as_printed(packages("remove", "helper", manager="conda"), patient, "dockerfile")
     assert patient.versions() == dict.fromkeys(("numbers", "engine"), "1.0 0")
+
+
+def test_the_planner_tells_the_command_which_build_is_installed(facts):
+    facts = replace(facts, packages=(Package("engine", "1.0+cu130", "pip", "/site"),))
+    change = packages("install", "engine==1.0", moves=("engine",), index="https://a.example/cu126").packages
+    assert command_of(change, facts)[-1] == "engine==1.0,!=1.0+cu130"
 
 
 def test_dockerfile_steps(facts):

@@ -63,7 +63,8 @@ def steps_of(draft: Draft, facts: Facts, otherwise: Hindrance | None = None) -> 
 def command_of(change: PackageChange, facts: Facts) -> Words | None:
     """What a user would type to make the change."""
     pin = facts.package(CONDA_CUDA_PIN, "conda")
-    return command_for(change, facts.environment, pin.version if pin else None)
+    installed = {package.name: package.version for package in map(facts.package, change.moves) if package}
+    return command_for(change, facts.environment, pin.version if pin else None, installed)
 
 
 def _place(action: Action) -> tuple[int, str, str]:
