@@ -61,6 +61,8 @@ def swaps_build(change: PackageChange, name: str, extras: object, specifier: str
 
 def _spelt_out(change: PackageChange, installed: Mapping[str, str]) -> PackageChange:
     """The change with requirements that leave an installer no room to do more, or less, than the plan."""
+    if change.action == "reinstall" and change.manager == "pip":
+        return replace(change, named=tuple(map(_that_very_build, change.named)))
     if change.action != "install":
         return change
     if change.resolved:
@@ -83,6 +85,11 @@ def _spelt_out(change: PackageChange, installed: Mapping[str, str]) -> PackageCh
     equals = "===" if change.index else "=="
     named += [f"{name}{equals}{version}" for name, version in beside.items() if name not in moving]
     return replace(change, named=tuple(named), searches=())
+
+
+def _that_very_build(pin: str) -> str:
+    """`==2.5.1` would also take 2.5.1+cpu. NVIDIA's wheels have no such builds."""
+    return pin if "+" in pin or pin.startswith("nvidia-") else re.sub("=+", "===", pin)
 
 
 def _pin(move: VersionChange) -> str:

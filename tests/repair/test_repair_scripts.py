@@ -115,6 +115,15 @@ def test_the_printed_command_of_a_resolved_step_makes_just_its_moves(patient, in
     assert patient.versions() == {name: new for name, _, new in moves} | {"numbers-lib": "1.0"}
 
 
+def test_the_printed_removal_and_reinstall_touch_one_package(patient):
+    patient.install("engine===1.0", "numbers-lib==1.0", "compiler==1.0")
+    (patient.site / "engine/__init__.py").unlink()
+    run_as_printed(packages("reinstall", "engine==1.0"), patient)
+    run_as_printed(packages("remove", "compiler"), patient)
+    assert patient.versions() == {"engine": "1.0", "numbers-lib": "1.0"}
+    assert patient.build_of("engine") == "1.0"
+
+
 @pytest.mark.tools
 @pytest.mark.parametrize("name", ["micromamba", "mamba", "conda"])
 def test_condas_printed_commands_do_no_more_than_the_plan(request, tmp_path, monkeypatch, name):

@@ -336,7 +336,7 @@ def test_a_package_from_a_file_holds_up_no_other_repair_and_is_not_fetched_by_na
         (patient.site / name / f"lib{name}.so").unlink()
     steps = json.loads(doctor("fix", "--build", "--dry-run", "--format", "json").stdout)["steps"]
     assert [(step["safety"], step["command"] and step["command"][-1]) for step in steps] == [
-        ("safe", "kernels==1.0"),
+        ("safe", "kernels===1.0"),
         ("manual", None),
     ]
     assert "Applied and verified" in doctor("fix", "--build", "--yes", status=1).stdout
