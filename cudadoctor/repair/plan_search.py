@@ -206,7 +206,8 @@ class PlanSearch:
             stop_if_disk_is_full(error)
             return Trial(plan, [Objection(error.reason)])
 
-        edit = plan.project_edit
+        edit, labels = plan.project_edit, {package.label for package in self._before.facts.packages}
+        synced = {package.name for package in after.facts.packages if edit and package.label not in labels}
 
         def objection(reason: Reason) -> Objection:
             if not isinstance(reason, Fault):
@@ -214,9 +215,8 @@ class PlanSearch:
             return Objection(reason, tuple(searches_against(reason.finding, after.facts, tables_for(after))))
 
         def is_about_the_candidate(fault: Fault) -> bool:
-            locked = [move.name for move in edit.locked] if edit else []
             names = [search.package for search in objection(fault).searches]
-            return any(name in locked or request.version_in(plan, name) for name in names)
+            return any(name in synced or request.version_in(plan, name) for name in names)
 
         rounds = [Round(self._before, self._guess, plan, after)]
         verdict = judge(rounds)

@@ -37,7 +37,7 @@ def test_an_entry_is_dropped_and_the_repair_undone(torch_env, bad_entry, variabl
     assert "Repaired and verified." in fixed.stdout and ".bashrc:1 sets LD_LIBRARY_PATH" in fixed.stdout
     [kernel] = [line for line in fixed.stdout.splitlines() if '"env"' in line]
     assert json.loads(f"{{{kernel}}}")["env"] == {"LD_LIBRARY_PATH": KEPT}
-    assert torch_env.quick(**variables).rules == []
+    assert torch_env.quick(**variables).rules == ["repair-pending"]
     assert torch_env.quick(VIRTUAL_ENV=torch_env.prefix, **variables).rules == ["repair-pending"]
 
     assert shown_path(doctor("run", *here, "--", "sh", "-c", SHOW_PATH, **variables).stdout) == KEPT
