@@ -13,7 +13,7 @@ from uv import find_uv_bin
 from benchmarks.timing import DOCTOR
 
 TORCH, ADD_ON = "torch==2.6.0", "xformers==0.0.28.post3"
-RUNS = 3
+RUNS = 9
 ERROR_FOUND = 1
 
 
@@ -50,7 +50,10 @@ def main():
         prefix = Path(folder, "env")
         mismatched_environment(prefix)
         measure(prefix)  # warms the cache
-        check, fix = map(statistics.median, zip(*(measure(prefix) for _ in range(RUNS)), strict=True))
+        runs = [measure(prefix) for _ in range(RUNS)]
+    check, fix = map(statistics.median, zip(*runs, strict=True))
+    ratios = [fix / check for check, fix in runs]
     print(f"{ADD_ON} beside {TORCH}, with uv: median of {RUNS}")
     print(f"  {'check --build':20}{check:6.2f} s")
     print(f"  {'fix --yes --build':20}{fix:6.2f} s{fix / check:7.2f} ×")
+    print(f"  The single runs range from {min(ratios):.2f} to {max(ratios):.2f} ×")

@@ -35,6 +35,8 @@ _LEFT_ALONE = ("/", "/dev", "/dev/shm", "/proc", "/sys", "/run", "/var", "/tmp")
 class Protection(Record, frozen=True):
     protected: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()  # though they lie in those. The first is a scratch folder
+    # It makes hard links between those, which cannot cross the mounts of an overlay. So Landlock comes first.
+    links_files: bool = False
 
     def adding(self, protected: Iterable[str | None] = (), writable: Iterable[str] = ()) -> Protection:
         shared = (*_LEFT_ALONE, os.path.realpath(tempfile.gettempdir()))
@@ -42,6 +44,7 @@ class Protection(Record, frozen=True):
         return Protection(
             tuple(dict.fromkeys([*self.protected, *added])),
             tuple(dict.fromkeys([*self.writable, *_real_folders(writable)])),
+            self.links_files,
         )
 
 

@@ -140,6 +140,7 @@ def _request(command: Sequence[str], variables: Mapping[str, str], protection: P
         "variables": dict(variables),
         "protected": list(filter(os.path.isdir, protection.protected)),
         "writable": list(filter(os.path.isdir, protection.writable)),
+        "links_files": protection.links_files,
     }
     file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
     file.write(marshal.dumps(request))

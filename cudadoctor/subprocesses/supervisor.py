@@ -157,7 +157,8 @@ def _unprotected(path: str, request: dict[str, Any]) -> Iterator[str]:
 def start(request: dict[str, Any], mask: set[int]) -> tuple[int, str, int]:
     """Return the command's process, its isolation, and the errno with which it could not be started."""
     # Each way gets a new process, since one that fails half way cannot be taken back.
-    for isolate in (under_overlays, under_landlock, None) if request["protected"] else (None,):
+    ways = (under_landlock, under_overlays) if request["links_files"] else (under_overlays, under_landlock)
+    for isolate in (*ways, None) if request["protected"] else (None,):
         reader, writer = os.pipe()
         child = os.fork()
         if child == 0:

@@ -43,7 +43,13 @@ class Workspace:
         """A workspace whose programs may write to this scratch folder and their caches, and die with us."""
         protected = [*users_folders(os.environ), *folders_of(environment)]
         writable = [str(folder), str(self.scratch("tmp").parent), *download_caches(environment)]
-        return replace(self, protection=Protection().adding(protected, writable))
+        # uv runs no package's code for a wheel, and links gigabytes out of its cache that it would else copy.
+        only_uv = (
+            environment.pip
+            and environment.pip.name == "uv"
+            and not (environment.conda or environment.project)
+        )
+        return replace(self, protection=Protection(links_files=bool(only_uv)).adding(protected, writable))
 
     def scratch(self, name: str) -> Path:
         folder = self.prefix / STATE_FOLDER / "scratch" / name
