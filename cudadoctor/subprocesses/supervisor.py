@@ -38,6 +38,11 @@ def call(function: str, *arguments: int | str | bytes | None) -> int:
     return result
 
 
+def set_if_offered(option: int, value: int) -> None:
+    """gVisor lacks some options of a process. The doctor still kills the command's process group there."""
+    _libc.prctl(*map(ctypes.c_long, (option, value, 0, 0, 0)))
+
+
 def is_under(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder.rstrip("/") + "/")
 
@@ -177,7 +182,7 @@ def start(request: dict[str, Any], mask: set[int]) -> tuple[int, str, int]:
 
 
 def _become(request: dict[str, Any], mask: set[int], errors: int) -> None:
-    call("prctl", _ON_PARENTS_DEATH, signal.SIGKILL, 0, 0, 0)
+    set_if_offered(_ON_PARENTS_DEATH, signal.SIGKILL)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
         signal.signal(number, signal.SIG_DFL)
@@ -225,7 +230,7 @@ def _children() -> Iterator[tuple[int, str]]:
 def end_as(status: int) -> NoReturn:
     if os.WIFSIGNALED(status):
         number = os.WTERMSIG(status)
-        call("prctl", _DUMPABLE, 0, 0, 0, 0)
+        set_if_offered(_DUMPABLE, 0)
         _libc.signal(number, None)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
         os.kill(os.getpid(), number)
@@ -238,8 +243,8 @@ def main(descriptor: int) -> None:
     os.set_inheritable(descriptor, False)
     request = marshal.loads(os.pread(descriptor, os.fstat(descriptor).st_size, 0))
     os.ftruncate(descriptor, 0)
-    call("prctl", _SUBREAPER, 1, 0, 0, 0)
-    call("prctl", _ON_PARENTS_DEATH, signal.SIGTERM, 0, 0, 0)
+    set_if_offered(_SUBREAPER, 1)
+    set_if_offered(_ON_PARENTS_DEATH, signal.SIGTERM)
     if os.getppid() != request["doctor"]:
         return
     child, isolation, error = start(request, mask)
