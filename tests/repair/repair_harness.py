@@ -164,9 +164,11 @@ def run(*command, **options):
     return result.stdout
 
 
-def fingerprint(prefix):
+def fingerprint(prefix, with_our_state=True):
     """Every folder, link and file with its owner, its mode and all its bytes: bytecode and our state too."""
     paths = [Path(at, name) for at, folders, files in os.walk(prefix) for name in (*folders, *files)]
+    if not with_our_state:
+        paths = [path for path in paths if not path.is_relative_to(prefix / ".cudadoctor")]
     # A kill can fall between an installer's script and the record that vouches for it.
     if (prefix / ".cudadoctor/set-aside").exists():
         paths = [path for path in paths if "set-aside" not in path.parts and path.name != ".cudadoctor"]

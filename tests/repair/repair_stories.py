@@ -176,8 +176,8 @@ class Story:
             self.did(f"installed {self.packages[-1]}")
 
     def state(self):
-        files = fingerprint(self.prefix)
-        return {name: content for name, content in files.items() if not name.startswith(".cudadoctor")}
+        # After a kill, the scratch folder may be vanishing at this very moment.
+        return fingerprint(self.prefix, with_our_state=False)
 
     def did(self, text):
         self.told.append(text)

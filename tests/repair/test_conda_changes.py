@@ -134,9 +134,7 @@ def test_it_says_so_when_another_package_has_to_move(conda):
 def test_a_request_that_cannot_be_met_is_explained(conda):
     before = fingerprint(conda.prefix)
     outcome = conda.fix(change("install", "nvrtc"), change("install", "nowhere"))
-    assert (
-        outcome.state == "rolled-back" and "nowhere" in outcome.reason and '"success"' not in outcome.reason
-    )
+    assert outcome.state == "unchanged" and "nowhere" in outcome.reason and '"success"' not in outcome.reason
     assert fingerprint(conda.prefix) == before
 
 
@@ -171,6 +169,18 @@ def test_undo_keeps_later_history(conda, channel):
     history = (conda.prefix / "conda-meta/history").read_text()
     assert "scripted" in history and "nvrtc" not in history
     assert "scripted" in conda.versions()
+
+
+def test_a_second_repair_keeps_the_users_lines_in_a_hook(conda):
+    conda.fix(variable("set", "FIRST", "1"))
+    hook = conda.prefix / "etc/conda/activate.d/zz-cudadoctor.sh"
+    hook.write_text(f"# above\n{hook.read_text()}# below\n")
+    conda.fix(variable("set", "SECOND", "1"))
+    above, *block, below = hook.read_text().splitlines()
+    assert (above, below) == ("# above", "# below") and "SECOND" in "".join(block)
+    conda.undo()
+    conda.undo()
+    assert hook.read_text() == "# above\n# below\n"
 
 
 def test_an_image_keeps_no_cache(conda, tmp_path):

@@ -28,8 +28,9 @@ def batch_scripts(
     # A shell that is active already may be activated again.
     on, off = _block([*reverting, *changing]), _block(reverting)
     if conda:
-        yield Path(conda_hook(prefix, "activate.d", "bat")), on
-        yield Path(conda_hook(prefix, "deactivate.d", "bat")), off
+        for folder, block in (("activate.d", on), ("deactivate.d", off)):
+            path = Path(conda_hook(prefix, folder, "bat"))
+            yield path, blocks.with_block(block, blocks.script_text(path))
         return
     for path in prefix.glob("Scripts/activate.bat"):
         yield path, _without_block(path).removesuffix("\r\n") + "\r\n" + on

@@ -79,7 +79,8 @@ def _conda_hooks(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) 
         "deactivate.d": reverting,
     }
     for folder, lines in calls.items():
-        yield Path(conda_hook(prefix, folder, shell.suffix)), _block(shell.functions(), *lines)
+        path = Path(conda_hook(prefix, folder, shell.suffix))
+        yield path, blocks.with_block(_block(shell.functions(), *lines), blocks.script_text(path))
 
 
 def _venv_scripts(shell: Shell, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:

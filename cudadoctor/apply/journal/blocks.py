@@ -49,6 +49,14 @@ def with_blocks_of(earlier: str, script: str) -> str:
     return _BLOCK.sub(lambda _: next(old_blocks, ""), script)
 
 
+def with_block(block: str, script: str) -> str:
+    """The script with this block in the place of its own, or else at its end."""
+    script = script.removeprefix("\ufeff")  # it would hide a marker on the first line
+    if not script or has_stray_marker(script):
+        return block
+    return with_blocks_of(block, script) if blocks_in(script) else script.removesuffix("\n") + "\n" + block
+
+
 def has_stray_marker(script: str) -> bool:
     """An edit has cut a block, so its end can no longer be told."""
     rest = without_blocks(script)
