@@ -25,7 +25,7 @@ from cudadoctor.repair.undo import undo
 from cudadoctor.workflows import check as workflow
 
 PACKAGES = ("torch==2.5.1", "numpy<2.5")
-RUNS = 3
+RUNS = 9
 
 
 class Agreeing:
