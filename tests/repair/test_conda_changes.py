@@ -1,5 +1,6 @@
 import random
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from repair_harness import Answers, RepairTarget, described, fingerprint, packages, run, variable
@@ -93,6 +94,28 @@ def test_a_rehearsed_link_script_writes_only_in_the_copy(conda, tmp_path):
         assert (copy.prefix / "share/numbers").read_text().endswith("edited\n")
     assert (fingerprint(conda.prefix), (tmp_path / "home/.bashrc").exists()) == (before, False)
     assert [path.read_text() for path in (tmp_path / "cache").rglob("share/editor")] == ["as it was"]
+
+
+def test_a_rehearsed_link_script_edits_no_large_binary_of_the_environment(conda, tmp_path, monkeypatch):
+    files = {"bin/.patcher-post-link.sh": '#!/bin/sh\necho patched >> "$PREFIX/lib/libbig.so"\n'}
+    publish_conda(tmp_path / "more", "patcher", "1.0", files=files)
+    library = conda.prefix / "lib/libbig.so"
+    library.write_bytes(b"\x7fELF" + bytes(1 << 20))
+    before = fingerprint(conda.prefix)
+    (tmp_path / "trial").mkdir()
+    copy = make_copy(str(conda.prefix), tmp_path / "trial/env", only_binaries=True).prefix
+    channels = (*conda.environment.channels, (tmp_path / "more").as_uri())
+
+    @contextmanager
+    def trial(*arguments):
+        with lock_environment(*arguments) as workspace:
+            yield workspace.for_trial(conda.environment, copy.parent)
+
+    monkeypatch.setattr("repair_harness.lock_environment", trial)
+    target = RepairTarget(described(copy, "conda", conda=conda.environment.conda, channels=channels))
+    assert target.fix(change("install", "patcher")).state == "repaired"
+    assert (copy / "lib/libbig.so").read_bytes().endswith(b"patched\n")
+    assert fingerprint(conda.prefix) == before
 
 
 @EVERY_CONDA

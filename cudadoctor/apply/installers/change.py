@@ -18,7 +18,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.installers.link_scripts import watching_link_scripts
+from cudadoctor.apply.installers.link_scripts import unshare_for_link_scripts, watching_link_scripts
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, moved_along
 from cudadoctor.apply.journal.record import Journal, is_volatile
 from cudadoctor.apply.system.failures import RepairError
@@ -93,6 +93,8 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
         {path: incoming[path] for path in unrecorded}, everything, backend.change.manager, journal
     )
     usual = usual_permissions(before, journal.prefix)
+    if backend.workspace.protection:
+        unshare_for_link_scripts([*outgoing, *incoming], journal)
 
     journal.manifest.moves += moves
     journal.manifest.installing = True

@@ -11,10 +11,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from cudadoctor.apply.journal.blocks import is_script
 from cudadoctor.apply.journal.record import Journal, is_volatile
-from cudadoctor.apply.system.files import is_same, stamp
+from cudadoctor.apply.system.files import copy_file, is_same, stamp, temporary_path
 from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.journal import UNFORESEEN, Stamp
 
@@ -22,6 +23,16 @@ _LINK_SCRIPT = re.compile(r"[/\\]\.[^/\\]+-(pre|post)-(un)?link\.(sh|bat)$")
 _LARGEST_SETTINGS = 1 << 20
 # A base environment holds the package cache and the other environments.
 _NOT_THE_ENVIRONMENTS = (STATE_FOLDER, "conda-meta", "pkgs", "envs")
+
+
+def unshare_for_link_scripts(paths: Iterable[str], journal: Journal) -> None:
+    """In a rehearsal's copy, replace each hard link by a copy, or a script would edit the original too."""
+    if any(map(_LINK_SCRIPT.search, paths)):
+        for path in _files(journal):
+            if os.lstat(path).st_nlink > 1:
+                spare = temporary_path(Path(path))
+                copy_file(path, str(spare))
+                spare.replace(path)
 
 
 @contextmanager
@@ -52,11 +63,15 @@ def watching_link_scripts(paths: Iterable[str], journal: Journal) -> Iterator[No
 def _stamps(journal: Journal) -> dict[str, Stamp]:
     """The size and time of each file that the journal does not have, by key."""
     stamps = {}
+    for path in _files(journal):
+        key = journal.key(path)
+        if not (journal.records(key) or is_volatile(key)) and (found := stamp(path)):
+            stamps[key] = found
+    return stamps
+
+
+def _files(journal: Journal) -> Iterator[str]:
     for folder, folders, names in os.walk(journal.prefix):
         if folder == str(journal.prefix):
             folders[:] = [name for name in folders if name not in _NOT_THE_ENVIRONMENTS]
-        for path in (os.path.join(folder, name) for name in names):
-            key = journal.key(path)
-            if not (journal.records(key) or is_volatile(key)) and (found := stamp(path)):
-                stamps[key] = found
-    return stamps
+        yield from (os.path.join(folder, name) for name in names)
