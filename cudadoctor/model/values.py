@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Literal, TypeVar
 
@@ -86,3 +87,8 @@ def satisfies(text: str | None, specifiers: str) -> bool:
 
 def milder(*severities: Severity) -> Severity:
     return max(severities, key=SEVERITIES.index)
+
+
+def first_and_rest(shown: Sequence[str], count: int) -> str:
+    """The names that are shown, and how many of `count` are left out."""
+    return ", ".join(shown) + (f" and {count - len(shown)} more" if count > len(shown) else "")

@@ -15,10 +15,15 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
-from cudadoctor.apply.installers.link_scripts import unshare_for_link_scripts, watching_link_scripts
+from cudadoctor.apply.installers.link_scripts import (
+    has_link_script,
+    replace_hard_links,
+    watching_link_scripts,
+)
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY, moved_along
 from cudadoctor.apply.journal.record import Journal, is_volatile
 from cudadoctor.apply.system.failures import RepairError
@@ -39,6 +44,7 @@ from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.journal import UNCHANGED, Content
+from cudadoctor.model.values import first_and_rest
 
 _NAMED_FILES = 3
 # What a package may need. Wheels also share licences, tests and the __init__.py of a namespace, to no harm.
@@ -93,13 +99,14 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
         {path: incoming[path] for path in unrecorded}, everything, backend.change.manager, journal
     )
     usual = usual_permissions(before, journal.prefix)
-    if backend.workspace.protection:
-        unshare_for_link_scripts([*outgoing, *incoming], journal)
+    runs_scripts = has_link_script([*outgoing, *incoming])
+    if runs_scripts and backend.workspace.protection:
+        replace_hard_links(journal)
 
     journal.manifest.moves += moves
     journal.manifest.installing = True
     journal.protect(outgoing | incoming.keys() | _byte_code_of(incoming.keys() - recorded), incoming)
-    with watching_link_scripts([*outgoing, *incoming], journal):
+    with watching_link_scripts(journal) if runs_scripts else nullcontext():
         backend.carry_out(moves, incoming.keys() - outgoing)
     journal.record_installed()
 
@@ -158,8 +165,7 @@ def _refuse_overwriting(
 
 
 def _some_of(paths: Collection[str]) -> str:
-    more = f" and {len(paths) - _NAMED_FILES} more" if len(paths) > _NAMED_FILES else ""
-    return ", ".join(sorted(paths)[:_NAMED_FILES]) + more
+    return first_and_rest(sorted(paths)[:_NAMED_FILES], len(paths))
 
 
 def _recorded_files(package: Distribution) -> set[str]:

@@ -25,22 +25,22 @@ _LARGEST_SETTINGS = 1 << 20
 _NOT_THE_ENVIRONMENTS = (STATE_FOLDER, "conda-meta", "pkgs", "envs")
 
 
-def unshare_for_link_scripts(paths: Iterable[str], journal: Journal) -> None:
+def has_link_script(paths: Iterable[str]) -> bool:
+    return any(map(_LINK_SCRIPT.search, paths))
+
+
+def replace_hard_links(journal: Journal) -> None:
     """In a rehearsal's copy, replace each hard link by a copy, or a script would edit the original too."""
-    if any(map(_LINK_SCRIPT.search, paths)):
-        for path in _files(journal):
-            if os.lstat(path).st_nlink > 1:
-                spare = temporary_path(Path(path))
-                copy_file(path, str(spare))
-                spare.replace(path)
+    for path in _files(journal):
+        if os.lstat(path).st_nlink > 1:
+            spare = temporary_path(Path(path))
+            copy_file(path, str(spare))
+            spare.replace(path)
 
 
 @contextmanager
-def watching_link_scripts(paths: Iterable[str], journal: Journal) -> Iterator[None]:
-    """Journal what the installer's run changes besides these paths, if a link script is among them."""
-    if not any(map(_LINK_SCRIPT.search, paths)):
-        yield
-        return
+def watching_link_scripts(journal: Journal) -> Iterator[None]:
+    """Journal what the installer's run changes besides the files that the journal already has."""
     before = _stamps(journal)
     settings = [
         key

@@ -19,6 +19,7 @@ from cudadoctor.apply.system.failures import ConflictError
 from cudadoctor.apply.system.files import is_folder, replace_content
 from cudadoctor.apply.system.permissions import make_folder, permissions_of, set_permissions
 from cudadoctor.model.facts.environment import STATE_FOLDER
+from cudadoctor.model.values import first_and_rest
 
 _NAMED_FILES = 20
 
@@ -52,8 +53,7 @@ def _left_alone(journal: Journal) -> list[str]:
         f"{key} stays as it is, since this environment was copied or moved without it." for key in outside
     ]
     if inside := [key for key in keys if key not in outside]:
-        more = f" and {len(inside) - _NAMED_FILES} more" if inside[_NAMED_FILES:] else ""
-        names = ", ".join(inside[:_NAMED_FILES]) + more
+        names = first_and_rest(inside[:_NAMED_FILES], len(inside))
         notes.append(f"These changed while conda ran a package's link script, and stay so: {names}.")
     return notes
 

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from cudadoctor.model.values import Record, Severity, VersionText, Visible
+from cudadoctor.model.values import Record, Severity, VersionText, Visible, first_and_rest
 
 Manager = Literal["pip", "conda"]
 CONDA_CUDA_PIN = "cuda-version"  # the conda package whose version holds all the others to one CUDA release
@@ -53,7 +53,7 @@ class Damage(Record, frozen=True):
     @property
     def listing(self) -> Visible[str]:
         """The files in words, and how many more there are."""
-        return _listing(self.files, self.count)
+        return first_and_rest(self.files, self.count)
 
 
 class Overlap(Record, frozen=True):
@@ -70,7 +70,7 @@ class Overlap(Record, frozen=True):
     @property
     def listing(self) -> Visible[str]:
         """The files in words, and how many more there are."""
-        return _listing(self.files, self.count)
+        return first_and_rest(self.files, self.count)
 
     @property
     def on_disk(self) -> Visible[Package | None]:
@@ -91,7 +91,3 @@ class Requirement(Record, frozen=True):
     severity: Visible[Severity | None] = None
     reason: Visible[str | None] = None  # For a bound that the metadata does not declare, why it holds
     source: Visible[str | None] = None  # Where it can be had, if the usual index has only a placeholder
-
-
-def _listing(files: tuple[str, ...], count: int) -> str:
-    return ", ".join(files) + (f" and {count - len(files)} more" if count > len(files) else "")
