@@ -1,0 +1,5 @@
+"""Faults that strangers reported in public, rebuilt in rounds, with the real library as the judge."""
+
+from benchmarks.reports.cli import main
+
+__all__ = ["main"]
