@@ -44,6 +44,8 @@ class Search(Record, frozen=True):
     beside_version: str | None = None
     pin: str = ""  # what it declares of `beside`, where that is not met
     only_guesses: bool = False  # each narrows the solver's choice, and a further fault narrows it further
+    may_swap: bool = False  # it is an add-on of `beside`, which moves instead if no release fits
+    is_swapped: bool = False  # it is that last resort
 
     @property
     def requirement(self) -> str:

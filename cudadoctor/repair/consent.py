@@ -82,7 +82,9 @@ def named_packages(plan: Plan) -> set[str]:
     names: set[str] = set()
     for change in plan.package_changes:
         names.update(change.movable)
-        names.update(search.beside for search in change.searches if search.pin and search.beside)
+        names.update(
+            search.beside for search in change.searches if search.beside and (search.pin or search.may_swap)
+        )
     return names
 
 

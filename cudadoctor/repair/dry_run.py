@@ -29,6 +29,7 @@ def project_plan(diagnosis: Diagnosis) -> Plan:
 
 def proven_plan(job: Job, before: Diagnosis) -> Plan:
     """The plan with --online, which searches and rehearses."""
+    before = job.with_origins(before)
     facts, tables = before.facts, tables_for(before)
     plans = plans_in_order(before, tables)
     if not plans[0].automatic:

@@ -14,7 +14,7 @@ MOST_ROUNDS = 4
 
 def fix(job: Job) -> FixOutcome:
     """Repair the environment. Whatever came after the last round that was kept is taken back."""
-    with Rounds(job, job.diagnose()) as rounds:
+    with Rounds(job, job.with_origins(job.diagnose())) as rounds:
         try:
             for _ in range(MOST_ROUNDS):
                 plans = rounds.untried_plans()

@@ -18,6 +18,7 @@ from cudadoctor.apply.system.failures import InstallerError, RepairError, stop_i
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.packages import Package
 
 _ANY_WHEELS = PackageChange("pip", "install", ())
 
@@ -79,6 +80,20 @@ class Resolver:
                 found = []
             self._releases[question] = found
         return self._releases[question]
+
+    def lacks_wheel(self, package: Package) -> bool:
+        """Whether the index says that it has no wheel of this release."""
+        if ("pip", None) in self._failures:
+            return False
+        try:
+            with self._backend(_ANY_WHEELS) as backend:
+                assert isinstance(backend, UvBackend)
+                backend.releases([f"{package.name}=={package.version}"])
+        except NoIndexError as failure:
+            self._failures["pip", None] = failure
+        except RepairError:
+            return True
+        return False
 
     def compile(self, requirements: Sequence[str], constraints: Sequence[str], *options: str) -> str:
         """Pinned requirements for the whole set, without regard to what is installed."""

@@ -22,6 +22,8 @@ from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import Listener, Progress
 from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.repair.index import Resolver
+from cudadoctor.repair.origins import with_local_builds
 from cudadoctor.repair.planner import plans_in_order
 from cudadoctor.repair.planner.projects import with_project_commands
 from cudadoctor.repair.undo import clear_unfinished, journal_home
@@ -47,6 +49,13 @@ class Job:
 
     def diagnose(self) -> Diagnosis:
         return self.check(self._ignoring(*_ABOUT_REPAIRS, *(_ABOUT_HOOKS if self.image else ())))
+
+    def with_origins(self, diagnosis: Diagnosis) -> Diagnosis:
+        """The diagnosis with what the index says of local builds. Only a change of packages needs that."""
+        is_in_doubt = any(package.may_be_local_build for package in diagnosis.facts.packages)
+        if not (is_in_doubt and self.workspace.lock and self.plans(diagnosis)[0].package_changes):
+            return diagnosis
+        return with_local_builds(diagnosis, Resolver(diagnosis.facts, self.workspace, self.image))
 
     def diagnose_rehearsal(self) -> Diagnosis:
         return self.check(self._ignoring(*_ABOUT_REPAIRS, *_ABOUT_HOOKS))

@@ -5,6 +5,9 @@
 3. The release of the other package's time: the newest before that one's next minor release came out.
 4. The neighbours of that, older and newer in turn.
 
+An add-on that is older than its framework only moves up. A framework that moves for its add-on starts at the
+day of that add-on's release.
+
 An index with no upload dates has no such time. Its releases are then taken by halving the range again and
 again. A failed try does not tell on which side the right release lies, so both halves are kept.
 """
@@ -14,7 +17,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import Protocol
@@ -26,6 +29,7 @@ from cudadoctor.model.values import next_series, own_series, release
 
 _NEIGHBOURS = 3  # on each side
 _LISTED = 40  # of an index with no dates
+_RELEASED_TOGETHER = timedelta(days=7)  # an add-on may come out just before its framework
 _LOWEST = "--resolution=lowest-direct"
 
 
@@ -47,6 +51,11 @@ class Releases:
             return
         unfit = search.unfit and search.unfit.partition("+")[0]
         newest = f"!={unfit}" if unfit else ""
+        if unfit and self._predates_its_framework(unfit):
+            # An earlier release could only pass by having no compiled part at all.
+            yield f">{unfit}"
+            yield from (f"=={version}" for version in self._versions() if release(version) > release(unfit))
+            return
         is_too_new = self._is_too_new(unfit)
         if not is_too_new:
             yield newest
@@ -60,7 +69,20 @@ class Releases:
 
     @cached_property
     def _cutoff(self) -> datetime | None:
-        return successors_date(self.search.beside, self.search.beside_version, self.ask)
+        search = self.search
+        if search.is_swapped and (uploaded := self._uploaded(search.beside, search.beside_version)):
+            return uploaded + _RELEASED_TOGETHER
+        return successors_date(search.beside, search.beside_version, self.ask)
+
+    def _uploaded(self, package: str | None, version: str | None) -> datetime | None:
+        found = self.ask(f"{package}=={version.partition('+')[0]}") if version else None
+        return found.uploaded if found else None
+
+    def _predates_its_framework(self, unfit: str) -> bool:
+        search = self.search
+        own = self._uploaded(search.package, unfit) if search.may_swap else None
+        series = own and self.ask(f"{search.beside}>={own_series(search.beside_version or '')}", _LOWEST)
+        return bool(own and series and series.uploaded and own + _RELEASED_TOGETHER < series.uploaded)
 
     def _is_too_new(self, unfit: str | None) -> bool:
         """Whether the release that does not fit is of a later time than the package beside it."""
@@ -68,8 +90,8 @@ class Releases:
         pinned = [release(version) for _, version in Dependency(f"pinned{search.pin}").bounds]
         if (pinned and max(pinned) < release(search.beside_version)) or self._cutoff is None:
             return False
-        own = self.ask(f"{search.package}=={unfit}") if unfit and not search.bounds else None
-        return bool(search.bounds or (own and own.uploaded and own.uploaded > self._cutoff))
+        own = None if search.bounds else self._uploaded(search.package, unfit)
+        return bool(search.bounds or (own and own > self._cutoff))
 
     def _versions(self) -> Iterator[str]:
         newest = self._newest("")

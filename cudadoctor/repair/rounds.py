@@ -66,7 +66,8 @@ class Rounds:
     def verify(self) -> Verdict:
         assert self._unverified
         self._job.listener.progress(Progress("verifying"))
-        self._rounds.append(Round(self.diagnosis, *self._unverified, self._job.diagnose()))
+        after = self._job.with_origins(self._job.diagnose())
+        self._rounds.append(Round(self.diagnosis, *self._unverified, after))
         verdict, self._unverified = judge(self._rounds), None
         self._failures = list(map(Attempt, verdict.failures))
         return verdict

@@ -205,6 +205,8 @@ def _search(search: actions.Search) -> str:
     if search.pin:
         text += f"; if no recent release works, install {search.beside}{search.pin}"
         text += f", which {search.package} asks for"
+    elif search.may_swap:
+        text += f"; if no release works, move {search.beside} instead"
     return text
 
 

@@ -18,6 +18,8 @@ infrastructure: >-
 
 # Packages that indexes hold only as wheels, so that an installed one cannot have been built here.
 wheels_only: nvidia-.*|cuda-.*|cutensor.*
+# Packages that PyPI holds only as source, by their lists of files there. Their setup.py may fetch a wheel.
+sources_only: flash-attn|causal-conv1d|mamba-ssm
 
 # Signs that a package's Python code loads CUDA's libraries itself. Importing a framework that does is one too.
 preload_signs: >-

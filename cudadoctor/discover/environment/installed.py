@@ -9,7 +9,8 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from cudadoctor.distributions.metadata import Distribution, read_distributions, why_irreplaceable
+from cudadoctor.discover.environment.origins import with_origin
+from cudadoctor.distributions.metadata import Distribution, read_distributions
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
@@ -37,9 +38,8 @@ class InstalledPackages:
         for distribution in self.all:
             is_pip = distribution.manager == "pip"
             distribution.package = replace(
-                distribution.package,
+                with_origin(distribution, environment.prefix, tables) if is_pip else distribution.package,
                 required_by=tuple(dict.fromkeys(dependents[distribution])),
-                irreplaceable=why_irreplaceable(distribution, tables.wheels_only) if is_pip else None,
             )
 
     def named(self, name: str) -> Distribution | None:

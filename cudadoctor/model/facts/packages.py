@@ -34,6 +34,7 @@ class Package(Record, frozen=True):
     required_by: Visible[tuple[str, ...]] = ()  # The installed packages that depend on it
     line: int | None = None  # it is only locked, on this line of the file that `location` names
     from_makers: bool = False  # it is only locked, and the file names an index of one kind of build
+    may_be_local_build: bool = False  # only the index can tell whether it has this wheel
 
     @property
     def label(self) -> Visible[str]:

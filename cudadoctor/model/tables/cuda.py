@@ -173,6 +173,7 @@ class CudaTables(Entry, frozen=True):
     variables: str
     infrastructure: str
     wheels_only: str
+    sources_only: str
     preload_signs: str
     gpu_packages: GpuPackageTable
     imports: ImportTable

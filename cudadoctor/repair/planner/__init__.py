@@ -141,4 +141,18 @@ def _is_risky(finding: Finding, facts: Facts, tables: CudaTables) -> bool:
 
 def _plan(applied: Draft, advised: Draft, facts: Facts) -> Plan:
     steps = [*steps_of(applied, facts), *steps_of(advised, facts, _FOR_A_WARNING)]
+    if with_sides_swapped(applied, facts):
+        steps = [_naming_last_resort(step, facts) for step in steps]
     return Plan(tuple(sorted(steps, key=lambda step: step.safety == "manual")))
+
+
+def _naming_last_resort(step: Step, facts: Facts) -> Step:
+    """The step with each add-on's search saying that its framework may move instead."""
+    if not step.packages or step.safety == "manual":
+        return step
+    parents = {addon.package.name: facts.framework(addon.extends) for addon in facts.frameworks}
+    searches = []
+    for search in step.packages.searches:
+        parent = parents.get(search.package)
+        searches.append(replace(search, may_swap=bool(parent and parent.package.name == search.beside)))
+    return replace(step, action=replace(step.packages, searches=tuple(searches)))

@@ -249,7 +249,14 @@ def _in_place_of(search: Search, install: Install, facts: Facts) -> Install | No
         return None
     guesses = (search.pin,) if search.pin else ()
     wanted = Search(
-        other.name, other.manager, other.version, search.pin, guesses, search.package, search.unfit
+        other.name,
+        other.manager,
+        other.version,
+        search.pin,
+        guesses,
+        search.package,
+        search.unfit,
+        is_swapped=True,
     )
     return Install(wanted, other.manager, install.index, (other,))
 
