@@ -18,7 +18,16 @@ import msgspec
 from cudadoctor.model.tables.cuda import CudaTables
 
 BUILT_IN = Path(importlib.import_module("cudadoctor.rules").__path__[0])
-_TABLES = ("releases", "architectures", "components", "searches", "ecosystem", "toolchains", "pins")
+_TABLES = (
+    "releases",
+    "architectures",
+    "components",
+    "searches",
+    "ecosystem",
+    "toolchains",
+    "pins",
+    "modules",
+)
 
 
 def read_built_in(path: Path) -> Any:

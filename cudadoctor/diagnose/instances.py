@@ -136,6 +136,8 @@ def _of_toolchain(
     parents = root.parents | {other.subject for other in earlier if other.nvcc == toolchain.nvcc}
     base = Instance("toolchain", toolchain.subject, root.scope | {"toolchain": toolchain}, parents=parents)
     yield base.about("toolchain", toolchain.severity)
+    if (step := toolchain.failure) and step.blame and step.blame.kind:
+        yield base.about("test", toolchain.severity, test=step, tested=f"The build code of {toolchain.title}")
     if toolchain.nvcc:
         # One build's wrong nvcc is no cause of another's wrong gcc.
         yield replace(

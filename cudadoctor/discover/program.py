@@ -28,14 +28,15 @@ from cudadoctor.discover.frameworks.inferred import are_siblings
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.frameworks.simulator import describe_framework
 from cudadoctor.discover.gather import Examination
+from cudadoctor.discover.live.blame import TracebackAnalysis
 from cudadoctor.discover.live.failed_loads import resolved
 from cudadoctor.discover.loader.glibc_log import FailedLoad, failed_loads
-from cudadoctor.discover.probing import script_of
+from cudadoctor.discover.probing import Raised, script_of
 from cudadoctor.errors import NoScratchError
 from cudadoctor.files import names_in, read_bytes, read_text, size_of
 from cudadoctor.model.explanations import ProgramLoad, ProgramUse
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.paths import stem_of
 from cudadoctor.subprocesses.runner import start_cleaner
 
@@ -55,6 +56,7 @@ class Note(msgspec.Struct, frozen=True):
     modules: tuple[str, ...] = ()  # known only where it ended in order
     error: str = ""
     traceback: str = ""
+    raised: tuple[Raised, ...] = ()  # the error, then what led to it
 
 
 @dataclass
@@ -79,6 +81,7 @@ class ProgramWatch:
         self._ended: list[WatchedProcess] = []
         shutil.copyfile(script_of("program_site"), os.path.join(self._path_entry, "sitecustomize.py"))
         shutil.copyfile(script_of("program"), os.path.join(self._path_entry, "cudadoctor_program.py"))
+        shutil.copyfile(script_of("imports"), os.path.join(folder, "imports.py"))
         Path(folder, "variables").write_text(recorded_variables)
 
     def variables(self, variables: Mapping[str, str]) -> dict[str, str]:
@@ -169,6 +172,19 @@ def observe_program(
     modules = {module for process in processes for module in _modules_used(process, context)}
     used = [framework.name for framework in facts.frameworks if framework.module.partition(".")[0] in modules]
     return facts, ProgramUse(tuple(used), tuple(reversed(loads.values())))
+
+
+def failed_import(examination: Examination, process: WatchedProcess) -> Framework | None:
+    """The package in whose import the process died, with that as its live test, if blame finds a cause."""
+    facts, note = examination.facts, process.note
+    found = TracebackAnalysis(facts.frameworks, examination.context).blame_in_program(note.raised, process.loaded)
+    if found is None or found[1].kind is None:
+        return None
+    imported, blame = found
+    package = replace(imported.package, requires=imported.requires)
+    unlisted = Framework(package.name, package, "", "any", "client", known=False, variants=(package.name,))
+    framework = next((other for other in facts.frameworks if package.name in other.variants), unlisted)
+    return replace(framework, steps=(TestStep("the program's import", "fail", note.error, blame=blame),))
 
 
 def _gpu_loads(process: WatchedProcess, examination: Examination) -> Iterator[tuple[FailedLoad, ProgramLoad]]:

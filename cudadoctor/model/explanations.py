@@ -136,6 +136,7 @@ class Verdict(Record, frozen=True):
     advice: Advice | None = None
     line: str | None = None
     certainty: Certainty = "possible"
+    is_beyond_check: bool = False  # only the program has shown the fault, so `fix` may not see it
     check_for: str | None = None
 
 

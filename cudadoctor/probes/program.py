@@ -94,7 +94,7 @@ def note_end(recorded: re.Pattern[str], at_start: dict[str, str]) -> None:
         write_note(variables=variables, modules=modules, **uncaught_error())
 
 
-def uncaught_error() -> dict[str, str]:
+def uncaught_error() -> dict[str, object]:
     """The exception that ended the program, if any. Python keeps it, so no hook is needed."""
     error = getattr(sys, "last_value", None)
     if error is None:
@@ -102,7 +102,17 @@ def uncaught_error() -> dict[str, str]:
     import traceback
 
     whole = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-    return {"error": f"{type(error).__name__}: {error}"[:2000], "traceback": whole[-_MOST_TEXT:]}
+    raised = []
+    with contextlib.suppress(Exception):  # the program may have hidden or broken what this imports
+        import runpy
+
+        imports = runpy.run_path(os.path.join(FOLDER, "imports.py"))
+        raised = [imports["described"](link) for link in imports["chain_of"](error)]
+    return {
+        "error": f"{type(error).__name__}: {error}"[:2000],
+        "traceback": whole[-_MOST_TEXT:],
+        "raised": raised,
+    }
 
 
 def write_note(**facts: object) -> None:

@@ -9,6 +9,7 @@ from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.plans import Step
 from cudadoctor.report.diagnosis import cause_in_full
 from cudadoctor.report.explain import NOT_THE_ENVIRONMENT, cause_lines, quoted_lines
+from cudadoctor.report.plan import command_lines
 from cudadoctor.report.terminal import Line, paragraph, wrapped
 
 _HEADLINES = {"sure": "The cause:", "likely": "The likely cause:", "possible": "A possible cause:"}
@@ -44,6 +45,10 @@ def program_lines(report: ProgramReport) -> Iterator[Line]:
         )
     if report.obstacle:
         yield from paragraph(f"The environment could not be examined: {report.obstacle}")
+    if verdict.is_beyond_check and diagnosis:
+        for repair in (repair for repair in report.steps if repair.command and repair.safety != "manual"):
+            yield ["To repair it:"]
+            yield from command_lines(repair, diagnosis.facts.environment.platform)
     if step := _next_step(report):
         yield [f"{step[0]} ", (step[1], "bold")]
 
@@ -78,7 +83,11 @@ def _next_step(report: ProgramReport) -> tuple[str, str] | None:
     verdict = report.verdict
     check_for = f" --for {verdict.check_for}" if verdict.check_for else ""
     if verdict.finding:
-        if report.own_variables or all(step.safety == "manual" for step in report.steps):
+        if (
+            report.own_variables
+            or verdict.is_beyond_check
+            or all(step.safety == "manual" for step in report.steps)
+        ):
             return None
         return "To repair it, with the same options:", f"cudadoctor fix{check_for}"
     if verdict.load:

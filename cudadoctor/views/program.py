@@ -117,9 +117,13 @@ def _of_same_error(evidence: Evidence, diagnosis: Diagnosis) -> Iterator[Finding
     """Yield the errors of each package whose live test failed with the very words that the program did."""
     for framework in diagnosis.facts.frameworks:
         if any(step.failed and step.summary and evidence.names(step.summary) for step in framework.steps):
-            for root in diagnosis.errors:
-                if framework.name in (finding.subject for finding in (root, *diagnosis.consequences(root))):
-                    yield root
+            yield from errors_of(framework.name, diagnosis)
+
+
+def errors_of(subject: str, diagnosis: Diagnosis) -> Iterator[Finding]:
+    for root in diagnosis.errors:
+        if subject in (finding.subject for finding in (root, *diagnosis.consequences(root))):
+            yield root
 
 
 def _of_used_packages(diagnosis: Diagnosis, use: ProgramUse) -> tuple[Finding, ...]:

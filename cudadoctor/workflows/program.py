@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,16 +18,18 @@ from cudadoctor.catalog.on_demand import load_messages
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.gather import discovery_session
 from cudadoctor.discover.host.target import declared_driver
-from cudadoctor.discover.program import WatchedProcess, observe_program, program_watch
+from cudadoctor.discover.program import WatchedProcess, failed_import, observe_program, program_watch
 from cudadoctor.discover.workers import Progress
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.explanations import Failure, ProgramReport, ProgramUse, Verdict
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.options import Options
 from cudadoctor.own_secrets import own_secrets
 from cudadoctor.subprocesses.foreground import Ending, end_as, run_in_foreground
 from cudadoctor.subprocesses.runner import ProcessResult
-from cudadoctor.views.program import Evidence, verdict_of
+from cudadoctor.views.program import Evidence, errors_of, verdict_of
 from cudadoctor.workflows.check import judge_of, remedies
 from cudadoctor.workflows.explain import with_failed_build
 from cudadoctor.workflows.run import patient_for
@@ -45,6 +48,12 @@ class WatchedRun:
     @property
     def has_failed(self) -> bool:
         return self.ending.status != 0 and not self.ending.was_stopped
+
+
+class _Examined(NamedTuple):
+    verdict: Verdict
+    use: ProgramUse
+    diagnosis: Diagnosis
 
 
 def watch(options: Options, command: Sequence[str], warn: Callable[[str], None]) -> WatchedRun:
@@ -79,29 +88,48 @@ def diagnose_run(run: WatchedRun, options: Options, progress: Progress) -> Progr
         report = replace(report, other_environment=process.note.prefix)
     shell, judge = _shell_of(process, run.patient), judge_of(options)
 
-    def examine(*, quick: bool) -> tuple[Verdict, ProgramUse, Diagnosis]:
-        asked, tables = replace(options, quick=quick), load_cuda_tables(sys.platform)
-        with discovery_session(asked, tables, progress, shell=shell) as examination:
+    def examine(*, quick: bool, also_for: Sequence[str] = ()) -> _Examined:
+        asked = replace(options, quick=quick, check_for=(*options.check_for, *also_for))
+        with discovery_session(asked, load_cuda_tables(sys.platform), progress, shell=shell) as examination:
             facts, use = observe_program(examination, run.processes, evidence.may_be_due_to)
+            failed = failed_import(examination, process) if process else None
         diagnosis = judge(facts)
         verdict = verdict_of(evidence, use, diagnosis)
         if verdict.finding and facts is not examination.facts:
             verdict = _with_meant_package(verdict, verdict.finding, judge(examination.facts))
-        return verdict, use, diagnosis
+        if failed and not (verdict.load or (verdict.finding and verdict.certainty == "sure")):
+            return _by_blame(failed, facts, judge) or _Examined(verdict, use, diagnosis)
+        return _Examined(verdict, use, diagnosis)
 
     try:
         verdict, use, diagnosis = examine(quick=True)
-        if not options.quick and _needs_full_check(verdict, use, evidence):
+        if not options.quick and verdict.is_beyond_check and verdict.check_for:
+            package = verdict.check_for
+            verdict, use, diagnosis = examine(quick=False, also_for=[package])
+            verdict = replace(verdict, check_for=package)
+        elif not options.quick and _needs_full_check(verdict, use, evidence):
             verdict, use, diagnosis = examine(quick=False)
     except DoctorError as error:
         unconfirmed = (Verdict(cause=cause, line=cause.line) for cause in evidence.explanation.faults)
         return replace(report, verdict=next(unconfirmed, Verdict()), obstacle=str(error))
     if verdict.finding is None:
         return replace(report, verdict=verdict)
+    if verdict.certainty == "sure" and verdict.check_for:
+        report = replace(report, is_own_error=False)
     words = set(re.findall(r"\w+", " ".join([verdict.finding.message, *verdict.finding.evidence])))
     changed = tuple(name for name in sorted(words) if shell.get(name) != os.environ.get(name))
     steps = tuple(remedies(diagnosis)[verdict.finding])
     return replace(report, verdict=verdict, diagnosis=diagnosis, steps=steps, own_variables=changed)
+
+
+def _by_blame(failed: Framework, facts: Facts, judge: Callable[[Facts], Diagnosis]) -> _Examined | None:
+    """Return the cause that the rules give, with the program's own import as the package's live test."""
+    frameworks = (*(other for other in facts.frameworks if other.name != failed.name), failed)
+    diagnosis = judge(replace(facts, frameworks=frameworks, check_for=(*facts.check_for, failed.name)))
+    for root in errors_of(failed.name, diagnosis):
+        verdict = Verdict(finding=root, certainty="sure", is_beyond_check=True, check_for=failed.name)
+        return _Examined(verdict, ProgramUse(), diagnosis)
+    return None
 
 
 def _with_meant_package(verdict: Verdict, finding: Finding, plain: Diagnosis) -> Verdict:

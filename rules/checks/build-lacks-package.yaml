@@ -8,7 +8,7 @@ message: "{toolchain.title} cannot find {file.title} for {toolchain.activity}."
 evidence:
   - "looked in: {file.looked_in}"
 why: torch builds through setuptools, and through ninja where a package compiles as it runs.
-symptoms: [Ninja is required to load C\+\+ extensions]
+symptoms: [Ninja is required to load C\+\+ extensions, "No module named 'setuptools'"]
 fix:
   - {goal: constrain, package: "{file.name}", specifier: ">=1"}
 examples:

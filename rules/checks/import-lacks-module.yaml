@@ -12,6 +12,7 @@ evidence:
 why: The package does not declare all that it imports, or the module's own package has dropped it.
 caused_by: [interpreter-without-glibc]
 fix:
+  - {goal: constrain, package: "{test.blame.supplier}", specifier: "{test.blame.likely}", when: present(test.blame.supplier)}
   - {goal: manual, text: "Install a package that has the module {test.blame.module}."}
 examples:
   - {is: fail, given: {test.blame.kind: missing module, test.outcome: fail}}

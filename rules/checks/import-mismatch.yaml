@@ -15,7 +15,11 @@ why: >-
 caused_by: [interpreter-without-glibc]
 fix:
   - {goal: constrain, package: "{test.blame.other}", specifier: "{test.blame.bounds}", when: present(test.blame.bounds)}
-  - {goal: reconcile, package: "{test.blame.package}", value: "{test.blame.other.name}", when: not present(test.blame.bounds)}
+  - goal: reconcile
+    package: "{test.blame.package}"
+    value: "{test.blame.other.name}"
+    specifier: "{test.blame.likely}"
+    when: not present(test.blame.bounds)
   - goal: manual
     text: Move {test.blame.package.name} or {test.blame.other.name}, so that both are releases of the same time.
 examples:

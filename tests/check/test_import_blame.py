@@ -1,7 +1,7 @@
 """A failed import names the packages that disagree, by who owns its frames and modules."""
 
 import pytest
-from support.imports import NEEDS_CUDA, add_gpu_package, add_python_package, marks
+from support.imports import CODE, NEEDS_CUDA, add_gpu_package, add_python_package, marks
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 
@@ -56,6 +56,34 @@ def test_what_is_missing_is_told_apart_and_the_last_resort_shows_the_exception(e
     }
     assert "odd 1.0" in roots["odd"]["message"]
     assert "KeyError: 'colour'" in roots["odd"]["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("module", "requires", "step"),
+    [
+        ("pkg_resources", [], "Install setuptools<82"),
+        ("yaml", [], "Install pyyaml"),
+        ("colours", ["pycolours>=2; extra == 'all'"], "Install pycolours>=2"),
+        ("colours", ["colours @ https://example.org/c.whl ; extra == 'all'"], "Install a package that has"),
+        ("colours", [], "Install a package that has"),
+    ],
+)
+def test_a_missing_module_is_traced_only_to_a_package_that_is_known_to_have_it(env, module, requires, step):
+    add_python_package(env, "setuptools", version="82.0")
+    add_gpu_package(env, "kernels", f"import {module}", requires)
+    (finding,) = env.check("--build").roots
+    assert finding["steps"][0]["description"].startswith(step)
+
+
+def test_each_package_with_no_binary_for_this_torch_is_named(torch_env):
+    for name, file in {"lists": "torch-2.{}/libops.so", "capsules": "libaddon_torch2{}-cuda.so"}.items():
+        files = [torch_env.library(f"{name}/{file.format(minor)}", gpu_code=CODE) for minor in (3, 4)]
+        source = torch_env.write(f"{name}/__init__.py", "import torch\nraise ImportError('not compatible')")
+        torch_env.record(name, "1.0", [*files, source], ["torch"])
+    roots = torch_env.check("--build").roots
+    assert [root["rule"] for root in roots] == ["import-lacks-build"] * 2
+    assert roots[0]["message"].endswith("has no binary for torch 2.5.1, only for torch 2.3 and 2.4.")
+    assert roots[0]["steps"][0]["safety"] == "unsafe"
 
 
 def test_one_moved_package_is_one_finding_and_a_hiding_copy_is_its_cause(env, tmp_path):

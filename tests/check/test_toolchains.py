@@ -255,6 +255,26 @@ def test_a_real_failure_outranks_the_files(examine, tmp_path, says, rule, named)
     assert result.rules == [rule] and named in result.words
 
 
+@pytest.mark.parametrize(
+    ("source", "rule", "installs"),
+    [
+        ("import pkg_resources", "import-mismatch", ["setuptools<82"]),
+        ("from setuptools import packaging", "import-mismatch", ["setuptools!=82.0"]),
+        ("import packaging", "import-lacks-module", ["packaging"]),
+        ("raise KeyError('colour')", "build-failed", []),
+    ],
+)
+def test_a_python_error_in_the_trial_is_blamed_as_an_imports(torch_env, examine, tmp_path, source, rule, installs):
+    shutil.rmtree(next(torch_env.site.glob("setuptools-*")))
+    torch_env.record("setuptools", "82.0", [torch_env.write("setuptools/__init__.py", "setup = None")])
+    files = [torch_env.write("torch/utils/cpp_extension.py", source)]
+    with open(next(torch_env.site.glob("torch-*/RECORD")), "a") as record:
+        record.writelines(f"\n{file.relative_to(torch_env.site)},,\n" for file in files)
+    result = examine("extensions", quick=False, CUDA_HOME=whole_toolkit(tmp_path / "cuda", "12.4"))
+    assert (result.rules, result.installs) == ([rule], installs)
+    assert "compiler's first error" not in description(result.steps[0])
+
+
 def test_a_real_build_outranks_the_files(examine, tmp_path):
     root = whole_toolkit(tmp_path / "cuda", "12.4", without=["cublas_v2.h"])
     assert examine("extensions", CUDA_PATH=root).rules == ["build-lacks-header"]

@@ -177,14 +177,41 @@ def test_a_new_dependency_is_listed(broken, index):
     assert sorted(shown) == sorted(moves(fix("--yes"))) and ("helper", None, "1.0") in shown
 
 
-def test_yes_moves_no_framework_that_the_plan_did_not_name(broken, index):
-    index.withdraw("0.2.0", "0.2.1")
+def test_yes_moves_the_framework_as_the_last_resort_that_the_plan_names(broken, index):
+    """The add-on is older than torch, and its only earlier release would pass by having no binary."""
+    publish(index.folder, "kernels", "0.0.1", uploaded="2020-01-01")
+    for version in ("0.1.0", "0.3.0", "0.4.0", "0.5.0"):
+        index.kernels(version, "9.9.9", uploaded=KERNELS[version][1], yanked=True)
+    broken(torch="2.6.0", kernels="0.2.1")
+    assert "move torch instead" in fix("--dry-run")["steps"][0]["description"]
+    fixed = fix("--yes")
+    assert moves(fixed) == [("torch", "2.6.0", "2.5.1")] and len(fixed["tried"]) == 1
+
+
+@pytest.mark.parametrize("is_on_index", [True, False])
+def test_the_index_tells_whether_a_plainly_tagged_wheel_was_built_here(broken, index, is_on_index):
+    patient = broken()
+    (patient.site / "kernels-0.5.0.dist-info/WHEEL").write_text("Tag: cp311-cp311-linux_x86_64\n")
+    binary = patient.site / "kernels/_C.so"
+    of_another_compiler = binary.read_bytes().replace(b"GCC: (", b"XCC: (")
+    binary.unlink()
+    binary.write_bytes(of_another_compiler)
+    if not is_on_index:
+        page = index.folder / "kernels/index.html"
+        page.write_text("\n".join(line for line in page.read_text().splitlines() if "0.5.0" not in line))
+    assert fix("--dry-run")["steps"][0]["safety"] == "unsafe"
+    (step,) = fix("--dry-run", "--online")["steps"]
+    assert step["command"][-1] == ("kernels==0.2.1" if is_on_index else "kernels==0.5.0")
+    assert ("--no-binary=kernels" in step["command"]) != is_on_index
+
+
+def test_where_no_release_of_either_fits_the_addon_is_to_be_compiled(broken, index):
+    index.withdraw("0.2.0", "0.2.1", "0.5.0")
     patient = broken()
     before = fingerprint(patient.prefix)
     said = fix("--yes", status=1)
     assert fingerprint(patient.prefix) == before
     assert said["tried"][0].startswith("kernels==0.2.1: The fault remains")
-    assert "Moving torch was not tried" in said["tried"][-1]
     (step,) = said["steps"]
     assert step["safety"] == "manual" and "--no-binary=kernels" in step["command"]
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 from support.environments import Venv
 from support.frameworks import add_torch, add_torch_addon
-from support.imports import LOAD, SWALLOW, absent_library, add_gpu_package
+from support.imports import LOAD, SWALLOW, absent_library, add_gpu_package, add_python_package
 
 SWALLOWING = "try:\n    import torch\nexcept OSError:\n    raise SystemExit(7)"
 LAUNCHER = (
@@ -51,6 +51,16 @@ def test_a_failed_import_is_blamed_by_the_full_check(run, torch_env):
     torch_env.write("attention/__init__.py", "from torch import removed_long_ago")
     said = run("python", "-c", "import attention", options=["--build"])[2]
     assert "The cause:" in said and "[import-mismatch]" in said
+
+
+@pytest.mark.parametrize(("module", "last"), [("__init__", "fix --for tables"), ("fast", "'numpy<2'")])
+def test_a_package_for_another_numpy_is_named_with_a_repair(run, env, module, last):
+    add_python_package(env, "numpy", version="2.2")
+    error = "raise ValueError('numpy.dtype size changed, may indicate binary incompatibility')"
+    add_python_package(env, "tables", requires=["numpy"], **{"fast": "", module: error})
+    said = run("python", "-c", "import tables.fast", options=["--build"])[2]
+    assert "The cause:" in said and "tables 1.0 does not work with numpy 2.2" in said
+    assert last in said.partition("To repair it")[2]
 
 
 def test_a_library_that_no_package_needs_is_named(run, torch_env):

@@ -11,10 +11,11 @@ from concurrent.futures import Executor
 from msgspec.structs import replace
 
 from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.host import limits
 from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.loader.base import Loader
-from cudadoctor.discover.probing import Prober, Reply
+from cudadoctor.discover.probing import ImportReply, Prober, script_of
 from cudadoctor.discover.toolchains.build_files import BuildFiles
 from cudadoctor.discover.toolchains.compilers import Compilers, capabilities_of, written_for
 from cudadoctor.discover.toolchains.recipes import WantedBuild
@@ -26,6 +27,7 @@ from cudadoctor.model.facts.toolchains import BuildFile, Toolchain
 from cudadoctor.model.tables.toolchains import BuildFileSpec, Recipe, ToolchainTable
 
 _BUILD_SECONDS = 600
+_COMPILER_FAILED = r"CompileError|LinkError|ExecError|CalledProcessError|SystemExit"  # the last is setup()'s
 _MOST_LINES, _LONGEST_LINE = 4, 400  # a longer line is a compiler's command, which may hold -Werror
 
 
@@ -45,7 +47,9 @@ def with_toolchains(
         if build.recipe.jobs and toolchain.severity != "info":
             toolchain = _with_settings(toolchain, build.recipe, facts, context)
         if build.recipe.probe and _is_worth_building(toolchain, facts):
-            toolchain = _with_real_build(toolchain, compilers.files_for(build, toolchain), context, prober)
+            toolchain = _with_real_build(
+                toolchain, compilers.files_for(build, toolchain), build.installed, facts, context, prober
+            )
         return toolchain
 
     toolchains = tuple(pool.map(examined, wanted))
@@ -91,10 +95,16 @@ def _without_compilers(framework: Framework) -> Framework:
 
 
 def _with_real_build(
-    toolchain: Toolchain, files: BuildFiles, context: DiscoveryContext, prober: Prober
+    toolchain: Toolchain,
+    files: BuildFiles,
+    builder: InstalledFramework | None,
+    facts: Facts,
+    context: DiscoveryContext,
+    prober: Prober,
 ) -> Toolchain:
     """The toolchain with the steps of a small real build in a scratch folder, and what that lacked."""
     # A quick check builds nothing, and need not import the live tests.
+    from cudadoctor.discover.live.blame import TracebackAnalysis
     from cudadoctor.discover.live.importer import import_variables
     from cudadoctor.discover.live.kernel_test import USUAL_ARCHITECTURE
     from cudadoctor.discover.live.stand_ins import with_stand_in_home
@@ -109,16 +119,22 @@ def _with_real_build(
     log = os.path.join(folder, "build.log")
     answer = prober.ask(
         f"builds/{recipe.probe}",
-        Reply,
+        ImportReply,
         context.patient.environment.python,
         variables,
         _BUILD_SECONDS,
         folder=folder,
         log=log,
+        describer=script_of("imports"),
         nvcc=toolchain.nvcc and toolchain.nvcc.path,
     )
     printed = without_credentials((read_text(log) or "").replace(folder + os.sep, ""))
     steps = [_with_reason(step, printed, table) if step.outcome == "fail" else step for step in answer.steps]
+    chain = next(iter(answer.reply.raised.values()), ())
+    if builder and chain and not re.search(_COMPILER_FAILED, " ".join(error.kind for error in chain)):
+        analysis = TracebackAnalysis(facts.frameworks, context)
+        blame = analysis.blame(builder, chain, guess=chain[0].kind in ("ImportError", "TypeError"))
+        steps = [replace(step, blame=blame) if step.outcome == "fail" else step for step in steps]
     if answer.broke:
         steps.append(TestStep(recipe.activity, "unknown", f"the build {answer.broke}"))
     toolchain = replace(toolchain, steps=tuple(steps))

@@ -11,13 +11,13 @@ from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSym
 from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.values import Outcome, Record, Unknown, VersionText, Visible, satisfies
 
-BlameKind = Literal["mismatch", "missing module", "missing binary", "variable", "activation"]
+BlameKind = Literal["mismatch", "missing module", "missing binary", "other builds", "variable", "activation"]
 
 
 class Blame(Record, frozen=True):
     """Whom a failed step leads to, by who owns its frames and modules. Only a `kind` names a cause."""
 
-    # `mismatch`, `missing module`, `missing binary`, `variable` or `activation`, where known
+    # `mismatch`, `missing module`, `missing binary`, `other builds`, `variable` or `activation`, where known
     kind: Visible[BlameKind | None] = None
     package: Visible[Package | None] = None  # The package whose code failed
     other: Visible[Package | None] = None  # The package that it disagrees with, or whose file it misses
@@ -26,10 +26,14 @@ class Blame(Record, frozen=True):
     variable: Visible[str | None] = None  # A variable without which the import works
     place: Visible[str | None] = None  # The file and line that failed
     through: Visible[tuple[str, ...]] = ()  # The other frameworks whose files took part
+    supplier: Visible[str | None] = None  # The package to install for that module, where that is known
+    likely: Visible[str] = ""  # Bounds on `other` or `supplier` within which it should work
+    base: Visible[Package | None] = None  # The framework for whose release the package has no binary
+    built_for: Visible[tuple[str, ...]] = ()  # The releases of `base` that the package has binaries for
 
     @property
     def packages(self) -> frozenset[str]:
-        return frozenset(package.name for package in (self.package, self.other) if package)
+        return frozenset(package.name for package in (self.package, self.other, self.base) if package)
 
     def may_be_due_to(self, requirement: Requirement) -> bool:
         if requirement.installed is None:

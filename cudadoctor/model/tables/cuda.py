@@ -150,6 +150,11 @@ class ImportTable(Entry, frozen=True):
     media_libraries: dict[str, str]
 
 
+class ModuleTable(Entry, frozen=True):
+    suppliers: dict[str, str]  # a requirement for each top-level module
+    other_numpy: str
+
+
 class BuildNames(Entry, frozen=True):
     labels: dict[Backend, str]
     conda_builds: dict[Backend, str]
@@ -174,6 +179,7 @@ class CudaTables(Entry, frozen=True):
     infrastructure: str
     wheels_only: str
     sources_only: str
+    modules: ModuleTable
     preload_signs: str
     gpu_packages: GpuPackageTable
     imports: ImportTable

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import runpy
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ void run(float* numbers) { launch(numbers, c10::cuda::getCurrentCUDAStream()); }
 """
 
 
+def described(error: BaseException, script: str) -> list[object]:
+    """The error and its causes, as a failed import's."""
+    imports = runpy.run_path(script)
+    return [imports["described"](link) for link in imports["chain_of"](error)]
+
+
 def probe(request: dict[str, Any], channel: Channel) -> None:
     os.chdir(request["folder"])
     channel.print_to(request["log"])
@@ -41,6 +48,9 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     for name, text in sources.items():
         with open(name, "w") as file:
             file.write(text)
+    channel.on_failure = lambda step, error: channel.say(
+        raised={step: described(error, request["describer"])}
+    )
     with channel.step("building an extension"):
         from setuptools import setup
         from torch.utils.cpp_extension import BuildExtension, CUDAExtension

@@ -222,7 +222,7 @@ def _actions(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Action]:
         yield Install(goal.package + (goal.specifier or ""), goal.manager or "pip")
     elif goal.goal == "reconcile" and package and (other := facts.package(goal.value)):
         if other != package:
-            yield reconcile(package, other, facts)
+            yield reconcile(package, other, goal.specifier, facts)
     elif goal.goal == "remove" and package:
         yield from map(Remove, with_leftover_dependents(package, facts, tables))
     elif goal.goal == "reinstall" and package:

@@ -56,12 +56,16 @@ def within_bounds(package: Package, bounds: str, beside: Framework | None, facts
     return Install(search, package.manager, moves=(package, *_parts_that_follow(package, beside, facts)))
 
 
-def reconcile(package: Package, other: Package, facts: Facts) -> Action:
-    """The move of one of two packages that disagree: never the framework, else the one called upon."""
+def reconcile(package: Package, other: Package, likely: str | None, facts: Facts) -> Action:
+    """The move of one of two packages that disagree: never the framework, else the one called upon.
+
+    `likely` are bounds on the other package to try first.
+    """
     bases = base_packages(facts)
     if other.name in bases and package.name not in bases:
-        package, other = other, package
-    return other_release(other, search_beside(other, package, facts), facts)
+        package, other, likely = other, package, None
+    search = replace(search_beside(other, package, facts), guesses=(likely,) if likely else ())
+    return other_release(other, search, facts)
 
 
 def without_conflict(actions: Sequence[Action], framework: Framework, facts: Facts) -> list[Action]:
