@@ -177,7 +177,9 @@ def observe_program(
 def failed_import(examination: Examination, process: WatchedProcess) -> Framework | None:
     """The package in whose import the process died, with that as its live test, if blame finds a cause."""
     facts, note = examination.facts, process.note
-    found = TracebackAnalysis(facts.frameworks, examination.context).blame_in_program(note.raised, process.loaded)
+    found = TracebackAnalysis(facts.frameworks, examination.context).blame_in_program(
+        note.raised, process.loaded
+    )
     if found is None or found[1].kind is None:
         return None
     imported, blame = found

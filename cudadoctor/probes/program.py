@@ -108,6 +108,10 @@ def uncaught_error() -> dict[str, object]:
 
         imports = runpy.run_path(os.path.join(FOLDER, "imports.py"))
         raised = [imports["described"](link) for link in imports["chain_of"](error)]
+        # The main module may lie in a package, and running it is no import.
+        frames = (frame for frame, _ in imports["frames_of"](error))
+        main = {frame.f_code.co_filename for frame in frames if frame.f_globals.get("__name__") == "__main__"}
+        raised[0]["frames"] = [frame for frame in raised[0]["frames"] if frame["file"] not in main]
     return {
         "error": f"{type(error).__name__}: {error}"[:2000],
         "traceback": whole[-_MOST_TEXT:],

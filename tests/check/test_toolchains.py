@@ -264,7 +264,9 @@ def test_a_real_failure_outranks_the_files(examine, tmp_path, says, rule, named)
         ("raise KeyError('colour')", "build-failed", []),
     ],
 )
-def test_a_python_error_in_the_trial_is_blamed_as_an_imports(torch_env, examine, tmp_path, source, rule, installs):
+def test_a_python_error_in_the_trial_is_blamed_as_an_imports(
+    torch_env, examine, tmp_path, source, rule, installs
+):
     shutil.rmtree(next(torch_env.site.glob("setuptools-*")))
     torch_env.record("setuptools", "82.0", [torch_env.write("setuptools/__init__.py", "setup = None")])
     files = [torch_env.write("torch/utils/cpp_extension.py", source)]

@@ -45,12 +45,13 @@ class TracebackAnalysis:
         tested = Tested(installed.framework.name, installed.spec.module, installed.own_packages)
         return self._blame(tested, chain, guess=guess)
 
-    def blame_in_program(self, chain: Sequence[Raised], loaded: Sequence[str]) -> tuple[Distribution, Blame] | None:
+    def blame_in_program(
+        self, chain: Sequence[Raised], loaded: Sequence[str]
+    ) -> tuple[Distribution, Blame] | None:
         """The package that a program imported, and whom its failure leads to. None for any other error."""
         if not chain:
             return None
-        main = next((frame for frame in chain[0].frames if frame.is_import), None)
-        frames = [pair for pair in self._owned_frames(chain[0]) if pair[0] is not main]
+        frames = self._owned_frames(chain[0])
         imported = [owner for frame, owner in frames if frame.is_import]
         if not imported and chain[0].kind in ("ImportError", "ModuleNotFoundError"):
             imported = [owner for _, owner in frames[-1:]]
