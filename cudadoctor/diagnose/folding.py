@@ -7,7 +7,8 @@ framework or the whole environment, and one of these holds:
 - it is a failed live test, whose text matches the cause's `symptoms` or names its file or symbol, or whose
   blame leads to the cause's package.
 
-A failed import is also a consequence of a fault in any GPU package whose files took part in it.
+A failed import is also a consequence of a fault in any GPU package whose files took part in it. And where a
+stray copy hides a package, all that is wrong with that copy is a consequence of its being there.
 
 Only root causes are repaired. So a user's rule never becomes the cause of a built-in rule's finding, except
 of a failed live test that its own `symptoms` match.
@@ -25,7 +26,7 @@ from cudadoctor.expressions.compiler import compile_pattern
 from cudadoctor.model.facts import KERNEL_TEST
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.libraries import NeededFile, UndefinedSymbols
-from cudadoctor.model.facts.packages import Requirement
+from cudadoctor.model.facts.packages import Overlap, Requirement
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.values import SEVERITIES, Severity
 
@@ -64,6 +65,8 @@ def explains(cause: Failure, effect: Failure) -> bool:
         return True
     if theirs.subject != mine.subject and theirs.subject not in mine.parents:
         return False
+    if _is_a_stray_copy(cause) and effect.rule.built_in and not _is_a_stray_copy(effect):
+        return True
     if effect.test and (_is_unexplained(effect) or (effect.rule.built_in and effect.test.blame)):
         return _explains_test(cause, effect, effect.test)
     if cause.severity == "info" or (effect.rule.built_in and not cause.rule.built_in):
@@ -132,8 +135,21 @@ def _share_a_culprit(cause: Failure, effect: Failure) -> bool:
         is_same = blame.other is not None and blame.other == requirement.installed
         return is_same or (is_related and blame.may_be_due_to(requirement))
     if cause.instance.kind in ("damage", "overlap", "hidden") and cause.severity != "info":
-        return not blame.packages.isdisjoint(cause.instance.packages or ())
+        # A failure that leads nowhere else is put down to the files of what its package requires.
+        overlap = scope.get("overlap")
+        is_overwritten = isinstance(overlap, Overlap) and overlap.overwritten and _is_unexplained(effect)
+        dependents = overlap.wanted.required_by if isinstance(overlap, Overlap) and is_overwritten else ()
+        return not blame.packages.isdisjoint([*(cause.instance.packages or ()), *dependents])
     return False
+
+
+def _is_a_stray_copy(failure: Failure) -> bool:
+    """Return whether it says that another build from outside is imported in place of the environment's."""
+    framework = failure.instance.scope.get("framework")
+    is_about_hiding = (failure.instance.kind, failure.rule.family) == ("framework", "library-shadowed")
+    if not (is_about_hiding and failure.rule.built_in and isinstance(framework, Framework)):
+        return False
+    return bool(framework.displaces and framework.displaces.label != framework.package.label)
 
 
 def _ruins_own_files(cause: Failure, effect: Failure) -> bool:

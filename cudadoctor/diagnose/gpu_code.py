@@ -45,6 +45,18 @@ def fit(code: GpuCode, framework: Framework, gpu: Gpu, tables: CudaTables) -> Fi
     return Fit(code.path, title, code.component, targets([code]) or "", served >= enough, ptx)
 
 
+def serves(framework: Framework, gpu: Gpu, tables: CudaTables) -> bool:
+    """Return whether one of its own binaries has code for the GPU."""
+    fits = (fit(code, framework, gpu, tables) for code in framework.code if not code.component)
+    return any(result and result.runs is True for result in fits)
+
+
+def is_only_for_newer_gpus(framework: Framework, gpu: Gpu) -> bool:
+    images = _counts(code for code in framework.code if not code.component)
+    oldest = min((image.architecture for image in images), default=0)
+    return bool(gpu.capability) and oldest > architecture_number(gpu.capability or "")
+
+
 def unserved_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables) -> tuple[str, ...]:
     """Return the GPUs that none of its own binaries has code for, or that its CUDA major has dropped."""
     titles = []

@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from cudadoctor.diagnose.gpu_code import fit
+from cudadoctor.diagnose.gpu_code import fit, is_only_for_newer_gpus, serves
 from cudadoctor.diagnose.scopes import common_scope, framework_scope, rival_of, splits_of, system_advice
 from cudadoctor.model.facts import KERNEL_TEST, Facts
 from cudadoctor.model.facts.frameworks import Framework, TestStep
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile, UndefinedSymbols
 from cudadoctor.model.facts.packages import Package, Requirement
-from cudadoctor.model.facts.roles import came_as_dependency, gpu_frameworks, packages_for
+from cudadoctor.model.facts.roles import came_as_dependency, fellows_of, gpu_frameworks, packages_for
 from cudadoctor.model.facts.toolchains import Toolchain
 from cudadoctor.model.rules import Subject
 from cudadoctor.model.subjects.joined import Compiler, Fit
@@ -81,7 +81,8 @@ def _of_framework(
     yield from _against_gpus(base, framework, facts, severities, tables)
     for step in framework.steps:
         instance = base.about("test", severities.of_step(step), test=step, tested=framework.label)
-        yield replace(instance, parents=base.parents | set(step.blame.through if step.blame else ()))
+        parents = base.parents | set(step.blame.through if step.blame else ())
+        yield replace(instance, parents=parents, severity="error" if step.breaks else instance.severity)
 
 
 def _parts(
@@ -179,8 +180,12 @@ def _against_gpus(
 ) -> Iterator[Instance]:
     for gpu in facts.driver.gpus:
         fits = list(filter(None, (fit(code, framework, gpu, tables) for code in framework.code)))
+        is_one_of_several = is_only_for_newer_gpus(framework, gpu) and any(
+            serves(other, gpu, tables) for other in fellows_of(framework, facts)
+        )
         for result in fits:
-            yield base.about("code", severities.of_code(result, fits), gpu=gpu, code=result)
+            severity = severities.of_code(result, fits, is_one_of_several=is_one_of_several)
+            yield base.about("code", severity, gpu=gpu, code=result)
         compiler = framework.compiler_for(gpu.capability) if gpu.capability else None
         if compiler and compiler.found and gpu.capability:
             target = architecture = tables.architecture(gpu.capability)
@@ -218,13 +223,13 @@ class Severities:
     def of_step(self, step: TestStep) -> Severity:
         return self._optional if step.side_use else "error"
 
-    def of_code(self, code: Fit, all_code: Sequence[Fit]) -> Severity:
-        """Return a note where another of its binaries serves the GPU: this one is for other GPUs."""
+    def of_code(self, code: Fit, all_code: Sequence[Fit], *, is_one_of_several: bool) -> Severity:
+        """Return a note where another binary, or another package, serves the GPU: this one is for others."""
         if not self._framework.inferred or code.component:
             return self.of_build()
         others = [other for other in all_code if other is not code and not other.component]
         is_served = any(other.runs is True and (not other.ptx or not code.runs) for other in others)
-        return self._optional if is_served else self.of_build()
+        return self._optional if is_served or is_one_of_several else self.of_build()
 
     def with_purpose(self, requirement: Requirement) -> Requirement:
         """Return an optional dependency as a vital one, where --for names something that needs it."""

@@ -79,6 +79,8 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         channel.say(log=log, log_start=size_of(log))
         with channel.side_branch():
             try_package(package, in_use, channel)
+        if in_use and not raised and package["unreached"]:
+            channel.run(request["unreached"], package["unreached"])
         if in_use:
             used.update(module for module in not_loaded if module in sys.modules)
         used_by_others = [module for module in used if module in not_loaded and module != package["module"]]

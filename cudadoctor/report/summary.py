@@ -158,7 +158,7 @@ def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
 def package_badges(diagnosis: Diagnosis) -> dict[Examined, list[Badge]]:
     """Return the badges by how each package was tested. Of those not meant for the GPU, few are named."""
     facts = diagnosis.facts
-    gpu_users = gpu_frameworks(facts)
+    gpu_users = gpu_frameworks(facts) | {framework.name for framework in facts.frameworks if framework.breaks}
     rows: dict[Examined, list[Badge]] = {}
     for examined in get_args(Examined) if gpu_users or facts.build else ():
         members = [framework for framework in facts.frameworks if framework.examined == examined]

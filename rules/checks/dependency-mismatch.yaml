@@ -9,6 +9,8 @@ expect: requirement.met
 message: "{framework} needs {requirement.name}{requirement.specifier}, but gets {requirement.installed}."
 evidence:
   - "because: {requirement.reason}"
+  - "written over: {requirement.installed.overwrote}, which is still on record"
+  - "fails with it: {framework.breaks}"
 why: >-
   A Python dependency moved under the package. Most declared bounds can be broken without harm, so only the
   ones that are known to matter count, unless the package's live test fails.

@@ -8,6 +8,7 @@ message: "{tested} fails to load: {test.blame.package} does not work with {test.
 evidence:
   - "{test.summary}"
   - "raised in: {test.blame.place}"
+  - "fails with it: {test.breaks}"
   - "declares: {test.blame.other.name}{test.blame.bounds}"
 why: >-
   The first package asks the second for a module or a name that it does not have, or refuses its version.

@@ -79,6 +79,18 @@ imports:
     (?ix: (?<![\w./-])(gpus?|drivers?|accelerators?)(?![\w/-]) | (cuda|no)[\w -]{0,20}\bdevices?\b | cuda\ (is\ )?(not\ |un)available |
     cudaError(InsufficientDriver|NoDevice) | CUDA_ERROR_(NO_DEVICE|NOT_INITIALIZED) | cuInit |
     libcuda\.so | nvcuda\.dll | libnvidia-ml | NVML | nvidia-smi | cuda\.is_available )
+  # What these functions say beside a GPU. Source: torch 2.6.0 (cuda/__init__.py, utils/_triton.py).
+  with_a_gpu:
+    torch.cuda.is_available: 'True'
+    torch.cuda.device_count: '1'
+    torch.cuda.current_device: '0'
+    torch.cuda.get_device_capability: (8, 0)
+    torch.utils._triton.has_triton: 'True'
+  # A printed line that tells of a failed call of the driver, by the groups of functions in cuda.h.
+  failed_driver_call: >-
+    (?mx: ^(?=.*(?i:error|fail)) .*\bcu(Ctx|Device|Driver|Event|Func|GetProc|Graph|Launch|Library|Link|Mem|Module|Stream)[A-Z].* )
+  # Such a line only says that the driver has not started or has no GPU, if it holds one of these results.
+  no_device: (?i)NOT_INITIALI[SZ]ED|NO_?DEVICE|INVALID_DEVICE|initiali[sz]ation error|no CUDA|(error|code|status)\W+(3|100|101)\b
   # Some imports ask a model hub, or start an installer.
   offline: {HF_HUB_OFFLINE: 1, PIP_NO_INDEX: 1, UV_OFFLINE: 1}
   # Commands that an import may not start. unsloth runs ldconfig where a library does not link.

@@ -128,3 +128,49 @@ def test_a_cpu_build_on_top_does_not_move_the_gpu_build_to_its_version(env):
         "xgboost-cpu", "2.1.3", [env.write("xgboost/lib/libxgboost.so", "not compiled with GPU support")]
     )
     assert env.plan().descriptions == ["Remove xgboost-cpu", "Install xgboost==3.1.2"]
+
+
+def test_a_dependency_counts_where_the_users_package_fails_in_it(env):
+    add_python_package(env, "numpy", version="2.1.0")
+    add_python_package(env, "numba", "raise ImportError('Numba needs NumPy 2.0')", ["numpy<2.1"])
+    add_gpu_package(env, "kernels")
+    add_python_package(env, "audio", "def later():\n    import numba", ["numba"])
+    assert env.check("--build").rules == []
+
+    add_python_package(env, "middle", "import numba", ["numba"])
+    add_python_package(env, "simulator", "import middle", ["middle"])
+    result = env.check("--build")
+    assert (result.rules, result.returncode) == (["dependency-mismatch"], 1)
+    assert "fails with it: simulator 1.0" in result.words
+
+
+@pytest.mark.parametrize(("recorded_last", "rules"), [("1.26.4", []), ("2.1.0", ["dependency-mismatch"])])
+def test_of_two_records_the_one_whose_files_are_on_disk_counts(env, recorded_last, rules):
+    for version in sorted(["1.26.4", "2.1.0"], key=recorded_last.__eq__):
+        add_python_package(env, "numpy", f"version = {version!r}", version=version)
+    add_gpu_package(env, "kernels", "", ["numpy<2"])
+    result = env.quick()
+    assert result.rules == rules
+    assert not rules or "written over: pip's numpy 1.26.4" in result.words
+
+
+def test_kernels_for_newer_gpus_are_a_note_where_another_package_serves_this_one(env):
+    env.record("newest", "1.0", [env.library("newest/_C.so", gpu_code=[["sm_90a", "sm_100a"]])])
+    add_python_package(env, "server", "", ["newest", "general"])
+    assert env.quick("--gpu", "A100").rules == ["gpu-unsupported"]
+    add_gpu_package(env, "general")
+    assert env.quick("--gpu", "A100").rules == []
+    assert env.quick("--gpu", "A100", "--for", "newest").rules == ["gpu-unsupported"]
+    assert len(env.quick("--gpu", "T4").rules) == 2
+
+
+def test_whatever_a_stray_copy_lacks_comes_of_its_being_there(env, tmp_path):
+    outside = tmp_path / "outside"
+    add_cupy(env, "13.6.0", major=13)
+    outside.mkdir()
+    for path in env.site.glob("cupy*"):
+        path.rename(outside / path.name)
+    add_cupy(env)
+    add_cuda_wheels(env)
+    result = env.quick(PYTHONPATH=outside)
+    assert (result.rules, result.roots[0]["severity"]) == (["package-shadowed"], "error")

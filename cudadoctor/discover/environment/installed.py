@@ -22,6 +22,7 @@ class InstalledPackages:
         self._environment = environment
         distributions = read_distributions(os.path.realpath(environment.prefix), environment.sys_path)
         self.all = [distribution for distribution in distributions if not distribution.inside_conda_package]
+        self._put_the_files_owner_first()
         self._by_name: dict[str, Distribution] = {}
         self.owners: dict[str, list[Distribution]] = defaultdict(list)  # of each notable file
         for distribution in self.all:
@@ -63,6 +64,27 @@ class InstalledPackages:
         """The distribution that lists any file or folder. `owner` is faster, but knows only notable files."""
         real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
         return self.owner(real) or self._lister_of(os.path.join(real, "") if os.path.isdir(real) else real)
+
+    def _put_the_files_owner_first(self) -> None:
+        """Of two records of a package in one folder, the one whose files are on disk counts."""
+        first: dict[tuple[str, str], int] = {}
+        for place, later in enumerate(self.all):
+            earlier_place = first.setdefault(((later.twin or later).name, self.site_of(later)), place)
+            earlier = self.all[earlier_place]
+            if (earlier.twin or earlier).exact_version == (later.twin or later).exact_version:
+                continue
+            ours, theirs = later.all_files(), earlier.all_files()
+            sizes = {
+                path: size_of(path) for path in ours.keys() & theirs.keys() if ours[path] != theirs[path]
+            }
+            lead = sum(
+                (ours[path].size == size) - (theirs[path].size == size) for path, size in sizes.items()
+            )
+            if lead > 0:
+                self.all[earlier_place], self.all[place] = later, earlier
+            if lead:
+                winner, loser = self.all[earlier_place], self.all[place]
+                winner.package = replace(winner.package, overwrote=f"{loser.manager}'s {loser.package.label}")
 
     def _find_lister(self, path_start: str) -> Distribution | None:
         parts = set(path_start.split(os.sep))

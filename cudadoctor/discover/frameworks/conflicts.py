@@ -67,7 +67,12 @@ def _overlap(
     if users[intruder] and on_disk[wanted] > on_disk[intruder]:
         wanted, intruder = intruder, wanted  # both are needed, so the fault is the loser's
     if wanted in framework_of:
-        users = {wanted: (framework_of[wanted],), intruder: ()}
+        # What requires it suffers too, unless the rival is one that the packages themselves bring.
+        is_replaced = on_disk[intruder] > on_disk[wanted] and not intruder.package.required_by
+        dependents = [
+            f.name for f in frameworks if is_replaced and f.package.name in wanted.package.required_by
+        ]
+        users = {wanted: tuple(dict.fromkeys([framework_of[wanted], *dependents])), intruder: ()}
 
     largest = sorted(paths, key=lambda path: -(size_of(path) or 0))[:_MOST_FILES]
     return Overlap(

@@ -184,6 +184,7 @@ class Importer:
             SECONDS,
             packages=requests,
             modules=[framework.module for framework in self._facts.frameworks],
+            unreached=script_of("unreached"),
             folder=folder,
             forbidden_commands=self._context.tables.imports.forbidden_commands,
             first_on_path=first_on_path,
@@ -204,7 +205,7 @@ class Importer:
     ) -> dict[str, object]:
         framework, spec = installed.framework, installed.spec
         numbers = [architecture_number(gpu.capability) for gpu in self._facts.driver.gpus if gpu.capability]
-        parent, library = self._facts.framework(framework.extends), self._facts.driver.library
+        parent = self._facts.framework(framework.extends)
         # A package with no GPU binary of its own computes wherever its framework does.
         backend = parent.backend if parent and framework.backend in ("any", "unknown") else framework.backend
         steps = [step for step in spec.steps if satisfies(framework.version, step.versions)]
@@ -213,13 +214,31 @@ class Importer:
             "module": framework.module,
             "script": spec.probe and script_of(f"frameworks/{spec.probe}"),
             "steps": msgspec.to_builtins([msgspec.structs.asdict(step) for step in steps]),
+            "unreached": self._unreached(installed),
             "leads": framework.name in extended,
             "in_use": framework.name in self._in_use,
             "in_use_if_loaded": framework.role != "incidental" or not framework.known,
             "gpu": use_gpu and self.has_gpu and backend in ("cuda", "any"),
             "architecture": min([*numbers[:1], USUAL_ARCHITECTURE]),
             "architectures": sorted(set(numbers)) or [USUAL_ARCHITECTURE],
-            "has_driver": bool(library and library.kind in ("real", "compat", "wsl")),
+            "has_driver": self._facts.driver.has_working_library,
+        }
+
+    def _unreached(self, installed: InstalledFramework) -> dict[str, object] | None:
+        """The request for probes/unreached.py. A framework's own file says what it opens later."""
+        framework = installed.framework
+        is_optional = framework.role == "incidental" and framework.name not in self._facts.check_for
+        is_read = not self.has_gpu and (framework.inferred or framework.extends)
+        if not (is_read or installed.gpu_binaries):
+            return None
+        optional = installed.own_files(*installed.spec.optional_files)
+        return {
+            "module": framework.module,
+            "compiled": []
+            if is_optional
+            else [path for path in installed.gpu_binaries if path not in optional],
+            "with_a_gpu": self._context.tables.imports.with_a_gpu if is_read else {},
+            "siblings": [other.module for other in self._facts.frameworks],
         }
 
     def _is_called_for(self, step: CodeStep, installed: InstalledFramework) -> bool:

@@ -25,7 +25,7 @@ from cudadoctor.discover.live.kernel_test import NO_GPU
 from cudadoctor.discover.probing import Raised
 from cudadoctor.model.facts import Facts, via
 from cudadoctor.model.facts.driver import Driver
-from cudadoctor.model.facts.frameworks import Blame, Framework, TestStep
+from cudadoctor.model.facts.frameworks import Blame, Framework, TestStep, tells_of_a_busy_gpu
 from cudadoctor.model.facts.gpu_code import GpuCode, architecture_number
 from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.packages import EDITABLE
@@ -131,10 +131,28 @@ class Observation:
                 steps.append(TestStep(name, "skip", "that needs the driver"))
             else:
                 steps.append(TestStep(name, "fail", fault.load.message, side_use=not self._counts(fault)))
+        if complaint := self._failed_driver_call():
+            blame = Blame("driver call", self._installed.framework.package)
+            steps.append(TestStep("its calls of the driver", "fail", complaint, blame=blame))
         spec = self._installed.spec
         if not self._has_gpu and (spec.probe or spec.steps):
             steps.append(TestStep("its work on a GPU", "skip", NO_GPU))
         return steps
+
+    def _failed_driver_call(self) -> str | None:
+        """What the package printed of a call that the driver refused, where it went on all the same."""
+        table, answer = self._context.tables.imports, self._watched.answer
+        if self._watched.failure or not self._facts.driver.has_working_library:
+            return None
+        if not any(
+            self._context.tables.host.driver.owns_file(os.path.basename(p)) for p in answer.reply.mapped
+        ):
+            return None
+        lines = [found[0] for found in re.finditer(table.failed_driver_call, answer.output)]
+        faults = [
+            line for line in lines if not (re.search(table.no_device, line) or tells_of_a_busy_gpu(line))
+        ]
+        return "\n".join(faults) or None
 
     def _judged(self, step: TestStep) -> TestStep:
         chain = self._watched.answer.reply.raised.get(step.name, ())

@@ -20,6 +20,7 @@ from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.simulator import Simulator
+from cudadoctor.discover.live.dependents import with_broken_dependents
 from cudadoctor.discover.live.importer import Importer, WatchedImport, import_groups
 from cudadoctor.discover.live.kernel_test import Toolchain, run_kernel_test, toolchains
 from cudadoctor.discover.live.observed import (
@@ -92,7 +93,10 @@ class LiveTests:
         ]
         frameworks = with_symbols_at_their_owner(frameworks, self._facts)
         gaps = [*self._facts.gaps, *gaps]
-        return replace(self._facts, frameworks=tuple(frameworks), kernel_tests=kernel_tests, gaps=tuple(gaps))
+        facts = replace(
+            self._facts, frameworks=tuple(frameworks), kernel_tests=kernel_tests, gaps=tuple(gaps)
+        )
+        return with_broken_dependents(facts, self._importer, self._context)
 
     def _kernel_tests(self, simulator: Simulator) -> tuple[tuple[KernelTest, ...], list[Gap]]:
         driver, in_use = self._facts.driver, gpu_frameworks(self._facts)

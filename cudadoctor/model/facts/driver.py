@@ -249,6 +249,10 @@ class Driver(Record, frozen=True):
         return _faults([gpu for gpu in self.gpus if gpu.error == OUT_OF_MEMORY])
 
     @property
+    def has_working_library(self) -> bool:
+        return bool(self.library and self.library.kind in ("real", "compat", "wsl"))
+
+    @property
     def has_amd(self) -> Visible[bool]:
         """Whether one of the declared GPUs is AMD's."""
         return any(gpu.gfx for gpu in self.gpus)

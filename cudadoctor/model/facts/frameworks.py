@@ -11,13 +11,16 @@ from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSym
 from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.values import Outcome, Record, Unknown, VersionText, Visible, satisfies
 
-BlameKind = Literal["mismatch", "missing module", "missing binary", "other builds", "variable", "activation"]
+BlameKind = Literal[
+    "mismatch", "missing module", "missing binary", "other builds", "variable", "activation", "driver call"
+]
 
 
 class Blame(Record, frozen=True):
     """Whom a failed step leads to, by who owns its frames and modules. Only a `kind` names a cause."""
 
-    # `mismatch`, `missing module`, `missing binary`, `other builds`, `variable` or `activation`, where known
+    # `mismatch`, `missing module`, `missing binary`, `other builds`, `variable`, `activation` or
+    # `driver call`, where known
     kind: Visible[BlameKind | None] = None
     package: Visible[Package | None] = None  # The package whose code failed
     other: Visible[Package | None] = None  # The package that it disagrees with, or whose file it misses
@@ -73,6 +76,10 @@ _ROOM_TO_START = 256 << 20
 _EXCERPT_LINES = 6
 
 
+def tells_of_a_busy_gpu(error: str) -> bool:
+    return bool(_BUSY_WORDS.search(error))
+
+
 class TestStep(Record, frozen=True):
     """One step of a live test."""
 
@@ -86,6 +93,7 @@ class TestStep(Record, frozen=True):
     blame: Visible[Blame | None] = None  # After a failure, whom its frames and modules lead to
     side_use: Visible[bool] = False  # Its failure is a note, unless `--for` names the package
     timed_out: bool = False  # it was stopped at its time limit
+    breaks: Visible[tuple[str, ...]] = ()  # The packages that need this one, and fail to import in its files
 
     @property
     def passed(self) -> Visible[bool | Unknown]:
@@ -100,7 +108,7 @@ class TestStep(Record, frozen=True):
     @property
     def busy(self) -> Visible[bool]:
         """Whether it used a GPU, and failed because that is full or taken."""
-        said = _BUSY_WORDS.search(self.detail) or _BUSY_LINES.search(self.output)
+        said = tells_of_a_busy_gpu(self.detail) or _BUSY_LINES.search(self.output)
         had_no_room = any(int(free) < _ROOM_TO_START for free in _BYTES_FREE.findall(self.output))
         return bool(self.on_gpu and (self.code in _BUSY_CODES or said or had_no_room))
 
@@ -175,6 +183,11 @@ class Framework(Record, frozen=True):
     def failed(self) -> Visible[bool]:
         """Whether its live test failed, and not for a busy GPU."""
         return any(step.failed for step in self.steps)
+
+    @property
+    def breaks(self) -> Visible[tuple[str, ...]]:
+        """The other packages that cannot be imported, since this one cannot."""
+        return self.steps[0].breaks if self.steps else ()
 
     @property
     def examined(self) -> Visible[Examined]:

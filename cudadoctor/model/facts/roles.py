@@ -63,10 +63,25 @@ def dependents_of(framework: Framework, facts: Facts) -> list[Framework | None]:
     holders: dict[str, Framework] = {}
     for other in facts.frameworks:
         holders |= dict.fromkeys(other.variants, other)
-    names = list(framework.package.required_by)
-    for part in map(facts.package, set(names) & set(framework.variants)):
-        names += part.required_by if part else ()
-    return [holders.get(name) for name in names if name not in framework.variants]
+    return [holders.get(name) for name in sorted(_dependents_names(framework, facts))]
+
+
+def _dependents_names(framework: Framework, facts: Facts) -> set[str]:
+    names = set(framework.package.required_by)
+    for part in map(facts.package, names & set(framework.variants)):
+        names.update(part.required_by if part else ())
+    return names - set(framework.variants)
+
+
+def fellows_of(framework: Framework, facts: Facts) -> list[Framework]:
+    """Return the packages that require it, and their other add-ons, which can do its work on other GPUs."""
+    names = _dependents_names(framework, facts)
+    return [
+        other
+        for other in facts.frameworks
+        if other is not framework
+        and not names.isdisjoint([*other.variants, *(other.package.required_by if other.inferred else ())])
+    ]
 
 
 def is_unused_dependency(framework: Framework, facts: Facts) -> bool:

@@ -145,6 +145,9 @@ class ImportTable(Entry, frozen=True):
     one_architecture: str
     compiled: str
     needs_gpu: str
+    with_a_gpu: dict[str, str]
+    failed_driver_call: str
+    no_device: str
     offline: dict[str, str]
     forbidden_commands: str
     media_libraries: dict[str, str]
