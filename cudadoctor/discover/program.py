@@ -81,7 +81,7 @@ class ProgramWatch:
         self._ended: list[WatchedProcess] = []
         shutil.copyfile(script_of("program_site"), os.path.join(self._path_entry, "sitecustomize.py"))
         shutil.copyfile(script_of("program"), os.path.join(self._path_entry, "cudadoctor_program.py"))
-        shutil.copyfile(script_of("imports"), os.path.join(folder, "imports.py"))
+        shutil.copyfile(script_of("imports"), os.path.join(self._path_entry, "cudadoctor_imports.py"))
         Path(folder, "variables").write_text(recorded_variables)
 
     def variables(self, variables: Mapping[str, str]) -> dict[str, str]:

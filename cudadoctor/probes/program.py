@@ -106,7 +106,7 @@ def uncaught_error() -> dict[str, object]:
     with contextlib.suppress(Exception):  # the program may have hidden or broken what this imports
         import runpy
 
-        imports = runpy.run_path(os.path.join(FOLDER, "imports.py"))
+        imports = runpy.run_path(os.path.join(os.path.dirname(__file__), "cudadoctor_imports.py"))
         raised = [imports["described"](link) for link in imports["chain_of"](error)]
         # The main module may lie in a package, and running it is no import.
         frames = (frame for frame, _ in imports["frames_of"](error))
