@@ -8,6 +8,7 @@ from functools import cache
 
 from cudadoctor.binaries.elf import exported_symbols, mention_of, read_elf
 from cudadoctor.binaries.shared_object import Mention, SharedObject
+from cudadoctor.binaries.strings import library_names
 from cudadoctor.model.values import Record
 
 
@@ -16,14 +17,23 @@ class BinaryReader(Record, frozen=True):
     exports: Callable[[str], frozenset[str]]
     mention: Callable[[str, str], Mention]  # how a symbol, the first argument, stands in a file
     is_binary: Callable[[str], bool]  # judged by the path alone
+    library_names: Callable[[str], frozenset[str]]  # those among its texts, which it may open as it runs
 
 
 def binary_reader(platform: str) -> BinaryReader:
     if platform == "win32":
         from cudadoctor.binaries import pe  # pefile is installed only there
 
-        return BinaryReader(cache(pe.read_pe), cache(pe.exported_names), pe.mention_in_dll, _is_dll)
-    return BinaryReader(cache(read_elf), exported_symbols, mention_of, _is_shared_library)
+        exports = cache(pe.exported_names)
+        return BinaryReader(cache(pe.read_pe), exports, pe.mention_in_dll, _is_dll, lambda _: frozenset())
+    read = cache(read_elf)
+
+    @cache
+    def names(path: str) -> frozenset[str]:
+        binary = read(path)
+        return library_names(path, binary) if binary else frozenset()
+
+    return BinaryReader(read, exported_symbols, mention_of, _is_shared_library, names)
 
 
 def _is_dll(path: str) -> bool:

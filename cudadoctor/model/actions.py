@@ -205,6 +205,14 @@ class NoKnownBuild(Manual, frozen=True):
     framework: str
 
 
+class OldToolkit(Manual, frozen=True):
+    """The framework opens a library that is older than NVIDIA's wheels."""
+
+    framework: str
+    cuda: str | None
+    file: str
+
+
 class GetBuild(Manual, frozen=True):
     """The search has found no release of the subject that fits."""
 

@@ -157,6 +157,12 @@ def _action(action: actions.Action) -> str:
             return text
         case actions.NoKnownBuild(framework):
             return f"No build of {framework} is known that fits this driver, GPU and platform."
+        case actions.OldToolkit(framework, cuda, file):
+            toolkit = f"the CUDA {cuda} toolkit" if cuda else "a CUDA toolkit that has it"
+            return (
+                f"No wheel has {file}. Move to a newer {framework}, or install {toolkit}, "
+                "such as conda-forge's cudatoolkit."
+            )
         case actions.GetBuild(subject):
             text = f"Get a build of {subject} that fits from its makers."
             return f"{text} Or compile one, if the index has its source." if action.command else text

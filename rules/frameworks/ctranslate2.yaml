@@ -15,13 +15,8 @@ build:
   - {backend: unknown}
 loads:
   - {files: [ctranslate2/_ext*.so]}
-  # It declares no NVIDIA dependency, and opens these by bare name on first use.
-  - {opened_by: &library ctranslate2.libs/libctranslate2*, components: [cublas], purpose: every model}
-  - opened_by: *library
-    names: [libcudnn_ops_infer.so.8, libcudnn_cnn_infer.so.8]
-    purpose: &convolutions convolutions, as in Whisper
-    versions: '>=3,<4.5'
-  - {opened_by: *library, names: [libcudnn_ops.so.9, libcudnn_cnn.so.9], purpose: *convolutions, versions: '>=4.5,<4.6.3'}
+  # It declares no NVIDIA dependency, and opens this by bare name on first use.
+  - {opened_by: ctranslate2.libs/libctranslate2*, components: [cublas], purpose: every model}
 code: [ctranslate2.libs/libctranslate2*]
 pythons: {'<4': '<3.13', '>=4.6': '>=3.9'}
 # The Arm wheels are for the CPU alone.
@@ -35,6 +30,6 @@ windows:
   loads:
     - {files: [*dll, ctranslate2/_ext*.pyd]}
     - {search: ctranslate2-dlls, components: [cublas], purpose: every model}
-    - {names: [cudnn_ops_infer64_8.dll, cudnn_cnn_infer64_8.dll], purpose: *convolutions, versions: '>=3,<4.5'}
+    - {names: [cudnn_ops_infer64_8.dll, cudnn_cnn_infer64_8.dll], purpose: &convolutions 'convolutions, as in Whisper', versions: '>=3,<4.5'}
     - {names: [cudnn_ops64_9.dll, cudnn_cnn64_9.dll], purpose: *convolutions, versions: '>=4.5,<4.6.3'}
   code: [*dll]

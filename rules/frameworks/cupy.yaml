@@ -41,9 +41,11 @@ known_faults:
   - {versions: '<13.2', package: numpy, needs: '<2', reason: it was compiled against NumPy 1}
 pythons: {'==13.*': '>=3.9,<3.14'}
 builds:
-  # An index may lack a variant at some version, hence <=.
-  - {cuda: 13, install: ['cupy-cuda13x[ctk]<={version}'], available: '>=13.6', versions: [13.6.0]}
-  - {cuda: 12, install: ['cupy-cuda12x[ctk]<={version}'], available: '>=12'}
+  # An index may lack a variant at some version, hence <=. The extra came with 14.
+  - {cuda: 13, install: ['cupy-cuda13x[ctk]<={version}'], available: '>=14'}
+  - {cuda: 12, install: ['cupy-cuda12x[ctk]<={version}'], available: '>=14'}
+  - {cuda: 13, install: ['cupy-cuda13x<={version}'], available: '>=13.6,<14', versions: [13.6.0]}
+  - {cuda: 12, install: ['cupy-cuda12x<={version}'], available: '>=12,<14'}
   - {cuda: 11, install: ['cupy-cuda11x<={version}'], available: '<14', versions: [13.6.0]}
   - {cuda: 13, manager: conda, install: [cupy, cuda-version=13], available: '>=13.6', versions: [13.6.0]}
   - {cuda: 12, manager: conda, install: [cupy, cuda-version=12]}

@@ -1,9 +1,9 @@
 name: tensorflow
 source: >-
   tensorflow 2.22.0 (cuda_config.h, build_info.py, libtensorflow_framework.so.2, METADATA); the extras of 2.14.1 to 2.16.1;
-  build_info.py of the Arm wheel of 2.22.1
+  build_info.py of the Arm wheel of 2.22.1; cuda_config.h of 2.4.0 and 2.14.0
 module: tensorflow
-packages: [tensorflow, tensorflow-cpu, tf-nightly]
+packages: [tensorflow, tensorflow-cpu, tensorflow-gpu, tf-nightly]
 conda: [tensorflow-base]
 conda_metapackages: {tensorflow-gpu: cuda, tensorflow-cpu: cpu, tensorflow: unknown}
 variables: TF_(?!(VAR|TOKEN|CLI)_)\w+  # Terraform shares the prefix
@@ -20,13 +20,15 @@ build:
   - {backend: unknown}
 loads:
   - {files: [tensorflow/libtensorflow_framework.so.2]}
-  - opened_by: &framework tensorflow/libtensorflow_framework.so.2
-    components: [cudart, cublas, cublasLt, cufft, cusolver, cusparse]
+  - opened_by: tensorflow/libtensorflow_framework.so.2
+    components: [cudart, cublas, cublasLt, cufft, cusolver, cusparse, cudnn]
     purpose: &listing listing a GPU at all
-  - {opened_by: *framework, components: [cudnn], purpose: *listing, versions: '>=2.18'}
-  - {opened_by: *framework, names: [libcudnn.so.8], purpose: *listing, versions: '<2.18'}
   - {search: xla, components: [libdevice], purpose: kernels with mathematical functions, any_major: true}
   - {search: xla-tools, components: [ptxas], purpose: compiling kernels, severity: warning, any_major: true}
+sonames:
+  - {file: tensorflow/include/third_party/gpus/cuda/cuda_config.h, pattern: &macro '(?i)TF_{component}_VERSION "([\d.]+)"'}
+  - {file: tensorflow/include/external/local_config_cuda/cuda/cuda/cuda_config.h, pattern: *macro}
+  - {file: tensorflow/python/platform/build_info.py, pattern: '''{component}_version'', ''(\d+)'}
 minimums: {cudnn: declared}
 code: [tensorflow/libtensorflow_cc.so.2]
 known_faults:

@@ -28,10 +28,11 @@ from cudadoctor.discover.frameworks.known import (
     imported_from,
     with_displaced_copy,
 )
+from cudadoctor.discover.frameworks.opened_names import opened_for_work, unbundled_name
 from cudadoctor.discover.sysroot import is_under
 from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.modules import main_module
-from cudadoctor.files import first_names, read_bytes, read_text, size_of
+from cudadoctor.files import first_names, read_text, size_of
 from cudadoctor.model.facts.frameworks import Framework, Role
 from cudadoctor.model.facts.packages import EDITABLE, canonical
 from cudadoctor.model.tables.frameworks import FrameworkSpec, Load
@@ -68,15 +69,25 @@ class _OwnBinaries:
         return self._linked_framework(self.for_gpu)
 
     def open_cuda(self) -> bool:
-        """Whether a binary names a CUDA library, to open it as it runs. Only small ones are read."""
-        names = [name.encode() for name in self._context.tables.gpu_packages.opens]
+        """Whether a binary names a CUDA library, to open it as it runs."""
+        names = (name for path in self._small() for name in self._context.binaries.library_names(path))
+        return any(name.startswith(self._context.tables.gpu_packages.opens) for name in names)
+
+    def count_openers(self) -> None:
+        """Where none is for the GPU, take the binaries that name a library for computing."""
+        if not self.for_gpu:
+            openers = (path for path in self._small() if self._opened(path) and not self._is_bundled(path))
+            self.for_gpu = sorted(openers, key=self._importance, reverse=True)
+
+    def _small(self) -> Iterator[str]:
+        """Its own binaries whose texts are quickly read."""
         for path, binary in self.all.items():
-            offset, size = binary.sections.get(".rodata", (0, 0))
-            is_vendored = os.path.dirname(path).endswith(".libs")
-            text = read_bytes(path, offset, size) if size < _MOST_TEXT and not is_vendored else b""
-            if any(name in text for name in names):
-                return True
-        return False
+            _, size = binary.sections.get(".rodata", (0, 0))
+            if size < _MOST_TEXT and not os.path.dirname(path).endswith(".libs"):
+                yield path
+
+    def _opened(self, path: str) -> list[str]:
+        return [name for _, name in opened_for_work(path, self._context)]
 
     def role(self) -> Role:
         main = self.for_gpu[0]
@@ -102,7 +113,8 @@ class _OwnBinaries:
         ranked = sorted(self.for_gpu, key=lambda path: path in optional)
         # With evidence, its file has found a reason why the backend is unknown.
         if framework.backend == "unknown" and not framework.build_evidence:
-            is_for_cuda = bool(ranked) and (self._links_cuda(ranked[0]) or self._has_kernels(ranked[0]))
+            signs = (self._links_cuda, self._has_kernels, self._opened)
+            is_for_cuda = bool(ranked) and any(sign(ranked[0]) for sign in signs)
             cuda = self._cuda_major(ranked[0]) if is_for_cuda else None
             framework = replace(framework, backend="cuda" if is_for_cuda else "any", cuda=cuda)
         if not ranked:
@@ -117,9 +129,8 @@ class _OwnBinaries:
         evidence = framework.build_evidence or os.path.relpath(main, installed.folder)
         load = Load(files=(glob.escape(main),), severity="info" if is_optional else "error")
         with_code = [glob.escape(path) for path in ranked if self._has_kernels(path)][:_MOST_WITH_CODE]
-        spec = replace(
-            spec, loads=(*self._preloads(main), load, *spec.loads), code=spec.code or tuple(with_code)
-        )
+        preloads = self._preloads(main, reads_texts=not framework.known)
+        spec = replace(spec, loads=(*preloads, load, *spec.loads), code=spec.code or tuple(with_code))
         framework = replace(framework, build_evidence=evidence)
         return replace(installed, framework=framework, spec=spec, gpu_binaries=tuple(ranked))
 
@@ -151,26 +162,27 @@ class _OwnBinaries:
 
     def _is_bundled(self, path: str) -> bool:
         """Whether it is one of CUDA's own libraries, perhaps under the name that auditwheel gave it."""
-        name = re.sub(r"-[0-9a-f]{8,}", "", os.path.basename(path))
-        return self._context.copies.component_of(name) is not None
+        return self._context.copies.component_of(unbundled_name(os.path.basename(path))) is not None
 
     def _cuda_major(self, path: str) -> str | None:
         for name in self.all[path].needed:
             plain_name = re.sub(r"-[0-9a-f]{8}(\.so\.\d+).*", r"\1", name)
             if major := self._context.copies.major_by_name(plain_name):
                 return str(major)
-        return None
+        majors = set(filter(None, map(self._context.copies.major_by_name, self._opened(path))))
+        return str(majors.pop()) if len(majors) == 1 else None
 
-    def _preloads(self, path: str) -> list[Load]:
+    def _preloads(self, path: str, *, reads_texts: bool) -> list[Load]:
         """A preload of NVIDIA's wheels, where the package's Python code shows signs of loading them."""
         linked = [self._context.copies.component_of(name) for name in self.all[path].needed]
         components = tuple(component.name for component in linked if component and component.releases)
-        if not components or self._owners[0].manager != "pip":
+        names = tuple(self._opened(path)) if reads_texts else ()
+        if not (components or names) or self._owners[0].manager != "pip":
             return []
         signs = re.compile(self._context.tables.preload_signs)
         for file in self._owners[0].all_files():
             if file.endswith(".py") and signs.search(read_text(file) or ""):
-                return [Load(components=components, search="wheels", preload="always")]
+                return [Load(components=components, names=names, search="wheels", preload="always")]
         return []
 
 
@@ -221,6 +233,8 @@ def unlisted_frameworks(
         if context.tables.is_infrastructure(distribution.name) and not _binds_cuda(owners):
             continue
         binaries = _OwnBinaries(owners, known, context)
+        if not distribution.package.required_by or _needs_cuda(distribution, context):
+            binaries.count_openers()
         parent = binaries.parent or _required_framework(distribution, known, context)
         is_requested = any(canonical(owner.name) in requested for owner in owners)
         role = _role(distribution, binaries, parent, context) or ("either" if is_requested else None)

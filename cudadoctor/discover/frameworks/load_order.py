@@ -7,6 +7,7 @@ entry is played against a SimulatedProcess, where whatever was loaded first wins
   not, becomes a need.
 - `components` and `names` are files that it opens by name. Each is looked up by the entry's `search`, and
   becomes a need. A library that is found is opened too, and its links and its parts become needs in turn.
+  The build tells a component's file name where it can, and the table where it cannot.
 - A `preload` opens what it finds and records no need, since going without is no fault.
 
 Files that no entry reaches are never judged, because optional plug-ins would raise false alarms.
@@ -25,9 +26,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cudadoctor.binaries import fatbin
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.alternatives import with_alternatives
 from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.discover.frameworks.opened_names import (
+    carries,
+    name_in_build,
+    opened_for_work,
+    unbundled_name,
+)
 from cudadoctor.discover.frameworks.requirements import minimum_of
 from cudadoctor.discover.libraries.search import Query, Searcher, SearchResult
 from cudadoctor.discover.libraries.versions import VersionQuery
@@ -119,6 +127,10 @@ class LoadSimulation:
     def _wanted(self, load: Load) -> Iterator[_NamedFile]:
         for component_name in load.components:
             component = self._tables.components[component_name]
+            own_name = name_in_build(component, self._requester(load), self.installed, self._context)
+            if own_name and own_name not in component.file_names(self._major):
+                yield _NamedFile(component, [own_name])
+                continue
             if self._major is not None and self._major not in component.releases:
                 continue
             names = []
@@ -154,6 +166,42 @@ class LoadSimulation:
         if os.path.exists(path) and self._context.binaries.is_binary(path):
             self.process.open(path)
             self._follow_links(path, load)
+            self._open_late_names(path, load)
+
+    def _open_late_names(self, path: str, load: Load) -> None:
+        """Open what a binary asks for only at first use, as it and the package's libraries behind it show."""
+        own = {os.path.basename(file) for owner in self.installed.own_packages for file in owner.files}
+        links = [link.path for link in self.process.links(path) if link.path and link.name in own]
+        for binary in dict.fromkeys([path, *links]):
+            name = unbundled_name(os.path.basename(binary))
+            component = self._context.copies.component_of(name)
+            if component and name != os.path.basename(binary):
+                # auditwheel bundles what is linked, and so leaves out a library's parts.
+                late = [(component, *part) for part in component.parts_of(name, None)]
+            elif component or self.installed.framework.known:
+                continue
+            else:
+                named = opened_for_work(binary, self._context)
+                late = [(each, name, self._severity_without(each, binary)) for each, name in named]
+            for wanted, name, severity in late:
+                if not carries(self.installed, name):
+                    use = Load(
+                        severity=milder(severity, load.severity),
+                        purpose=f"its first use of {wanted.title}",
+                        side_use=load.side_use or not self.installed.framework.known,
+                    )
+                    self._open_by_name(_NamedFile(wanted, [name]), use, binary)
+
+    def _severity_without(self, component: Component, opener: str) -> Severity:
+        """A name alone may be that of an option. Kernels, a requirement or a copy here show its use."""
+        binary, wheels = self._context.binaries.read(opener), {r.wheel for r in component.releases.values()}
+        required = (each.name for owner in self.installed.own_packages for each in owner.dependencies)
+        is_used = (
+            (binary and fatbin.SECTION in binary.sections)
+            or wheels.intersection(required)
+            or self._context.copies.paths_of(component.name)
+        )
+        return "error" if is_used else "info"
 
     def _open_by_name(self, wanted: _NamedFile, load: Load, requester: str | None) -> None:
         is_library = wanted.component is None or wanted.component.kind == "library"
@@ -170,6 +218,9 @@ class LoadSimulation:
             root_variable=search.root_variable,
             sees_wheels=search.sees_wheels,
         )
+        if need.cuda_major and self.installed.framework.inferred:
+            named_major = self._context.copies.major_by_name(need.name)
+            need = replace(need, cuda_major=named_major or need.cuda_major)
         for forced in filter(None, (self._forced_program(names, load) for names in load.names)):
             if need.found:
                 need = replace(need, found=replace(need.found, via=None, variable=forced.variable))
@@ -206,10 +257,8 @@ class LoadSimulation:
         found_name = os.path.basename(result.path or "")
         if self._major is None and found_name in wanted.names:
             return found_name
-        names = (
-            wanted.component.file_names(self._major) if wanted.component and load.components else wanted.names
-        )
-        return names[0].rstrip(".*")
+        usual = wanted.component.file_names(self._major) if wanted.component and load.components else []
+        return next((name for name in usual if name in wanted.names), wanted.names[0]).rstrip(".*")
 
     def _follow_links(self, path: str, load: Load) -> None:
         if path in self.reached:
@@ -314,20 +363,13 @@ class LoadSimulation:
 
     def _open_parts(self, library: LocatedFile, component: Component, load: Load) -> None:
         """Open the files that a library opens by name when it is first used."""
-        series = minor_series(library.version)
-        for opener, parts in component.parts.items():
-            if not library.name.startswith(opener):
-                continue
-            for template, severity in parts.items():
-                if "{" in template and not series:
-                    continue
-                name = template.format(series=series, digits=(series or "").replace(".", ""))
-                part = Load(
-                    search="parts",
-                    severity=milder(severity, load.severity),
-                    purpose=load.purpose,
-                    side_use=load.side_use,
-                )
-                self._open_by_name(
-                    _NamedFile(self._context.copies.component_of(name), [name]), part, library.path
-                )
+        for name, severity in component.parts_of(library.name, minor_series(library.version)):
+            part = Load(
+                search="parts",
+                severity=milder(severity, load.severity),
+                purpose=load.purpose,
+                side_use=load.side_use,
+            )
+            self._open_by_name(
+                _NamedFile(self._context.copies.component_of(name), [name]), part, library.path
+            )

@@ -135,6 +135,13 @@ class ChosenBinary(Record, frozen=True):
     forced_by: Visible[str | None] = None  # A variable that forces the choice
 
 
+class OtherBuild(Record, frozen=True):
+    """What a build with no way to CUDA is for."""
+
+    built_for: Visible[str]  # Such as `OpenCL`, `Vulkan` or `the CPU alone`
+    evidence: Visible[str]  # What in its binaries shows that
+
+
 class Framework(Record, frozen=True):
     name: Visible[str]  # Such as `torch` or `cupy`
     package: Visible[Package]  # The package that supplies it
@@ -166,6 +173,8 @@ class Framework(Record, frozen=True):
     steps: Visible[tuple[TestStep, ...]] = ()  # The steps of its live test
     carries_cuda: bool = False  # its one build has CUDA inside, so it does not show that a GPU is wanted
     inferred: Visible[bool] = False  # No file says which of its binaries it loads
+    # Where `--for` names it, and its binaries show that it has no CUDA
+    other_build: Visible[OtherBuild | None] = None
     uncompiled: Visible[bool] = False  # It should have binaries, and was installed without any
     loaded_by_others: bool = False  # another package's import loaded it, or failed in it
 

@@ -75,6 +75,16 @@ class Component(Entry, frozen=True):
         majors = sorted(self.releases, reverse=True) if major is None else [major]
         return list(dict.fromkeys(self.releases[number].file for number in majors if number in self.releases))
 
+    def parts_of(self, file_name: str, series: str | None) -> list[tuple[str, Severity]]:
+        """Return the files that one of its files opens by name, each with the severity of going without."""
+        return [
+            (template.format(series=series, digits=(series or "").replace(".", "")), severity)
+            for opener, parts in self.parts.items()
+            if file_name.startswith(opener)
+            for template, severity in parts.items()
+            if series or "{" not in template
+        ]
+
 
 class SearchStep(Entry, frozen=True):
     via: str
@@ -136,6 +146,11 @@ class GpuPackageTable(Entry, frozen=True):
     requires: str
     not_for_computing: str
     opens: tuple[str, ...]
+    opens_for_work: tuple[str, ...]
+    cuda_libraries: str
+    python_signs: str
+    says_no_cuda: str
+    back_ends: dict[str, str]
     named: str
     pins: str
 

@@ -20,6 +20,13 @@ class BuildMarker(Entry, frozen=True):
     role: Role | None = None
 
 
+class SonameRecord(Entry, frozen=True):
+    """A file of the build that gives the versions in the names of the libraries that it opens."""
+
+    file: str
+    pattern: str  # with {component}. Its group is what follows `.so.`
+
+
 class Load(Entry, frozen=True):
     """Something that the package loads or looks for. They are listed in the order of loading."""
 
@@ -122,6 +129,7 @@ class FrameworkSpec(Entry, frozen=True):
     plain_release: Backend | None = None  # of a locked release that has no local label, whatever its version
     cuda_from: tuple[str, ...] = ()  # components whose version decides, where no build does
     loads: tuple[Load, ...] = ()
+    sonames: tuple[SonameRecord, ...] = ()
     variant: BinaryPerCuda | None = None
     # The oldest version of a component that will do; `declared` takes it from the package's metadata.
     minimums: dict[str, str] = {}  # noqa: RUF012

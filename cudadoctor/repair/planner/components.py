@@ -5,27 +5,80 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cudadoctor.distributions.requirements import declared_on, written_name
-from cudadoctor.model.actions import Action, Install, SeparateEnvironments, SetVariable
+from cudadoctor.distributions.requirements import Dependency, declared_on, written_name
+from cudadoctor.model.actions import Action, Install, OldToolkit, SeparateEnvironments, SetVariable
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange, path_entries
 from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.libraries import NeededFile
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Package, canonical
 from cudadoctor.model.paths import path_under
 from cudadoctor.model.tables.cuda import Component, ComponentRelease, CudaTables
-from cudadoctor.model.values import major_of, minor_series, satisfies
+from cudadoctor.model.values import major_of, minor_series, release, satisfies
 from cudadoctor.repair.planner.cuda_major import cuda_major_for
 
 
 def provide(component: Component, framework: Framework, facts: Facts, tables: CudaTables) -> Iterator[Action]:
-    major, spec = cuda_major_for(framework, facts, tables), tables.framework(framework.name)
-    belongs_to_conda = framework.package.manager == "conda" or not component.releases
+    major, need = cuda_major_for(framework, facts, tables), framework.need(component.name)
+    if need and need.cuda_major and framework.inferred:
+        major = need.cuda_major  # its binaries can be for several majors
+    in_no_wheel = _in_no_wheel(framework, tables)
+    belongs_to_conda = framework.package.manager == "conda" or not component.releases or in_no_wheel
     if facts.environment.conda and component.conda and belongs_to_conda:
-        yield from _from_conda(component, component.conda, major, facts, tables)
-    elif spec and spec.libraries_from and major:
-        yield Install(spec.libraries_from.format(major=major, version=framework.version), "pip")
+        yield from _from_conda(component, component.conda, major, framework, facts, tables)
+    elif in_no_wheel and component.releases:
+        # The other wheels would be gigabytes that mend nothing.
+        yield OldToolkit(framework.name, framework.cuda, in_no_wheel[0].name)
+    elif major and (extra := _own_extra(component, major, framework, facts, tables)):
+        yield Install(extra, "pip")
     elif major in component.releases:
         yield from _from_wheel(component, major, framework, facts, tables)
+
+
+def _in_no_wheel(framework: Framework, tables: CudaTables) -> list[NeededFile]:
+    """The toolkit's libraries that it cannot do without, and whose names are older than NVIDIA's wheels."""
+    lacking = []
+    for need in framework.needs:
+        component = tables.components.get(need.component or "")
+        if need.found or need.severity != "error" or not component or component.compiles:
+            continue
+        rows, own = component.releases.values(), _interface(need.name)
+        oldest = min((_interface(row.file) for row in rows if row.extra), default=())
+        if own and own < oldest:
+            lacking.append(need)
+    return lacking
+
+
+def _interface(file_name: str) -> tuple[int, ...]:
+    """The version in a library's name."""
+    return release(file_name.partition(".so.")[2])
+
+
+def _own_extra(
+    component: Component, major: int, framework: Framework, facts: Facts, tables: CudaTables
+) -> str | None:
+    """The requirement by which the framework brings its libraries, where the installed release has it."""
+    spec, wheel = tables.framework(framework.name), component.releases.get(major)
+    if not (spec and spec.libraries_from):
+        return None
+    need = framework.need(component.name)
+    if need and wheel and not wheel.extra and not need.found and facts.package(wheel.wheel, "pip"):
+        return None  # the installer may call the release that lacks the file good enough
+    wanted = Dependency(spec.libraries_from.format(major=major, version=framework.version))
+    supplier = tables.framework(wanted.name) or spec
+    rows = [row for row in supplier.builds if _asks_for(row.install[0].format(version="0"), wanted)]
+    if supplier is not spec:
+        return wanted.text if rows else None
+    if wanted.name != framework.package.name:
+        return None
+    if rows:
+        return wanted.text if any(satisfies(framework.version, row.available) for row in rows) else None
+    declared = {extra for text in framework.package.requires for extra in Dependency(text).only_with}
+    return wanted.text if declared.issuperset(wanted.extras) else None
+
+
+def _asks_for(requirement: str, wanted: Dependency) -> bool:
+    return (Dependency(requirement).name, Dependency(requirement).extras) == (wanted.name, wanted.extras)
 
 
 def upgrade(
@@ -50,17 +103,25 @@ def upgrade(
 
 
 def _from_conda(
-    component: Component, package: str, major: int | None, facts: Facts, tables: CudaTables
+    component: Component,
+    package: str,
+    major: int | None,
+    framework: Framework,
+    facts: Facts,
+    tables: CudaTables,
 ) -> Iterator[Action]:
-    if (
-        major in tables.packages.conda_toolkits
-        and major in component.releases
-        and component.releases[major].extra
-    ):
-        yield Install(f"{tables.packages.conda_toolkits[major]}={major}", "conda")
+    toolkits = tables.packages.conda_toolkits
+    in_toolkit = any(row.extra for row in component.releases.values())
+    # A later release of the same major can have other file names.
+    series = minor_series(framework.cuda) if _in_no_wheel(framework, tables) else None
+    if in_toolkit and major and (series or (major in toolkits and major in component.releases)):
+        yield Install(f"{toolkits[min(toolkits)]}={series or major}", "conda")
         return
-    yield Install(package, "conda")
-    if component.releases and major:
+    need = framework.need(component.name)
+    own = _interface(need.name)[:1] if need and not in_toolkit else ()
+    is_usual = any(_interface(row.file)[:1] == own for row in component.releases.values())
+    yield Install(f"{package}={own[0]}" if own and not is_usual else package, "conda")
+    if component.releases and major and not series:
         # Unpinned, conda moves the whole environment to the newest CUDA.
         pin = facts.package(CONDA_CUDA_PIN, "conda")
         version = pin.version if pin and major_of(pin.version) == major else major
@@ -74,9 +135,12 @@ def _from_wheel(
     if not (wanted.wheel and need and (need.sees_wheels or need.path_variable)):
         return
     declared = _declared_bounds(wanted.wheel, framework, facts)
-    requirement = (
-        wanted.wheel + declared if declared else wheel_requirement(wanted, need.name, major, facts, tables)
-    )
+    requirement = wheel_requirement(wanted, need.name, major, facts, tables)
+    if declared:
+        # Bounds with no upper end also let in the releases that have other file names.
+        is_open = not wanted.extra and not re.search("[<~]|==", declared)
+        series = Dependency(requirement).specifier if is_open else ""
+        requirement = wanted.wheel + ",".join(filter(None, (declared, series)))
     # The wheel may be there at a version with other file names, as cuDNN 9 is where 8 is needed.
     present = facts.package(wanted.wheel, "pip") if written_name(requirement) == wanted.wheel else None
     moves, crowded = (present,) if present else (), shares_a_folder(component, major, facts)

@@ -11,7 +11,7 @@ from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.tables.cuda import CudaTables
-from cudadoctor.model.values import major_of
+from cudadoctor.model.values import major_of, satisfies
 
 
 def index_of(package: Package, tables: CudaTables) -> str | None:
@@ -53,6 +53,8 @@ def with_gpu_builds(requirements: Sequence[str], major: int, tables: CudaTables)
     for asked in map(Dependency, requirements):
         spec = None if asked.extras or "@" in asked.text else tables.framework(asked.name)
         rows = [row for row in (spec.builds if spec else ()) if row.manager == "pip" and not row.index]
+        pins = [version.removesuffix(".*") for sign, version in asked.bounds if sign in ("==", "===")]
+        rows = [row for row in rows if all(satisfies(pin, row.available) for pin in pins)]
         row = next((row for row in rows if major_of(row.cuda) == major), None)
         package = re.split("[<>=]", row.install[0])[0] if row else asked.name
         marker = f"; {asked.marker}" if asked.marker else ""

@@ -1,0 +1,81 @@
+"""The names by which an installed build opens CUDA's libraries as it runs. They differ by release."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.distributions.requirements import declared_on
+from cudadoctor.files import groups_in_file, matching
+from cudadoctor.model.tables.cuda import Component
+from cudadoctor.model.values import major_of
+
+_VERSIONED = re.compile(r"lib\w+\.so(\.\d+)+")
+
+
+def name_in_build(
+    component: Component, opener: str | None, installed: InstalledFramework, context: DiscoveryContext
+) -> str | None:
+    """The library's name by the build's headers, the binary that opens it, or the bounds on its wheel."""
+    usual = next(iter(component.file_names(None)), "")
+    if not _VERSIONED.fullmatch(usual):
+        return None
+    stem = usual.partition(".so")[0]
+    for record in installed.spec.sonames:
+        for path in matching(*installed.placed(record.file)):
+            if groups := groups_in_file(path, record.pattern.replace("{component}", component.name)):
+                return f"{stem}.so.{groups[0]}"
+    if opener and (name := _only_name(stem, opener, context)):
+        return name
+    major = _declared_major(component, installed, context)
+    return f"{stem}.so.{major}" if major else None
+
+
+def opened_for_work(path: str, context: DiscoveryContext) -> Iterator[tuple[Component, str]]:
+    """The libraries for computing that a binary opens by exactly one name, and does not link."""
+    binary = context.binaries.read(path)
+    linked = {name.partition(".so")[0] for name in map(unbundled_name, binary.needed)} if binary else set()
+    for stem in context.tables.gpu_packages.opens_for_work:
+        name = None if stem in linked else _only_name(stem, path, context)
+        component = context.copies.component_of(name) if name else None
+        if name and component:
+            yield component, name
+
+
+def unbundled_name(name: str) -> str:
+    """A library's name without the checksum that auditwheel puts into it."""
+    return re.sub(r"-[0-9a-f]{8,}", "", name)
+
+
+def carries(installed: InstalledFramework, name: str) -> bool:
+    """Whether the package has a copy of its own, which it may load in ways that we cannot see."""
+    own = (os.path.basename(path) for owner in installed.own_packages for path in owner.files)
+    return any(f"{unbundled_name(file)}.".startswith(f"{name}.") for file in own)
+
+
+def _only_name(stem: str, path: str, context: DiscoveryContext) -> str | None:
+    """None where the binary has other names too: it then takes whichever it finds."""
+    names = [name for name in context.binaries.library_names(path) if name.startswith(f"{stem}.so")]
+    return names[0] if len(names) == 1 and _VERSIONED.fullmatch(names[0]) else None
+
+
+def _declared_major(
+    component: Component, installed: InstalledFramework, context: DiscoveryContext
+) -> int | None:
+    """For a library that is released apart from the toolkit, the lowest major that the package allows.
+
+    A build is made against its lower bound, and the upper one is often forgotten.
+    """
+    release = component.releases.get(major_of(installed.framework.cuda) or 0)
+    if release is None or release.extra:
+        return None
+    majors: set[int | None] = set()
+    for owner in installed.own_packages:
+        requires = (owner.twin or owner).requires
+        for dependency in declared_on(requires, [release.wheel], context.patient.environment):
+            lower = (version for sign, version in dependency.bounds if sign in (">=", "==", "===", "~="))
+            majors.update(map(major_of, lower))
+    return majors.pop() if len(majors) == 1 else None
