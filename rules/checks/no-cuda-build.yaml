@@ -17,7 +17,6 @@ symptoms:
   - CUDA.{0,30} not enabled in this build
 caused_by: [damaged-package, overwritten-package, package-shadowed]
 fix:
-  - {goal: use_build, of: framework, when: framework.known and framework.package.manager == "conda"}
   - goal: manual
     text: Get a CUDA build of {framework.name} if its makers offer one, or compile it from source with CUDA turned on.
 examples:

@@ -66,13 +66,13 @@ gpu_packages:
   # are left out: programs work without them, and NVIDIA's static libraries name them too.
   opens_for_work: [libcudart, libcublas, libcublasLt, libcudnn, libcufft, libcurand, libcusolver, libcusparse]
   # A package has a way to CUDA if a binary links or names one of these, or its Python code shows one of these signs.
-  cuda_libraries: lib(cu(da|blas|dnn|fft|rand|solver|sparse|tensor)|nv(rtc|vm|infer|JitLink|cuvid|jpeg|optix)|nccl|npp|\w+[_-]cuda)
+  cuda_libraries: lib(cu(da|blas|dnn|fft|rand|solver|sparse|tensor)|nv(rtc|vm|infer|JitLink|cuvid|jpeg|optix)|nccl|npp)
   python_signs: >-
     (?m)^\s*(import|from) (torch|cupy|pycuda|triton|jax|tensorflow|paddle|warp|taichi|cuda|numba\.cuda|numba import cuda)\b|libcuda|nvcc|nvrtc
   # What a binary says where its CUDA code was left out. The words are among the symptoms of cpu-build.
   says_no_cuda: '[Nn]ot (compiled|built) with (CUDA|GPU)|([Cc]ompiled|[Bb]uilt) without (CUDA|GPU)'
-  # Other ways to a GPU, by their libraries.
-  back_ends: {Vulkan: libvulkan, SYCL: libsycl|libze_loader, ROCm: libamdhip, OpenCL: libOpenCL}
+  # Other ways to a GPU, by their libraries. An OpenCL loader that is linked in, as in lightgbm 4.7.0, names its folder.
+  back_ends: {Vulkan: libvulkan, SYCL: libsycl|libze_loader, ROCm: libamdhip, OpenCL: libOpenCL|/etc/OpenCL/vendors}
   named: .*-(gpu|cuda\d*x?|cu\d\d+)
   # A broken pin on one of these is worth a warning, whichever GPU package declares it.
   pins: torch|(pytorch-)?triton|numpy|jax|jaxlib|tensorflow|cupy(-.*)?|numba(-cuda)?

@@ -357,6 +357,8 @@ class LoadSimulation:
             return
         need = replace(need, minimum=minimum_of(need, self.installed, self._context))
         need = with_alternatives(need, self._context, self._versions)
+        if need.needed_by and need.path_variable and not (need.found or need.elsewhere or need.sees_wheels):
+            need = replace(need, sees_wheels=self._looks_in_wheels(need, need.needed_by))
         self.needs[need.name] = need
         if need.found and need.component and not need.other_major and not need.load_error:
             self._open_parts(need.found, self._tables.components[need.component], load)

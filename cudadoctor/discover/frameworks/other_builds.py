@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ from cudadoctor.files import read_text
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework, OtherBuild
 
+_Binaries = dict[str, SharedObject | None]  # by path; None for one that cannot be read
 _CPU = "the CPU alone"
 
 
@@ -47,7 +49,7 @@ def _other_build(
     for path, binary in own.items():
         if binary and (text := first_text(path, binary, table.says_no_cuda)):
             said = OtherBuild(_CPU, f'{os.path.basename(path)} says "{text}"')
-            return next(_back_ends(own, context, opened=True), said)
+            return next(_linked_back_ends(own, context), said)
     if framework.extends or _python_reaches_cuda(owners, context):
         return None
     direct = _dependencies(owners, context)
@@ -61,13 +63,12 @@ def _other_build(
     theirs = _binaries_of(direct, context)
     if _reach_cuda(theirs, context):
         return None
-    found = [*_back_ends(own, context, opened=True), *_back_ends(theirs, context, opened=False)]
-    if found or not own:
-        return next(iter(found), None)
-    return OtherBuild(_CPU, "none of its binaries holds GPU code, or links or names a CUDA library")
+    found = chain(_linked_back_ends(own | theirs, context), _named_back_ends(own, context))
+    plain = OtherBuild(_CPU, "none of its binaries holds GPU code, or links or names a CUDA library")
+    return next(found, plain if own else None)
 
 
-def _binaries_of(owners: Sequence[Distribution], context: DiscoveryContext) -> dict[str, SharedObject | None]:
+def _binaries_of(owners: Sequence[Distribution], context: DiscoveryContext) -> _Binaries:
     paths = (path for owner in owners for path in owner.files if context.binaries.is_binary(path))
     return {path: context.binaries.read(path) for path in paths}
 
@@ -78,15 +79,17 @@ def _dependencies(owners: Sequence[Distribution], context: DiscoveryContext) -> 
     return [other for other in dict.fromkeys(named) if other and other not in owners]
 
 
-def _reach_cuda(binaries: dict[str, SharedObject | None], context: DiscoveryContext) -> bool:
+def _reach_cuda(binaries: _Binaries, context: DiscoveryContext) -> bool:
     for path, binary in binaries.items():
         if binary is None:
             continue
         # Without its sections, what it opens as it runs cannot be told.
         if fatbin.SECTION in binary.sections or ".text" not in binary.sections:
             return True
-        names = map(unbundled_name, (*binary.needed, *context.binaries.library_names(path)))
+        names = (*binary.needed, *context.binaries.library_names(path))
         if any(re.match(context.tables.gpu_packages.cuda_libraries, name) for name in names):
+            return True
+        if any(re.search("[_-]cuda", name) for name in binary.needed):  # a framework's, as libtorch_cuda.so is
             return True
     return False
 
@@ -97,13 +100,15 @@ def _python_reaches_cuda(owners: Sequence[Distribution], context: DiscoveryConte
     return any(signs.search(read_text(file) or "") for file in files)
 
 
-def _back_ends(
-    binaries: dict[str, SharedObject | None], context: DiscoveryContext, *, opened: bool
-) -> Iterator[OtherBuild]:
-    """The other back ends that the binaries link. With `opened`, also those that they name."""
-    for title, pattern in context.tables.gpu_packages.back_ends.items():
-        for path, binary in binaries.items():
-            named = sorted(context.binaries.library_names(path)) if opened else []
-            for name in (*binary.needed, *named) if binary else ():
-                if re.match(pattern, name):
-                    yield OtherBuild(title, f"{os.path.basename(path)} loads {unbundled_name(name)}")
+def _linked_back_ends(binaries: _Binaries, context: DiscoveryContext) -> Iterator[OtherBuild]:
+    for path, binary in binaries.items():
+        for title, pattern in context.tables.gpu_packages.back_ends.items():
+            for name in filter(re.compile(pattern).match, binary.needed if binary else ()):
+                yield OtherBuild(title, f"{os.path.basename(path)} links {unbundled_name(name)}")
+
+
+def _named_back_ends(binaries: _Binaries, context: DiscoveryContext) -> Iterator[OtherBuild]:
+    for path, binary in binaries.items():
+        for title, pattern in context.tables.gpu_packages.back_ends.items():
+            if binary and (text := first_text(path, binary, pattern)):
+                yield OtherBuild(title, f"{os.path.basename(path)} names {text}, and no CUDA library")

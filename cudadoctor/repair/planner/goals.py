@@ -15,6 +15,7 @@ from cudadoctor.model.actions import (
     Action,
     GetToolkit,
     Install,
+    OldToolkit,
     Reinstall,
     Remove,
     RestoreActivation,
@@ -184,8 +185,10 @@ def _actions_for(finding: Finding, swaps: Swaps, facts: Facts, tables: CudaTable
         elif goal.goal != "manual" and not _is_swapped(goal.of, swaps):  # a new build brings its own needs
             actions += _actions(goal, facts, tables)
     actions = [action for action in actions if not _holds_already(action, facts)]
-    # The rule's own advice would add nothing to the command that installs a toolkit.
-    if all(action.safety == "manual" and not isinstance(action, GetToolkit) for action in actions):
+    # The rule's own advice would add nothing to a step that names a whole toolkit.
+    if all(
+        action.safety == "manual" and not isinstance(action, GetToolkit | OldToolkit) for action in actions
+    ):
         actions += [RuleAdvice(goal.text) for goal in finding.goals if goal.text]
     return actions
 
