@@ -63,8 +63,9 @@ gpu_packages:
   # A binary with one of these names in it opens CUDA as it runs.
   opens: [libcuda.so, libcudart.so, libnvrtc.so]
   # A binary that names one of these, in one version only, needs it. Profilers, compilers and libraries for several GPUs
-  # are left out: programs work without them, and NVIDIA's static libraries name them too.
-  opens_for_work: [libcudart, libcublas, libcublasLt, libcudnn, libcufft, libcurand, libcusolver, libcusparse]
+  # are left out: programs work without them, and NVIDIA's static libraries name them too. So is the runtime: CuPy 13
+  # carries its own, and names the shared one only to ask its version.
+  opens_for_work: [libcublas, libcublasLt, libcudnn, libcufft, libcurand, libcusolver, libcusparse]
   # A package has a way to CUDA if a binary links or names one of these, or its Python code shows one of these signs.
   cuda_libraries: lib(cu(da|blas|dnn|fft|rand|solver|sparse|tensor)|nv(rtc|vm|infer|JitLink|cuvid|jpeg|optix)|nccl|npp)
   python_signs: >-

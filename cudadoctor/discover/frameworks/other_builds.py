@@ -89,7 +89,9 @@ def _reach_cuda(binaries: _Binaries, context: DiscoveryContext) -> bool:
         names = (*binary.needed, *context.binaries.library_names(path))
         if any(re.match(context.tables.gpu_packages.cuda_libraries, name) for name in names):
             return True
-        if any(re.search("[_-]cuda", name) for name in binary.needed):  # a framework's, as libtorch_cuda.so is
+        if any(
+            re.search("[_-]cuda", name) for name in binary.needed
+        ):  # a framework's, as libtorch_cuda.so is
             return True
     return False
 
