@@ -60,6 +60,8 @@ gpu_packages:
   requires: cupy(-.*)?|numba-cuda|pycuda|(pytorch-)?triton
   # CUDA's own packages that only watch a GPU or find files, and so say nothing about who requires them.
   not_for_computing: nvidia-ml-py3?|nvtx|cuda-pathfinder|nvidia-(riva-client|sphinx-theme)
+  # An extra of such a name says nothing of what a package's users run it with.
+  extras_for_developers: test|dev|doc|lint|quality|bench|example|^ci
   # A binary with one of these names in it opens CUDA as it runs.
   opens: [libcuda.so, libcudart.so, libnvrtc.so]
   # A binary that names one of these, in one version only, needs it. Profilers, compilers and libraries for several GPUs

@@ -9,6 +9,7 @@ companions: [jaxlib, 'jax-(cuda|rocm)\d+-(plugin|pjrt)', libtpu, jax-metal, jax-
 variables: (JAX|XLA)_\w+
 wheels_only: jaxlib|jax-.*
 preloads_libraries: true
+clients: 2
 probe: jax
 build:
   - {backend: cuda, pattern: 'jax-cuda(\d+)-p'}

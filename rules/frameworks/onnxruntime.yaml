@@ -5,6 +5,7 @@ packages: [onnxruntime, onnxruntime-gpu]
 conda: [onnxruntime]
 variables: ORT_\w+
 wheels_only: onnxruntime.*
+clients: 4
 probe: onnxruntime
 build:
   - {backend: cuda, file: onnxruntime/capi/build_and_package_info.py, pattern: 'cuda_version = .(\d+\.\d+)'}

@@ -10,6 +10,9 @@ variables: TF_(?!(VAR|TOKEN|CLI)_)\w+  # Terraform shares the prefix
 wheels_only: tensorflow.*
 preloads_libraries: true
 role: either
+clients: 3
+extended_through: libtensorflow_(framework|cc)\.so
+symbols: 10tensorflow|3tsl|4absl|^TF_
 probe: tensorflow
 build:
   - {backend: cuda, file: tensorflow/python/platform/build_info.py, pattern: '''cuda_version'', ''(\d+\.\d+)'}

@@ -13,6 +13,7 @@ conda_switches: {cpuonly: cpu, pytorch-cuda: cuda}
 variables: (PY)?TORCH_\w+
 wheels_only: torch
 preloads_libraries: true
+clients: 1
 extended_through: lib(c10|torch)(_\w+)?\.so
 symbols: 3c10|2at\d|5torch|6caffe2|^(aoti_)?torch_|THP|pybind11
 probe: torch

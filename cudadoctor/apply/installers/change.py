@@ -15,7 +15,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from cudadoctor.apply.installers.base import InstallerBackend
@@ -87,12 +87,13 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
     everything = on_disk(backend.workspace, backend.environment)
     before = backend.managed(everything, backend.change)
     _refuse_moved({name for name, _ in _versions(backend.installed) ^ _versions(before)} & names)
+    leaving = [package for package in before if package.name in names]
+    overwritten = _overwritten_by(leaving, everything)
     recorded, outgoing = set(), set()
-    for package in before:
-        if package.name in names:
-            files = _recorded_files(package)
-            recorded |= files
-            outgoing |= files | _unrecorded_files(package, files)
+    for package in (*leaving, *overwritten):
+        files = _recorded_files(package)
+        recorded |= files
+        outgoing |= files | _unrecorded_files(package, files)
     bookkeeping = {str(journal.prefix / name) for name in backend.BOOKKEEPING_FILES}
     unrecorded = incoming.keys() - recorded - bookkeeping
     _refuse_overwriting(
@@ -106,6 +107,8 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
     journal.manifest.moves += moves
     journal.manifest.installing = True
     journal.protect(outgoing | incoming.keys() | _byte_code_of(incoming.keys() - recorded), incoming)
+    for package in overwritten:
+        _remove_remains(package, everything)
     with watching_link_scripts(journal) if runs_scripts else nullcontext():
         backend.carry_out(moves, incoming.keys() - outgoing)
     journal.record_installed()
@@ -128,6 +131,27 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
 
 def on_disk(workspace: Workspace, environment: Environment) -> list[Distribution]:
     return read_distributions(str(workspace.prefix), sites_of(environment))
+
+
+def _overwritten_by(leaving: Sequence[Distribution], packages: Iterable[Distribution]) -> list[Distribution]:
+    """pip's copies that these conda packages were installed over. micromamba unlinks nothing beside one."""
+    places = {(package.twin.name, package.twin.package.location) for package in leaving if package.twin}
+    return [
+        package
+        for package in packages
+        if (package.name, package.package.location) in places and not package.came_from_conda
+    ]
+
+
+def _remove_remains(package: Distribution, packages: Iterable[Distribution]) -> None:
+    remains = {*package.all_files(), *files_in(package.record)}
+    for other in packages:
+        if other is not package:
+            remains -= other.all_files().keys()
+    for path in sorted(filter(os.path.lexists, remains)):
+        os.remove(path)
+        with suppress(OSError):
+            os.removedirs(os.path.dirname(path))
 
 
 def _versions(packages: Iterable[Distribution]) -> set[tuple[str, str]]:

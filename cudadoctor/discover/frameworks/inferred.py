@@ -2,7 +2,7 @@
 
 A package is one if it has a binary for the GPU or one that opens CUDA, requires something that only a GPU
 needs, is named as a GPU build, binds CUDA, or is named by --for. A package that the user asked for, and that
-only requires a framework, is that framework's client: it is imported too, to show whether the two agree.
+only calls a framework, is that framework's client: it is imported too, to show whether the two agree.
 
 A binary is for the GPU if it links a CUDA library or a known framework, or holds GPU code. Until an import is
 watched, only the main one is judged, because the others are often plug-ins that the package never loads.
@@ -320,11 +320,28 @@ def _needs_cuda(distribution: Distribution, context: DiscoveryContext) -> bool:
 def _required_framework(
     distribution: Distribution, known: Sequence[InstalledFramework], context: DiscoveryContext
 ) -> Framework | None:
-    for installed in known:
-        names = "|".join((*installed.spec.packages, *installed.spec.conda))
-        if installed.spec.extended_through and _required(distribution, names, context):
-            return installed.framework
-    return None
+    """The framework that it requires. One that the user asked for may only be named for it, or offer it."""
+    bases = [installed for installed in known if installed.spec.clients]
+    bases.sort(key=lambda installed: (installed.framework.backend == "cpu", installed.spec.clients))
+    names = {
+        installed.spec.name: "|".join((*installed.spec.packages, *installed.spec.conda))
+        for installed in bases
+    }
+    found = [installed for installed in bases if _required(distribution, names[installed.spec.name], context)]
+    if not (found or distribution.package.required_by):
+        words, extras = distribution.name.split("-"), context.tables.gpu_packages.extras_for_developers
+        offered = [
+            dependency.name
+            for dependency in distribution.dependencies
+            if not all(re.search(extras, extra) for extra in dependency.only_with)
+        ]
+        found = [installed for installed in bases if installed.spec.module in words]
+        found += [
+            installed
+            for installed in bases
+            if any(re.fullmatch(names[installed.spec.name], name) for name in offered)
+        ]
+    return found[0].framework if found else None
 
 
 def _namesakes_of(distribution: Distribution, context: DiscoveryContext) -> list[Distribution]:

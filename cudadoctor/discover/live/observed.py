@@ -188,14 +188,17 @@ class Observation:
         return bool(re.search(self._context.tables.imports.needs_gpu, words))
 
     def _is_not_about_the_gpu(self, blame: Blame) -> bool:
-        """Whether the failure is only a note. A client's counts only where it lies in a GPU package or NumPy.
+        """Whether the failure is only a note.
 
-        So does that of a dependency whose dependents are all imported too: if they need it, they fail.
+        A client's counts where it has a known cure, or lies in a GPU package or NumPy. Only the latter counts
+        for a dependency whose dependents are all imported too: if they need it, they fail.
         """
         framework = self._installed.framework
         dependents = dependents_of(framework, self._facts)
         is_covered = bool(dependents) and all(dependents) and blame.kind == "missing module"
         if framework.known or not (framework.role == "client" or is_covered):
+            return False
+        if not is_covered and (blame.kind in ("mismatch", "other builds") or blame.supplier):
             return False
         names = blame.packages - set(framework.variants)
         on_gpu = any(names & set(other.variants) for other in self._facts.frameworks)

@@ -145,6 +145,7 @@ class ToolkitTable(Entry, frozen=True):
 class GpuPackageTable(Entry, frozen=True):
     requires: str
     not_for_computing: str
+    extras_for_developers: str
     opens: tuple[str, ...]
     opens_for_work: tuple[str, ...]
     cuda_libraries: str

@@ -120,6 +120,7 @@ class FrameworkSpec(Entry, frozen=True):
     imports: str | None = None  # a framework that it imports first, where that is installed
     imports_unless: str | None = None  # text in its __init__.py that shows that it no longer does
     extended_through: str | None = None  # matches the libraries that its add-ons link
+    clients: int = 0  # packages that call it are imported too. One that calls several follows the lowest
     symbols: str | None = None  # matches the names that it exports to them
     probe: str | None = None  # its script in probes/frameworks; without one, it is only imported
     steps: tuple[CodeStep, ...] = ()  # in place of a script
