@@ -120,6 +120,7 @@ class ImportReply(Reply, frozen=True):
     log_start: int = 0
     log_end: int | None = None
     missing_modules: tuple[str, ...] = ()  # all that the process has looked for in vain so far
+    if_mismatched: tuple[str, ...] = ()  # the steps whose failure counts only where two packages disagree
     was_refused: bool = False  # our guard kept it from a change, though it may have gone on
     # By step: its error, then what led to that.
     raised: dict[str, tuple[Raised, ...]] = msgspec.field(default_factory=dict)

@@ -45,7 +45,7 @@ class Search(Record, frozen=True):
     pin: str = ""  # what it declares of `beside`, where that is not met
     only_guesses: bool = False  # each narrows the solver's choice, and a further fault narrows it further
     may_swap: bool = False  # it is an add-on of `beside`, which moves instead if no release fits
-    is_swapped: bool = False  # it is that last resort
+    serves_beside: bool = False  # `beside` calls it, and so worked with its release of the same day
 
     @property
     def requirement(self) -> str:

@@ -105,6 +105,12 @@ class NotRepeated(Record, frozen=True):
     step: TestStep
 
 
+class LostCuda(Record, frozen=True):
+    """A release with no CUDA, in place of one that had it."""
+
+    package: Package
+
+
 class WouldMove(Record, frozen=True):
     """Packages that may not move: for a mere warning, as frameworks beyond --yes, or as answered."""
 
@@ -142,7 +148,17 @@ class Stopped(Record, frozen=True):
     limit: int = 0
 
 
-Reason = Fault | Unjudged | Incomplete | NotRepeated | WouldMove | UnknownCuda | AfterSuccessor | Stopped
+Reason = (
+    Fault
+    | Unjudged
+    | Incomplete
+    | NotRepeated
+    | LostCuda
+    | WouldMove
+    | UnknownCuda
+    | AfterSuccessor
+    | Stopped
+)
 
 
 class Attempt(Record, frozen=True):

@@ -1,7 +1,8 @@
-"""What a package's import did not reach: its compiled module, and the code that runs only beside a GPU.
+"""What a package's import did not reach.
 
-The first is imported through the package's own module that imports it, so that it loads as in a program.
-The second is read, not run: only its imports of other GPU packages are carried out.
+- Its compiled module is imported through the package's own module that imports it, as in a program.
+- The modules that much of it rests on are imported, since packages such as transformers load them late.
+- Code that runs only beside a GPU is read, not run: only its imports of other GPU packages are carried out.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import importlib
 import os
 import re
 import sys
+from collections import Counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 _NOT_THE_LIBRARY = re.compile(
     r"__main__|__pycache__|setup|conftest|tests?|test_.*|examples?|benchmarks?|scripts"
 )
+_IMPORT = re.compile(r"\n(?:from|import) (\.*)([\w.]*)")
+_MOST_CENTRAL, _LEAST_IMPORTERS, _LEAST_SHARE = 3, 4, 0.05
 _ABOUT_A_GPU = "(?i:cuda|gpu|triton|device|accelerator)"
 _ASKS_FOR_A_GPU = re.compile(rf"\n(?:if |elif |\w+(?:: bool)? = )(?:\(\n)?.*{_ABOUT_A_GPU}")
 
@@ -32,8 +36,14 @@ class SkipTest(Exception):
 
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
+    top = request["module"].partition(".")[0]
     if request["compiled"] and os.path.realpath(request["compiled"][0]) not in channel.mapped_files():
-        reach_compiled(request["module"], request["compiled"], channel)
+        reach_compiled(top, request["compiled"], channel)
+    if request["framework"]:
+        for module in central_modules(top, request["framework"]):
+            channel.say(if_mismatched=[f"import {module}"])
+            with channel.step(f"import {module}"):
+                importlib.import_module(module)
     if request["with_a_gpu"]:
         with answering(request["with_a_gpu"]):
             error = GpuCodeReader(request["module"], request["siblings"]).first_error()
@@ -42,8 +52,23 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
                 raise error
 
 
-def reach_compiled(package: str, binaries: list[str], channel: Channel) -> None:
-    top = package.partition(".")[0]
+def central_modules(package: str, framework: str) -> list[str]:
+    """The modules that call the framework and that much of the package imports, if not yet loaded."""
+    importers: Counter[str] = Counter()
+    callers, total = set(), 0
+    for module, path, text in sources_of(package):
+        total += 1
+        holder = module if path.endswith("__init__.py") else module.rpartition(".")[0]
+        starts = _IMPORT.findall(f"\n{text}")
+        importers.update({whole_name(name, len(dots), holder) for dots, name in starts})
+        if any(name.partition(".")[0] == framework and not dots for dots, name in starts):
+            callers.add(module)
+    least = max(_LEAST_IMPORTERS, total * _LEAST_SHARE)
+    central = [name for name, count in importers.most_common() if name in callers and count >= least]
+    return [name for name in central[:_MOST_CENTRAL] if name not in sys.modules]
+
+
+def reach_compiled(top: str, binaries: list[str], channel: Channel) -> None:
     sources = sorted(sources_of(top), key=lambda source: (source[0].count("."), len(source[2])))
     for binary in binaries:
         stem = os.path.basename(binary).partition(".")[0]
@@ -214,8 +239,12 @@ def imported_by(statement: ast.stmt, package: str) -> list[str]:
         return [alias.name for alias in statement.names]
     if not isinstance(statement, ast.ImportFrom):
         return []
-    start = package.rsplit(".", statement.level - 1)[0] if statement.level else ""
-    return [".".join(filter(None, (start, statement.module, alias.name))) for alias in statement.names]
+    start = whole_name(statement.module or "", statement.level, package)
+    return [f"{start}.{alias.name}" for alias in statement.names]
+
+
+def whole_name(module: str, dots: int, package: str) -> str:
+    return ".".join(filter(None, (package.rsplit(".", dots - 1)[0] if dots else "", module)))
 
 
 def statements_of(text: str) -> list[ast.stmt]:

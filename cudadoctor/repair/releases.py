@@ -5,8 +5,8 @@
 3. The release of the other package's time: the newest before that one's next minor release came out.
 4. The neighbours of that, older and newer in turn.
 
-An add-on that is older than its framework only moves up. A framework that moves for its add-on starts at the
-day of that add-on's release.
+An add-on that is older than its framework only moves up. A package that moves for one that calls it starts at
+the day of that one's release.
 
 An index with no upload dates has no such time. Its releases are then taken by halving the range again and
 again. A failed try does not tell on which side the right release lies, so both halves are kept.
@@ -56,7 +56,7 @@ class Releases:
             yield f">{unfit}"
             yield from (f"=={version}" for version in self._versions() if release(version) > release(unfit))
             return
-        is_too_new = self._is_too_new(unfit)
+        is_too_new = self._is_too_new(unfit) or bool(search.serves_beside and self._cutoff)
         if not is_too_new:
             yield newest
         others = (f"=={version}" for version in self._versions() if version != unfit)
@@ -70,7 +70,7 @@ class Releases:
     @cached_property
     def _cutoff(self) -> datetime | None:
         search = self.search
-        if search.is_swapped and (uploaded := self._uploaded(search.beside, search.beside_version)):
+        if search.serves_beside and (uploaded := self._uploaded(search.beside, search.beside_version)):
             return uploaded + _RELEASED_TOGETHER
         return successors_date(search.beside, search.beside_version, self.ask)
 

@@ -1,8 +1,8 @@
 """Whether a repair worked, judged by the diagnoses before and after it. Pure, and it names no rule.
 
 - It has failed, and is taken back: a fault that it was meant for remains, a check that passed now fails
-  (unless that is a mere warning, and an error was mended), a healthy package has a new error, or a part of
-  the examination has broken.
+  (unless that is a mere warning, and an error was mended), a healthy package has a new error, a package
+  has lost its CUDA, or a part of the examination has broken.
 - It stands with doubts: nothing is known to be wrong, but something could not be judged. Taking it back
   would only bring back a known fault.
 - It is verified. A check may then be gone, since its subject went with the repair: one that is hidden by a
@@ -21,7 +21,7 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.roles import dependents_of
 from cudadoctor.model.findings import Diagnosis, FaultKey, Finding
-from cudadoctor.model.plans import Fault, Incomplete, NotRepeated, Plan, Reason, Step, Unjudged
+from cudadoctor.model.plans import Fault, Incomplete, LostCuda, NotRepeated, Plan, Reason, Step, Unjudged
 from cudadoctor.model.values import Outcome
 
 _MISMATCH = "package-mismatch"
@@ -54,6 +54,7 @@ def judge(rounds: Sequence[Round]) -> Verdict:
         *(Fault("remains", fault) for fault in faults if fault.key in targets),
         *(Fault("broken", fault) for fault in broken if fault not in bearable),
         *(Fault("harmed", error) for error in _harmed(rounds) if error not in broken),
+        *_lost_cuda(rounds[0].before.facts, rounds[-1].after.facts),
         *_new_gaps(rounds),
     )
     return Verdict(failures, tuple(dict.fromkeys(_doubts(rounds))), tuple(bearable))
@@ -119,6 +120,15 @@ def _harmed(rounds: Sequence[Round]) -> Iterator[Finding]:
                 yield error
         elif facts.package(error.subject):
             yield error
+
+
+def _lost_cuda(before: Facts, after: Facts) -> Iterator[LostCuda]:
+    """No rule knows that an unlisted package has a CUDA build, once its files no longer show that."""
+    for old in before.frameworks:
+        package, new = after.package(old.package.name), after.framework(old.name)
+        stands_alone = old.backend == "cuda" and not (old.known or old.extends or old.role == "incidental")
+        if stands_alone and package and package.label != old.package.label and not new:
+            yield LostCuda(package)
 
 
 def _doubts(rounds: Sequence[Round]) -> Iterator[Reason]:

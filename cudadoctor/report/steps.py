@@ -96,6 +96,8 @@ def reason_text(reason: plans.Reason) -> str:
             return f"The examination is incomplete: {gap}"
         case plans.NotRepeated(tested, step):
             return f"A live test of {tested} that passed could not be repeated: {step.name}: {step.summary}"
+        case plans.LostCuda(package):
+            return f"{package.label} has no CUDA build inside, so it would only hide the fault"
         case plans.WouldMove(packages, why):
             return _MOVES[why].format(names=", ".join(packages))
         case plans.UnknownCuda(package):

@@ -7,7 +7,7 @@ expect: driver.unversioned.kind != "stub"
 message: "{run.unversioned_driver_users} opens libcuda.so first, and gets the toolkit's link-time stub."
 evidence:
   - "loads: {driver.unversioned.copy}"
-why: Most packages ask for libcuda.so.1, which a stubs folder lacks. Numba asks for libcuda.so before it.
+why: Most packages ask for libcuda.so.1, which a stubs folder lacks. Some, such as Numba, ask for libcuda.so before it.
 symptoms: ['stub.?library', 'function "?cuInit"? (is )?not found']  # the second is cuda-bindings'
 joins: [driver-stub]
 fix:

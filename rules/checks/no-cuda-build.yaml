@@ -10,13 +10,15 @@ evidence:
   - "conda build: {framework.package.build}"
 why: >-
   Many packages have CUDA only in a build of its own. Another back end, such as OpenCL or Vulkan, can reach an
-  NVIDIA GPU too, but not where a program asks for CUDA. Only a package that `--for` names is judged.
+  NVIDIA GPU too, but not where a program asks for CUDA. A package is judged if `--for` names it. One that
+  is built for the CPU alone is also judged where nothing else in the environment could use the GPU.
 symptoms:
   - 'not (compiled|built) with (support for )?(CUDA|GPU)'
   - (compiled|built) without (CUDA|GPU)
   - CUDA.{0,30} not enabled in this build
 caused_by: [damaged-package, overwritten-package, package-shadowed]
 fix:
+  - {goal: use_build, of: framework, when: framework.package.manager == "conda"}
   - goal: manual
     text: Get a CUDA build of {framework.name} if its makers offer one, or compile it from source with CUDA turned on.
 examples:

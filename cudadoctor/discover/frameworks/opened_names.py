@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from cudadoctor.binaries.strings import first_text
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.distributions.requirements import declared_on
 from cudadoctor.files import groups_in_file, matching
+from cudadoctor.model.facts import Facts
 from cudadoctor.model.tables.cuda import Component
 from cudadoctor.model.values import major_of
 
@@ -43,6 +47,25 @@ def opened_for_work(path: str, context: DiscoveryContext) -> Iterator[tuple[Comp
         component = context.copies.component_of(name) if name else None
         if name and component:
             yield component, name
+
+
+def with_unversioned_openers(
+    installed: Sequence[InstalledFramework], facts: Facts, context: DiscoveryContext
+) -> Facts:
+    """The facts with each package marked that asks for libcuda.so first, where that name leads to a stub."""
+    if not (facts.driver.unversioned and facts.driver.unversioned.kind == "stub"):
+        return facts
+    name, frameworks = context.tables.host.driver.unversioned, []
+    for entry, framework in zip(installed, facts.frameworks, strict=True):
+        # A compiler keeps texts in the order of the code. A package with a probe has been read by us.
+        binaries = {path: context.binaries.read(path) for path in framework.binaries if not entry.spec.probe}
+        first = [
+            first_text(path, each, rf"{re.escape(name)}[.\d]*(?=\0)")
+            for path, each in binaries.items()
+            if each
+        ]
+        frameworks.append(replace(framework, opens_unversioned_driver=True) if name in first else framework)
+    return replace(facts, frameworks=tuple(frameworks))
 
 
 def unbundled_name(name: str) -> str:

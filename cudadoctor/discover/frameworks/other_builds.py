@@ -1,4 +1,4 @@
-"""What a package that --for names is built for, where its binaries show that it has no way to CUDA."""
+"""What a package that is meant for the GPU is built for, where its binaries show no way to CUDA."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.files import read_text
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework, OtherBuild
+from cudadoctor.model.facts.roles import gpu_frameworks
 
 _Binaries = dict[str, SharedObject | None]  # by path; None for one that cannot be read
 _CPU = "the CPU alone"
@@ -29,10 +30,16 @@ def with_other_builds(
 ) -> Facts:
     if facts.environment.platform == "win32":
         return facts  # a DLL's texts are not read
-    frameworks = []
+    frameworks, in_use = [], gpu_frameworks(facts)
     for entry, framework in zip(installed, facts.frameworks, strict=True):
-        is_open = framework.name in facts.check_for and framework.backend in ("any", "other", "unknown")
+        is_named, is_the_only_one = (
+            framework.name in facts.check_for,
+            in_use == {framework.name} and framework.known,
+        )
+        is_open = (is_named or is_the_only_one) and framework.backend in ("any", "other", "unknown")
         other = _other_build(entry, framework, facts, context) if is_open else None
+        # Unasked, another back end is as good as CUDA.
+        other = other if is_named or (other and other.built_for == _CPU) else None
         frameworks.append(replace(framework, other_build=other))
     return replace(facts, frameworks=tuple(frameworks))
 

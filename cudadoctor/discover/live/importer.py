@@ -229,7 +229,8 @@ class Importer:
         framework = installed.framework
         is_optional = framework.role == "incidental" and framework.name not in self._facts.check_for
         is_read = not self.has_gpu and (framework.inferred or framework.extends)
-        if not (is_read or installed.gpu_binaries):
+        parent = None if framework.known else self._facts.framework(framework.extends)
+        if not (is_read or parent or installed.gpu_binaries):
             return None
         optional = installed.own_files(*installed.spec.optional_files)
         return {
@@ -237,6 +238,7 @@ class Importer:
             "compiled": []
             if is_optional
             else [path for path in installed.gpu_binaries if path not in optional],
+            "framework": parent and parent.module,
             "with_a_gpu": self._context.tables.imports.with_a_gpu if is_read else {},
             "siblings": [other.module for other in self._facts.frameworks],
         }

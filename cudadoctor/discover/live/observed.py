@@ -131,12 +131,43 @@ class Observation:
                 steps.append(TestStep(name, "skip", "that needs the driver"))
             else:
                 steps.append(TestStep(name, "fail", fault.load.message, side_use=not self._counts(fault)))
+        if not (self._watched.failure or swallowed):
+            steps += self._lacking_gpu_extra()[:1]
         if complaint := self._failed_driver_call():
             blame = Blame("driver call", self._installed.framework.package)
             steps.append(TestStep("its calls of the driver", "fail", complaint, blame=blame))
         spec = self._installed.spec
         if not self._has_gpu and (spec.probe or spec.steps):
             steps.append(TestStep("its work on a GPU", "skip", NO_GPU))
+        return steps
+
+    def _lacking_gpu_extra(self) -> list[TestStep]:
+        """A failure for each module of its GPU extra that it looked for, if it then loaded no GPU binary."""
+        installed, reply = self._installed, self._watched.answer.reply
+        if not installed.gpu_binaries or set(map(os.path.realpath, installed.gpu_binaries)) & set(
+            reply.mapped
+        ):
+            return []
+        steps, package = [], installed.framework.package
+        name, is_optional = (
+            f"loading {os.path.basename(installed.gpu_binaries[0])}",
+            installed.framework.role == "incidental",
+        )
+        for dependency in installed.distributions[0].dependencies:
+            module = re.sub(r"-cu(da)?\d+x?$", "", dependency.name).replace("-", "_")
+            extras = [extra for extra in dependency.only_with if re.match("gpu|cu(da|\\d)", extra)]
+            if module in reply.missing_modules and extras:
+                detail = f"it goes on without the GPU, since its extra {extras[0]} is not installed"
+                blame = Blame(
+                    "missing module",
+                    package,
+                    module=module,
+                    supplier=dependency.name,
+                    likely=dependency.specifier,
+                )
+                steps.append(
+                    TestStep(name, "fail", detail, blame=blame, side_use=is_optional or self._is_dependency)
+                )
         return steps
 
     def _failed_driver_call(self) -> str | None:
@@ -172,6 +203,10 @@ class Observation:
             owners = [self._context.packages.owner(fault.load.path or "") for fault in real_faults]
             other = next((owner.package for owner in owners if owner), None)
             blame = replace(blame, kind=None, other=other if other != blame.package else None, bounds=None)
+        if step.name in self._watched.answer.reply.if_mismatched and not (
+            blame.kind == "mismatch" or real_faults
+        ):
+            return replace(step, outcome="skip", detail=f"it may serve an optional use: {step.summary}")
         unsaid = [fault.load.message for fault in real_faults if fault.load.message not in step.detail]
         detail = "\n".join([step.detail, *unsaid])
         return replace(step, detail=detail, blame=blame, side_use=self._is_not_about_the_gpu(blame))

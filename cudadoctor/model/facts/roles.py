@@ -91,6 +91,8 @@ def is_unused_dependency(framework: Framework, facts: Facts) -> bool:
     dependents = dependents_of(framework, facts)
     if not dependents:
         return False
+    if not framework.module:
+        return True  # it only has libraries, and a package that loads one has its faults as its own
     for dependent in filter(None, dependents):
         if any(
             requirement.severity and requirement.name in framework.variants

@@ -26,7 +26,13 @@ from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
 from cudadoctor.model.values import major_of, release, satisfies
 from cudadoctor.repair.planner.cuda_major import neighbours_majors, suits_machine
 from cudadoctor.repair.planner.pins import conda_cuda_at, pins_that_follow, release_beside
-from cudadoctor.repair.planner.searches import other_major, other_release, paired_series, search_beside
+from cudadoctor.repair.planner.searches import (
+    conda_cuda_build,
+    other_major,
+    other_release,
+    paired_series,
+    search_beside,
+)
 from cudadoctor.repair.planner.sources import index_of
 
 
@@ -102,7 +108,7 @@ def _present(names: Sequence[str], build: Build, facts: Facts) -> list[Package]:
 def _without_a_table(
     framework: Framework, spec: FrameworkSpec | None, goals: Sequence[Goal], facts: Facts, tables: CudaTables
 ) -> Iterator[Action]:
-    """A search for another CUDA major, if that is the fault. No index tells a CPU build from another."""
+    """A search for another CUDA major, if that is the fault. Only conda tells a CPU build from another."""
     majors = [
         major for major in tables.majors if _meets(major, goals) and suits_machine(major, facts, tables)
     ]
@@ -110,6 +116,8 @@ def _without_a_table(
         is_conda_lock = facts.lock and framework.package.manager == "conda"
         pins = list(conda_cuda_at(max(majors), facts, tables)) if is_conda_lock else []
         yield from pins or other_major(framework, max(majors), facts, tables)
+    elif framework.package.manager == "conda" and (framework.other_build or framework.backend == "cpu"):
+        yield conda_cuda_build(framework, facts)
     else:
         yield NoKnownBuild(framework.name)
 

@@ -259,7 +259,7 @@ def _in_place_of(search: Search, install: Install, facts: Facts) -> Install | No
         guesses,
         search.package,
         search.unfit,
-        is_swapped=True,
+        serves_beside=True,
     )
     return Install(wanted, other.manager, install.index, (other,))
 

@@ -63,9 +63,9 @@ def reconcile(package: Package, other: Package, likely: str | None, facts: Facts
     """
     bases = base_packages(facts)
     if other.name in bases and package.name not in bases:
-        package, other, likely = other, package, None
+        return other_release(package, search_beside(package, other, facts), facts)
     search = replace(search_beside(other, package, facts), guesses=(likely,) if likely else ())
-    return other_release(other, search, facts)
+    return other_release(other, replace(search, serves_beside=True), facts)
 
 
 def without_conflict(actions: Sequence[Action], framework: Framework, facts: Facts) -> list[Action]:
@@ -107,7 +107,7 @@ def searches_against(finding: Finding, facts: Facts, tables: CudaTables) -> Iter
         elif goal.goal == "reconcile" and package and (other := facts.package(goal.value)):
             pairs = [(other, package), (package, other)]
             for moving, staying in sorted(pairs, key=lambda pair: pair[0].name in base_packages(facts)):
-                yield search_beside(moving, staying, facts)
+                yield replace(search_beside(moving, staying, facts), serves_beside=moving is other)
         elif goal.goal == "use_build" and framework:
             yield from _searches_for_a_build(framework, finding, facts, tables)
     # Whatever else is wrong with a release, another may do better.
@@ -153,6 +153,13 @@ def _gpu_builds(framework: Framework, facts: Facts, tables: CudaTables) -> Itera
         package = facts.package(name, "conda")
         if row.manager == "conda" and package and len(version_and_build) == 2:
             yield _narrowing(package, "=*=*cuda*")
+
+
+def conda_cuda_build(framework: Framework, facts: Facts) -> Install:
+    """The search for a build that is named for CUDA, of the package or else of the one with its library."""
+    parts = [*filter(None, (facts.package(name, "conda") for name in framework.variants)), framework.package]
+    package = next((part for part in parts if part.name.startswith("lib")), framework.package)
+    return Install(_narrowing(package, "=*=*cuda*"), "conda", moves=tuple(dict.fromkeys(parts)))
 
 
 def _narrowing(package: Package, bound: str) -> Search:
