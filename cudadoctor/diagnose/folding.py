@@ -125,10 +125,14 @@ def _share_a_culprit(cause: Failure, effect: Failure) -> bool:
         return False
     scope = cause.instance.scope
     if cause.test and cause.test.blame:
-        return bool(blame.kind and blame.other) and (blame.kind, blame.other) == (
-            cause.test.blame.kind,
-            cause.test.blame.other,
+        theirs = cause.test.blame
+        is_same = bool(blame.kind and blame.other) and (blame.kind, blame.other) == (
+            theirs.kind,
+            theirs.other,
         )
+        # The package in whose files it struck is the cause, and not one that imports that.
+        is_nearer = effect.instance.subject in theirs.through and cause.instance.subject not in blame.through
+        return is_same and not is_nearer
     requirement = scope.get("requirement")
     if isinstance(requirement, Requirement):
         is_related = cause.instance.subject in (effect.instance.subject, *blame.through)

@@ -148,3 +148,23 @@ def test_a_file_in_the_current_folder_hides_a_package_and_is_not_run(env, tmp_pa
     assert result.rules == ["local-file-hides-package"]
     assert str(tmp_path / "kernels.py") in result.words
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_package_in_whose_files_it_struck_is_the_cause(torch_env):
+    add_python_package(torch_env, "quantizer", "from torch import removed", ["torch", *NEEDS_CUDA])
+    add_python_package(torch_env, "models", "import quantizer", ["torch"])
+    assert [finding["subject"] for finding in torch_env.check("--build").roots] == ["quantizer"]
+
+
+@pytest.mark.parametrize(
+    ("name", "requires", "is_client"),
+    [
+        ("torch_tools", [], True),
+        ("trainer", ["torch; extra == 'all'"], True),
+        ("trainer", ["torch; extra == 'test'"], False),
+    ],
+)
+def test_a_client_may_only_offer_its_framework_or_bear_its_name(torch_env, name, requires, is_client):
+    add_python_package(torch_env, "helper")
+    add_python_package(torch_env, name, "from helper import removed", requires)
+    assert torch_env.check("--build").rules == ["import-mismatch"] * is_client

@@ -114,3 +114,10 @@ def test_a_package_on_top_of_opencl_is_named_only_under_for(env):
     env.record("solver", "1.0", [env.write("solver/__init__.py")], ["opencl"])
     assert env.quick("--build").rules == []
     assert "built for OpenCL" in env.quick("--build", "--for", "solver").words
+
+
+def test_the_only_gpu_package_is_judged_unasked(env):
+    env.record("lightgbm", "3.3.5", [env.library("lightgbm/lib_lightgbm.so", source=texts("plain"))])
+    assert env.quick("--build").rules == ["no-cuda-build"]
+    add_engine(env, gpu_code=KERNELS)
+    assert env.quick("--build").rules == []

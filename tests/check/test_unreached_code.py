@@ -90,3 +90,20 @@ def test_a_failed_driver_call_that_is_only_printed(env, stand_in_driver, line, r
     printing = f"import sys\nctypes.CDLL('libcuda.so.1')\nprint({line!r}, file=sys.stderr)"
     add_gpu_package(env, "physics", LOAD + printing)
     assert env.check("--build", LD_LIBRARY_PATH=stand_in_driver).rules == rules
+
+
+@pytest.mark.parametrize(
+    ("line", "rules"), [("from torch import gone", ["import-mismatch"]), ("import extra", [])]
+)
+def test_the_module_that_a_lazy_client_rests_on_is_imported(torch_env, line, rules):
+    users = dict.fromkeys("abcd", "from .base import Model")
+    add_python_package(torch_env, "models", "", ["torch"], base=f"import torch\n{line}", **users)
+    assert torch_env.check("--build").rules == rules
+
+
+def test_a_package_that_goes_on_without_its_gpu_extra(env):
+    source = LOAD + "try: import pool\nexcept ImportError: pass\nelse: load('libkernels.so')"
+    add_gpu_package(env, "ranker", source, ["pool-cu12>=2; extra == 'gpu'"])
+    env.nvidia_wheel(NEEDS_CUDA[0], "12.4", "nvidia/cuda_runtime/lib/libcudart.so.12")
+    [finding] = env.check("--build").roots
+    assert finding["steps"][0]["description"] == "Install pool-cu12>=2"

@@ -46,6 +46,12 @@ def wheel_for(name, version, cuda, capability, built_for=None, **environment):
     return change and change.requirements[0]
 
 
+def test_a_cpu_build_with_no_table_gets_condas_cuda_build():
+    package = Package("booster", "3.3", "conda", "/env", "py311_0")
+    [step] = steps(Framework("booster", package, "booster", "cpu"), CONDA, "12.4", A100)
+    assert set(step.packages.requirements) == {"booster=*=*cuda*", "cuda-version=12"}
+
+
 def conda_torch(version, build):
     return Framework("torch", Package("pytorch", version, "conda", "/env", build), "torch", "cpu")
 

@@ -1,6 +1,7 @@
 import random
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from repair_harness import Answers, RepairTarget, described, fingerprint, packages, run, variable
@@ -142,6 +143,36 @@ def test_remove_and_reinstall(conda):
     outcome = conda.fix(change("remove", "intruder"), change("reinstall", "engine=1.0=cpu"))
     assert outcome.state == "repaired", outcome.reason
     assert (conda.prefix / "lib/libengine.so").read_text() == "cpu"
+    conda.undo()
+    assert fingerprint(conda.prefix) == before
+
+
+def test_what_is_left_of_pips_overwritten_copy_goes_with_the_package(conda, tmp_path):
+    site = Path(conda.environment.site_packages[0])
+    inside = site.relative_to(conda.prefix)
+
+    def files(version, installer):
+        record = f"arrays-{version}.dist-info"
+        texts = {"arrays/__init__.py": version, f"arrays/only_{installer}.py": ""}
+        texts |= {
+            f"{record}/METADATA": f"Name: arrays\nVersion: {version}\n",
+            f"{record}/INSTALLER": installer,
+        }
+        return texts | {f"{record}/RECORD": "".join(f"{name},,\n" for name in [*texts, f"{record}/RECORD"])}
+
+    for name, text in files("1.0", "pip").items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_text(text)
+    for version in ("1.5", "2.0"):
+        own = {f"{inside}/{name}": text for name, text in files(version, "conda").items()}
+        publish_conda(tmp_path / "more", "arrays", version, files=own)
+    more = (tmp_path / "more").as_uri()
+    run("micromamba", "install", "--yes", "-p", conda.prefix, "-c", more, "arrays=2.0")
+    before = fingerprint(conda.prefix)
+    outcome = conda.fix(change("install", "arrays=1.5", moves=("arrays",), index=more))
+    assert outcome.state == "repaired", outcome.reason
+    assert [path.name for path in site.glob("arrays-*")] == ["arrays-1.5.dist-info"]
+    assert not (site / "arrays/only_pip.py").exists()
     conda.undo()
     assert fingerprint(conda.prefix) == before
 

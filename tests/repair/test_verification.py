@@ -98,6 +98,18 @@ def test_a_gap_that_was_there_before_only_leaves_it_unverified(diagnosis, earlie
     assert verdict(diagnosis((earlier,), fault="fail"), diagnosis((DIED,))) == ([], [why])
 
 
+def test_a_release_with_no_cuda_only_hides_the_fault(diagnosis):
+    def with_ranker(diagnosed, version, *, has_cuda):
+        package = Package("ranker", version, "pip", "")
+        ranker = frameworks.Framework("ranker", package, "ranker", "cuda", known=False)
+        facts = replace(diagnosed.facts, packages=(package,), frameworks=(ranker,) * has_cuda)
+        return replace(diagnosed, facts=facts)
+
+    before = with_ranker(diagnosis(fault="fail"), "2.0", has_cuda=True)
+    assert verdict(before, with_ranker(diagnosis(), "1.0", has_cuda=True))[0] == []
+    assert "ranker 1.0 has no CUDA" in verdict(before, with_ranker(diagnosis(), "1.0", has_cuda=False))[0][0]
+
+
 def test_removing_the_last_framework_is_no_failure(diagnosis):
     after = replace(diagnosis(), gaps=("nothing could use a GPU",))
     why = "The examination is incomplete: nothing could use a GPU"

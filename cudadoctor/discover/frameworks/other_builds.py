@@ -32,10 +32,8 @@ def with_other_builds(
         return facts  # a DLL's texts are not read
     frameworks, in_use = [], gpu_frameworks(facts)
     for entry, framework in zip(installed, facts.frameworks, strict=True):
-        is_named, is_the_only_one = (
-            framework.name in facts.check_for,
-            in_use == {framework.name} and framework.known,
-        )
+        is_named = framework.name in facts.check_for
+        is_the_only_one = in_use == {framework.name} and framework.known
         is_open = (is_named or is_the_only_one) and framework.backend in ("any", "other", "unknown")
         other = _other_build(entry, framework, facts, context) if is_open else None
         # Unasked, another back end is as good as CUDA.

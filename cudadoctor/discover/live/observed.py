@@ -144,15 +144,12 @@ class Observation:
     def _lacking_gpu_extra(self) -> list[TestStep]:
         """A failure for each module of its GPU extra that it looked for, if it then loaded no GPU binary."""
         installed, reply = self._installed, self._watched.answer.reply
-        if not installed.gpu_binaries or set(map(os.path.realpath, installed.gpu_binaries)) & set(
-            reply.mapped
-        ):
+        binaries = set(map(os.path.realpath, installed.gpu_binaries))
+        if not binaries or binaries.intersection(reply.mapped):
             return []
         steps, package = [], installed.framework.package
-        name, is_optional = (
-            f"loading {os.path.basename(installed.gpu_binaries[0])}",
-            installed.framework.role == "incidental",
-        )
+        name = f"loading {os.path.basename(installed.gpu_binaries[0])}"
+        is_optional = installed.framework.role == "incidental"
         for dependency in installed.distributions[0].dependencies:
             module = re.sub(r"-cu(da)?\d+x?$", "", dependency.name).replace("-", "_")
             extras = [extra for extra in dependency.only_with if re.match("gpu|cu(da|\\d)", extra)]

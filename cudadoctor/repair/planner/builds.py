@@ -18,13 +18,13 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.gpu_code import Image, architecture_number
-from cudadoctor.model.facts.packages import ANY_VERSION, Package
+from cudadoctor.model.facts.packages import ANY_VERSION, CONDA_CUDA_PIN, Package
 from cudadoctor.model.findings import Goal
 from cudadoctor.model.repairs import MakersBuild
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
 from cudadoctor.model.values import major_of, release, satisfies
-from cudadoctor.repair.planner.cuda_major import neighbours_majors, suits_machine
+from cudadoctor.repair.planner.cuda_major import cuda_major_for, neighbours_majors, suits_machine
 from cudadoctor.repair.planner.pins import conda_cuda_at, pins_that_follow, release_beside
 from cudadoctor.repair.planner.searches import (
     conda_cuda_build,
@@ -118,6 +118,9 @@ def _without_a_table(
         yield from pins or other_major(framework, max(majors), facts, tables)
     elif framework.package.manager == "conda" and (framework.other_build or framework.backend == "cpu"):
         yield conda_cuda_build(framework, facts)
+        major = cuda_major_for(framework, facts, tables)
+        if major and not facts.package(CONDA_CUDA_PIN, "conda"):
+            yield Install(f"{CONDA_CUDA_PIN}={major}", "conda")
     else:
         yield NoKnownBuild(framework.name)
 
