@@ -4,10 +4,10 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.accuracy.cases import plain_patient
-from benchmarks.accuracy.cli import shared_options
-from benchmarks.accuracy.installs import installs
-from benchmarks.accuracy.store import Store, scratch
+from benchmarks.regression.cases import plain_patient
+from benchmarks.regression.cli import shared_options
+from benchmarks.regression.installs import installs
+from benchmarks.regression.store import Store, scratch
 from benchmarks.timing import DOCTOR, footprint, medians
 
 RUNS = 3

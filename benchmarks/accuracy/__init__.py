@@ -1,4 +1,4 @@
-"""False alarms and named faults on real installs, with the real library as the judge."""
+"""Faults that strangers reported in public, rebuilt in rounds, with the real library as the judge."""
 
 from benchmarks.accuracy.cli import main
 

@@ -1,95 +1,78 @@
-"""The accuracy benchmark's options, and its steps in order."""
+"""The options of the benchmark of public reports, and what it prints."""
 
-import argparse
-import random
+import json
 import shlex
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
-from benchmarks.accuracy import damage, doctors, locks, repairs, report
-from benchmarks.accuracy.cases import SEED, cases
-from benchmarks.accuracy.installs import installs
-from benchmarks.accuracy.store import BuildError, Store
+from benchmarks.accuracy import scoring
+from benchmarks.accuracy.recipes import ROUNDS, built, recipes
+from benchmarks.regression.cli import shared_options
+from benchmarks.regression.store import BuildError, Store
 from benchmarks.timing import DOCTOR
-
-
-def shared_options(name):
-    parser = argparse.ArgumentParser(prog=f"python -m benchmarks {name}")
-    work = Path(tempfile.gettempdir(), "cudadoctor-accuracy")
-    parser.add_argument("--work", type=Path, default=work, help="keeps environments, verdicts and answers")
-    return parser
 
 
 def _options(arguments):
     parser = shared_options("accuracy")
     add = parser.add_argument
-    add("--cases", nargs="+", default=["*"], metavar="GLOB", help="such as 'torch-2024*' or '*+rival-*'")
-    part = parser.add_mutually_exclusive_group().add_argument
-    part("--seen", dest="parts", action="store_const", const=[False], help="leave out the held-out third")
-    part("--held-out", dest="parts", action="store_const", const=[True], help="only the held-out third")
+    add("--rounds", nargs="+", type=Path, default=sorted(ROUNDS.glob("*.toml")), metavar="FILE")
+    add("--cases", nargs="+", default=["*"], metavar="GLOB")
     add("--doctor", type=shlex.split, default=[DOCTOR], help="the command to score, by its full path")
     instead = parser.add_mutually_exclusive_group().add_argument
-    instead("--judge-only", action="store_true", help="build, judge and list the cases; run no doctor")
-    instead("--repair", action="store_true", help="score fix and undo on the damaged cases, and not check")
-    instead("--locks", action="store_true", help="compare the check of each install's lock with its own")
-    add("--target", type=shlex.split, default=[], help="for --locks, such as '--driver 535 --gpu V100'")
-    add("--sample", type=int, default=12, help="how many cases env-doctor gets")
+    instead("--prove", action="store_true", help="try each proof and the recipe's repair; run no doctor")
+    instead("--enter", action="store_true", help="build, keep, and write a script that enters the case")
+    add("--save", type=Path, metavar="FILE", help="write the raw results here")
     add("--workers", type=int, default=2)
-    parser.set_defaults(parts=[False, True])
     return parser.parse_args(arguments)
 
 
-def _cases_or_none(store, install):
+def _run(store, options, recipe):
     try:
-        return cases(store, install)
+        with built(store, recipe, keep=options.enter) as patient:
+            if options.enter:
+                script = patient.prefix.with_name(f"{recipe.name}.sh")
+                script.write_text(f'exec {shlex.join(patient.command(online=True))} "$@"\n')
+                result = {"name": recipe.name, "enter": f"bash {script} COMMAND"}
+            elif options.prove:
+                scoring.confirm(store, recipe, patient)
+                if recipe.address:
+                    scoring.confirm_repair(store, recipe, patient)
+                result = {"name": recipe.name, "proved": True}
+            else:
+                result = scoring.score(store, options.doctor, recipe, patient)
     except BuildError as error:
-        print(f"{install.name} is left out: {error}", file=sys.stderr)
-        return []
+        print(f"{recipe.name} is left out: {error}", file=sys.stderr, flush=True)
+        return None
+    print(_line(result) + "\n", end="", flush=True)
+    return result
 
 
-def _repair(store, command, case):
-    attempt = repairs.attempt(store, command, case)
-    report.attempt(attempt)
-    return attempt
+def _line(result):
+    plain = ", ".join(f"{key}: {value}" for key, value in result.items() if not isinstance(value, list))
+    return "\n    ".join([plain, *(found["message"] for found in result.get("findings", [])[:1])])
 
 
-def _compare_locks(store, options, chosen):
-    with ThreadPoolExecutor(options.workers) as pool:
-        extra = pool.map(partial(locks.extra_errors, store, options.doctor, options.target), chosen)
-        report.locks(dict(zip(chosen, extra, strict=True)))
+def _totals(results):
+    marks = {key: [r[key] for r in results if key in r] for key in ("named", "repaired", "false_alarm")}
+    return ", ".join(f"{key} {sum(found)} of {len(found)}" for key, found in marks.items() if found)
 
 
 def main(*arguments):
     options = _options(arguments)
-    store = Store(options.work)
-    chosen = [
-        install
-        for install in installs()
-        if install.held_out in options.parts
-        and any(fnmatch(install.name, glob.partition("+")[0]) for glob in options.cases)
-    ]
-    if options.locks:
-        _compare_locks(store, options, chosen)
-        return
-    with ThreadPoolExecutor(options.workers) as pool:
-        by_install = list(pool.map(partial(_cases_or_none, store), chosen))
-        judged = [c for c in chain(*by_install) if any(fnmatch(c.name, glob) for glob in options.cases)]
-        if options.judge_only:
-            print(*(f"{case.kind:12}{case.name}" for case in judged), sep="\n")
-        report.census(judged)
-        if options.repair:
-            damaged = [case for case in judged if case.kind in damage.KINDS]
-            report.repairs(list(pool.map(partial(_repair, store, options.doctor), damaged)))
-        elif not options.judge_only:
-            marks = list(chain(*pool.map(partial(doctors.cudadoctor, store, options.doctor), judged)))
-            sample = random.Random(SEED).sample(judged, min(options.sample, len(judged)))
-            marks += pool.map(partial(doctors.env_doctor, store), sample)
-            report.wrong(marks)
-            report.scores(marks)
-    if not all(by_install):
-        raise SystemExit("Some installs could not be built or judged.")
+    store, results = Store(options.work), []
+    for path in options.rounds:
+        chosen = [r for r in recipes(path) if any(fnmatch(r.name, glob) for glob in options.cases)]
+        with ThreadPoolExecutor(options.workers) as pool:
+            of_round = list(pool.map(partial(_run, store, options), chosen))
+        if totals := _totals(list(filter(None, of_round))):
+            print(f"{path.stem}: {totals}")
+        results += of_round
+    if options.save:
+        text = json.dumps(list(filter(None, results)), indent=1, ensure_ascii=False)
+        text = text.replace(str(store.root), "WORK").replace(str(Path.home()), "HOME")
+        options.save.write_text(text + "\n")
+    if not all(results):
+        raise SystemExit("Some recipes could not be built or proved.")

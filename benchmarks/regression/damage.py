@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from benchmarks.accuracy.installs import project, table
-from benchmarks.accuracy.store import pip_install
+from benchmarks.regression.installs import project, table
+from benchmarks.regression.store import pip_install
 
 CHOICES = table("damages")
 GPU_OWNER = re.compile(r"^(nvidia|cuda|libcu(?!rl)|libnv|nccl|torch|triton|jax|cupy)|cuda|-cu1\d$")

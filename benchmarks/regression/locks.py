@@ -3,8 +3,8 @@
 import json
 import subprocess
 
-from benchmarks.accuracy.cases import plain_patient
-from benchmarks.accuracy.store import PYTHON, UV, run
+from benchmarks.regression.cases import plain_patient
+from benchmarks.regression.store import PYTHON, UV, run
 
 
 def extra_errors(store, command, target, install):

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, replace
 from functools import partial
 
-from benchmarks.accuracy import damage, judge
-from benchmarks.accuracy.installs import Install
-from benchmarks.accuracy.store import Patient, run
+from benchmarks.regression import damage, judge
+from benchmarks.regression.installs import Install
+from benchmarks.regression.store import Patient, run
 
 SEED = 12
 DRAWS = 4  # of one kind, before it is given up for an install

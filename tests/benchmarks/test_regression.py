@@ -1,13 +1,13 @@
-"""The accuracy benchmark's scoring, and its comparison of files."""
+"""The regression suite's scoring, and its comparison of files."""
 
 import os
 import shutil
 
 import pytest
 
-from benchmarks.accuracy.doctors import alarms, gives_name, named_first
-from benchmarks.accuracy.installs import installs
-from benchmarks.accuracy.repairs import Noted
+from benchmarks.regression.doctors import alarms, gives_name, named_first
+from benchmarks.regression.installs import installs
+from benchmarks.regression.repairs import Noted
 
 
 def finding(message, severity="error", family="missing-library", caused_by=None):

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.accuracy import judge
-from benchmarks.accuracy.cases import Case
-from benchmarks.accuracy.store import BuildError, run
+from benchmarks.regression import judge
+from benchmarks.regression.cases import Case
+from benchmarks.regression.store import BuildError, run
 
 LEFT_OUT = ("__pycache__", ".cudadoctor")
 # Files that are written in place, and that no user's environment shares with another.

@@ -4,9 +4,9 @@ import json
 import time
 from dataclasses import replace
 
-from benchmarks.accuracy.doctors import alarms, gives_name
-from benchmarks.accuracy.store import BuildError
-from benchmarks.reports.recipes import run_steps
+from benchmarks.accuracy.recipes import run_steps
+from benchmarks.regression.doctors import alarms, gives_name
+from benchmarks.regression.store import BuildError
 
 # Some libraries crash as Python ends, which says nothing about their use.
 ENDING = '\nprint("\\nPROOF HOLDS", flush=True)\n__import__("os")._exit(0)\n'

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from benchmarks.accuracy import damage
-from benchmarks.accuracy.cases import Case
+from benchmarks.regression import damage
+from benchmarks.regression.cases import Case
 
 # env-doctor examines the interpreter that runs it. Its folder goes last, so that it hides nothing there.
 PEER = "import sys; sys.path.append(sys.argv.pop(1)); from env_doctor.cli import main; main()"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from benchmarks.accuracy import damage, judge
+from benchmarks.regression import damage, judge
 
 SILENT = {judge.WORKS, judge.NEEDS_GPU}
 FAULTS = {judge.BROKEN, *damage.KINDS}

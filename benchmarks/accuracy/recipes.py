@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomli
 
-from benchmarks.accuracy.store import PYTHON, TODAY, UV, BuildError, Patient, conda_create, run
+from benchmarks.regression.store import PYTHON, TODAY, UV, BuildError, Patient, conda_create, run
 
 ROUNDS = Path(__file__).with_name("rounds")
 

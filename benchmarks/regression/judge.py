@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from benchmarks.accuracy.store import BuildError
+from benchmarks.regression.store import BuildError
 
 TAG = "cpython-311"
 WORKS, BROKEN, NEEDS_GPU = "works", "broken", "needs a GPU"

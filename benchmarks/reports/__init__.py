@@ -1,5 +1,0 @@
-"""Faults that strangers reported in public, rebuilt in rounds, with the real library as the judge."""
-
-from benchmarks.reports.cli import main
-
-__all__ = ["main"]
