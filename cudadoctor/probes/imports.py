@@ -64,8 +64,10 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     missing = MissingModules()
     sys.meta_path.append(missing)
     raised: dict[str, object] = {}
+    failures: list[str] = []
 
     def note_failure(step: str, error: BaseException) -> None:
+        failures.append(repr(error))
         raised[step] = [described(link) for link in chain_of(error)]
         channel.say(raised=raised)
 
@@ -73,14 +75,15 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     used: set[str] = set()
     for package in request["packages"]:
         raised.clear()
+        failures.clear()
         _refused_paths.clear()
         in_use = package["in_use"] or (package["in_use_if_loaded"] and package["module"] in used)
         not_loaded = [module for module in request["modules"] if module not in sys.modules]
         channel.say(log=log, log_start=size_of(log))
         with channel.side_branch():
             try_package(package, in_use, channel)
-        if in_use and not raised and package["unreached"]:
-            channel.run(request["unreached"], package["unreached"])
+        if in_use and package["unreached"]:
+            channel.run(request["unreached"], {**package["unreached"], "failure": "\n".join(failures)})
         if in_use:
             used.update(module for module in not_loaded if module in sys.modules)
         used_by_others = [module for module in used if module in not_loaded and module != package["module"]]

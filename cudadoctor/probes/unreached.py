@@ -2,6 +2,7 @@
 
 - Its compiled module is imported through the package's own module that imports it, as in a program.
 - The modules that much of it rests on are imported, since packages such as transformers load them late.
+- An import that stopped for want of a GPU is tried again, with stand-ins that say that there is one.
 - Code that runs only beside a GPU is read, not run: only its imports of other GPU packages are carried out.
 """
 
@@ -37,6 +38,11 @@ class SkipTest(Exception):
 
 def probe(request: dict[str, Any], channel: Channel) -> None:
     top = request["module"].partition(".")[0]
+    if request["failure"]:
+        lacks_gpu = top not in sys.modules and re.search(request["needs_gpu"], request["failure"])
+        if lacks_gpu and request["with_a_gpu"]:
+            import_as_beside_a_gpu(top, request, channel)
+        return
     if request["compiled"] and os.path.realpath(request["compiled"][0]) not in channel.mapped_files():
         reach_compiled(top, request["compiled"], channel)
     if request["framework"]:
@@ -50,6 +56,32 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
         if error:
             with channel.step("an import that it makes only beside a GPU"):
                 raise error
+
+
+def import_as_beside_a_gpu(top: str, request: dict[str, Any], channel: Channel) -> None:
+    """Anything else may come of the pretence, so only what another package has dropped counts."""
+    try:
+        with answering(request["with_a_gpu"]), stand_in_drivers(request["driver_setters"]):
+            importlib.import_module(top)
+    except Exception as error:
+        others = {name for name in sys.modules if name != top}
+        if was_dropped(error, others):
+            with channel.step(f"import {top}, as beside a GPU"):
+                raise
+
+
+@contextlib.contextmanager
+def stand_in_drivers(setters: dict[str, str]) -> Iterator[None]:
+    """Give each of these modules a driver that answers anything."""
+    from unittest import mock
+
+    with contextlib.ExitStack() as stack:
+        for module in filter(sys.modules.__contains__, setters):
+            name, setter = setters[module].split(".")
+            holder = getattr(sys.modules[module], name)
+            stack.enter_context(mock.patch.dict(vars(holder)))
+            getattr(holder, setter)(mock.MagicMock())
+        yield
 
 
 def central_modules(package: str, framework: str) -> list[str]:
@@ -190,7 +222,7 @@ class GpuCodeReader:
             try:
                 exec(compile(ast.Module([statement], []), names["__file__"], "exec"), names)
             except Exception as error:
-                if tops <= self._siblings and was_dropped(error, tops):
+                if tops <= self._siblings and is_the_statements_own(error) and was_dropped(error, tops):
                     raise
 
     def _read_if_unloaded(self, module: str) -> bool:
@@ -210,12 +242,14 @@ class GpuCodeReader:
         return was_parent_read
 
 
-def was_dropped(error: Exception, siblings: set[str]) -> bool:
-    """Whether the statement itself asks for what its sibling does not have, even beside a GPU."""
-    if not isinstance(error, ImportError) or (error.name or "").partition(".")[0] not in siblings:
-        return False
+def is_the_statements_own(error: Exception) -> bool:
     files = [entry.tb_frame.f_code.co_filename for entry in entries_of(error.__traceback__)]
-    if len([file for file in files if file != __file__ and os.path.isabs(file)]) > 1:
+    return len([file for file in files if file != __file__ and os.path.isabs(file)]) <= 1
+
+
+def was_dropped(error: Exception, siblings: set[str]) -> bool:
+    """Whether it asks for what one of these packages does not have, even beside a GPU."""
+    if not isinstance(error, ImportError) or (error.name or "").partition(".")[0] not in siblings:
         return False
     if isinstance(error, ModuleNotFoundError):
         return True

@@ -27,9 +27,11 @@ caused_by: [damaged-package, overwritten-package, wrong-build, addon-other-cuda,
 joins: [library-other-major, compiler-missing]
 source: for the Redistributable, __init__.py of torch 2.16.0 for Windows
 fix:
-  # No wheel has a name without a version. An add-on for another major needs another build, and no library.
+  # Only conda has names without a version. An add-on for another major needs another build, and no library.
   - goal: provide
-    when: not matches(need.name, "\.so$") and not (present(parent.cuda) and present(need.cuda_major) and need.cuda_major != parent.cuda.major)
+    when: >-
+      (environment.kind == "conda" or not matches(need.name, "\.so$"))
+      and not (present(parent.cuda) and present(need.cuda_major) and need.cuda_major != parent.cuda.major)
     of: framework
     component: "{need.component}"
   - goal: manual

@@ -407,7 +407,7 @@ components:
     title: cuTENSOR
     pattern: libcutensor\.so
     conda: cutensor
-    symbols: cutensor
+    symbols: cutensor(?!net)
     version_call: cutensorGetVersion 10000 100 1
     releases:
       11: {file: libcutensor.so.2, wheel: cutensor-cu11, folder: cutensor/lib}
@@ -420,6 +420,34 @@ components:
         11: {file: cutensor.dll, folder: cutensor/bin}
         12: {file: cutensor.dll, folder: cutensor/bin}
         13: {file: cutensor.dll, folder: cutensor/bin}
+
+  - name: npp
+    title: NPP
+    pattern: libnpp\w+\.so
+    conda: libnpp
+    symbols: npp
+    releases:
+      11: {file: libnppc.so.11, wheel: nvidia-npp-cu11, folder: nvidia/npp/lib, extra: npp}
+      12: {file: libnppc.so.12, wheel: nvidia-npp-cu12, folder: nvidia/npp/lib, extra: npp}
+      13: {file: libnppc.so.13, wheel: nvidia-npp, folder: nvidia/cu13/lib, extra: npp}
+
+  - name: cutensornet
+    title: cuTensorNet
+    pattern: libcutensornet\.so
+    conda: cutensornet
+    symbols: cutensornet
+    releases:
+      12: {file: libcutensornet.so.2, wheel: cutensornet-cu12, folder: cuquantum/lib}
+      13: {file: libcutensornet.so.2, wheel: cutensornet-cu13, folder: cuquantum/lib}
+
+  - name: custatevec
+    title: cuStateVec
+    pattern: libcustatevec\.so
+    conda: custatevec
+    symbols: custatevec
+    releases:
+      12: {file: libcustatevec.so.1, wheel: custatevec-cu12, folder: cuquantum/lib}
+      13: {file: libcustatevec.so.1, wheel: custatevec-cu13, folder: cuquantum/lib}
 
   - name: cc
     title: a C compiler

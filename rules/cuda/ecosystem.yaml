@@ -12,12 +12,12 @@ variables: >-
 
 # Packages that only carry or bind CUDA. They are judged through the frameworks that use them.
 infrastructure: >-
-  (?x:nvidia-.*|cuda-.*|cutensor.*|cudatoolkit.*|cudnn|nccl|nvmath-python|nvtx|nvshmem.*|nccl4py|cuquantum.*|
+  (?x:nvidia-.*|cuda-.*|cutensor.*|custatevec.*|cudatoolkit.*|cudnn|nccl|nvmath-python|nvtx|nvshmem.*|nccl4py|cuquantum.*|
   lib(cublas|cudnn|cufft|cufile|curand|cusolver|cusparse|npp|nvjitlink|nvjpeg|nvfatbin|cudss|nvshmem|magma).*|
   cusparselt|rocm.*)
 
 # Packages that indexes hold only as wheels, so that an installed one cannot have been built here.
-wheels_only: nvidia-.*|cuda-.*|cutensor.*
+wheels_only: nvidia-.*|cuda-.*|cutensor.*|custatevec.*
 # Packages that PyPI holds only as source, by their lists of files there. Their setup.py may fetch a wheel.
 sources_only: flash-attn|causal-conv1d|mamba-ssm
 
@@ -100,6 +100,8 @@ imports:
     torch.cuda.current_device: '0'
     torch.cuda.get_device_capability: (8, 0)
     torch.utils._triton.has_triton: 'True'
+  # A module, and its method that takes the object which asks the GPU. Source: Triton 3.2.0 (runtime/driver.py).
+  driver_setters: {triton.runtime: driver.set_active}
   # A printed line that tells of a failed call of the driver, by the groups of functions in cuda.h.
   failed_driver_call: >-
     (?mx: ^(?=.*(?i:error|fail)) .*\bcu(Ctx|Device|Driver|Event|Func|GetProc|Graph|Launch|Library|Link|Mem|Module|Stream)[A-Z].* )

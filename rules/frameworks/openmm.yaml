@@ -1,7 +1,7 @@
 name: openmm
 source: >-
   openmm 8.1.1, 8.2.0 and 8.6.1 (__init__.py); the plug-ins of openmm-cuda-12 8.2.0 and 8.6.1, openmm-cuda-13 8.6.1 and
-  conda-forge's 8.4.0; Platform.cpp and CudaContext.cpp of August 2026
+  conda-forge's 7.7.0 and 8.4.0; Platform.cpp and CudaContext.cpp of August 2026
 module: openmm
 packages: [openmm]
 conda: [openmm]
@@ -12,6 +12,7 @@ role: either
 build:
   - {backend: cuda, file: &wheel OpenMM.libs/lib/plugins/libOpenMMCUDA.so, pattern: &nvrtc 'libnvrtc\.so\.(\d+)', role: gpu}
   - {backend: cuda, file: &conda '{prefix}/lib/plugins/libOpenMMCUDA.so', pattern: *nvrtc}
+  - {backend: cuda, file: '{prefix}/lib/plugins/libOpenMMCudaCompiler.so', pattern: *nvrtc}  # OpenMM 7
   # Without the CUDA plug-in it can still reach a GPU, through OpenCL.
   - {backend: other, role: incidental}
 compiler: nvrtc

@@ -3,6 +3,7 @@
 import pytest
 from support.binaries import shared_library
 from support.frameworks import add_xla_wheels
+from support.imports import absent_library
 
 from cudadoctor.binaries.reader import binary_reader
 
@@ -121,3 +122,11 @@ def test_the_only_gpu_package_is_judged_unasked(env):
     assert env.quick("--build").rules == ["no-cuda-build"]
     add_engine(env, gpu_code=KERNELS)
     assert env.quick("--build").rules == []
+
+
+@pytest.mark.parametrize(
+    ("library", "wheel"), [("libcutensornet.so.2", "cutensornet-cu12"), ("libnppicc.so.12", "[npp]==12")]
+)
+def test_a_further_library_of_nvidias_is_supplied(env, library, wheel):
+    add_engine(env, gpu_code=KERNELS, links=[absent_library(env, library)])
+    assert wheel in env.plan().descriptions[0]

@@ -107,3 +107,12 @@ def test_a_package_that_goes_on_without_its_gpu_extra(env):
     env.nvidia_wheel(NEEDS_CUDA[0], "12.4", "nvidia/cuda_runtime/lib/libcudart.so.12")
     [finding] = env.check("--build").roots
     assert finding["steps"][0]["description"] == "Install pool-cu12>=2"
+
+
+@pytest.mark.parametrize(("line", "rules"), [("import sibling.ops", ["import-mismatch"]), ("1 / 0", [])])
+def test_an_import_that_stops_for_want_of_a_gpu_is_taken_further(torch_env, line, rules):
+    torch_env.write("torch/__init__.py", TORCH_SOURCE + NO_GPU)
+    add_python_package(torch_env, "sibling")
+    source = f"import torch\nassert torch.cuda.is_available(), 'no GPU'\n{line}"
+    add_python_package(torch_env, "quant", source, NEEDS_CUDA)
+    assert torch_env.check("--build").rules == rules

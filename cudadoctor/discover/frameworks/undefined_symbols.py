@@ -92,7 +92,7 @@ def _nearest_provider(
             names = context.binaries.exports(link.path)
             starts = [os.path.commonprefix([symbol, name]) for name in names]  # noqa: RUF071 - not paths
             likeness[link.path] = max(map(len, starts), default=0)
-    least = _LEAST_IN_COMMON + (len("_ZNK") if symbol.startswith("_Z") else 0)
+    least = _LEAST_IN_COMMON + (len("_ZNK") if symbol.startswith("_Z") else symbol.count("_", 0, 2))
     return max((path for path in likeness if likeness[path] >= least), key=likeness.__getitem__, default=None)
 
 

@@ -226,7 +226,7 @@ class Importer:
 
     def _unreached(self, installed: InstalledFramework) -> dict[str, object] | None:
         """The request for probes/unreached.py. A framework's own file says what it opens later."""
-        framework = installed.framework
+        framework, table = installed.framework, self._context.tables.imports
         is_optional = framework.role == "incidental" and framework.name not in self._facts.check_for
         is_read = not self.has_gpu and (framework.inferred or framework.extends)
         parent = None if framework.known else self._facts.framework(framework.extends)
@@ -239,7 +239,9 @@ class Importer:
             if is_optional
             else [path for path in installed.gpu_binaries if path not in optional],
             "framework": parent and parent.module,
-            "with_a_gpu": self._context.tables.imports.with_a_gpu if is_read else {},
+            "with_a_gpu": table.with_a_gpu if is_read else {},
+            "driver_setters": table.driver_setters,
+            "needs_gpu": table.needs_gpu,
             "siblings": [other.module for other in self._facts.frameworks],
         }
 

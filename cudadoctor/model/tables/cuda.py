@@ -161,6 +161,7 @@ class ImportTable(Entry, frozen=True):
     one_architecture: str
     compiled: str
     needs_gpu: str
+    driver_setters: dict[str, str]
     with_a_gpu: dict[str, str]
     failed_driver_call: str
     no_device: str

@@ -23,7 +23,8 @@ def provide(component: Component, framework: Framework, facts: Facts, tables: Cu
     if need and need.cuda_major and framework.inferred:
         major = need.cuda_major  # its binaries can be for several majors
     in_no_wheel = _in_no_wheel(framework, tables)
-    belongs_to_conda = framework.package.manager == "conda" or not component.releases or in_no_wheel
+    only_conda_has_it = not component.releases or in_no_wheel or _is_unversioned(need)
+    belongs_to_conda = framework.package.manager == "conda" or only_conda_has_it
     if facts.environment.conda and component.conda and belongs_to_conda:
         yield from _from_conda(component, component.conda, major, framework, facts, tables)
     elif in_no_wheel and component.releases:
@@ -47,6 +48,10 @@ def _in_no_wheel(framework: Framework, tables: CudaTables) -> list[NeededFile]:
         if own and own < oldest:
             lacking.append(need)
     return lacking
+
+
+def _is_unversioned(need: NeededFile | None) -> bool:
+    return bool(need and need.name.endswith(".so") and not need.compiles)
 
 
 def _interface(file_name: str) -> tuple[int, ...]:
@@ -118,6 +123,8 @@ def _from_conda(
         yield Install(f"{toolkits[min(toolkits)]}={series or major}", "conda")
         return
     need = framework.need(component.name)
+    if in_toolkit and _is_unversioned(need):
+        package += "-dev"
     own = _interface(need.name)[:1] if need and not in_toolkit else ()
     is_usual = any(_interface(row.file)[:1] == own for row in component.releases.values())
     yield Install(f"{package}={own[0]}" if own and not is_usual else package, "conda")
