@@ -120,6 +120,8 @@ def _harmed(rounds: Sequence[Round]) -> Iterator[Finding]:
                 yield error
         elif facts.package(error.subject):
             yield error
+        elif error.family == "unexplained" and rounds[-1].after.facts.framework(error.subject):
+            yield error  # the repair brought the package, and no further round can mend it
 
 
 def _lost_cuda(before: Facts, after: Facts) -> Iterator[LostCuda]:

@@ -1,7 +1,7 @@
 """Packages that are built against torch, and must match it."""
 
 import pytest
-from support.frameworks import add_torch_addon
+from support.frameworks import add_torch, add_torch_addon
 
 pytestmark = pytest.mark.usefixtures("no_host_toolkit")
 
@@ -54,3 +54,12 @@ def test_an_old_release_needs_a_binary_of_torchs_own_minor(torch_env):
 def test_a_new_release_falls_back_to_the_nearest_minor(torch_env):
     add_bitsandbytes(torch_env, "0.50.2", 118, 121)
     assert torch_env.quick().rules == []
+
+
+def test_the_framework_moves_up_for_an_add_on_that_needs_a_newer_library_than_it_pins(env):
+    add_torch(env)
+    links = [env.site / "torch/lib/libc10.so", env.site / "nvidia/nccl/lib/libnccl.so.2"]
+    binary = env.library("collective/_C.so", calls=["ncclCommShrink"], links=links)
+    env.record("collective", "1.0", [binary, env.write("collective/__init__.py")], ["torch"])
+    assert env.quick().rules == ["library-lacks-symbol"]
+    assert "torch>2.5.1" in env.plan().commands[0]

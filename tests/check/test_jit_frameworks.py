@@ -187,3 +187,11 @@ def test_a_dependency_that_was_never_installed(env):
     assert "needs cuda-pathfinder, which is not installed" in result.words
     env.record("cuda-pathfinder", "1.10.2", [])
     assert env.quick().rules == []
+
+
+def test_a_toolkit_that_was_appended_to_cuda_home_becomes_its_value(env, tmp_path):
+    env.record("numba", "0.58.0", [env.write("numba/__init__.py"), env.write("numba/cuda/__init__.py")])
+    toolkit = tmp_path / "cuda-12.2"
+    for name in ("nvvm/lib64/libnvvm.so.4", "lib64/libcudart.so.12", "nvvm/libdevice/libdevice.10.bc"):
+        env.library(toolkit / name)
+    assert env.plan(CUDA_HOME=f":{toolkit}").descriptions == [f"Set CUDA_HOME to {toolkit}"]

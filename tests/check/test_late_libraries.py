@@ -3,7 +3,7 @@
 import pytest
 from support.binaries import shared_library
 from support.frameworks import add_xla_wheels
-from support.imports import absent_library
+from support.imports import LOAD, absent_library
 
 from cudadoctor.binaries.reader import binary_reader
 
@@ -130,3 +130,26 @@ def test_the_only_gpu_package_is_judged_unasked(env):
 def test_a_further_library_of_nvidias_is_supplied(env, library, wheel):
     add_engine(env, gpu_code=KERNELS, links=[absent_library(env, library)])
     assert wheel in env.plan().descriptions[0]
+
+
+def test_a_back_end_is_loaded_by_the_package_whose_name_it_extends(env):
+    blas = env.nvidia_wheel("nvidia-cublas-cu12", "12.4.5.8", "nvidia/cublas/lib/libcublas.so.12")
+    binary = env.library("waves_cuda/kernels.so", links=[blas], gpu_code=KERNELS)
+    env.record("waves-cuda12x", "1.0", [binary], ["waves==1.0"])
+    for source, rules in (("", ["library-unreachable"]), ("import_module('nvidia')", [])):
+        env.record("waves", "1.0", [env.write("waves/backends.py", source)])
+        assert env.quick("--build").rules == rules
+
+
+def test_a_package_reaches_cuda_through_the_library_of_a_dependency(env):
+    core = env.library("jit/libjit.so", source=texts("libcuda.so"), defines=["jit_var_scatter"])
+    env.record("jit", "2.0", [core])
+    binary = env.library("sweep/core.so", links=[core], rpath=core.parent, calls=["jit_var_new_scatter"])
+    env.record("sweep", "1.0", [binary, env.write("sweep/__init__.py", LOAD + "load('core.so')")], ["jit"])
+    assert env.check("--build").rules == ["extension-lacks-symbol"]
+
+
+def test_a_build_for_the_cuda_that_is_installed_beats_wheels_that_would_overwrite_it(env):
+    env.nvidia_wheel("nvidia-cublas-cu12", "12.4.5.8", "nvidia/cublas/lib/libcublas.so.12")
+    add_engine(env, gpu_code=KERNELS, links=[absent_library(env, "libcublas.so.11")])
+    assert "engine" in env.plan().commands[0]

@@ -16,6 +16,7 @@ from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.repair.planner.builds import swap_build
+from cudadoctor.repair.planner.components import provide
 from cudadoctor.repair.planner.goals import Draft
 from cudadoctor.repair.planner.steps import steps_of
 
@@ -172,3 +173,10 @@ def test_a_cpu_torch_of_the_pytorch_channel_is_swapped_with_its_addon(pytorch_ch
     }
     assert [pytorch_channel.undo().state for _ in range(2)] == ["restored", "restored"]
     assert fingerprint(pytorch_channel.prefix) == before
+
+
+def test_an_extra_is_asked_only_of_releases_that_have_it():
+    numba = Framework("numba", Package("numba", "0.58.0", "pip", ""), "numba", "cuda")
+    facts = Facts(VENV, Host("Linux"), Driver(), packages=(numba.package,), frameworks=(numba,))
+    [install] = provide(TABLES.components["nvvm"], numba, facts, TABLES)
+    assert install.wanted == "numba-cuda[cu12]>=0.14"

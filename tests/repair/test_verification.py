@@ -156,3 +156,11 @@ def test_a_new_error_of_a_healthy_package_is_a_failure_though_its_rule_did_not_a
     # A fault of the whole environment may have hidden it.
     mask = Finding("masked", "gpu-hidden", "error", "environment", "No GPU is visible.")
     assert verdict(with_cupy(diagnosis(fault="fail"), mask), with_cupy(diagnosis(), harm))[0] == []
+
+
+def test_a_package_that_the_repair_brought_must_not_fail_without_a_cause(diagnosis):
+    after = diagnosis()
+    brought = frameworks.Framework("numba-cuda", Package("numba-cuda", "0.1", "pip", ""), "numba", "cuda")
+    error = Finding("live", "unexplained", "error", "numba-cuda", "It fails.")
+    after = replace(after, facts=replace(after.facts, frameworks=(brought,)), findings=(error,))
+    assert "It fails." in verdict(diagnosis(fault="fail"), after)[0][0]

@@ -69,9 +69,20 @@ class _OwnBinaries:
         return self._linked_framework(self.for_gpu)
 
     def open_cuda(self) -> bool:
-        """Whether a binary names a CUDA library, to open it as it runs."""
-        names = (name for path in self._small() for name in self._context.binaries.library_names(path))
+        """Whether a binary, or a dependency's that one links, names a CUDA library to open it as it runs."""
+        needed = {name for binary in self.all.values() for name in binary.needed}
+        linked = (
+            path for owner in self._required() for path in owner.files if os.path.basename(path) in needed
+        )
+        paths = itertools.chain(self._small(), linked if needed else ())
+        names = (name for path in paths for name in self._context.binaries.library_names(path))
         return any(name.startswith(self._context.tables.gpu_packages.opens) for name in names)
+
+    def _required(self) -> Iterator[Distribution]:
+        """The wheels that it requires. conda's dependencies are all the system's libraries."""
+        for dependency in self._owners[0].dependencies if self._owners[0].manager == "pip" else ():
+            if not dependency.only_with and (other := self._context.packages.named(dependency.name)):
+                yield other
 
     def count_openers(self) -> None:
         """Where none is for the GPU, take the binaries that name a library for computing."""
@@ -180,7 +191,9 @@ class _OwnBinaries:
         if not (components or names) or self._owners[0].manager != "pip":
             return []
         signs = re.compile(self._context.tables.preload_signs)
-        for file in self._owners[0].all_files():
+        # A wheel that only holds a back end is loaded by the package whose name it extends.
+        wholes = [other for other in self._required() if self._owners[0].name.startswith(f"{other.name}-")]
+        for file in (file for owner in (self._owners[0], *wholes) for file in owner.all_files()):
             if file.endswith(".py") and signs.search(read_text(file) or ""):
                 return [Load(components=components, names=names, search="wheels", preload="always")]
         return []

@@ -22,6 +22,7 @@ from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.loader.base import is_in_stubs
 from cudadoctor.distributions.metadata import pip_distribution
 from cudadoctor.files import RealPaths, matching, names_in, read_text, size_of
+from cudadoctor.model.facts.environment import path_entries
 from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.tables.cuda import Component, CudaTables, ToolkitTable
@@ -211,8 +212,8 @@ def _toolkit_candidates(patient: Patient, table: ToolkitTable) -> Iterator[tuple
         for pattern in table.in_wheels:
             yield "wheels", matching(site, pattern)
     for name in table.variables:
-        if root := patient.variables.get(name):
-            yield name, [root]
+        # People append to these as they do to PATH, which no package understands.
+        yield name, list(filter(None, path_entries(name, patient.variables.get(name), environment.platform)))
     if on_windows:
         yield "system", matching(patient.variables.get("PROGRAMFILES", ""), table.under_program_files)
     else:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from cudadoctor.distributions.requirements import Dependency, declared_on, written_name
-from cudadoctor.model.actions import Action, Install, OldToolkit, SeparateEnvironments, SetVariable
+from cudadoctor.model.actions import Action, Install, OldToolkit, Search, SeparateEnvironments, SetVariable
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange, path_entries
 from cudadoctor.model.facts.frameworks import Framework
@@ -16,6 +18,7 @@ from cudadoctor.model.paths import path_under
 from cudadoctor.model.tables.cuda import Component, ComponentRelease, CudaTables
 from cudadoctor.model.values import major_of, minor_series, release, satisfies
 from cudadoctor.repair.planner.cuda_major import cuda_major_for
+from cudadoctor.repair.planner.searches import other_release
 
 
 def provide(component: Component, framework: Framework, facts: Facts, tables: CudaTables) -> Iterator[Action]:
@@ -73,7 +76,8 @@ def _own_extra(
     supplier = tables.framework(wanted.name) or spec
     rows = [row for row in supplier.builds if _asks_for(row.install[0].format(version="0"), wanted)]
     if supplier is not spec:
-        return wanted.text if rows else None
+        # An installer takes a release without the extra as readily as one with it.
+        return wanted.text + rows[0].available if rows else None
     if wanted.name != framework.package.name:
         return None
     if rows:
@@ -99,6 +103,13 @@ def upgrade(
     pins = [(other, _declared_bounds(owner.name, other, facts)) for other in facts.frameworks]
     pins = [(other, bounds) for other, bounds in pins if "==" in bounds]
     holders = [other for other, bounds in pins if satisfies(owner.version, bounds)]
+    if holders and holders[0].name == framework.extends:
+        # An add-on that is old enough for the pinned library would no longer fit its own parts.
+        holder = holders[0].package
+        search = Search(holder.name, holder.manager, holder.version, f">{holder.version.partition('+')[0]}")
+        search = replace(search, beside=framework.package.name, beside_version=framework.version)
+        yield other_release(holder, replace(search, serves_beside=True), facts)
+        return
     if holders and holders[0] is not framework:
         yield SeparateEnvironments(holders[0].package, owner, framework.package)
         return

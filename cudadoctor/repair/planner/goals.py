@@ -123,22 +123,23 @@ def with_neighbours_cuda(finding: Finding, facts: Facts, tables: CudaTables) -> 
     framework = facts.framework(wanted[0].of) if wanted else None
     if framework is None or framework.extends or framework.package.manager != "pip":
         return finding
-    own, installed = (
-        major_of(framework.cuda),
-        {tables.wheel_major(package.name) for package in facts.packages},
-    )
-    shared = max(neighbours_majors(framework, facts).intersection(installed), default=None)
+    own = major_of(framework.cuda)
+    installed = set(filter(None, (tables.wheel_major(package.name) for package in facts.packages)))
     dependencies = map(Dependency, framework.package.requires)
     brings_its_own = any(tables.is_infrastructure(each.name) and not each.only_with for each in dependencies)
-    if own is None or own in installed or shared is None or brings_its_own or framework.package.irreplaceable:
+    if own is None or own in installed or brings_its_own or framework.package.irreplaceable:
+        return finding
+    components = filter(None, (tables.components.get(goal.component or "") for goal in wanted))
+    would_clash = any(shares_a_folder(component, own, facts) for component in components)
+    in_use = neighbours_majors(framework, facts) & installed
+    shared = max(in_use or (installed if would_clash else ()), default=None)
+    if shared is None:
         return finding
     goal = Goal("use_build", of=framework.name, cuda_major=shared)
     installs = [
         action for action in swap_build(framework, [goal], facts, tables) if isinstance(action, Install)
     ]
     # With no table of builds, only a search can tell whether there is one. That is worth it to avoid a clash.
-    components = filter(None, (tables.components.get(goal.component or "") for goal in wanted))
-    would_clash = any(shares_a_folder(component, own, facts) for component in components)
     if not installs or any(install.index or (install.search and not would_clash) for install in installs):
         return finding
     return replace(finding, goals=(goal, *finding.goals))
