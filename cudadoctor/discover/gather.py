@@ -27,7 +27,7 @@ from cudadoctor.discover.frameworks.damage import find_damage
 from cudadoctor.discover.frameworks.inferred import unlisted_frameworks, with_inferred_binaries
 from cudadoctor.discover.frameworks.known import InstalledFramework, known_frameworks, with_chosen_binaries
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
-from cudadoctor.discover.frameworks.opened_names import with_unversioned_openers
+from cudadoctor.discover.frameworks.opened_names import with_others_preloads, with_unversioned_openers
 from cudadoctor.discover.frameworks.other_builds import with_other_builds
 from cudadoctor.discover.frameworks.simulator import Simulator
 from cudadoctor.discover.host.driver import query_driver, target_driver
@@ -146,7 +146,7 @@ def examine(
         hidden=find_hidden(installed, facts.frameworks, context),
         gaps=(*facts.gaps, Gap(loader.hazard)) if loader.hazard else facts.gaps,
     )
-    facts = with_unversioned_openers(installed, facts, context)
+    facts = with_others_preloads(installed, with_unversioned_openers(installed, facts, context), context)
     facts = with_refused_mappings(with_other_builds(installed, facts, context), tables.host)
     if wanted := list(wanted_builds(installed, facts, tables.toolchains)):
         from cudadoctor.discover.toolchains.examine import with_toolchains

@@ -223,6 +223,5 @@ def known_bounds(
             if leader and satisfies(leader.version, spec.in_step_versions):
                 same = f"=={leader.version.partition('+')[0]}"
                 reason = f"it must have the version of {leader.name}"
-                yield Requirement(
-                    companion.name, same, companion, satisfies(companion.version, same), "error", reason
-                )
+                met = release(companion.version) == release(leader.version)  # a post-release will do
+                yield Requirement(companion.name, same, companion, met, "error", reason)

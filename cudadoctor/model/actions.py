@@ -52,7 +52,7 @@ class Search(Record, frozen=True):
         """What to ask for where the index is not searched."""
         if self.guesses:
             return self.package + self.guesses[0]
-        return self.package + (f"!={self.unfit.partition('+')[0]}" if self.unfit else "")
+        return self.package + (self.bounds or (f"!={self.unfit.partition('+')[0]}" if self.unfit else ""))
 
 
 # The actions on one package. The planner merges them into a PackageChange once their safety is known.

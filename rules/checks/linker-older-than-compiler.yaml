@@ -13,9 +13,13 @@ symptoms: ['Unsupported \.version', 'nvJitLink(Error| returned)', 'NVJITLINK_ERR
 caused_by: [damaged-package, package-conflict, library-too-old]
 fix:
   - goal: constrain
-    when: found.nvjitlink.cuda_major == found.nvvm.cuda_major
+    when: found.nvjitlink.cuda_major == found.nvvm.cuda_major and not found.nvjitlink.owner.pinned
     package: "{found.nvjitlink.owner}"
     specifier: ">={found.nvvm.version.series},=={found.nvvm.cuda_major}.*"
+  - goal: constrain
+    when: found.nvjitlink.cuda_major == found.nvvm.cuda_major and found.nvjitlink.owner.pinned
+    package: "{found.nvvm.owner}"
+    specifier: "=={found.nvjitlink.version.series}.*"
   - {goal: provide, of: framework, component: nvjitlink, when: not found.nvjitlink.owner or found.nvjitlink.cuda_major != found.nvvm.cuda_major}
 examples:
   - {is: fail, given: {framework.compiler: nvvm, found.nvvm.version: 12.9.86, found.nvjitlink.version: 12.4.127}}

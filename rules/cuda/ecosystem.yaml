@@ -24,6 +24,8 @@ sources_only: flash-attn|causal-conv1d|mamba-ssm
 # Signs that a package's Python code loads CUDA's libraries itself. Importing a framework that does is one too.
 preload_signs: >-
   pathfinder|load_library|["'/ ]nvidia["'/.]|add_dll_directory|winmode
+# A surer sign, for a package that loads them on behalf of another.
+loads_wheels: load_nvidia_dynamic_lib
 
 packages:
   # PyPI's package whose extras know which versions of the components belong to one toolkit release.

@@ -5,7 +5,8 @@ source: >-
 module: openmm
 packages: [openmm]
 conda: [openmm]
-companions: ['openmm-cuda(-\d+)?']
+companions: [&plugin 'openmm-cuda(-\d+)?']
+in_step: {*plugin : openmm}
 variables: OPENMM_\w+
 wheels_only: openmm.*
 role: either

@@ -168,3 +168,21 @@ def test_a_client_may_only_offer_its_framework_or_bear_its_name(torch_env, name,
     add_python_package(torch_env, "helper")
     add_python_package(torch_env, name, "from helper import removed", requires)
     assert torch_env.check("--build").rules == ["import-mismatch"] * is_client
+
+
+def test_a_package_that_calls_an_unlisted_gpu_package_is_its_client(env):
+    add_gpu_package(env, "kernels")
+    add_python_package(env, "physics")
+    add_python_package(env, "bodies", "import physics\nphysics.dropped", ["kernels", "physics"])
+    assert env.check("--build").rules == ["import-mismatch"]
+
+
+def test_an_extra_that_the_error_recommends_is_installed(env):
+    source = "raise RuntimeError('Empty. Run `pip install engine[pytorch]==VERSION`')"
+    offers = ["engine-torch; extra == 'pytorch'", "engine-cu12==1.0; extra == 'core'"]
+    add_gpu_package(env, "engine", source, offers)
+    [finding] = env.check("--build").roots
+    assert (finding["rule"], finding["steps"][0]["description"]) == (
+        "import-lacks-extra",
+        "Install engine-cu12==1.0",
+    )

@@ -138,6 +138,17 @@ def test_a_linker_older_than_nvvm(env):
     env.nvidia_wheel("nvidia-nvjitlink-cu12", "12.4.127", "nvidia/nvjitlink/lib/libnvJitLink.so.12")
     assert env.quick().rules == ["linker-older-than-compiler"]
     assert env.plan().descriptions == ["Install nvidia-nvjitlink-cu12>=12.9,==12.*"]
+    env.record("holder", "1.0", [], ["nvidia-nvjitlink-cu12==12.4.127"])
+    assert env.plan().descriptions == ["Install nvidia-cuda-nvcc-cu12==12.4.*"]
+
+
+def test_wheels_that_another_package_loads_for_cupy_are_a_note(env):
+    add_cupy(env, "13.6.0")
+    add_cuda_wheels(env)
+    assert env.quick().rules == ["library-unreachable"]
+    loader = env.write("maths/__init__.py", "# before cupy\nload_nvidia_dynamic_lib('nvrtc')")
+    env.record("maths", "1.0", [loader], ["cupy-cuda12x; extra == 'cu12'", "nvidia-cublas-cu12"])
+    assert env.quick().rules == []
 
 
 def test_a_known_fault_that_the_metadata_allows(numba_env):

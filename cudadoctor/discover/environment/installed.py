@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from cudadoctor.discover.environment.origins import with_origin
 from cudadoctor.distributions.metadata import Distribution, read_distributions
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.files import size_of
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
@@ -40,7 +41,8 @@ class InstalledPackages:
             is_pip = distribution.manager == "pip"
             distribution.package = replace(
                 with_origin(distribution, environment.prefix, tables) if is_pip else distribution.package,
-                required_by=tuple(dict.fromkeys(dependents[distribution])),
+                required_by=tuple(dependents[distribution]),
+                pinned=any("==" in each.text.partition(";")[0] for each in dependents[distribution].values()),
             )
 
     def named(self, name: str) -> Distribution | None:
@@ -101,16 +103,17 @@ class InstalledPackages:
             return distribution.package.location
         return self._environment.site_packages[0]
 
-    def _dependents(self) -> dict[Distribution, list[str]]:
-        dependents: dict[Distribution, list[str]] = defaultdict(list)
+    def _dependents(self) -> dict[Distribution, dict[str, Dependency]]:
+        """For each distribution, what the others ask of it, by their names."""
+        dependents: dict[Distribution, dict[str, Dependency]] = defaultdict(dict)
         for distribution in self.all:
-            for needed in self._needed_by(distribution, (), set()):
-                dependents[needed].append(distribution.name)
+            for needed, dependency in self._needed_by(distribution, (), set()):
+                dependents[needed][distribution.name] = dependency
         return dependents
 
     def _needed_by(
         self, asker: Distribution, extras: tuple[str, ...], seen: set[str]
-    ) -> Iterator[Distribution]:
+    ) -> Iterator[tuple[Distribution, Dependency]]:
         """The distributions that `asker` requires, with those that the extras it asks for bring."""
         for dependency in asker.dependencies:
             needed = self._by_name.get(dependency.name)
@@ -120,6 +123,6 @@ class InstalledPackages:
                 continue  # the metapackage's own need
             if dependency.applies(self._environment, extras):
                 seen.add(dependency.text)
-                yield needed
+                yield needed, dependency
                 if dependency.extras:
                     yield from self._needed_by(needed, dependency.extras, seen)

@@ -2,7 +2,7 @@
 
 A package is one if it has a binary for the GPU or one that opens CUDA, requires something that only a GPU
 needs, is named as a GPU build, binds CUDA, or is named by --for. A package that the user asked for, and that
-only calls a framework, is that framework's client: it is imported too, to show whether the two agree.
+only calls a GPU package, is that one's client: it is imported too, to show whether the two agree.
 
 A binary is for the GPU if it links a CUDA library or a known framework, or holds GPU code. Until an import is
 watched, only the main one is judged, because the others are often plug-ins that the package never loads.
@@ -34,7 +34,7 @@ from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.modules import main_module
 from cudadoctor.files import first_names, read_text, size_of
 from cudadoctor.model.facts.frameworks import Framework, Role
-from cudadoctor.model.facts.packages import EDITABLE, canonical
+from cudadoctor.model.facts.packages import EDITABLE, Package, canonical
 from cudadoctor.model.tables.frameworks import FrameworkSpec, Load
 
 _MOST_WITH_CODE = 8
@@ -236,6 +236,8 @@ def unlisted_frameworks(
         taken.update(installed.framework.variants)
         # conda packs a program's libraries apart from its modules. A framework's stay the framework's.
         taken.update(library.name for library in _libraries_of(installed.distributions[0], context))
+    main = [installed.framework for installed in known]
+    plain = []
     # A whole comes before its parts, whose names are longer.
     for distribution in sorted(context.packages.all, key=lambda distribution: distribution.name):
         if distribution.name in taken or (distribution.manager == "conda" and not distribution.top_modules):
@@ -253,7 +255,15 @@ def unlisted_frameworks(
         role = _role(distribution, binaries, parent, context) or ("either" if is_requested else None)
         if role:
             taken.update(owner.name for owner in owners if owner.manager == "pip")
-            yield binaries.applied_to(_as_framework(owners, binaries, parent, role, context))
+            installed = binaries.applied_to(_as_framework(owners, binaries, parent, role, context))
+            main.append(installed.framework)
+            yield installed
+        elif not (distribution.package.required_by or distribution.package.irreplaceable == EDITABLE):
+            plain.append((owners, binaries))
+    called = {f.package.name for f in main if f.role in ("gpu", "either") and f.backend != "cpu"}
+    for owners, binaries in plain:
+        if called and _required(owners[0], "|".join(map(re.escape, called)), context):
+            yield binaries.applied_to(_as_framework(owners, binaries, None, "client", context))
 
 
 def _role(
@@ -270,9 +280,14 @@ def _role(
         return "either"
     if package.required_by:
         return None
-    if binaries.open_cuda():
+    if binaries.open_cuda() or _is_cpu_variant(package):
         return "either"
     return "client" if parent else None
+
+
+def _is_cpu_variant(package: Package) -> bool:
+    """conda-forge starts a build's name so where the package has GPU builds too."""
+    return package.build.startswith("cpu")
 
 
 def _as_framework(
@@ -299,7 +314,7 @@ def _as_framework(
         name=spec.name,
         package=replace(distribution.package, requires=distribution.requires),
         module=module,
-        backend="unknown",
+        backend="cpu" if role == "either" and _is_cpu_variant(distribution.package) else "unknown",
         role=role,
         known=False,
         extends=spec.extends,

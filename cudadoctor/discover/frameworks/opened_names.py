@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from cudadoctor.binaries.strings import first_text
 from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.known import InstalledFramework
+from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.requirements import declared_on
-from cudadoctor.files import groups_in_file, matching
+from cudadoctor.files import groups_in_file, matching, read_text
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.tables.cuda import Component
 from cudadoctor.model.values import major_of
 
@@ -66,6 +68,38 @@ def with_unversioned_openers(
         ]
         frameworks.append(replace(framework, opens_unversioned_driver=True) if name in first else framework)
     return replace(facts, frameworks=tuple(frameworks))
+
+
+def with_others_preloads(
+    installed: Sequence[InstalledFramework], facts: Facts, context: DiscoveryContext
+) -> Facts:
+    """The facts with a package's unreachable wheels as notes, where one that brings it loads them for it."""
+    frameworks = []
+    for framework in facts.frameworks:
+        in_wheels = [need for need in framework.needs if need.unreachable and need.installed]
+        others = [entry for entry in installed if in_wheels and entry.framework.name != framework.name]
+        if not any(_preloads_for(framework, entry.distributions[0], context) for entry in others):
+            frameworks.append(framework)
+            continue
+        needs = [replace(need, severity="info") if need in in_wheels else need for need in framework.needs]
+        steps = [
+            replace(step, side_use=True) if any(need.name in step.detail for need in in_wheels) else step
+            for step in framework.steps
+        ]
+        frameworks.append(replace(framework, needs=tuple(needs), steps=tuple(steps)))
+    return replace(facts, frameworks=tuple(frameworks))
+
+
+def _preloads_for(framework: Framework, other: Distribution, context: DiscoveryContext) -> bool:
+    if not any(dependency.name == framework.package.name for dependency in other.dependencies):
+        return False
+    # Only the package's first modules run before it imports the other.
+    start = context.packages.site_of(other).count(os.sep)
+    paths = [path for path in other.all_files() if path.endswith(".py") and path.count(os.sep) == start + 2]
+    return any(
+        framework.module in text and re.search(context.tables.loads_wheels, text)
+        for text in filter(None, map(read_text, paths))
+    )
 
 
 def unbundled_name(name: str) -> str:

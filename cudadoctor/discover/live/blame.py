@@ -23,7 +23,7 @@ from cudadoctor.distributions.metadata import Distribution
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts.frameworks import Blame, Framework
 from cudadoctor.model.facts.packages import canonical
-from cudadoctor.model.values import release, satisfies
+from cudadoctor.model.values import major_of, release, satisfies
 
 _ABOUT_VERSIONS = re.compile(r"\d\.\d|version|compatib|\bABI\b|failed to import", re.I)
 _MODULE_FILE = r"(/__init__\.py|\.py|(\.[\w-]+)?\.(so|pyd))"
@@ -194,6 +194,8 @@ class TracebackAnalysis:
     def _by_guess(self, tested: Tested, error: Raised) -> Blame | None:
         located, frames = self._located(tested, error), self._owned_frames(error)
         raiser = frames[-1][1] if frames else tested.packages[0]
+        if lacking := self._recommended_extra(error.text, raiser, located):
+            return lacking
         suspects = list(self._named_in(error.text, raiser))
         suspects += [self._packages.holder_of(path) for frame, _ in frames[-1:] for path in frame.modules]
         for other in suspects:
@@ -205,6 +207,30 @@ class TracebackAnalysis:
                 return self._mismatch(Blame(package=owner.package, place=_place(frame)), raiser)
             if frame.is_import:
                 break
+        return None
+
+    def _recommended_extra(self, text: str, raiser: Distribution, located: Blame) -> Blame | None:
+        """The absent package of an extra that the error says to install, at best one for the CUDA here."""
+        named = {
+            canonical(extra)
+            for name, extras in re.findall(r"([\w.-]+)\[([\w, .-]+)\]", text)
+            for extra in re.findall(r"[\w.-]+", extras)
+            if canonical(name) == raiser.name
+        }
+        environment = self._context.patient.environment
+        offers = [
+            (extra, dependency)
+            for dependency in raiser.dependencies
+            for extra in dependency.only_with
+            if dependency.applies(environment, [extra]) and "@" not in dependency.text
+            if not self._packages.named(dependency.name)
+        ]
+        majors = "|".join(str(major_of(other.cuda)) for other in self._frameworks if other.cuda) or r"\d+"
+        for_cuda = [offer for offer in offers if re.search(rf"-cu(da)?({majors})x?$", offer[1].name)]
+        recommended = [offer for offer in offers if canonical(offer[0]) in named]
+        for extra, dependency in (*for_cuda, *recommended) if recommended else ():
+            supplier, bounds = dependency.name, dependency.specifier
+            return replace(located, kind="missing extra", extra=extra, supplier=supplier, likely=bounds)
         return None
 
     def _named_in(self, text: str, raiser: Distribution) -> Iterator[Distribution | None]:

@@ -154,14 +154,9 @@ class Observation:
             module = re.sub(r"-cu(da)?\d+x?$", "", dependency.name).replace("-", "_")
             extras = [extra for extra in dependency.only_with if re.match("gpu|cu(da|\\d)", extra)]
             if module in reply.missing_modules and extras:
-                detail = f"it goes on without the GPU, since its extra {extras[0]} is not installed"
-                blame = Blame(
-                    "missing module",
-                    package,
-                    module=module,
-                    supplier=dependency.name,
-                    likely=dependency.specifier,
-                )
+                detail = f"it finds no module {module}, and goes on without the GPU"
+                blame = Blame("missing extra", package, extra=extras[0])
+                blame = replace(blame, supplier=dependency.name, likely=dependency.specifier)
                 steps.append(
                     TestStep(name, "fail", detail, blame=blame, side_use=is_optional or self._is_dependency)
                 )

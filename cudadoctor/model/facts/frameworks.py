@@ -12,20 +12,28 @@ from cudadoctor.model.facts.packages import Package, Requirement
 from cudadoctor.model.values import Outcome, Record, Unknown, VersionText, Visible, satisfies
 
 BlameKind = Literal[
-    "mismatch", "missing module", "missing binary", "other builds", "variable", "activation", "driver call"
+    "mismatch",
+    "missing module",
+    "missing extra",
+    "missing binary",
+    "other builds",
+    "variable",
+    "activation",
+    "driver call",
 ]
 
 
 class Blame(Record, frozen=True):
     """Whom a failed step leads to, by who owns its frames and modules. Only a `kind` names a cause."""
 
-    # `mismatch`, `missing module`, `missing binary`, `other builds`, `variable`, `activation` or
-    # `driver call`, where known
+    # `mismatch`, `missing module`, `missing extra`, `missing binary`, `other builds`, `variable`,
+    # `activation` or `driver call`, where known
     kind: Visible[BlameKind | None] = None
     package: Visible[Package | None] = None  # The package whose code failed
     other: Visible[Package | None] = None  # The package that it disagrees with, or whose file it misses
     bounds: Visible[str | None] = None  # What the first declares of the other, where that is not met
     module: Visible[str | None] = None  # The module that is missing
+    extra: Visible[str | None] = None  # The package's own extra that brings `supplier`
     variable: Visible[str | None] = None  # A variable without which the import works
     place: Visible[str | None] = None  # The file and line that failed
     through: Visible[tuple[str, ...]] = ()  # The other frameworks whose files took part

@@ -32,6 +32,7 @@ class Package(Record, frozen=True):
     irreplaceable: Visible[str | None] = None  # Why it could not be had again, such as `an editable install`
     requires: Visible[tuple[str, ...]] = ()  # Its requirements, as written. Kept only for frameworks
     required_by: Visible[tuple[str, ...]] = ()  # The installed packages that depend on it
+    pinned: Visible[bool] = False  # One of those takes no other version
     # Another version, whose record is still there though this one's files have replaced its own
     overwrote: Visible[str | None] = None
     line: int | None = None  # it is only locked, on this line of the file that `location` names

@@ -201,6 +201,7 @@ class CudaTables(Entry, frozen=True):
     sources_only: str
     modules: ModuleTable
     preload_signs: str
+    loads_wheels: str
     gpu_packages: GpuPackageTable
     imports: ImportTable
     build_names: BuildNames

@@ -112,11 +112,12 @@ def _without_a_table(
     majors = [
         major for major in tables.majors if _meets(major, goals) and suits_machine(major, facts, tables)
     ]
-    if framework.cuda and majors and major_of(framework.cuda) not in majors and not (spec and spec.builds):
-        is_conda_lock = facts.lock and framework.package.manager == "conda"
-        pins = list(conda_cuda_at(max(majors), facts, tables)) if is_conda_lock else []
+    builds, is_conda = spec.builds if spec else (), framework.package.manager == "conda"
+    is_without_cuda = framework.other_build or framework.backend == "cpu"
+    if framework.cuda and majors and major_of(framework.cuda) not in majors and not builds:
+        pins = list(conda_cuda_at(max(majors), facts, tables)) if facts.lock and is_conda else []
         yield from pins or other_major(framework, max(majors), facts, tables)
-    elif framework.package.manager == "conda" and (framework.other_build or framework.backend == "cpu"):
+    elif is_conda and is_without_cuda and not any(build.manager == "conda" for build in builds):
         yield conda_cuda_build(framework, facts)
         major = cuda_major_for(framework, facts, tables)
         if major and not facts.package(CONDA_CUDA_PIN, "conda"):

@@ -156,10 +156,11 @@ def _gpu_builds(framework: Framework, facts: Facts, tables: CudaTables) -> Itera
 
 
 def conda_cuda_build(framework: Framework, facts: Facts) -> Install:
-    """The search for a build that is named for CUDA, of the package or else of the one with its library."""
+    """The search for a build that is named for a GPU, of the package or else of the one with its library."""
     parts = [*filter(None, (facts.package(name, "conda") for name in framework.variants)), framework.package]
     package = next((part for part in parts if part.name.startswith("lib")), framework.package)
-    return Install(_narrowing(package, "=*=*cuda*"), "conda", moves=tuple(dict.fromkeys(parts)))
+    search = replace(_narrowing(package, ""), guesses=("=*=*cuda*", "=*=*gpu*"))
+    return Install(search, "conda", moves=tuple(dict.fromkeys(parts)))
 
 
 def _narrowing(package: Package, bound: str) -> Search:

@@ -199,6 +199,9 @@ def _merged_installs(installs: Sequence[Install], facts: Facts) -> PackageChange
 
 
 def _within_both(first: Search, second: Search) -> Search:
+    if first == second:
+        return first
+
     def joined(*bounds: str) -> str:
         return ",".join(dict.fromkeys(filter(None, bounds)))
 
