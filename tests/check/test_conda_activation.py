@@ -54,3 +54,10 @@ def test_a_variable_that_leads_away_from_the_plug_ins_is_named(prefix, tmp_path)
     result = check(prefix, "--build", "--quick", OPENMM_PLUGIN_DIR=tmp_path)
     assert result.rules == ["variable-hides-plugin"]
     assert f'OPENMM_PLUGIN_DIR="{tmp_path}"' in result.words
+
+
+@pytest.mark.parametrize(("build", "rules"), [("cpu_py311h0_0", ["cpu-build"]), ("py311h0_0_cpu", [])])
+def test_condas_cpu_variant_of_an_unlisted_package_is_named(tmp_path, build, rules):
+    prefix = make_conda_prefix(tmp_path / "env")
+    add_conda_package(prefix, "particles", {"particles/__init__.py": ""}, build=build)
+    assert check(prefix, "--build", "--quick").rules == rules

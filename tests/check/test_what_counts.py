@@ -155,7 +155,8 @@ def test_of_two_records_the_one_whose_files_are_on_disk_counts(env, recorded_las
 
 
 def test_kernels_for_newer_gpus_are_a_note_where_another_package_serves_this_one(env):
-    env.record("newest", "1.0", [env.library("newest/_C.so", gpu_code=[["sm_90a", "sm_100a"]])])
+    binary = env.library("newest/_C.so", gpu_code=[["sm_90a", "sm_100a"]])
+    env.record("newest", "1.0", [binary, env.write("newest/__init__.py")])
     add_python_package(env, "server", "", ["newest", "general"])
     assert env.quick("--gpu", "A100").rules == ["gpu-unsupported"]
     add_gpu_package(env, "general")

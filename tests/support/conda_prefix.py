@@ -19,7 +19,7 @@ def make_conda_prefix(prefix):
     return prefix
 
 
-def add_conda_package(prefix, name, files, depends=()):
+def add_conda_package(prefix, name, files, depends=(), build="0"):
     site = f"lib/{os.path.basename(os.path.dirname(os.__file__))}/site-packages"
     for path, text in files.items():
         (prefix / site / path).parent.mkdir(parents=True, exist_ok=True)
@@ -27,6 +27,7 @@ def add_conda_package(prefix, name, files, depends=()):
     record = {
         "name": name,
         "version": "1.0",
+        "build": build,
         "depends": depends,
         "files": [f"{site}/{path}" for path in files],
     }
