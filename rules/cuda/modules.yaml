@@ -34,3 +34,6 @@ modules:
   # opencv-python-headless 4.8.1 under NumPy 2.
   other_numpy: >-
     numpy\.\w+ size changed|numpy\.core\.(multiarray|umath) failed to import|compiled using NumPy 1\.x|_ARRAY_API not found
+
+  # What libstdc++ prints for an exception that nothing catches. The group is its class. Seen in tilelang 0.1.11.
+  uncaught: terminate called after throwing an instance of '([\w:]+)

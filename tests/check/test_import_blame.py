@@ -186,3 +186,21 @@ def test_an_extra_that_the_error_recommends_is_installed(env):
         "import-lacks-extra",
         "Install engine-cu12==1.0",
     )
+
+
+def test_a_modules_own_getattr_is_no_fault_of_its_own(env):
+    add_python_package(
+        env,
+        "arrays",
+        "def __getattr__(name):\n    raise AttributeError(f\"module 'arrays' has no attribute {name}\")",
+    )
+    add_python_package(env, "numba", "import arrays\narrays.trapz", ["arrays"], cuda="")
+    add_gpu_package(env, "kernels", "import numba", ["numba"])
+    assert "numba 1.0 does not work with arrays 1.0" in env.check("--build").words
+
+
+def test_an_uncaught_exception_leads_to_the_dependency_of_its_namespace(env):
+    add_python_package(env, "core_ffi")
+    said = "terminate called after throwing an instance of 'core::ffi::Error'"
+    add_gpu_package(env, "kernels", f"import os\nos.write(2, {said.encode()!r})\nos.abort()", ["core-ffi"])
+    assert "kernels 1.0 does not work with core-ffi 1.0" in env.check("--build").words

@@ -143,3 +143,12 @@ def test_frameworks_of_two_majors_cannot_share_cudnn(xla_env, old_cudnn, tmp_pat
     result = xla_env.quick(CUDA_HOME=nvcc(tmp_path / "cuda-13", "13.0"))
     assert result.rules == ["majors-share-a-folder"]
     assert "torch 2.9.1 (CUDA 13) and tensorflow 2.22.0 (CUDA 12)" in result.words
+
+
+def test_a_flag_that_xla_has_dropped_is_put_down_to_its_variable(env):
+    add_jax(env)
+    add_xla_wheels(env)
+    env.write("jax/__init__.py", "import jaxlib.xla_client")
+    env.write("jaxlib/xla_client.py", "import os\nCompileOptions = os.abort")
+    result = env.check("--build", XLA_FLAGS="--xla_gone=true")
+    assert "while XLA_FLAGS is set" in result.words

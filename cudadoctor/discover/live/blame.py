@@ -45,6 +45,16 @@ class TracebackAnalysis:
         tested = Tested(installed.framework.name, installed.spec.module, installed.own_packages)
         return self._blame(tested, chain, guess=guess)
 
+    def blame_for_abort(self, installed: InstalledFramework, output: str) -> Blame | None:
+        """The dependency whose C++ exception ended the import, by that exception's namespace."""
+        thrown = re.search(self._context.tables.modules.uncaught, output)
+        names = set(itertools.accumulate(thrown[1].split("::"), "{}_{}".format)) if thrown else set()
+        own = installed.distributions[0]
+        for other in filter(None, (self._packages.named(each.name) for each in own.dependencies)):
+            if names.intersection(other.top_modules):
+                return self._mismatch(Blame(package=own.package), other)
+        return None
+
     def blame_in_program(
         self, chain: Sequence[Raised], loaded: Sequence[str]
     ) -> tuple[Distribution, Blame] | None:
@@ -100,7 +110,16 @@ class TracebackAnalysis:
         located = self._located(tested, error)
         if error.missing_module:
             return self._for_missing_module(tested, error.missing_module, located)
-        return self._mismatch(located, self._supplier_of(error.lacking, located)) if error.lacking else None
+        supplier = self._supplier_of(error.lacking, located) if error.lacking else None
+        # A module's own __getattr__ raises the error for the line that asked it.
+        while (
+            supplier
+            and error.frames
+            and error.frames[-1].file == error.lacking
+            and not error.frames[-1].is_import
+        ):
+            error = replace(error, frames=error.frames[:-1])
+        return self._mismatch(self._located(tested, error), supplier)
 
     def _supplier_of(self, place: str, located: Blame) -> Distribution | None:
         """The package that holds a module. In a shared namespace it is the one required by that name."""

@@ -55,7 +55,8 @@ def _named_by_failure(watched: WatchedImport, context: DiscoveryContext) -> Iter
         return
     loads = list(resolved(watched.failed_loads, context))
     if not watched.answer.finished:  # a file that is cut short crashes the loader
-        last = loads[-1:] if watched.answer.crashed else []
+        was_thrown = re.search(context.tables.modules.uncaught, watched.failure.output)
+        last = loads[-1:] if watched.answer.crashed and not was_thrown else []
         yield from (load for load in last if load.path and not load.complaint and not load.missing)
         return
     text = "\n".join(error.text for error in watched.raised)

@@ -191,6 +191,8 @@ class Observation:
             return replace(step, outcome="unknown", detail=f"`{step.name}` needs a GPU or the driver")
 
         blame = self._tracebacks.blame(self._installed, chain, guess=is_import and not real_faults)
+        if not (chain or real_faults):
+            blame = self._tracebacks.blame_for_abort(self._installed, step.output) or blame
         if real_faults:  # the loader's reason is the cause, whatever the package made of it
             owners = [self._context.packages.owner(fault.load.path or "") for fault in real_faults]
             other = next((owner.package for owner in owners if owner), None)

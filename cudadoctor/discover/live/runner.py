@@ -205,13 +205,17 @@ def _with_variable_at_fault(
     patient: Patient,
 ) -> Framework:
     """The framework with the shell blamed, if it imports when activated or without a variable."""
-    step = next(iter(framework.steps), None)
+    step = next((step for step in framework.steps if step.outcome != "pass"), None)
     if not (step and step.failed and step.blame) or step.timed_out:
+        return framework
+    # The second try uses no GPU, so it would not repeat every later step.
+    if step is not framework.steps[0] and (step.on_gpu is not False or step.blame.kind):
         return framework
     for kind, name, variables in _other_surroundings(installed, patient):
         if importer.works_alone(installed, group, variables):
             blame = Blame(kind, step.blame.package, variable=name, place=step.blame.place)
-            return replace(framework, steps=(replace(step, blame=blame), *framework.steps[1:]))
+            steps = (replace(each, blame=blame) if each is step else each for each in framework.steps)
+            return replace(framework, steps=tuple(steps))
     return framework
 
 

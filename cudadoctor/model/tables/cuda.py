@@ -173,6 +173,7 @@ class ImportTable(Entry, frozen=True):
 class ModuleTable(Entry, frozen=True):
     suppliers: dict[str, str]  # a requirement for each top-level module
     other_numpy: str
+    uncaught: str
 
 
 class BuildNames(Entry, frozen=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,6 +14,10 @@ def probe(request: dict[str, Any], channel: Channel) -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     with channel.step("import jax"):
         import jax
+    if os.environ.get("XLA_FLAGS") and (client := sys.modules.get("jaxlib.xla_client")):
+        # XLA ends the process at a flag that it does not know. Its options read them, and need no device.
+        with channel.step("reading XLA_FLAGS"):
+            getattr(client, "CompileOptions", object)()
     if not request["gpu"]:
         channel.skip("starting its CUDA plug-in", "that starts the driver")
     elif os.environ.get("JAX_PLATFORMS", "").strip() == "cpu":
