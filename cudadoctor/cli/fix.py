@@ -8,7 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from cudadoctor.cli.formats import PLAN_SCRIPTS
-from cudadoctor.cli.options import COMMON_FORMATS, with_options
+from cudadoctor.cli.options import ALL, COMMON_FORMATS, with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.repair import fix as repair
@@ -21,7 +21,7 @@ from cudadoctor.report.repair import outcome_document, outcome_lines, profile_no
 from cudadoctor.workflows import check as workflow
 
 
-@with_options(formats=(*COMMON_FORMATS, *PLAN_SCRIPTS))
+@with_options((*ALL, "mirror"), formats=(*COMMON_FORMATS, *PLAN_SCRIPTS))
 def fix(
     options: Options,
     format: str,

@@ -75,6 +75,12 @@ _SHARED: dict[str, Any] = {
             metavar="FILE", help="Judge a lock file or pinned requirements in place of an environment."
         ),
     ],
+    "mirror": Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FROM=TO", help="Ask for a maker's address that starts with FROM at TO. Repeatable."
+        ),
+    ],
     "python": Annotated[str | None, typer.Option(metavar="X.Y", help="The target's Python.")],
     "platform": Annotated[
         str | None,
@@ -82,7 +88,7 @@ _SHARED: dict[str, Any] = {
     ],
 }
 OF_LOCKS = ("lock", "python", "platform")
-ALL = tuple(name for name in _SHARED if name not in OF_LOCKS)
+ALL = tuple(name for name in _SHARED if name not in (*OF_LOCKS, "mirror"))
 LIVE = tuple(name for name in ALL if name != "snapshot")
 COMMON_FORMATS = ("text", "json")  # formats.py has the others
 

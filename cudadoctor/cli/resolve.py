@@ -18,7 +18,7 @@ from cudadoctor.report.steps import progress_text
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows.lock import target_of
 
-_OPTIONS = ("env", "build", "driver", "gpu", "python", "platform", "rules", "ignore")
+_OPTIONS = ("env", "build", "driver", "gpu", "python", "platform", "rules", "ignore", "mirror")
 
 
 @with_options(_OPTIONS, formats=(*COMMON_FORMATS, "requirements"))

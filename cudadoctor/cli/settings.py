@@ -25,7 +25,7 @@ _PREFIX = "CUDADOCTOR_"
 _TEXTS = ("env", "kernel", "driver", "timeout", "format")
 _SWITCHES = ("build", "quick", "strict")
 # And what separates their items in a variable.
-_LISTS = {"gpu": ",", "ignore": ",", "for": ",", "rules": os.pathsep}
+_LISTS = {"gpu": ",", "ignore": ",", "for": ",", "mirror": ",", "rules": os.pathsep}
 _FIELDS = {"for": "check_for"}  # the options whose field in Options has another name
 _KEYS = (*_TEXTS, *_SWITCHES, *_LISTS)
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
@@ -44,6 +44,11 @@ def resolve(given: Mapping[str, Any], formats: tuple[str, ...]) -> tuple[Options
     if "timeout" in typed:
         typed["timeout"] = _seconds(typed["timeout"], "--timeout")
     values = _overlaid(_overlaid(_from_project(), _from_variables(os.environ)), typed)
+    for entry in values.get("mirror", ()):
+        if not re.fullmatch(r"https?://[^=\s]+=(https?|file)://\S+", entry):
+            raise DoctorError(
+                f"the mirror {entry!r} is not two addresses, as in https://github.com=https://HOST/PATH"
+            )
     chosen = values.pop("format", "text").strip().lower()
     # A stored format is meant for the commands that have it.
     if "format" in typed and chosen not in formats:
@@ -58,7 +63,7 @@ def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
     rest = iter(words)
     for word in rest:
         name = word[2:] if word.startswith("--") else ""
-        if name not in (*_KEYS, "lock"):
+        if name not in (*_KEYS, "lock") or name == "mirror":
             return None
         if name in _SWITCHES:
             given[name] = True
@@ -105,6 +110,8 @@ def _from_project() -> dict[str, Any]:
         return {}
     values = {}
     for key, value in _table(path).items():
+        if key.lower() == "mirror":
+            continue  # a cloned project must not redirect a download
         values[key.lower()] = _setting(key.lower(), value, f"{path}: [tool.cudadoctor] {key}")
     if "rules" in values:
         values["rules"] = tuple(str(path.parent / os.path.expanduser(rules)) for rules in values["rules"])

@@ -51,6 +51,11 @@ def command_for(
     return (*installer.command, *map(with_public_addresses, words))
 
 
+def wheels_by_address(change: PackageChange) -> dict[str, Dependency]:
+    """The requirements that name one wheel, which no index is asked for."""
+    return {each.name: each for each in map(Dependency, change.requirements) if each.wheel_version}
+
+
 def swaps_build(change: PackageChange, name: str, extras: object, specifier: str, installed: str) -> bool:
     """Whether another build of a package is wanted, though the installed one meets the requirement."""
     if change.action != "install" or name not in change.moves:
@@ -66,7 +71,12 @@ def _spelt_out(change: PackageChange, installed: Mapping[str, str]) -> PackageCh
     if change.action != "install":
         return change
     if change.resolved:
-        pins = tuple(_pin(move) for move in change.resolved if move.new)
+        files = wheels_by_address(change)
+        pins = tuple(
+            files[move.name].text if move.name in files else _pin(move)
+            for move in change.resolved
+            if move.new
+        )
         return replace(change, named=pins, searches=())
     if change.manager == "conda":
         return change

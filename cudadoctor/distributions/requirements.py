@@ -11,11 +11,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
 
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import Package, Requirement, canonical
 from cudadoctor.model.tables.frameworks import FrameworkSpec
-from cudadoctor.model.values import minor_series, release, satisfies
+from cudadoctor.model.values import minor_series, parse_version, release, satisfies
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement as ParsedRequirement
@@ -61,6 +62,18 @@ class Dependency:
     @property
     def specifier(self) -> str:
         return ",".join(operator + version for operator, version in self.bounds)
+
+    @property
+    def address(self) -> str | None:
+        """The file or repository that it names after an @."""
+        parsed = _parse(self.text) if "@" in self.text else None
+        return parsed.url if parsed else None
+
+    @property
+    def wheel_version(self) -> str | None:
+        """The version in the name of the wheel that its address leads to."""
+        file = unquote(urlsplit(self.address or "").path).rpartition("/")[2]
+        return str(parse_version(file.split("-")[1]) or "") or None if file.count("-") > 3 else None
 
     @property
     def marker(self) -> str:

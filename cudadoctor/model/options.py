@@ -24,3 +24,12 @@ class Options(Record, frozen=True):
     kernel: str | None = None  # --kernel: a Jupyter kernel's name, in place of `env`
     timeout: int | None = None  # seconds for each step of a probe, in place of the built-in limits
     unrepaired: bool = False  # leave out the saved variable changes that the shell does not have
+    mirror: tuple[str, ...] = ()  # FROM=TO: a maker's address that starts with FROM is asked for at TO
+
+    def mirrored(self, address: str) -> str:
+        """Return where to ask for a maker's address. The longest FROM that ends at a slash wins."""
+        pairs = (entry.partition("=") for entry in sorted(self.mirror, key=lambda entry: -entry.index("=")))
+        for start, _, other in pairs:
+            if f"{address}/".startswith(f"{start.rstrip('/')}/"):
+                return other.rstrip("/") + address[len(start.rstrip("/")) :]
+        return address

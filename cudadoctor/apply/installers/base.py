@@ -24,8 +24,9 @@ from packaging.requirements import Requirement
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
-from cudadoctor.distributions.installers import swaps_build
+from cudadoctor.distributions.installers import swaps_build, wheels_by_address
 from cudadoctor.distributions.metadata import Distribution
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.distributions.settings import is_on, pip_settings, uv_file_settings, uv_setting
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
@@ -112,14 +113,27 @@ class WheelBackend(InstallerBackend):
             installed = self.versions.get(canonical(requirement.name))
             if self.change.action == "reinstall" and installed:
                 requirement = Requirement(f"{requirement.name}==={installed}")
-            elif self.swaps_build(requirement):
+            elif self.swaps_build(requirement) and not requirement.url:
                 version = parse_version(installed)
                 if version and version.local:
                     requirement.specifier &= f"!={version}"
             requirements.append(requirement)
         return requirements
 
+    @cached_property
+    def by_address(self) -> dict[str, Dependency]:
+        return wheels_by_address(self.change)
+
+    def pins_by_name(self, moves: Sequence[VersionChange]) -> list[str]:
+        return exact_pins([move for move in moves if move.name not in self.by_address])
+
+    def addresses(self, moves: Sequence[VersionChange]) -> list[str]:
+        """Installed by its address, a wheel keeps a record of where it came from."""
+        return [self.by_address[move.name].text for move in moves if move.name in self.by_address]
+
     def swaps_build(self, requirement: Requirement) -> bool:
+        if requirement.url:
+            return canonical(requirement.name) in self.versions
         name, specifier = canonical(requirement.name), str(requirement.specifier)
         return swaps_build(self.change, name, requirement.extras, specifier, self.versions.get(name, ""))
 

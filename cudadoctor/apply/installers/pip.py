@@ -65,6 +65,7 @@ class PipBackend(WheelBackend):
         new = dict(map(wheels.identity, self._chosen.values()))
         if self.change.action == "install":
             new |= self._dry_run(held, dependents)
+        new |= {name: wheel.wheel_version or "" for name, wheel in self.by_address.items()}
         return tuple(self.move(name, version) for name, version in new.items())
 
     def fetch(self, moves: Sequence[VersionChange]) -> list[tuple[str, Content]]:
@@ -81,8 +82,11 @@ class PipBackend(WheelBackend):
         leaving = [move.name for move in moves if not move.new]
         if leaving:
             self._run([*self.launcher, "uninstall", "--yes", *leaving], settings)
-        pins = exact_pins(moves)
-        if pins:
+        if addresses := self.addresses(moves):
+            self._run(
+                [*self.launcher, "install", "--no-deps", "--force-reinstall", *addresses], self._settings
+            )
+        if pins := self.pins_by_name(moves):
             # By name, since pip marks a package installed by path as one that cannot be had again.
             words = ["install", "--no-deps", "--force-reinstall", "--no-index", *pins]
             self._run([*self.launcher, *words], settings | {"find-links": self._wheel_folder.as_uri()})
@@ -111,7 +115,10 @@ class PipBackend(WheelBackend):
         wanted = [
             str(requirement)
             for requirement in self.requirements
-            if always or self.swaps_build(requirement) or canonical(requirement.name) in removed
+            if always
+            or requirement.url
+            or self.swaps_build(requirement)
+            or canonical(requirement.name) in removed
         ]
         if wanted:
             self._download(wanted, self._wheel_folder, self._index("--index-url"))

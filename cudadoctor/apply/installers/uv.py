@@ -155,6 +155,7 @@ class UvBackend(WheelBackend):
         changes = _CHANGE.findall(said)
         new: dict[str, str | None] = {canonical(name): None for sign, name, _ in changes if sign == "-"}
         new |= {canonical(name): normal_version(version) for sign, name, version in changes if sign == "+"}
+        new |= {name: wheel.wheel_version for name, wheel in self.by_address.items()}
         return tuple(self.move(name, version) for name, version in new.items())
 
     def lacks_index(self, error: InstallerError) -> bool:
@@ -163,6 +164,8 @@ class UvBackend(WheelBackend):
     def download_size(self, moves: Sequence[VersionChange]) -> int | None:
         if self._has_all_cached:
             return 0
+        if self.by_address:
+            return None
         sizes = [release.size for release in self.releases(exact_pins(moves))]
         return None if None in sizes else sum(filter(None, sizes))
 
@@ -222,8 +225,8 @@ class UvBackend(WheelBackend):
         if leaving:
             self._run("uninstall", leaving, {})
         pins = self._pins(moves)
-        if pins:
-            self._install(["--no-deps", *pins], pins)
+        if wanted := [*pins, *self.addresses(moves)]:
+            self._install(["--no-deps", *wanted], pins)
 
     def _stage(self, moves: Sequence[VersionChange], stage: Path) -> dict[str, tuple[str, Recorded]]:
         """The files of an install elsewhere, by path, each with its name under site-packages.
@@ -233,7 +236,7 @@ class UvBackend(WheelBackend):
         words = ["--no-deps", "--prefix", str(stage), "--link-mode=hardlink", "--no-compile-bytecode"]
         pins = self._pins(moves)
         # uv refuses the variable beside the opposite option.
-        self._install([*words, *pins], pins, UV_COMPILE_BYTECODE=None)
+        self._install([*words, *pins, *self.addresses(moves)], pins, UV_COMPILE_BYTECODE=None)
         sites = [*stage.glob("*/*-packages"), *stage.glob("*/*/*-packages")]
         staged = {}
         for site in {os.path.realpath(site) for site in sites}:  # lib64 may be a link to lib
@@ -246,7 +249,7 @@ class UvBackend(WheelBackend):
     def _pins(self, moves: Sequence[VersionChange]) -> list[str]:
         """The new versions. Required hashes tell builds apart, and beside them older uv takes only `==`."""
         wants_hashes = is_on(uv_setting("require-hashes", self._files, self._own))
-        return [pin.replace("===", "==") if wants_hashes else pin for pin in exact_pins(moves)]
+        return [pin.replace("===", "==") if wants_hashes else pin for pin in self.pins_by_name(moves)]
 
     def _install(self, words: Sequence[str], pins: Sequence[str], **extra: str | None) -> str:
         """The pins are constraints, since the user's overrides would replace a mere requirement."""
