@@ -54,7 +54,8 @@ def load_cuda_tables(platform: str) -> CudaTables:
     tables["host"] = read_built_in(BUILT_IN / "cuda" / "hosts.yaml")
     tables["host"] |= read_built_in(BUILT_IN / "cuda" / "system_packages.yaml")
     tables["components"] = {component["name"]: component for component in tables["components"]}
-    tables["frameworks"] = [read_built_in(path) for path in sorted(BUILT_IN.glob("frameworks/*.yaml"))]
+    for folder in ("frameworks", "sources"):
+        tables[folder] = [read_built_in(path) for path in sorted(BUILT_IN.glob(f"{folder}/*.yaml"))]
 
     for framework in tables["frameworks"]:
         tables["searches"] |= framework.pop("searches", {})

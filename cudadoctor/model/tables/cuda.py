@@ -8,6 +8,7 @@ from cudadoctor.model.facts.libraries import Kind
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.tables.frameworks import FrameworkSpec
 from cudadoctor.model.tables.hosts import HostTables
+from cudadoctor.model.tables.sources import Source
 from cudadoctor.model.tables.toolchains import BuildFileSpec, ToolchainTable
 from cudadoctor.model.values import Entry, Severity, VersionText, Visible, parse_version, release
 
@@ -193,6 +194,7 @@ class CudaTables(Entry, frozen=True):
     components: dict[str, Component]
     searches: dict[str, Search]
     frameworks: tuple[FrameworkSpec, ...]
+    sources: tuple[Source, ...]
     host: HostTables
     packages: PackageTable
     toolkits: ToolkitTable
@@ -224,6 +226,9 @@ class CudaTables(Entry, frozen=True):
 
     def framework(self, name: str | None) -> FrameworkSpec | None:
         return next((spec for spec in self.frameworks if spec.name == name), None)
+
+    def source_of(self, package: str | None) -> Source | None:
+        return next((source for source in self.sources if source.covers(package or "")), None)
 
     def pins_of(self, package: str, version: str) -> tuple[str, ...]:
         """Return the recorded requirements of a release on PyPI, which its labelled builds share in part."""

@@ -1,0 +1,219 @@
+"""Find the wheels that a package's makers offer for an environment, as `rules/sources` describes them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from urllib.parse import unquote, urlsplit
+
+from packaging import tags
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from cudadoctor.catalog import load_cuda_tables
+from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.files import read_bytes
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.facts.packages import canonical
+from cudadoctor.model.options import Options
+from cudadoctor.model.tables.sources import Source
+from cudadoctor.model.values import Record, major_of, minor_series, parse_version, release, satisfies
+from cudadoctor.repair import web
+from cudadoctor.repair.planner.cuda_major import suits_machine
+
+_OFFERS = 3
+_RELEASES_ASKED = 30
+_LIBRARY_BYTES = 8 << 20
+_OLD_MANYLINUX = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
+_NEWEST_GLIBC = 50  # for a target whose own is not known
+
+
+class Offers(Record, frozen=True):
+    requirements: tuple[str, ...] = ()  # `name @ address`, the best first
+    failures: tuple[str, ...] = ()  # a sentence for each source that could not be asked
+    third_parties: tuple[str, ...] = ()  # lines to print. Their addresses are never asked
+
+
+def has_source(package: str) -> bool:
+    source = load_cuda_tables("linux").source_of(canonical(package))
+    return bool(source and source.has_wheels)
+
+
+def framework_for(package: str) -> str | None:
+    """The framework that must be there before the package's build can be chosen."""
+    source = load_cuda_tables("linux").source_of(canonical(package))
+    return source.framework if source else None
+
+
+def makers_wheels(
+    wanted: Dependency,
+    facts: Facts,
+    options: Options,
+    prefer: str | None = None,
+    versions: Callable[[], Sequence[str]] | None = None,
+) -> Offers:
+    """`versions` gives the releases on the user's index. It is called only for unpinned release files."""
+    source = load_cuda_tables(facts.environment.platform).source_of(wanted.name)
+    framework = facts.framework(source.framework) if source else None
+    if source is None or (source.framework and framework is None):
+        return Offers()
+    fields = _fields(wanted.name, framework, facts)
+    builds = _builds(source, framework, facts)
+    if source.file:
+        releases = _releases(wanted, source, prefer, versions)
+        found = _release_files(source, releases, framework, fields, options)
+    else:
+        pages = [page.format(build=build, **fields) for build in builds for page in source.pages]
+        found = _linked_wheels(wanted, pages, prefer, facts, options)
+
+    name = wanted.name + (f"[{','.join(wanted.extras)}]" if wanted.extras else "")
+    requirements, failures = [], []
+    try:
+        for address in islice(found, _OFFERS):
+            requirements.append(f"{name} @ {_quoted(address)}")
+    except web.HostError as error:
+        failures.append(f"The makers' builds of {wanted.name} could not be looked up: {error}.")
+    others = [
+        f"A third party, not its makers, builds {wanted.name}: {other.address.format(build=build, **fields)}"
+        for other in source.third_parties
+        for build in builds[:1]
+        if build != "cpu" and facts.environment.platform in (other.platforms or [facts.environment.platform])
+    ]
+    return Offers(tuple(requirements), tuple(failures), tuple(others))
+
+
+def _fields(package: str, framework: Framework | None, facts: Facts) -> dict[str, str]:
+    """What an address may name, apart from the release and its CUDA."""
+    fields = {"package": package, "python": _python_tag(facts), "platform": _platform_tags(facts)[0]}
+    if framework:
+        fields["framework"] = ".".join(map(str, (*release(framework.version), 0, 0)[:3]))
+        fields["series"] = minor_series(framework.version) or ""
+        fields["abi"] = str(_has_new_abi(framework, facts)).upper()
+    return fields
+
+
+def _has_new_abi(framework: Framework, facts: Facts) -> bool:
+    source = load_cuda_tables(facts.environment.platform).source_of(framework.name)
+    if not (source and (abi := source.new_abi)):
+        return True
+    for folder in () if facts.lock else (framework.package.location, *facts.environment.site_packages):
+        if content := read_bytes(os.path.join(folder, abi.file), 0, _LIBRARY_BYTES):
+            return bool(re.search(abi.pattern.encode(), content))
+    return any(
+        satisfies(framework.version, versions) and satisfies(framework.cuda, cuda)
+        for versions, cuda in abi.builds.items()
+    )
+
+
+def _builds(source: Source, framework: Framework | None, facts: Facts) -> list[str]:
+    """The labels, such as cu124, of the builds that would fit, the best first."""
+    listed = sorted(source.cuda, key=release, reverse=True)
+    if framework and framework.backend == "cpu":
+        return ["cpu"]
+    if framework:
+        own = release(framework.cuda)[:2]
+        fitting = [cuda for cuda in listed if release(cuda)[:1] == own[:1]]
+        if len(own) == 2:
+            fitting = [framework.cuda or "", *(cuda for cuda in fitting if release(cuda) < own)]
+    elif listed:
+        tables = load_cuda_tables(facts.environment.platform)
+        others = [other for other in facts.frameworks if not source.covers(other.package.name)]
+        in_use = {major_of(other.cuda) for other in others if other.backend == "cuda"}
+        fitting = [cuda for cuda in listed if suits_machine(major_of(cuda) or 0, facts, tables)]
+        # The wheels link CUDA's libraries and bring none. PTX of a later CUDA than the driver's is refused.
+        driver = release(facts.driver.cuda)
+        fitting.sort(key=lambda cuda: (major_of(cuda) not in in_use, bool(driver) and release(cuda) > driver))
+    else:
+        return [""]
+    return ["cu" + "".join(map(str, release(cuda)[:2])) for cuda in fitting]
+
+
+def _releases(
+    wanted: Dependency, source: Source, prefer: str | None, versions: Callable[[], Sequence[str]] | None
+) -> list[str]:
+    pins = [version for sign, version in wanted.bounds if sign in ("==", "===") and "*" not in version]
+    known = [*source.versions, *(pins or (versions() if versions else ())), *filter(None, [prefer])]
+    # Of two spellings the data's own counts, since an address holds 2.8.0 and not 2.8.
+    public = dict.fromkeys(Version(version.public) for version in map(parse_version, known) if version)
+    bounds = ",".join(sign + version.partition("+")[0] for sign, version in wanted.bounds)
+    fitting = [version for version in public if satisfies(str(version), bounds)]
+    return [str(version) for version in _best_first(fitting, wanted, prefer)[:_RELEASES_ASKED]]
+
+
+def _best_first(versions: Sequence[Version], wanted: Dependency, prefer: str | None) -> list[Version]:
+    preferred = parse_version(prefer and prefer.partition("+")[0])
+    named = [parse_version(version) for _, version in wanted.bounds]
+    if not any(version and version.is_prerelease for version in (preferred, *named)):
+        versions = [version for version in versions if not version.is_prerelease]
+    return sorted(versions, key=lambda version: (Version(version.public) == preferred, version), reverse=True)
+
+
+def _release_files(
+    source: Source,
+    releases: Sequence[str],
+    framework: Framework | None,
+    fields: dict[str, str],
+    options: Options,
+) -> Iterator[str]:
+    major = major_of(framework.cuda) if framework and framework.backend == "cuda" else None
+    if not (major and source.file):
+        return
+    for version in releases:
+        era = next((era for era in source.eras if satisfies(version, era.versions)), None)
+        if cuda := era.cuda.get(major) if era else major:
+            address = _quoted(source.file.format(version=version, cuda=cuda, **fields))
+            if web.has_file(address, options):
+                yield options.mirrored(address)
+
+
+def _linked_wheels(
+    wanted: Dependency, pages: Sequence[str], prefer: str | None, facts: Facts, options: Options
+) -> Iterator[str]:
+    """One wheel of each fitting release, from the first page that has any."""
+    supported = _supported_tags(facts)
+    for page in dict.fromkeys(pages):
+        wheels: dict[Version, str] = {}
+        for address in web.wheels_on(page, options):
+            try:
+                name, version, _, own = parse_wheel_filename(
+                    unquote(urlsplit(address).path).rpartition("/")[2]
+                )
+            except ValueError:
+                continue
+            if name == wanted.name and own & supported and satisfies(str(version), wanted.specifier):
+                wheels[version] = address
+        if best := _best_first(list(wheels), wanted, prefer):
+            yield from (wheels[version] for version in best)
+            return
+
+
+def _quoted(address: str) -> str:
+    """Some hosts read a + in a file's name as a space."""
+    return re.sub(r"[^/]+\.whl(?=$|[#?])", lambda name: name[0].replace("+", "%2B"), address, count=1)
+
+
+def _python_tag(facts: Facts) -> str:
+    return "cp" + "".join(map(str, release(facts.environment.python_version)[:2]))
+
+
+def _platform_tags(facts: Facts) -> list[str]:
+    environment, machine = facts.environment, facts.environment.machine
+    if environment.platform == "win32":
+        return ["win_amd64" if machine == "x86_64" else "win_arm64"]
+    plain = f"{environment.platform}_{machine}"
+    if environment.platform != "linux":
+        return [plain]
+    glibc = (*release(facts.host.libc), _NEWEST_GLIBC, _NEWEST_GLIBC)[1]
+    names = [f"manylinux_2_{minor}" for minor in range(glibc + 1)]
+    names += [name for name, minor in _OLD_MANYLINUX.items() if minor <= glibc]
+    return [plain, *(f"{name}_{machine}" for name in names)]
+
+
+def _supported_tags(facts: Facts) -> set[tags.Tag]:
+    python, platforms = release(facts.environment.python_version)[:2], _platform_tags(facts)
+    is_free_threaded = any(re.search(r"python3\.\d+t\b", path) for path in facts.environment.site_packages)
+    abi = _python_tag(facts) + ("t" if is_free_threaded else "")
+    return {*tags.cpython_tags(python, [abi], platforms), *tags.compatible_tags(python, None, platforms)}
