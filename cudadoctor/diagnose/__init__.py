@@ -51,7 +51,12 @@ def diagnose(
     if facts.build and not (facts.frameworks or facts.toolchains):
         what = "file" if facts.lock else "environment"
         gaps += (f"nothing in {facts.environment.prefix} could use a GPU; is it the right {what}?",)
-    return Diagnosis(facts, fold(failures), checks, gaps)
+    findings = fold(failures)
+    if facts.install_runs and findings:
+        from cudadoctor.diagnose.changes import with_changes
+
+        findings = tuple(with_changes(finding, failures, facts, tables) for finding in findings)
+    return Diagnosis(facts, findings, checks, gaps)
 
 
 def with_pending_faults(repaired: Diagnosis, unrepaired: Diagnosis) -> Diagnosis:

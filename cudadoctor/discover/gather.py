@@ -20,6 +20,7 @@ from msgspec.structs import replace
 
 from cudadoctor.binaries.reader import BinaryReader, binary_reader
 from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.environment.install_runs import find_install_runs
 from cudadoctor.discover.environment.installed import InstalledPackages
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.frameworks.conflicts import disputed_files, find_hidden, find_overlaps
@@ -129,6 +130,8 @@ def examine(
         same_entries=tuple(find_same_entries(patient, loader)),
         gaps=tuple(map(Gap, (*patient.gaps, *_unreadable_folders(patient)))),
     )
+    if frameworks and not facts.host.build_step:
+        facts = replace(facts, install_runs=find_install_runs(packages.all, patient.environment))
     disputed = disputed_files(frameworks, context)
     if live_tests:
         from cudadoctor.discover.live.runner import LiveTests

@@ -45,6 +45,20 @@ class Package(Record, frozen=True):
         return f"{self.name} {self.version}"
 
 
+class Arrival(Record, frozen=True):
+    """A package that a run of an installer brought, and that is still there."""
+
+    name: str
+    version: str
+    requested: bool = False  # the user is known to have named it
+    replaced: str | None = None  # the version before it, which only conda records
+
+
+class InstallRun(Record, frozen=True):
+    age: int  # seconds before the examination, so that a replay needs no clock
+    arrivals: tuple[Arrival, ...]
+
+
 class Damage(Record, frozen=True):
     """A package's recorded files that are gone, empty or cut short."""
 
