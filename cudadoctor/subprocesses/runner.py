@@ -254,9 +254,10 @@ def run_holding_lock(
     output: IO[bytes],
     errors: IO[bytes],
     protection: Protection | None = None,
+    cwd: str | None = None,
 ) -> int:
     """Run an installer, with no time limit. It inherits the lock, and so keeps it if we are killed."""
-    child = ProcessTree(command, variables, output, errors, inherited=[lock], protection=protection)
+    child = ProcessTree(command, variables, output, errors, cwd=cwd, inherited=[lock], protection=protection)
     try:
         return child.wait_for_end()
     finally:

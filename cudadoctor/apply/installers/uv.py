@@ -191,6 +191,10 @@ class UvBackend(WheelBackend):
         words = ["--format=requirements.txt", *options, str(self.constraints_file(requirements))]
         return self._run("compile", words, self._joined(ours))[0]
 
+    def install_as_given(self, words: Sequence[str], variables: Mapping[str, str]) -> None:
+        """Install under the user's settings, into an environment that is not theirs."""
+        self._run("install", words, variables)
+
     @property
     def _on_disk_only(self) -> list[str]:
         return [
