@@ -19,7 +19,7 @@ import msgspec
 
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import read_text
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.environment import HOLD_FOLDER, Environment
 
 _PIP_ALIASES = {
     "default-timeout": "timeout",
@@ -85,8 +85,11 @@ def _pip_files(environment: Environment, variables: Mapping[str, str]) -> list[s
         return []
     system, user = _pip_folders(environment.platform, variables)
     folders = [*system, *([] if os.path.exists(named) else user), environment.prefix]
-    name = "pip.ini" if environment.platform == "win32" else "pip.conf"
-    return [*(os.path.join(folder, name) for folder in folders), named]
+    return [*(os.path.join(folder, pip_file_name(environment)) for folder in folders), named]
+
+
+def pip_file_name(environment: Environment) -> str:
+    return "pip.ini" if environment.platform == "win32" else "pip.conf"
 
 
 def _pip_folders(platform: str, variables: Mapping[str, str]) -> tuple[list[str], list[str]]:
@@ -123,6 +126,14 @@ def uv_setting(name: str, files: Table, variables: Mapping[str, str]) -> object:
     """Return the value that `uv pip` takes, for a setting whose variable is named after it."""
     variable = variables.get("UV_" + name.upper().replace("-", "_"))
     return variable or _table(files, "pip").get(name, files.get(name))
+
+
+def without_uv_hold(variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables without the constraints of `protect`, which our own runs pass over."""
+    items = variables.get("UV_CONSTRAINT", "").split(" ")
+    own = " ".join(item for item in items if f"/{HOLD_FOLDER}/" not in item)
+    others = {name: value for name, value in variables.items() if name != "UV_CONSTRAINT"}
+    return others | ({"UV_CONSTRAINT": own} if own else {})
 
 
 def _uv_files(variables: Mapping[str, str]) -> Iterator[Path]:

@@ -10,7 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from cudadoctor.apply.installers.base import InstallerBackend
+from cudadoctor.apply.installers.conda_pins import has_hold, stand_in_without_hold
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
 from cudadoctor.apply.system.failures import InstallerError, RepairError
 from cudadoctor.apply.system.files import content_of, path_under, sites_of
@@ -80,7 +83,14 @@ class CondaBackend(InstallerBackend):
         frozen = len(held) == len(self.installed)
         cuda = self.versions.get(CONDA_CUDA_PIN, "").partition(" ")[0]
         self._words = conda_words(self.change, self.environment, cuda, frozen=frozen)
-        actions = self._run(*self._words, "--dry-run").get("actions", {})
+        if not has_hold(self.workspace.prefix):
+            return self._solve(self._words)
+        stand_in = stand_in_without_hold(self.workspace.prefix, self.workspace.new_scratch())
+        elsewhere = replace(self.environment, prefix=str(stand_in))
+        return self._solve(conda_words(self.change, elsewhere, cuda, frozen=frozen))
+
+    def _solve(self, words: Sequence[str]) -> tuple[VersionChange, ...]:
+        actions = self._run(*words, "--dry-run").get("actions", {})
         self._download = sum(entry.get("size", 0) for entry in actions.get("FETCH", []))
         new: dict[str, str | None] = {entry["name"]: None for entry in actions.get("UNLINK", [])}
         for entry in actions.get("LINK", []):
@@ -94,6 +104,8 @@ class CondaBackend(InstallerBackend):
         names = [f"{move.name}-{move.new.replace(' ', '-')}" for move in moves if move.new]
         if not names:
             return []
+        if has_hold(self.workspace.prefix):
+            self._words = self._past_the_hold(moves)
         self._run(*self._words, "--download-only", **_CACHED_REPODATA)
         info = self._run("info")
         caches = info.get("pkgs_dirs") or info["package cache"]
@@ -110,6 +122,17 @@ class CondaBackend(InstallerBackend):
 
     def carry_out(self, moves: Sequence[VersionChange], foreign: set[str]) -> None:
         self._run(*self._words, **_CACHED_REPODATA)
+
+    def _past_the_hold(self, moves: Sequence[VersionChange]) -> Words:
+        """The arguments that make these moves under no pins. Exact specs would stay in conda's history."""
+        exact = [f"{move.name}={move.new.replace(' ', '=')}" for move in moves if move.new]
+        named = set(map(written_name, exact))
+        specs = {*self.change.requirements, *(w for w in self._words if w.startswith(f"{CONDA_CUDA_PIN}="))}
+        others = [word for word in self._words if word not in specs or written_name(word) not in named]
+        for words in ((*self._words, "--no-pin"), (*others, *exact, "--no-pin")):
+            if set(self._solve(words)) == set(moves):
+                return words
+        raise RepairError("conda cannot make just these moves past the hold; run `cudadoctor protect --off`")
 
     def _destinations(self, package: Path) -> list[tuple[str, Content]]:
         entries = _read_json(package / "info/paths.json").get("paths", [])

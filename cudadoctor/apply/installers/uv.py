@@ -20,7 +20,7 @@ from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import content_in_place_of, path_under
 from cudadoctor.distributions.metadata import Distribution, Recorded, normal_version, pip_distributions
-from cudadoctor.distributions.settings import Table, is_on, uv_file_settings, uv_setting
+from cudadoctor.distributions.settings import Table, is_on, uv_file_settings, uv_setting, without_uv_hold
 from cudadoctor.files import size_of
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.credentials import with_public_addresses
@@ -130,7 +130,7 @@ class UvBackend(WheelBackend):
         cls, change: PackageChange, environment: Environment, variables: Mapping[str, str]
     ) -> str | None:
         wants_hashes = is_on(uv_setting("require-hashes", uv_file_settings(variables), variables))
-        if wants_hashes and change.action != "remove" and not variables.get("UV_CONSTRAINT"):
+        if wants_hashes and change.action != "remove" and "UV_CONSTRAINT" not in without_uv_hold(variables):
             return (
                 "uv's setting require-hashes is on, and no constraints file gives the hashes. "
                 "Name one in UV_CONSTRAINT, or turn the setting off."

@@ -12,7 +12,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from cudadoctor.apply.journal.blocks import script_text
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
+from cudadoctor.apply.journal.hold_blocks import without_hold
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.journal.review import review
 from cudadoctor.apply.system.failures import ConflictError
@@ -40,7 +42,8 @@ def restore(journal: Journal) -> list[str]:
         journal.put_back(path)
     for path, content in allowed.rewrite.items():
         replace_content(Path(path), content)
-        if journal.key(path) != CONDA_HISTORY:
+        before = without_hold(script_text(journal.saved_copy(path)))
+        if journal.key(path) != CONDA_HISTORY and without_hold(os.fsdecode(content)) != before:
             notes.append(f"{journal.key(path)} keeps what was changed in it since.")
     journal.discard()
     return notes + _left_alone(journal)

@@ -15,6 +15,7 @@ from cudadoctor.apply import system
 from cudadoctor.apply.system.caches import download_caches
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.permissions import make_folder
+from cudadoctor.distributions.settings import without_uv_hold
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts.environment import STATE_FOLDER, Environment
@@ -104,7 +105,7 @@ class Workspace:
         # With its temporary files in our scratch folder, a killed installer leaves nothing elsewhere.
         ours = {"TMPDIR": str(self.scratch("tmp")), "PYTHONDONTWRITEBYTECODE": "1"}
         variables = {**os.environ, **ours, **(_CONDA_COPIES if self.protection else {}), **changes}
-        return {name: value for name, value in variables.items() if value is not None}
+        return without_uv_hold({name: value for name, value in variables.items() if value is not None})
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from cudadoctor.distributions.installers import InstallerSpec, installers_of
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import matching, names_in, read_text
 from cudadoctor.model.facts.environment import (
+    HOLD_STATE,
     RUNNING_KERNEL,
     STATE_FOLDER,
     Environment,
@@ -60,6 +61,7 @@ def find_patient(
         conda=_conda_installer(environment, variables),
         channels=_conda_channels(environment),
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
+        protected=os.path.isfile(os.path.join(environment.prefix, HOLD_STATE)),
         project=projects.project_of(environment, variables),
         outside_modules=tuple(_outside_modules(patient)),
     )

@@ -11,6 +11,8 @@ from cudadoctor.model.values import Record, VersionText, Visible
 
 STATE_FOLDER = ".cudadoctor"
 SAVED_VARIABLES = "variables.json"
+HOLD_FOLDER = f"{STATE_FOLDER}/protect"
+HOLD_STATE = f"{HOLD_FOLDER}/state.json"  # there while the environment is protected
 
 
 class VariableChange(Record, frozen=True):
@@ -178,6 +180,7 @@ class Environment(Record, frozen=True):
     # How its interpreter gets the C library, on Linux: `glibc`, `musl` or `static`
     linkage: Visible[Linkage | None] = None
     outside_modules: tuple[OutsideModules, ...] = ()
+    protected: Visible[bool] = False  # `protect` holds its GPU stack
 
     @property
     def pending_variables(self) -> Visible[tuple[str, ...]]:

@@ -1,0 +1,1 @@
+"""The hold of `protect`, in each installer's own settings."""

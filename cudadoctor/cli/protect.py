@@ -1,0 +1,32 @@
+"""cudadoctor protect"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from cudadoctor.cli.options import LIVE, with_options
+from cudadoctor.model.options import Options
+from cudadoctor.repair import protect as repair
+from cudadoctor.report import terminal
+from cudadoctor.report.prompts import Prompts
+from cudadoctor.report.protect import protect_document, protect_lines
+from cudadoctor.workflows import check as workflow
+
+
+@with_options(LIVE)
+def protect(
+    options: Options,
+    format: str,
+    off: Annotated[bool, typer.Option("--off", help="Lift the hold.")] = False,
+) -> None:
+    """Hold the working GPU stack against later installs by pip, uv and conda."""
+    prompts = Prompts(False, format)
+    outcome = repair.lift(options, prompts) if off else repair.protect(options, workflow.check, prompts)
+    if format == "json":
+        terminal.write_json(protect_document(outcome))
+    else:
+        terminal.show(protect_lines(outcome))
+    prompts.mention_lost_output()
+    raise typer.Exit(outcome.exit_status())
