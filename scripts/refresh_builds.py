@@ -1,4 +1,4 @@
-"""Bring the `builds` of rules/frameworks in line with the package index and PyTorch's build matrices.
+"""Bring the `builds` of rules/ in line with the package index and PyTorch's build matrices.
 
 It records what is published, moves each row's `versions` to the newest published release of their series,
 and prints the faults that need a decision. conda's rows are left alone.
@@ -232,8 +232,10 @@ def main() -> int:
     specs = [refreshed(spec, published) for spec in specs]
     found = [fault for spec in specs for fault in faults(spec, published)]
     for spec in filter(pip_rows, specs):
-        path = ROOT / f"rules/frameworks/{spec.name}.yaml"
-        path.write_text(with_versions_of(spec, path.read_text()))
+        for folder, is_makers in (("frameworks", False), ("sources", True)):
+            path = ROOT / f"rules/{folder}/{spec.name}.yaml"
+            if rows := tuple(row for row in spec.builds if bool(row.index) == is_makers):
+                path.write_text(with_versions_of(replace(spec, builds=rows), path.read_text()))
         for name in releases_without_a_row(spec, published):
             print(f"Note: no row covers {name}")
     unchecked = {minor_series(version) for version in published["torch"] if major_of(version) == 2}

@@ -57,8 +57,10 @@ def load_cuda_tables(platform: str) -> CudaTables:
     for folder in ("frameworks", "sources"):
         tables[folder] = [read_built_in(path) for path in sorted(BUILT_IN.glob(f"{folder}/*.yaml"))]
 
+    makers_builds = {source["name"]: source.pop("builds", []) for source in tables["sources"]}
     for framework in tables["frameworks"]:
         tables["searches"] |= framework.pop("searches", {})
+        framework.setdefault("builds", []).extend(makers_builds.get(framework["name"], ()))
 
     entries = [*tables["components"].values(), *tables["searches"].values(), *tables["frameworks"]]
     for entry in (*entries, tables["host"]["driver"]):

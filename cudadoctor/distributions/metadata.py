@@ -28,6 +28,7 @@ from cudadoctor.model.facts.packages import (
     EDITABLE,
     FROM_A_FILE,
     FROM_AN_INDEXES_SOURCE,
+    VENDORS_BUILD,
     Manager,
     Package,
     canonical,
@@ -276,7 +277,7 @@ def why_irreplaceable(distribution: Distribution, wheels_only: str) -> str | Non
 
     label = distribution.package.version.partition("+")[2]
     if label:
-        return None if _PUBLIC_LABEL.fullmatch(label) else "a vendor's own build"
+        return None if _PUBLIC_LABEL.fullmatch(label) else VENDORS_BUILD
 
     # An index takes no plain linux wheel, though some makers rename theirs and leave the tag inside.
     has_plain_tag = re.search(r"(?m)^Tag: .*-linux_", read_text(os.path.join(record, "WHEEL")) or "")

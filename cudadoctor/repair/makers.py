@@ -8,27 +8,28 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from urllib.parse import unquote, urlsplit
 
-from packaging import tags
+from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.files import read_bytes
+from cudadoctor.model.actions import PackageChange, Search
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.options import Options
+from cudadoctor.model.plans import Attempt, Plan, Stopped
 from cudadoctor.model.tables.sources import Source
 from cudadoctor.model.values import Record, major_of, minor_series, parse_version, release, satisfies
 from cudadoctor.repair import web
 from cudadoctor.repair.planner.cuda_major import suits_machine
+from cudadoctor.repair.wheel_tags import platform_tags, python_tag, supported_tags
 
 _OFFERS = 3
 _RELEASES_ASKED = 30
 _LIBRARY_BYTES = 8 << 20
-_OLD_MANYLINUX = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
-_NEWEST_GLIBC = 50  # for a target whose own is not known
 
 
 class Offers(Record, frozen=True):
@@ -45,7 +46,19 @@ def has_source(package: str) -> bool:
 def framework_for(package: str) -> str | None:
     """The framework that must be there before the package's build can be chosen."""
     source = load_cuda_tables("linux").source_of(canonical(package))
-    return source.framework if source else None
+    return source.framework if source and not source.on_windows else None
+
+
+def for_platform(wanted: Dependency, facts: Facts) -> Dependency:
+    """The requirement, or on Windows that of its port, in the release that suits the framework."""
+    source = load_cuda_tables(facts.environment.platform).source_of(wanted.name)
+    if not (source and source.on_windows) or facts.environment.platform != "win32" or wanted.address:
+        return wanted
+    framework = facts.framework(source.framework)
+    paired = source.on_windows.pairs.get(minor_series(framework.version if framework else None) or "")
+    # A port has only post-releases of a version.
+    own = re.sub(r"==(\d+\.\d+\.\d+)$", r"==\1.*", wanted.specifier)
+    return Dependency(source.on_windows.package + (own or (f"=={paired}" if paired else "")))
 
 
 def makers_wheels(
@@ -60,6 +73,12 @@ def makers_wheels(
     framework = facts.framework(source.framework) if source else None
     if source is None or (source.framework and framework is None):
         return Offers()
+    if (
+        framework and framework.backend == "cuda" and len(release(framework.cuda)) < 2
+    ):  # as a lock may leave it
+        cuda = _cuda_of_release(framework.name, framework.version, facts)
+        if framework.cuda is None or major_of(cuda) == major_of(framework.cuda):
+            framework = replace(framework, cuda=cuda)
     fields = _fields(wanted.name, framework, facts)
     builds = _builds(source, framework, facts)
     if source.file:
@@ -80,14 +99,65 @@ def makers_wheels(
         f"A third party, not its makers, builds {wanted.name}: {other.address.format(build=build, **fields)}"
         for other in source.third_parties
         for build in builds[:1]
-        if build != "cpu" and facts.environment.platform in (other.platforms or [facts.environment.platform])
+        if build != "cpu" and other.platform in (None, facts.environment.platform)
     ]
     return Offers(tuple(requirements), tuple(failures), tuple(others))
 
 
+def with_following_addons(plan: Plan, facts: Facts, options: Options) -> Plan:
+    """The plan with their makers' wheels for the add-ons of a framework that it replaces.
+
+    An add-on that no index has, and its makers have not for that build, is left to a later round.
+    """
+    steps, notes = [], list[str]()
+    for step in plan.steps:
+        if (change := step.packages) and change.manager == "pip" and step.safety != "manual":
+            searches = []
+            for search in change.searches:
+                package, after = facts.package(search.package), _with_new_framework(search, change, facts)
+                if not (package and after):
+                    searches.append(search)
+                    continue
+                offers = makers_wheels(Dependency(package.name), after, options, prefer=package.version)
+                notes += offers.failures
+                if guesses := tuple(f" @ {Dependency(text).address}" for text in offers.requirements):
+                    searches.append(replace(search, guesses=guesses, only_guesses=True))
+                elif not package.off_index:
+                    searches.append(search)
+            step = replace(step, action=replace(change, searches=tuple(searches)))
+        steps.append(step)
+    tried = (*plan.tried, *(Attempt(Stopped("error", note)) for note in notes))
+    return replace(plan, steps=tuple(steps), tried=tried)
+
+
+def _with_new_framework(search: Search, change: PackageChange, facts: Facts) -> Facts | None:
+    """The facts with the build of the add-on's framework that the change names, if it names one."""
+    old = facts.framework(search.beside)
+    named = (each for each in map(Dependency, change.named) if each.name == search.beside)
+    pins = [version for each in named for sign, version in each.bounds if sign in ("==", "===")]
+    if not (old and pins):
+        return None
+    cuda = _cuda_of_release(old.name, pins[0], facts)
+    new = replace(old, package=replace(old.package, version=pins[0]), backend="cuda", cuda=cuda)
+    return replace(facts, frameworks=(new,), lock=True)  # its files are not there yet
+
+
+def _cuda_of_release(framework: str, version: str, facts: Facts) -> str | None:
+    """By its label, or else by the wheels that the release on PyPI pins."""
+    if label := re.search(r"\+cu(\d+)(\d)$", version):
+        return f"{label[1]}.{label[2]}"
+    tables = load_cuda_tables(facts.environment.platform)
+    wheels = {
+        tables.packages.metapackage,
+        *(row.wheel for row in tables.components["cudart"].releases.values()),
+    }
+    pins = (pin for pin in map(Dependency, tables.pins_of(framework, version)) if pin.name in wheels)
+    return next((minor_series(bound) for pin in pins for _, bound in pin.bounds), None)
+
+
 def _fields(package: str, framework: Framework | None, facts: Facts) -> dict[str, str]:
     """What an address may name, apart from the release and its CUDA."""
-    fields = {"package": package, "python": _python_tag(facts), "platform": _platform_tags(facts)[0]}
+    fields = {"package": package, "python": python_tag(facts), "platform": platform_tags(facts)[0]}
     if framework:
         fields["framework"] = ".".join(map(str, (*release(framework.version), 0, 0)[:3]))
         fields["series"] = minor_series(framework.version) or ""
@@ -173,7 +243,7 @@ def _linked_wheels(
     wanted: Dependency, pages: Sequence[str], prefer: str | None, facts: Facts, options: Options
 ) -> Iterator[str]:
     """One wheel of each fitting release, from the first page that has any."""
-    supported = _supported_tags(facts)
+    supported = supported_tags(facts)
     for page in dict.fromkeys(pages):
         wheels: dict[Version, str] = {}
         for address in web.wheels_on(page, options):
@@ -193,27 +263,3 @@ def _linked_wheels(
 def _quoted(address: str) -> str:
     """Some hosts read a + in a file's name as a space."""
     return re.sub(r"[^/]+\.whl(?=$|[#?])", lambda name: name[0].replace("+", "%2B"), address, count=1)
-
-
-def _python_tag(facts: Facts) -> str:
-    return "cp" + "".join(map(str, release(facts.environment.python_version)[:2]))
-
-
-def _platform_tags(facts: Facts) -> list[str]:
-    environment, machine = facts.environment, facts.environment.machine
-    if environment.platform == "win32":
-        return ["win_amd64" if machine == "x86_64" else "win_arm64"]
-    plain = f"{environment.platform}_{machine}"
-    if environment.platform != "linux":
-        return [plain]
-    glibc = (*release(facts.host.libc), _NEWEST_GLIBC, _NEWEST_GLIBC)[1]
-    names = [f"manylinux_2_{minor}" for minor in range(glibc + 1)]
-    names += [name for name, minor in _OLD_MANYLINUX.items() if minor <= glibc]
-    return [plain, *(f"{name}_{machine}" for name in names)]
-
-
-def _supported_tags(facts: Facts) -> set[tags.Tag]:
-    python, platforms = release(facts.environment.python_version)[:2], _platform_tags(facts)
-    is_free_threaded = any(re.search(r"python3\.\d+t\b", path) for path in facts.environment.site_packages)
-    abi = _python_tag(facts) + ("t" if is_free_threaded else "")
-    return {*tags.cpython_tags(python, [abi], platforms), *tags.compatible_tags(python, None, platforms)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -43,6 +44,9 @@ def _edits(
     searches = [search for change in plans[0].package_changes for search in change.searches]
     if all(search.guesses for search in searches):
         yield _previewed(job, before, plans[0])
+        if any(change.index for change in plans[0].package_changes):  # the makers' may be out of reach
+            own = (plan for plan in plans if not any(change.index for change in plan.package_changes))
+            yield from (_previewed(job, before, plan) for plan in islice(own, 1))
     if searches:
         with PlanSearch(job, before, plans, may_move) as search:
             found = search.rehearsed(search.offer(), may_touch=False)

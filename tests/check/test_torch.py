@@ -1,5 +1,6 @@
 """torch's faults, on a miniature with the real links and search tags, judged by the real loader."""
 
+import json
 import subprocess
 
 import pytest
@@ -195,7 +196,8 @@ def test_ptx_serves_a_newer_gpu_if_the_driver_reads_it(env, driver, rules):
     ("version", "cuda", "target", "requirement"),
     [
         ("2.13.0+cpu", None, (), "torch===2.13.0"),
-        ("2.13.0+cpu", None, ("--driver", "550"), "torch===2.10.0"),
+        ("2.13.0+cpu", None, ("--driver", "550"), "torch==2.13.0+cu126"),
+        ("2.15.0+cpu", None, ("--driver", "550"), "torch===2.10.0"),
         ("2.16.0", "13.2", ("--driver", "550"), "torch==2.10.0"),
         ("2.16.0", "13.2", ("--driver", "580", "--gpu", "P100"), "torch==2.7.1"),
         ("2.5.1", "12.4", ("--driver", "580", "--gpu", "RTX 5090"), "torch==2.8.0"),
@@ -239,7 +241,6 @@ def test_an_addon_of_another_torch_moves_and_torch_stays(torch_env):
 @pytest.mark.parametrize(
     ("name", "origin", "has_command"),
     [
-        ("flash_attn", None, True),
         ("flash_attn", '{"archive_info": {}}', True),
         ("private_kernels", '{"archive_info": {}}', False),
         ("flash_attn", '{"dir_info": {}}', False),
@@ -254,6 +255,44 @@ def test_an_addon_that_no_index_built_gets_the_command_to_compile_it(torch_env, 
     assert step["safety"] == "manual" and "Get a build for torch 2.5.1" in step["description"]
     words = ["--no-build-isolation", "--no-deps", "--no-binary=flash-attn", "flash-attn==2.8.3"]
     assert (step["command"] or [])[-4:] == (words if has_command else [])
+
+
+RELEASES = "https://github.com/Dao-AILab/flash-attention/releases/download/v2.8.3"
+RELEASE_FILE = "flash_attn-2.8.3%2Bcu12torch2.4cxx11abiFALSE-cp311-cp311-linux_x86_64.whl"
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "address", "safety"),
+    [
+        ("flash_attn", "2.8.3", None, "unsafe"),
+        ("flash_attn", "2.8.3", f"{RELEASES}/{RELEASE_FILE}", "unsafe"),
+        ("flash_attn", "2.8.3", f"file:///srv/mirror/{RELEASE_FILE}", "unsafe"),
+        (
+            "flash_attn",
+            "2.8.3",
+            "file:///w/flash_attn-2.8.3+cu124torch2.4-cp311-cp311-linux_x86_64.whl",
+            "manual",
+        ),
+        ("torch_scatter", "2.1.2+pt24cu124", None, "unsafe"),
+        ("torch_scatter", "2.1.2+nv24.10", None, "manual"),
+        ("twice", "1.0", "{kept}/from_an_index/twice-1.0-cp311-cp311-linux_x86_64.whl", "unsafe"),
+        ("twice", "1.0", "{kept}/from_git/twice-1.0-cp311-cp311-linux_x86_64.whl", "manual"),
+    ],
+)
+def test_an_addon_that_can_be_had_again_is_searched_for(torch_env, name, version, address, safety):
+    record = add_torch_addon(torch_env, name, version, calls="_ZN3c105ErrorC2ENS_14SourceLocationESs")
+    (record / "WHEEL").write_text("Tag: cp311-cp311-linux_x86_64\n")
+    kept = record.parents[3] / ".cudadoctor/wheels"
+    for folder, source in (("from_an_index", None), ("from_git", "git+file:///srv/twice")):
+        (kept / folder).mkdir(parents=True)
+        (kept / folder / "build.json").write_text(json.dumps({"address": source}))
+    if address:
+        origin = {"url": address.format(kept=kept.as_uri()), "archive_info": {}}
+        (record / "direct_url.json").write_text(json.dumps(origin))
+    (step,) = torch_env.plan().json["steps"]
+    assert step["safety"] == safety
+    assert ("to a release that works with torch 2.5.1" in step["description"]) == (safety == "unsafe")
+    assert safety == "manual" or "--no-build-isolation" in step["command"]
 
 
 def test_a_torch_from_pythonpath_is_named(torch_env, tmp_path):

@@ -94,6 +94,19 @@ def test_only_a_machine_with_a_gpu_wheel_is_offered_one(name, version, cuda, bui
     assert wheels == [on_x86, on_arm]
 
 
+@pytest.mark.parametrize(
+    ("version", "cuda", "capability", "wanted"),
+    [
+        ("2.11.0", "12.8", A100, "torch==2.11.0+cu128"),
+        ("2.11.0", "12.6", A100, "torch==2.11.0+cu126"),
+        ("2.11.0", "13.0", "7.0", "torch==2.11.0+cu126"),
+        ("2.7.1", "11.8", A100, "torch==2.7.1+cu118"),
+    ],
+)
+def test_the_same_version_comes_in_the_newest_line_that_fits(version, cuda, capability, wanted):
+    assert wheel_for("torch", version, cuda, capability, "13.0") == wanted
+
+
 def test_a_cpu_release_with_no_gpu_namesake_gets_the_nearest():
     wanted = wheel_for("onnxruntime", "1.23.1", "12.8", A100, python_version="3.11")
     assert wanted == "onnxruntime-gpu[cuda,cudnn]==1.23.2"

@@ -13,21 +13,34 @@ from msgspec.structs import replace
 from repair_harness import described
 from support.indexes import serving
 
+from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.model.actions import PackageChange, Search
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.driver import Driver, Gpu
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.options import Options
+from cudadoctor.model.plans import Plan, Step
 from cudadoctor.repair import web
-from cudadoctor.repair.makers import Offers, framework_for, has_source, makers_wheels
+from cudadoctor.repair.makers import (
+    Offers,
+    for_platform,
+    framework_for,
+    has_source,
+    makers_wheels,
+    with_following_addons,
+)
+from cudadoctor.repair.planner import past_stubs
 
-HOSTS = ("data.pyg.org", "github.com", "download.openmmlab.com", "abetlen.github.io", "pypi.nvidia.com")
+HOSTS = ("data.pyg.org", "github.com", "download.openmmlab.com", "abetlen.github.io")
 LINUX = "cp312-cp312-linux_x86_64.whl"
 SCATTER = f"torch_scatter-2.1.2+pt25cu124-{LINUX}"
 PYG_PAGE = "data.pyg.org/whl/torch-2.5.0+cu124.html"
 FLASH = "github.com/Dao-AILab/flash-attention/releases/download"
+MAMBA = "github.com/state-spaces/mamba/releases/download"
+CONV = "github.com/Dao-AILab/causal-conv1d/releases/download"
 
 
 def facts_of(torch="2.5.1", cuda="12.4", driver="12.8", prefix="/env", **changes):
@@ -40,9 +53,12 @@ def facts_of(torch="2.5.1", cuda="12.4", driver="12.8", prefix="/env", **changes
     return Facts(environment, *machine, packages=(package,) if torch else (), frameworks=frameworks)
 
 
+def mirrored_at(mirror):
+    return Options(mirror=tuple(f"https://{host}={mirror}/{host}" for host in HOSTS))
+
+
 def ask(wanted, mirror, facts=None, **more):
-    options = Options(mirror=tuple(f"https://{host}={mirror}/{host}" for host in HOSTS))
-    return makers_wheels(Dependency(wanted), facts or facts_of(), options, **more)
+    return makers_wheels(Dependency(wanted), facts or facts_of(), mirrored_at(mirror), **more)
 
 
 def files_of(offers):
@@ -145,6 +161,92 @@ def test_a_release_file_is_named_for_the_framework(copy, torch, cuda, label):
     offers = ask("flash-attn", copy.address, facts_of(torch, cuda))
     assert offers.requirements == (
         f"flash-attn @ {copy.address}/{FLASH}/v2.8.3/flash_attn-2.8.3%2B{label}-{LINUX}",
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "cuda"),
+    [
+        (f"{FLASH}/v2.6.3/flash_attn-2.6.3+cu123torch2.4cxx11abiFALSE-{LINUX}", "12.1"),
+        (f"{FLASH}/v2.5.8/flash_attn-2.5.8+cu118torch2.4cxx11abiFALSE-{LINUX}", "11.8"),
+        (f"{MAMBA}/v2.2.4/mamba_ssm-2.2.4+cu12torch2.4cxx11abiFALSE-{LINUX}", "12.1"),
+        (f"{MAMBA}/v2.2.2/mamba_ssm-2.2.2+cu122torch2.4cxx11abiFALSE-{LINUX}", "12.1"),
+        (f"{CONV}/v1.5.0.post8/causal_conv1d-1.5.0.post8+cu11torch2.4cxx11abiFALSE-{LINUX}", "11.8"),
+        (f"{CONV}/v1.4.0/causal_conv1d-1.4.0+cu122torch2.4cxx11abiFALSE-{LINUX}", "12.4"),
+    ],
+)
+def test_each_makers_release_files(copy, path, cuda):
+    copy.put(path)
+    wheel = path.rpartition("/")[2]
+    assert files_of(ask(wheel.partition("-")[0], copy.address, facts_of("2.4.1", cuda))) == [wheel]
+
+
+def test_mmcv_for_an_earlier_minor_of_the_same_cuda(copy):
+    wheel = "mmcv-2.2.0-cp312-cp312-manylinux1_x86_64.whl"
+    copy.put("download.openmmlab.com/mmcv/dist/cu121/torch2.4/index.html", f"../torch2.4.0/{wheel}")
+    assert files_of(ask("mmcv", copy.address, facts_of("2.4.1+cu124"))) == [wheel]
+    assert files_of(ask("mmcv", copy.address, facts_of("2.4.1+cu118", "11.8"))) == []
+
+
+@pytest.mark.parametrize(
+    ("torch", "driver", "build"),
+    [(None, "12.2", "cu121"), (None, "13.0", "cu130"), ("2.5.1", "13.0", "cu124")],
+)
+def test_llama_follows_the_driver_and_its_neighbours(copy, torch, driver, build):
+    file = "github.com/abetlen/llama-cpp-python/releases/download/v0.3.4-{}/llama_cpp_python-0.3.4-" + LINUX
+    for each in ("cu121", "cu124", "cu130"):
+        page = f"abetlen.github.io/llama-cpp-python/whl/{each}/llama-cpp-python/index.html"
+        copy.put(page, f"https://{file.format(each)}")
+    [found] = ask("llama-cpp-python[server]", copy.address, facts_of(torch, driver=driver)).requirements
+    assert found == f"llama-cpp-python[server] @ {copy.address}/{file.format(build)}"
+    assert load_cuda_tables("linux").source_of("llama-cpp-python").offers(found)
+
+
+def test_third_parties_are_named_and_not_asked(copy):
+    [line] = ask("sageattention", copy.address).third_parties
+    assert line.endswith(" https://wheels.astral.sh/simple/cu124/") and copy.asked == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "torch", "platform", "given"),
+    [
+        ("triton", "2.10.0", "win32", "triton-windows==3.6.*"),
+        ("triton==3.2.0", "2.6.0", "win32", "triton-windows==3.2.0.*"),
+        ("triton", "2.6.0", "linux", "triton"),
+    ],
+)
+def test_triton_on_windows(wanted, torch, platform, given):
+    assert for_platform(Dependency(wanted), facts_of(torch, platform=platform)).text == given
+
+
+@pytest.mark.parametrize(
+    ("name", "index"),
+    [
+        ("tensorrt_cu12_libs", "https://pypi.nvidia.com"),
+        ("cudf-cu12", "https://pypi.nvidia.com"),
+        ("six", None),
+    ],
+)
+def test_a_stub_leads_to_its_makers_index(name, index):
+    plan = Plan((Step(PackageChange("pip", "reinstall", (f"{name}==1",))),))
+    assert past_stubs(plan, facts_of(), load_cuda_tables("linux")).package_changes[0].index == index
+
+
+@pytest.mark.parametrize(
+    ("torch", "label"), [("2.5.1+cu118", "pt25cu118"), ("2.5.1", "pt25cu124"), ("2.8.0", None)]
+)
+def test_an_addon_follows_the_framework_that_a_plan_installs(copy, torch, label):
+    for cuda in ("cu118", "cu124"):
+        copy.put(PYG_PAGE.replace("cu124", cuda), SCATTER.replace("cu124", cuda))
+    facts = facts_of("2.5.1+cpu", None)
+    addon = Package("torch-scatter", "2.1.2+pt25cpu", "pip", "", off_index="a vendor's own build")
+    searches = (Search("torch-scatter", beside="torch"), Search("torchvision", beside="torch"))
+    plan = Plan((Step(PackageChange("pip", "install", (f"torch=={torch}",), searches=searches)),))
+    facts = replace(facts, packages=(*facts.packages, addon))
+    *own, other = with_following_addons(plan, facts, mirrored_at(copy.address)).package_changes[0].searches
+    assert other == searches[1]
+    assert [Dependency(search.requirement).wheel_version for search in own] == (
+        [f"2.1.2+{label}"] if label else []
     )
 
 

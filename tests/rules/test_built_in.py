@@ -36,7 +36,7 @@ def test_a_checkout_that_was_never_built_works(rules):
     assert built_in.read_built_in(rules / "table.yaml") == {"cuda": "12.10"}
 
 
-@pytest.mark.parametrize("folder", ["checks", "cuda", "frameworks"])
+@pytest.mark.parametrize("folder", ["checks", "cuda", "frameworks", "sources"])
 def test_no_file_gives_a_key_twice(folder):
     """YAML would keep the last in silence. The reader of users' files refuses that."""
     for path in (built_in.BUILT_IN / folder).glob("*.yaml"):

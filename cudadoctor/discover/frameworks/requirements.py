@@ -69,7 +69,7 @@ def _declared(asker: Distribution, spec: FrameworkSpec, context: DiscoveryContex
             continue
         met = satisfies((other.twin or other).package.version, dependency.specifier)
         # A vendor's own build has a version that no pin foresees.
-        if not severity and not met and not other.package.irreplaceable:
+        if not severity and not met and not (other.package.irreplaceable or other.package.off_index):
             severity = "warning" if re.fullmatch(context.tables.gpu_packages.pins, other.name) else None
         if severity or not met:
             yield Requirement(other.name, dependency.specifier, other.package, met, severity)

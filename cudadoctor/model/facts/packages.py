@@ -15,6 +15,7 @@ ANY_VERSION = "*"  # of a package that an environment.yml names with no single s
 EDITABLE = "an editable install"
 FROM_A_FILE = "installed from a file or URL"
 FROM_AN_INDEXES_SOURCE = "built from source"
+VENDORS_BUILD = "a vendor's own build"
 
 
 @lru_cache(maxsize=4096)
@@ -37,6 +38,8 @@ class Package(Record, frozen=True):
     overwrote: Visible[str | None] = None
     line: int | None = None  # it is only locked, on this line of the file that `location` names
     from_makers: bool = False  # it is only locked, and the file names an index of one kind of build
+    # How it came, where only its makers or another compile could give it again, and no index
+    off_index: str | None = None
     may_be_local_build: bool = False  # only the index can tell whether it has this wheel
 
     @property

@@ -14,7 +14,14 @@ class Era(Entry, frozen=True):
 
 class ThirdParty(Entry, frozen=True):
     address: str
-    platforms: tuple[str, ...] = ()
+    platform: str | None = None
+
+
+class Port(Entry, frozen=True):
+    """The package that stands in for another, on the user's index."""
+
+    package: str
+    pairs: dict[str, str]  # its releases for each series of the framework
 
 
 class NewAbi(Entry, frozen=True):
@@ -30,17 +37,30 @@ class Source(Entry, frozen=True):
     source: str
     packages: str  # a pattern
     framework: str | None = None
+    index: str | None = None  # for an installer, where the user's own has only a stub
     pages: tuple[str, ...] = ()  # of links to wheels. The first that has a fitting one counts
     file: str | None = None  # a release file's address
     versions: tuple[VersionText, ...] = ()  # the releases to ask for that file, beside those of an index
     eras: tuple[Era, ...] = ()
     cuda: tuple[VersionText, ...] = ()  # the CUDA releases that it has pages for, where not the framework's
     label: str | None = None  # matches the local label in its wheels' file names
+    folder: str | None = None  # or, where they have none, a part of their addresses
+    on_windows: Port | None = None
     third_parties: tuple[ThirdParty, ...] = ()
     new_abi: NewAbi | None = None
 
     def covers(self, package: str) -> bool:
         return bool(re.fullmatch(self.packages, package))
+
+    def has_label(self, version: str) -> bool:
+        return bool(self.label and re.fullmatch(self.label, version.partition("+")[2], re.IGNORECASE))
+
+    def offers(self, address: str) -> bool:
+        """Whether the address is that of one of its wheels, or of a copy that has kept the name."""
+        name = address.rpartition("/")[2].split("-")
+        if self.label:
+            return len(name) > 1 and self.has_label(name[1])
+        return bool(self.folder and re.search(self.folder, address))
 
     @property
     def has_wheels(self) -> bool:

@@ -12,9 +12,10 @@ from itertools import chain
 from msgspec.structs import replace
 
 from cudadoctor.distributions.installers import source_build_command
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.actions import EditProject, GetBuild, Manual, Remove, RuleAdvice
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.findings import Diagnosis, Finding
+from cudadoctor.model.findings import Diagnosis, FaultKey, Finding
 from cudadoctor.model.plans import Hindrance, Plan, Remedies, Step
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.repair.planner.components import leftover_wheels
@@ -28,8 +29,8 @@ from cudadoctor.repair.planner.goals import (
     with_sides_swapped,
 )
 from cudadoctor.repair.planner.projects import with_project_commands
-from cudadoctor.repair.planner.sources import from_own_index, with_makers_builds
-from cudadoctor.repair.planner.steps import steps_of
+from cudadoctor.repair.planner.sources import from_own_index, with_makers_builds, without_makers_builds
+from cudadoctor.repair.planner.steps import command_of, steps_of
 
 _FOR_A_WARNING = Hindrance("warning")
 
@@ -42,19 +43,37 @@ def make_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
 def plans_in_order(diagnosis: Diagnosis, tables: CudaTables) -> list[Plan]:
     """The plan, and those to fall back on.
 
-    They take builds from their makers' index, then add-ons from the user's own, then add a second CUDA, and
-    last move the framework.
+    They take the wheels behind stubs, then another version from the user's index, then builds from their
+    makers' index, then add-ons from the user's own, then add a second CUDA, and last move the framework.
     """
     facts = diagnosis.facts
     applied, advised = _drafts(_on_one_cuda(diagnosis, tables), facts, tables)
     plans = [_plan(applied, advised, facts)]
+    plans.append(past_stubs(plans[0], facts, tables))
     if any(change.moves for change in plans[0].package_changes):
+        on_own_index = make_plan(diagnosis, without_makers_builds(tables))
+        if _repaired_by(on_own_index) >= _repaired_by(plans[0]):
+            plans.append(on_own_index)
         plans += [make_plan(diagnosis, with_makers_builds(tables)), from_own_index(plans[0])]
         plans.append(_plan(*_drafts(diagnosis.faults, facts, tables), facts))
     if swapped := with_sides_swapped(applied, facts):
         has_pin = any(search.pin for search in applied.searches)
         plans.append(replace(_plan(swapped, advised, facts), restores_pins=has_pin))
     return list(dict.fromkeys(plans))
+
+
+def past_stubs(plan: Plan, facts: Facts, tables: CudaTables) -> Plan:
+    """The plan with its makers' index for each package of which the user's index may have only a stub."""
+    steps = []
+    for step in plan.steps:
+        change = step.packages
+        if change and change.manager == "pip" and change.action != "remove" and not change.index:
+            sources = (tables.source_of(Dependency(text).name) for text in change.requirements)
+            if index := next((source.index for source in sources if source and source.index), None):
+                change = replace(change, index=index)
+                step = replace(step, action=change, command=step.command and command_of(change, facts))
+        steps.append(step)
+    return replace(plan, steps=tuple(steps))
 
 
 def offline_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
@@ -98,6 +117,10 @@ def _remedies_of_a_lock(diagnosis: Diagnosis, tables: CudaTables) -> Remedies:
             planned = remedies(selection, tables)
             parts |= {waiting.pop((root.key, root.message)): planned[root] for root in own}
     return parts
+
+
+def _repaired_by(plan: Plan) -> set[FaultKey]:
+    return {fault for step in plan.automatic for fault in (*step.repairs, *step.settles)}
 
 
 def _advice_for(finding: Finding, facts: Facts) -> list[Manual]:

@@ -41,7 +41,8 @@ def swap_build(
 ) -> Iterator[Action]:
     spec, parent = tables.framework(framework.name), facts.framework(framework.extends)
     if parent:
-        yield from _addon(framework, parent, None, index_of(parent.package, tables), facts, tables)
+        index = None if framework.package.off_index else index_of(parent.package, tables)
+        yield from _addon(framework, parent, None, index, facts, tables)
         return
     choice = _choose(framework, spec, goals, facts, tables) if spec else None
     if spec is None or choice is None:
@@ -95,6 +96,7 @@ def swap_build(
         is_pip_addon = addon.extends == framework.name and addon.package.manager == build.manager == "pip"
         # One that does not use CUDA itself can stay, as long as its framework keeps its version.
         must_move = addon.backend not in ("unknown", "any") or version != framework.version
+        must_move |= bool(addon.package.off_index) and major != major_of(framework.cuda)
         is_compiled = addon.build_evidence or not addon.inferred
         # One with a binary for each CUDA release picks another by itself.
         if is_pip_addon and is_compiled and must_move and not addon.choice:
@@ -144,7 +146,7 @@ def makers_builds(facts: Facts, tables: CudaTables) -> Iterator[MakersBuild]:
 def _choose(
     framework: Framework, spec: FrameworkSpec, goals: Sequence[Goal], facts: Facts, tables: CudaTables
 ) -> tuple[Build, str] | None:
-    """The best build and version: by the user's index, the nearest version, the neighbours' CUDA major."""
+    """The same version on the user's index, then from its makers, and then the nearest other one likewise."""
     installed = _package_to_keep(framework, spec, facts).version.partition("+")[0]
     choices = []
     for build in _rows_for(framework.package, spec, facts):
@@ -162,11 +164,21 @@ def _choose(
                 choices.append((build, version))
     neighbours = neighbours_majors(framework, facts)
 
-    def cost(choice: tuple[Build, str]) -> tuple[bool, tuple[int, ...], bool]:
+    def cost(choice: tuple[Build, str]) -> tuple[bool, bool, tuple[int, ...], bool, tuple[int, ...]]:
         build, version = choice
-        return bool(build.index), _distance(version, installed), major_of(build.cuda) not in neighbours
+        is_apart = major_of(build.cuda) not in neighbours
+        line = _newest_line_first(build, facts) if build.index else ()
+        # Advice for a lock is pasted into it, and should work without a further index.
+        moves = version != installed and not facts.lock
+        return moves, bool(build.index), _distance(version, installed), is_apart, line
 
     return min(choices, key=cost, default=None)
+
+
+def _newest_line_first(build: Build, facts: Facts) -> tuple[int, ...]:
+    """Within a major, a CUDA that is later than the driver's comes last: the driver refuses its PTX."""
+    major, minor = (*release(build.cuda), 0)[:2]
+    return -major, bool(facts.driver.cuda) and (major, minor) > release(facts.driver.cuda), -minor
 
 
 def _rows_for(package: Package, spec: FrameworkSpec, facts: Facts) -> list[Build]:

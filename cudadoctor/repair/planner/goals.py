@@ -34,7 +34,7 @@ from cudadoctor.repair.planner.components import provide, shares_a_folder, upgra
 from cudadoctor.repair.planner.cuda_major import neighbours_majors
 from cudadoctor.repair.planner.search_path import drop_entry, drop_preload, prefer_own, without_user_site
 from cudadoctor.repair.planner.searches import reconcile, within_bounds, without_conflict
-from cudadoctor.repair.planner.sources import index_of
+from cudadoctor.repair.planner.sources import index_of, without_makers_builds
 from cudadoctor.repair.planner.toolchains import set_up
 
 Swaps = Mapping[str | None, Sequence[Action]]  # what gives a framework another build, by its name
@@ -136,9 +136,8 @@ def with_neighbours_cuda(finding: Finding, facts: Facts, tables: CudaTables) -> 
     if shared is None:
         return finding
     goal = Goal("use_build", of=framework.name, cuda_major=shared)
-    installs = [
-        action for action in swap_build(framework, [goal], facts, tables) if isinstance(action, Install)
-    ]
+    swap = swap_build(framework, [goal], facts, without_makers_builds(tables))
+    installs = [action for action in swap if isinstance(action, Install)]
     # With no table of builds, only a search can tell whether there is one. That is worth it to avoid a clash.
     if not installs or any(install.index or (install.search and not would_clash) for install in installs):
         return finding
@@ -230,7 +229,9 @@ def _actions(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Action]:
     elif goal.goal == "remove" and package:
         yield from map(Remove, with_leftover_dependents(package, facts, tables))
     elif goal.goal == "reinstall" and package:
-        yield Reinstall(package, index_of(package, tables))
+        # The index would not give the very same build.
+        same = replace(package, irreplaceable=package.off_index) if package.off_index else package
+        yield Reinstall(same, index_of(package, tables))
 
 
 def _in_place_of_preload(actions: list[Action], need: NeededFile | None, facts: Facts) -> Iterator[Action]:

@@ -87,7 +87,8 @@ def _points_at_packages(step: Step, facts: Facts) -> bool:
 
 def _is_users_own(package: Package) -> bool:
     """Whether it is an editable or another install that the lock's release must not replace."""
-    return package.manager == "pip" and package.irreplaceable not in (None, FROM_AN_INDEXES_SOURCE)
+    origin = package.irreplaceable or package.off_index
+    return package.manager == "pip" and origin not in (None, FROM_AN_INDEXES_SOURCE)
 
 
 def _governed(plan: Plan) -> list[Step]:

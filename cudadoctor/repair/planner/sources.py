@@ -37,6 +37,14 @@ def with_makers_builds(tables: CudaTables) -> CudaTables:
     return replace(tables, frameworks=tuple(specs))
 
 
+def without_makers_builds(tables: CudaTables) -> CudaTables:
+    """The tables with only the builds that the user's own index has."""
+    specs = (
+        replace(spec, builds=tuple(row for row in spec.builds if not row.index)) for spec in tables.frameworks
+    )
+    return replace(tables, frameworks=tuple(specs))
+
+
 def from_own_index(plan: Plan) -> Plan:
     """The plan with its searches on the user's own index."""
     steps = []

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from cudadoctor.distributions.installers import command_for, installer_for
+from cudadoctor.distributions.installers import command_for, installer_for, source_build_command
 from cudadoctor.distributions.requirements import with_extras_merged, written_name
 from cudadoctor.model.actions import (
     Action,
@@ -140,6 +140,10 @@ def _command(action: Action, hindrance: Hindrance | None, facts: Facts) -> Words
         return None
     if hindrance and hindrance.package and _fetches_a_private_name(action, hindrance.package, facts):
         return None
+    addon = facts.framework(action.searches[0].package) if len(action.searches) == 1 else None
+    if addon and addon.extends and addon.package.off_index and not action.named:
+        # Until its makers have been asked, this is the one command that is known to work.
+        return source_build_command(addon.package, facts.environment)
     return command_of(action, facts)
 
 
