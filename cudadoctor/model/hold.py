@@ -18,7 +18,7 @@ class Held(Record, frozen=True):
     manager: Manager
     specifier: str  # such as `===2.5.1` or `<2`
     build: str = ""  # conda's build string
-    needed_by: str | None = None  # for a bound, the package that needs it
+    needed_by: tuple[str, ...] = ()  # for a bound, the packages that need it
 
     @property
     def text(self) -> str:

@@ -14,15 +14,16 @@ from cudadoctor.apply.hold.store import remove_hold, write_hold
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.distributions.metadata import Distribution, read_distributions
+from cudadoctor.distributions.requirements import declared_on
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import HOLD_STATE
 from cudadoctor.model.facts.frameworks import Framework
-from cudadoctor.model.facts.packages import EDITABLE, canonical
+from cudadoctor.model.facts.packages import EDITABLE, Manager, canonical
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.hold import Held, ProtectOutcome
 from cudadoctor.model.options import Options
 from cudadoctor.model.repairs import Listener, Progress, UndoOutcome
-from cudadoctor.model.values import parse_version
+from cudadoctor.model.values import parse_version, satisfies
 from cudadoctor.repair.job import Diagnose, tables_for
 from cudadoctor.repair.undo import journal_home
 
@@ -108,16 +109,33 @@ def _to_hold(diagnosis: Diagnosis) -> tuple[tuple[Held, ...], tuple[str, ...]]:
     names = {
         name for each in frameworks if each.role != "client" for name in (each.package.name, *each.variants)
     }
+    for spec in filter(None, (tables.framework(each.name) for each in frameworks)):
+        names.update(spec.in_step.values())  # such as jaxlib, whose version JAX's plug-ins must have
     installed = read_distributions(environment.prefix, sites_of(environment))
-    stack = [each for each in installed if each.name in names or tables.is_infrastructure(each.name)]
+    # A wheel that has no binary and that nothing pins, such as nvidia-ml-py, is no part of CUDA.
+    parts = {each.name for each in installed if each.files or each.manager == "conda"}
+    parts |= {each.name for each in diagnosis.facts.packages if each.pinned}
+    names |= set(filter(tables.is_infrastructure, parts))
+    stack = [each for each in installed if each.name in names]
     stack += [each.twin for each in stack if each.twin]  # pip would install over conda's copy
     editable = {each.name for each in diagnosis.facts.packages if each.irreplaceable == EDITABLE}
 
     pins = {(each.manager, each.name): _pin(each) for each in reversed(stack) if each.name not in editable}
-    held = [pin for _, pin in sorted(pins.items()) if pin]
-    for bound in _bounds(frameworks, conda=environment.kind == "conda"):
-        held += [] if (bound.manager, bound.name) in pins else [bound]
-    return tuple(dict.fromkeys(held)), tuple(sorted(editable & names))
+    bounds: dict[tuple[Manager, str], Held] = {}
+    known = _bounds(frameworks, conda=environment.kind == "conda")
+    for bound in (*known, *_bounds_of_condas_copies(frameworks, installed, diagnosis)):
+        key = bound.manager, bound.name
+        if key not in pins:
+            bounds[key] = _both(bounds.get(key, bound), bound)
+    held = (*filter(None, map(pins.get, sorted(pins))), *bounds.values())
+    return held, tuple(sorted(editable & names))
+
+
+def _both(first: Held, second: Held) -> Held:
+    """conda takes only one line for a package."""
+    specifiers = dict.fromkeys(f"{first.specifier},{second.specifier}".split(","))
+    needed_by = dict.fromkeys((*first.needed_by, *second.needed_by))
+    return replace(first, specifier=",".join(specifiers), needed_by=tuple(needed_by))
 
 
 def _pin(package: Distribution) -> Held | None:
@@ -136,7 +154,22 @@ def _bounds(frameworks: list[Framework], *, conda: bool) -> Iterator[Held]:
         for need in framework.requirements:
             if not (need.met and need.installed and need.specifier and need.severity in ("error", "warning")):
                 continue
-            needed_by = framework.package.name
+            needed_by = (framework.package.name,)
             yield Held(canonical(need.name), "pip", need.specifier, needed_by=needed_by)
             if conda and all(map(_IN_CONDA_TOO.fullmatch, need.specifier.split(","))):
                 yield Held(need.installed.name, "conda", need.specifier, needed_by=needed_by)
+
+
+def _bounds_of_condas_copies(
+    frameworks: list[Framework], installed: list[Distribution], diagnosis: Diagnosis
+) -> Iterator[Held]:
+    """A diagnosis leaves these to conda's solver, which has no say in what pip does."""
+    twins = {each.name: each.twin for each in installed if each.twin}
+    versions = {each.name: each.package.version for each in installed if each.manager == "pip"}
+    for framework in frameworks:
+        spec, twin = tables_for(diagnosis).framework(framework.name), twins.get(framework.package.name)
+        for need in (
+            declared_on(twin.requires, spec.tight, diagnosis.facts.environment) if spec and twin else ()
+        ):
+            if need.specifier and need.name in versions and satisfies(versions[need.name], need.specifier):
+                yield Held(need.name, "pip", need.specifier, needed_by=(framework.package.name,))

@@ -35,7 +35,7 @@ def protect_lines(outcome: ProtectOutcome) -> Iterator[Line]:
         for finding in _faults(outcome):
             yield from finding_lines(finding)
         yield ["Repair it with: ", ("cudadoctor fix", "bold"), ", given the same options"]
-        if outcome.diagnosis and not outcome.diagnosis.facts.driver.gpus:
+        if outcome.diagnosis and not (outcome.diagnosis.facts.build or outcome.diagnosis.facts.driver.gpus):
             yield ["Where the GPU is on another machine, add --build."]
     if outcome.state != "protected":
         return
@@ -66,10 +66,9 @@ def protect_document(outcome: ProtectOutcome) -> dict[str, object]:
 
 
 def _held_line(held: Held) -> Line:
-    notes = [
-        *(["conda"] if held.manager == "conda" else []),
-        *([f"for {held.needed_by}"] * bool(held.needed_by)),
-    ]
+    notes = ["conda"] if held.manager == "conda" else []
+    if held.needed_by:
+        notes.append(f"for {' and '.join(held.needed_by)}")
     return [f"  {held.text}", (f"  ({', '.join(notes)})" if notes else "", "dim")]
 
 

@@ -19,7 +19,7 @@ from cudadoctor.model.hold import Held
 from cudadoctor.model.options import Options
 from cudadoctor.repair.protect import is_protected, lift
 
-HOLD = (Held("engine", "pip", "===1.0"), Held("numbers-lib", "pip", "<2", needed_by="engine"))
+HOLD = (Held("engine", "pip", "===1.0"), Held("numbers-lib", "pip", "<2", needed_by=("engine",)))
 ADDRESS = "file:///my%20env/.cudadoctor/protect/pip.txt"
 
 
@@ -174,12 +174,12 @@ def test_a_read_only_environment_is_refused_in_one_line(uv_patient, monkeypatch)
 
 
 def test_the_command_holds_the_stack_and_its_bounds_and_lifts_them(numba_env):
-    numba_env.record("six", "1.0", [numba_env.write("six.py")])
+    numba_env.record("nvidia-ml-py", "1.0", [numba_env.write("pynvml.py")])
     before = fingerprint(numba_env.prefix)
     document = protect(numba_env, "--format", "json").json
     held = {each["name"]: each["specifier"] for each in document["held"]}
     assert (held["numba-cuda"], held["nvidia-cuda-runtime-cu12"]) == ("===0.30.4", "===12.9.79")
-    assert (held["numpy"], "six" in held) == ("<2.5", False)
+    assert (held["numpy"], "nvidia-ml-py" in held) == ("<2.5", False)
     once = fingerprint(numba_env.prefix)
     again = protect(numba_env)
     assert (again.returncode, fingerprint(numba_env.prefix)) == (0, once)
@@ -212,7 +212,7 @@ def test_an_environment_with_no_gpu_package_has_nothing_to_hold(env):
 
 def test_undo_moves_the_hold_back(uv_patient, tmp_path, monkeypatch):
     for version in ("1.0", "2.0"):
-        publish(tmp_path / "index", "nvidia-toy-cu12", version)
+        publish(tmp_path / "index", "nvidia-toy-cu12", version, {"nvidia/toy/lib/libtoy.so.1": version})
     monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "index").as_uri())
     uv_patient.install("nvidia-toy-cu12==1.0")
     uv_patient.fix(packages("install", "nvidia-toy-cu12==2.0", moves=("nvidia-toy-cu12",)))

@@ -10,7 +10,7 @@ IN_SCRIPTS = (
     "# <<< cudadoctor protect <<<",
 )
 # micromamba knows no comments among pins. A pin of no package does nothing, and shows in a refusal.
-IN_PINS = ("held-by-cudadoctor-protect ==0", "lift-with-cudadoctor-protect--off ==0")
+IN_PINS = ("held-by-cudadoctor-protect ==0", "lift-with-cudadoctor-protect-off ==0")
 # A block that has lost its end must not take the user's lines up to the next one's.
 _BLOCK = "|".join(
     rf"^{begin}\r?\n(?:(?!{begin}).*\n)*?{end}\r?\n"
