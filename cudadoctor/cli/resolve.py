@@ -9,11 +9,18 @@ import typer
 from msgspec.structs import replace
 
 from cudadoctor.cli.options import COMMON_FORMATS, with_options
-from cudadoctor.distributions.requested import read_requested
+from cudadoctor.distributions.requested import Requested, read_requested
 from cudadoctor.model.options import Options
+from cudadoctor.model.repairs import Progress, Resolution
 from cudadoctor.repair import resolve as repair
+from cudadoctor.repair.loosen import loosen as loosen_pins
 from cudadoctor.report import terminal
-from cudadoctor.report.resolution import pinned_requirements, resolution_document, resolution_lines
+from cudadoctor.report.resolution import (
+    move_lines,
+    pinned_requirements,
+    resolution_document,
+    resolution_lines,
+)
 from cudadoctor.report.steps import progress_text
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows.lock import target_of
@@ -34,6 +41,9 @@ def resolve(
             "--requirement", "-r", metavar="FILE", help="Requirements, pyproject.toml or environment.yml."
         ),
     ] = None,
+    loosen: Annotated[
+        bool, typer.Option("--loosen", help="Where the pins do not fit, move the fewest by the least.")
+    ] = False,
 ) -> None:
     """Find the newest versions that fit the driver and GPU. Asks the index, and changes nothing."""
     target = target_of(options)
@@ -43,13 +53,23 @@ def resolve(
             replace(options, quick=True, python=None, platform=None, check_for=()), progress
         )
         judge = workflow.judge_of(options)
-        resolution = repair.resolve(requested, target, here, judge, lambda it: progress(progress_text(it)))
+
+        def tell(stage: Progress) -> None:
+            progress(progress_text(stage))
+
+        def answer(asked: Requested) -> Resolution:
+            return repair.resolve(asked, target, here, judge, tell)
+
+        loosened = loosen_pins(requested, answer, tell) if loosen else None
+        resolution = loosened.resolution if loosened else answer(requested)
+    could_loosen = not loosen and any(pin.version for pin in requested.pins)
     if format == "json":
-        terminal.write_json(resolution_document(resolution))
-    elif format == "text":
-        terminal.show(resolution_lines(resolution))
-    elif resolution.fits:
-        terminal.write(pinned_requirements(resolution))
+        terminal.write_json(resolution_document(resolution, loosened, could_loosen=could_loosen))
+    elif format == "text" or not resolution.fits:
+        lines = resolution_lines(resolution, loosened, could_loosen=could_loosen)
+        terminal.show(lines, None if format == "text" else sys.stderr)
     else:
-        terminal.show(resolution_lines(resolution), sys.stderr)
+        terminal.write(pinned_requirements(resolution))
+        if loosened and loosened.moves:
+            terminal.show(move_lines(loosened), sys.stderr)
     raise typer.Exit(0 if resolution.fits else 1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.model.loosened import Loosened, MovedPin
 from cudadoctor.model.plans import Fault
 from cudadoctor.model.repairs import Resolution
 from cudadoctor.report.diagnosis import finding_lines, heading_lines
@@ -12,8 +14,12 @@ from cudadoctor.report.plan import command_lines, size_text
 from cudadoctor.report.steps import description, reason_text
 from cudadoctor.report.terminal import Line, paragraph, printable, wrapped
 
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
-def resolution_lines(resolution: Resolution) -> Iterator[Line]:
+
+def resolution_lines(
+    resolution: Resolution, loosened: Loosened | None = None, *, could_loosen: bool = False
+) -> Iterator[Line]:
     diagnosis = resolution.diagnosis
     facts = diagnosis.facts
     yield from (*heading_lines(facts), [])
@@ -24,13 +30,17 @@ def resolution_lines(resolution: Resolution) -> Iterator[Line]:
         if resolution.lowest_driver:
             yield [f"The lowest driver that would do is {resolution.lowest_driver}."]
     builds = {framework.package.name: framework.cuda for framework in facts.frameworks if framework.cuda}
-    for package in resolution.wanted:
+    has_moved = bool(loosened and loosened.moves)
+    if loosened and has_moved:
+        yield from move_lines(loosened)
+    for package in () if has_moved else resolution.wanted:
         yield [
             "  ",
             (package.label, "bold"),
             (f"  CUDA {builds[package.name]}" if package.name in builds else "", "dim"),
         ]
-    reasons, notes = _reasons(resolution), list(_notes(resolution))
+    reasons = [] if has_moved else _reasons(resolution)
+    notes = [*_notes(resolution), *_notes_on_pins(resolution, loosened, could_loosen)]
     if reasons:
         yield from ([], ["Why nothing newer:"])
     for reason in reasons:
@@ -54,7 +64,21 @@ def resolution_lines(resolution: Resolution) -> Iterator[Line]:
     yield [("This is judged from the index alone. Run `cudadoctor check` after the install.", "dim")]
 
 
-def resolution_document(resolution: Resolution) -> Document:
+def move_lines(loosened: Loosened) -> Iterator[Line]:
+    count = len(loosened.moves)
+    yield [(f"It fits once {count} {'pins have' if count > 1 else 'pin has'} moved.", "bold")]
+    for move in loosened.moves:
+        yield [f"  {move.old} → {move.new or 'removed'}"]
+        yield from paragraph(_why_it_moves(move), 6)
+    if loosened.diff:
+        yield []
+    for line in loosened.diff:
+        yield [(line, _DIFF_STYLES.get(line[:1], ""))]
+
+
+def resolution_document(
+    resolution: Resolution, loosened: Loosened | None = None, *, could_loosen: bool = False
+) -> Document:
     packages = resolution.diagnosis.facts.packages if resolution.fits else ()
     return {
         "schema": SCHEMA,
@@ -73,7 +97,18 @@ def resolution_document(resolution: Resolution) -> Document:
         "lowest_driver": resolution.lowest_driver,
         "download": resolution.download,
         "commands": [step.command for step in resolution.steps if step.command],
-        "notes": list(_notes(resolution)),
+        "notes": [*_notes(resolution), *_notes_on_pins(resolution, loosened, could_loosen)],
+        "moved": [
+            {
+                "name": move.name,
+                "old": move.old,
+                "new": move.new,
+                "file": move.file,
+                "reason": _why_it_moves(move),
+            }
+            for move in (loosened.moves if loosened else ())
+        ],
+        "diff": "".join(f"{printable(line)}\n" for line in (loosened.diff if loosened else ())),
     }
 
 
@@ -95,8 +130,34 @@ def _reasons(resolution: Resolution) -> list[str]:
 def _obstacle(resolution: Resolution) -> str:
     if resolution.refusal is not None:
         return f"These requirements cannot be met together.\n{resolution.refusal}"
-    culprits = " with ".join(resolution.culprits) or "The set"
+    first = Dependency(resolution.culprits[0] if resolution.culprits else "")
+    faulty = resolution.diagnosis.facts.framework(resolution.diagnosis.errors[0].subject)
+    # Where the faulty package has an exact pin of its own, what requires it is not to blame.
+    is_alone = faulty and first.name == faulty.package.name and first.specifier.startswith("==")
+    culprits = first.text if is_alone else " with ".join(resolution.culprits) or "The set"
     return f"{culprits} rules it out. {resolution.diagnosis.errors[0].message}"
+
+
+def _why_it_moves(move: MovedPin) -> str:
+    if move.conflicts:
+        return f"It cannot be installed beside the {', '.join(move.conflicts)} that fits."
+    return move.fault or " ".join((move.refusal or "Nothing shows that it fits.").split())
+
+
+def _notes_on_pins(resolution: Resolution, loosened: Loosened | None, could_loosen: bool) -> Iterator[str]:
+    if could_loosen and not resolution.fits:
+        yield "Add --loosen to see which pins would have to move, and how far."
+    if loosened is None:
+        return
+    if not resolution.fits:
+        yield "No move of the pins helps, for this Python and on this index."
+    elif not loosened.moves:
+        yield "No pin has to move."
+    for move in loosened.moves:
+        if move.build:
+            yield f"{move.name} fits in the build {move.build}. The pin alone may get another."
+    for file in loosened.hashed_files:
+        yield f"The moved pins have lost their hashes. Generate {file} again with the tool that wrote it."
 
 
 def _notes(resolution: Resolution) -> Iterator[str]:
