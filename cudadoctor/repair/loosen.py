@@ -27,7 +27,7 @@ from cudadoctor.model.facts.packages import Package, canonical
 from cudadoctor.model.loosened import Loosened, MovedPin
 from cudadoctor.model.repairs import Progress, Resolution
 from cudadoctor.model.tables.cuda import CudaTables
-from cudadoctor.model.values import minor_series, parse_version, release
+from cudadoctor.model.values import major_of, minor_series, parse_version, release
 from cudadoctor.repair.planner.cuda_major import suits_machine
 from cudadoctor.repair.planner.sources import with_gpu_builds
 
@@ -39,10 +39,10 @@ def loosen(
     requested: Requested, resolve: Callable[[Requested], Resolution], progress: Callable[[Progress], None]
 ) -> Loosened:
     as_written = resolve(requested)
-    if as_written.fits:
+    tables = load_cuda_tables(as_written.diagnosis.facts.environment.platform)
+    if as_written.fits and not _predates_a_gpu(as_written, tables):
         return Loosened(as_written)
     with tempfile.TemporaryDirectory(prefix="cudadoctor-") as folder:
-        tables = load_cuda_tables(as_written.diagnosis.facts.environment.platform)
         return _Search(requested, resolve, progress, as_written, tables, Path(folder)).run()
 
 
@@ -69,6 +69,8 @@ class _Search:
         errors = self.as_written.diagnosis.errors
         needs_older = bool(errors) and all(error.family == "driver-too-old" for error in errors)
         if not ((not needs_older and self._let_go(upwards=True)) or self._let_go(upwards=False)):
+            if reason := _predates_a_gpu(self.as_written, self.tables):
+                return Loosened(Resolution(self.as_written.diagnosis, False, refusal=reason))
             return Loosened(self.as_written)
         self._put_back([name for name, pins in self.pins.items() if pins[0] in self.texts])
 
@@ -144,7 +146,7 @@ class _Search:
     def _takes(self, texts: Texts) -> bool:
         """Go on from these texts, if a set fits them."""
         answer = self._ask(texts)
-        if not answer.fits or self._fits_for_lack_of_facts(answer):
+        if not answer.fits or self._fits_for_lack_of_facts(answer) or _predates_a_gpu(answer, self.tables):
             return False
         self.texts, self.fitting = dict(texts), answer
         return True
@@ -240,18 +242,35 @@ class _Search:
         new, obstacle = self.texts[pin], self.obstacles[pin.name]
         found = self._found(Pin(new, pin.kind)) if new else None
         named = _blamed(obstacle) if obstacle.refusal else set()
-        conflicts = tuple(name for name in self.pins if name in named and name != pin.name)
+        # The pins that were settled after it only follow it.
+        later = list(self.obstacles)[list(self.obstacles).index(pin.name) :]
+        conflicts = tuple(name for name in self.pins if name in named and name not in later)
         errors = obstacle.diagnosis.errors
         return MovedPin(
             pin.name,
             pin.text,
             new,
             pin.file,
-            fault=errors[0].message if errors else None,
+            fault=errors[0].message if errors else _predates_a_gpu(obstacle, self.tables),
             conflicts=conflicts,
             refusal=None if conflicts else obstacle.refusal,
             build=found.version if found and "+" in found.version else None,
         )
+
+
+def _predates_a_gpu(answer: Resolution, tables: CudaTables) -> str | None:
+    """Why a release from before the tables cannot serve a GPU that is too new for their oldest build."""
+    facts = answer.diagnosis.facts
+    for framework in facts.frameworks:
+        spec = tables.framework(framework.name)
+        builds = [build for build in (spec.builds if spec else ()) if build.architectures and build.versions]
+        oldest = min(builds, key=lambda build: release(build.versions[0]), default=None)
+        if not oldest or framework.code or framework.backend not in ("cuda", "unknown"):
+            continue
+        for gpu in facts.driver.gpus if release(framework.version) <= release(oldest.versions[0]) else ():
+            if (major_of(gpu.capability) or 0) > max(oldest.architectures) // 10:
+                return f"{framework.label} is older than any build with code for {gpu.title}."
+    return None
 
 
 def _blamed(answer: Resolution) -> set[str]:
@@ -259,6 +278,8 @@ def _blamed(answer: Resolution) -> set[str]:
     if answer.refusal:
         return set(map(canonical, re.findall(r"[A-Za-z](?:[\w.-]*\w)?", answer.refusal)))
     facts, faulty = answer.diagnosis.facts, set[str]()
+    if answer.fits:  # only for lack of facts
+        faulty |= {framework.package.name for framework in facts.frameworks if not framework.code}
     for error in answer.diagnosis.errors:
         framework = facts.framework(error.subject)
         faulty |= {error.subject, *(framework.variants if framework else ())}

@@ -12,6 +12,7 @@ from cudadoctor.report.diagnosis import finding_lines, heading_lines
 from cudadoctor.report.json_output import SCHEMA, Document
 from cudadoctor.report.plan import command_lines, size_text
 from cudadoctor.report.steps import description, reason_text
+from cudadoctor.report.summary import unknowns
 from cudadoctor.report.terminal import Line, paragraph, printable, wrapped
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -141,7 +142,8 @@ def _obstacle(resolution: Resolution) -> str:
 def _why_it_moves(move: MovedPin) -> str:
     if move.conflicts:
         return f"It cannot be installed beside the {', '.join(move.conflicts)} that fits."
-    return move.fault or " ".join((move.refusal or "Nothing shows that it fits.").split())
+    refusal = " ".join((move.refusal or "").split())
+    return move.fault or refusal.rpartition("cause: ")[2] or "Nothing shows that it fits."
 
 
 def _notes_on_pins(resolution: Resolution, loosened: Loosened | None, could_loosen: bool) -> Iterator[str]:
@@ -149,10 +151,12 @@ def _notes_on_pins(resolution: Resolution, loosened: Loosened | None, could_loos
         yield "Add --loosen to see which pins would have to move, and how far."
     if loosened is None:
         return
+    doubts = unknowns(resolution.diagnosis) if resolution.fits else []
     if not resolution.fits:
         yield "No move of the pins helps, for this Python and on this index."
     elif not loosened.moves:
-        yield "No pin has to move."
+        yield "No pin is known to be at fault." if doubts else "No pin has to move."
+    yield from doubts
     for move in loosened.moves:
         if move.build:
             yield f"{move.name} fits in the build {move.build}. The pin alone may get another."
