@@ -17,6 +17,7 @@ from cudadoctor.report import terminal
 COMMANDS = {
     "check": "check",
     "fix": "fix",
+    "install": "install",
     "protect": "protect",
     "undo": "undo",
     "run": "run",

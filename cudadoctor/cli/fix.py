@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Annotated
 
 import typer
@@ -9,16 +10,36 @@ from msgspec.structs import replace
 
 from cudadoctor.cli.formats import PLAN_SCRIPTS
 from cudadoctor.cli.options import ALL, COMMON_FORMATS, with_options
+from cudadoctor.distributions.requested import Requested, read_requested
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
+from cudadoctor.model.repairs import FixOutcome, Resolution
 from cudadoctor.repair import fix as repair
-from cudadoctor.repair.dry_run import overridden_profile_lines, project_plan, proven_plan
+from cudadoctor.repair import install
+from cudadoctor.repair.dry_run import keeping_plan, overridden_profile_lines, project_plan, proven_plan
 from cudadoctor.repair.job import open_job
+from cudadoctor.repair.planner.requested import is_met
+from cudadoctor.repair.resolve import resolve
 from cudadoctor.report import json_output, terminal
 from cudadoctor.report.plan import plan_lines, proof_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
 from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows.lock import target_of
+
+Online = Annotated[
+    bool, typer.Option("--online", help="With --dry-run: search the index and rehearse, to prove the plan.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Compile = Annotated[bool, typer.Option("--compile", help="Agree to compile from source where no wheel fits.")]
+Image = Annotated[
+    bool, typer.Option("--image", help="In a Dockerfile: keep no journal or cache, and print ENV lines.")
+]
+Project = Annotated[
+    bool, typer.Option("--project", help="Also change the project's manifest and lock file, with its tool.")
+]
 
 
 @with_options((*ALL, "mirror"), formats=(*COMMON_FORMATS, *PLAN_SCRIPTS))
@@ -26,49 +47,83 @@ def fix(
     options: Options,
     format: str,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
-    online: Annotated[
-        bool,
-        typer.Option("--online", help="With --dry-run: search the index and rehearse, to prove the plan."),
-    ] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    image: Annotated[
-        bool, typer.Option("--image", help="In a Dockerfile: keep no journal or cache, and print ENV lines.")
-    ] = False,
-    project: Annotated[
-        bool,
-        typer.Option("--project", help="Also change the project's manifest and lock file, with its tool."),
-    ] = False,
+    online: Online = False,
+    yes: Yes = False,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC", help="A requirement that must hold afterwards, such as torch==2.5.1. Repeatable."
+        ),
+    ] = None,
+    compile: Compile = False,
+    image: Image = False,
+    project: Project = False,
 ) -> None:
     """Diagnose, show one plan, ask, apply and verify."""
     options = replace(options, build=options.build or image)
+    kept = read_requested(keep, (), sys.platform) if keep else Requested()
     if dry_run:
         # A script holds the commands that a user would run.
         raise typer.Exit(
-            _show_plan(options, format, online=online, project=project and format not in PLAN_SCRIPTS)
+            _show_plan(options, format, kept, online=online, project=project and format not in PLAN_SCRIPTS)
         )
     if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     if options.snapshot:
         raise DoctorError("a snapshot cannot be repaired; add --dry-run to see the plan")
     prompts = Prompts(yes, format)
-    with open_job(options, workflow.check, prompts, image=image, project=project) as job:
-        outcome = repair.fix(job)
-    if format == "json":
+    with open_job(
+        options,
+        workflow.check,
+        prompts,
+        image=image,
+        project=project,
+        compile=compile,
+        keep=tuple(kept.wheels),
+    ) as job:
+        outcome = (
+            install.install(job, kept, chooser(options, prompts), repairs_all=True)
+            if keep
+            else repair.fix(job)
+        )
+    raise typer.Exit(finish(outcome, options, prompts))
+
+
+def chooser(options: Options, prompts: Prompts) -> install.Choose:
+    def choose(requested: Requested, here: Diagnosis) -> Resolution:
+        judge, target = workflow.judge_of(options), target_of(options)
+        return resolve(requested, target, here, judge, prompts.progress, options, is_for_here=True)
+
+    return choose
+
+
+def finish(outcome: FixOutcome, options: Options, prompts: Prompts) -> int:
+    """Show the outcome, and return the exit status."""
+    if prompts.format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
         terminal.show(outcome_lines(outcome))
     prompts.mention_lost_output()
-    raise typer.Exit(outcome.exit_status(strict=options.strict))
+    return outcome.exit_status(strict=options.strict)
 
 
-def _show_plan(options: Options, format: str, *, online: bool, project: bool) -> int:
+def _show_plan(options: Options, format: str, kept: Requested, *, online: bool, project: bool) -> int:
     if online and options.snapshot:
         raise DoctorError("a snapshot's plan cannot be rehearsed; leave out --online")
     with terminal.progress() as progress:
         diagnosis = workflow.check(options, progress)
+    unmet = [each for each in map(Dependency, kept.wheels) if not is_met(each, diagnosis.facts)]
     if online:
-        with open_job(options, workflow.check, Prompts(False, format), project=project, dry_run=True) as job:
-            plan = proven_plan(job, diagnosis)
+        prompts = Prompts(False, format)
+        with open_job(
+            options, workflow.check, prompts, project=project, dry_run=True, keep=tuple(kept.wheels)
+        ) as job:
+            if unmet:
+                plan, _ = install.planned(job, diagnosis, kept, chooser(options, prompts), online=True)
+            else:
+                plan = proven_plan(job, diagnosis)
+    elif kept.wheels:
+        plan = keeping_plan(diagnosis, kept.wheels)
     else:
         plan = project_plan(diagnosis) if project else workflow.plan(diagnosis)
     if format == "json":

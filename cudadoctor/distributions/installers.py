@@ -56,6 +56,12 @@ def wheels_by_address(change: PackageChange) -> dict[str, Dependency]:
     return {each.name: each for each in map(Dependency, change.requirements) if each.wheel_version}
 
 
+def makers_hosts(change: PackageChange) -> list[str]:
+    """The hosts that it downloads from, apart from the user's own index or channels."""
+    addresses = [change.index, *(wheel.address for wheel in wheels_by_address(change).values())]
+    return sorted(set(filter(None, (urlsplit(address).hostname for address in addresses if address))))
+
+
 def swaps_build(change: PackageChange, name: str, extras: object, specifier: str, installed: str) -> bool:
     """Whether another build of a package is wanted, though the installed one meets the requirement."""
     if change.action != "install" or name not in change.moves:

@@ -46,13 +46,20 @@ class Search(Record, frozen=True):
     only_guesses: bool = False  # each narrows the solver's choice, and a further fault narrows it further
     may_swap: bool = False  # it is an add-on of `beside`, which moves instead if no release fits
     serves_beside: bool = False  # `beside` calls it, and so worked with its release of the same day
+    extras: tuple[str, ...] = ()
+
+    def within(self, *bounds: str) -> str:
+        """Return the requirement with these bounds. One that starts with an @ is a wheel's address."""
+        name = f"{self.package}[{','.join(self.extras)}]" if self.extras else self.package
+        addresses = [bound for bound in bounds if bound.startswith(" @")]
+        return name + ",".join(addresses[-1:] or filter(None, bounds))
 
     @property
     def requirement(self) -> str:
         """What to ask for where the index is not searched."""
         if self.guesses:
-            return self.package + self.guesses[0]
-        return self.package + (self.bounds or (f"!={self.unfit.partition('+')[0]}" if self.unfit else ""))
+            return self.within(self.guesses[0])
+        return self.within(self.bounds or (f"!={self.unfit.partition('+')[0]}" if self.unfit else ""))
 
 
 # The actions on one package. The planner merges them into a PackageChange once their safety is known.
@@ -103,6 +110,8 @@ class PackageChange(Action, frozen=True):
     kept: tuple[str, ...] = ()  # packages that must stay, since others are being chosen to work with them
     constraints: tuple[str, ...] = ()  # keep out the wheels of a CUDA major that does not fit
     may_overwrite: bool = False  # another package's files
+    may_build: bool = False  # pure Python that the index has only as source
+    from_source: tuple[str, ...] = ()  # those packages, once the index has told
     # Every package that moves, and the most bytes that it downloads. None until the index has told.
     resolved: tuple[VersionChange, ...] | None = None
     download: int | None = None
@@ -227,6 +236,13 @@ class Rebuild(Manual, frozen=True):
     beside_version: str | None = None
 
 
+class Compile(Manual, frozen=True):
+    """No wheel of the requirement fits."""
+
+    requirement: str
+    is_agreed: bool = False
+
+
 class SeparateEnvironments(Manual, frozen=True):
     """One framework pins a library, of which another needs a newer release."""
 
@@ -262,6 +278,6 @@ class ToolCommand(Manual, frozen=True):
 class InstallSet(Manual, frozen=True):
     """Install the set that `resolve` has found."""
 
-    into: Literal["this", "another", "new-conda", "that-conda"]
+    into: Literal["this", "makers", "another", "new-conda", "that-conda"]
     python: str | None = None
     cuda_override: str | None = None

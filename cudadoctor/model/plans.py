@@ -20,6 +20,8 @@ from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Check, FaultKey, Finding
 from cudadoctor.model.values import Record
 
+REQUESTED = "install"  # in place of a rule's id, for a step that meets the user's requirement
+
 
 class Hindrance(Record, frozen=True):
     """Why an action that `fix` knows how to take is left to the user."""
@@ -50,6 +52,10 @@ class Step(Record, frozen=True):
     @property
     def safety(self) -> Safety:
         return "manual" if self.hindrance else self.action.safety
+
+    @property
+    def is_requested(self) -> bool:
+        return REQUESTED in self.resolves
 
     @property
     def resolves(self) -> tuple[str, ...]:
@@ -142,6 +148,7 @@ class Stopped(Record, frozen=True):
         "read-only",
         "most-tries",
         "most-bytes",
+        "kept",
     ]
     detail: str = ""  # an error's own message
     step: Step | None = None  # that failed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from cudadoctor.model.actions import VersionChange
@@ -35,6 +36,8 @@ class Progress(Record, frozen=True):
     stage: Literal[
         "waiting",  # for the environment's lock
         "asking",  # the index
+        "asking-makers",  # of the package in `detail`
+        "compiling",  # with the builder's line in `detail`
         "locking",  # with the project's tool in `detail`
         "no-copy",  # for the reason in `detail`, so candidates are tried under the journal
         "trying",  # a set with `requirements`, judged as a lock
@@ -64,6 +67,7 @@ class Listener(Protocol):
     def progress(self, progress: Progress) -> None: ...
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool: ...
     def approves_moves(self, moves: tuple[VersionChange, ...]) -> bool: ...
+    def approves_compiling(self, requirements: Sequence[str]) -> bool: ...
     def approves_undo(self, repair: SavedRepair) -> bool: ...
 
 
@@ -83,13 +87,15 @@ class FixOutcome(Record, frozen=True):
     is_as_it_was: bool = True  # after a roll-back: the journal had nothing to keep, or to leave alone
     image: bool = False
     awaits_env_lines: bool = False  # an error of an image lasts until its Dockerfile sets the variables
+    installs: bool = False  # it is the outcome of `install`
+    unmet: tuple[str, ...] = ()  # the requirements that could not be met
 
     @property
     def variable_changes(self) -> tuple[VariableChange, ...]:
         return tuple(step.variable for step in self.applied if step.variable)
 
     def exit_status(self, *, strict: bool = False) -> int:
-        if self.state == "rolled-back" or self.awaits_env_lines:
+        if self.state == "rolled-back" or self.awaits_env_lines or self.unmet:
             return 1
         return self.diagnosis.exit_status(strict=strict)
 
@@ -132,6 +138,12 @@ class Resolution(Record, frozen=True):
     download: int | None = None  # bytes
     steps: tuple[Step, ...] = ()  # the commands that install it
     requirements: tuple[str, ...] = ()  # the lines of a file that pins the whole set
+    from_makers: tuple[
+        tuple[str, ...], ...
+    ] = ()  # for each such package, its wheels that fit, the best first
+    without_wheel: tuple[str, ...] = ()  # packages that would have to be compiled
+    about_sources: tuple[str, ...] = ()  # a source that failed, or a third party that may have a wheel
+    source_failed: bool = False
     # Where nothing fits:
     refusal: str | None = None  # the solver's own words, where there is no set at all
     culprits: tuple[str, ...] = ()  # the requirements that bring the first error

@@ -17,7 +17,7 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Plan, Step, WouldMove
 from cudadoctor.model.repairs import Listener
 from cudadoctor.repair.job import Job
-from cudadoctor.repair.plan_search import PlanSearch, lacks_index, require_space
+from cudadoctor.repair.plan_search import PlanSearch, lacks_index, needs_rehearsal, require_space
 from cudadoctor.repair.project import first_that_works
 from cudadoctor.repair.verdict import mends_error
 
@@ -53,7 +53,7 @@ def _agreed(
         if not listener.approves_plan(offered, before):
             return None
         # What only adds or reinstalls has no rival candidates, and the journal takes it back.
-        if all(step.safety == "safe" for step in offered.automatic) and not offered.project_edit:
+        if not offered.project_edit and not any(map(needs_rehearsal, offered.automatic)):
             return offered
         proven = search.rehearsed(offered, may_touch=True)
     if not proven.automatic or _changes(proven) == _changes(offered):

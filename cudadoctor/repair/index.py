@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,11 +17,14 @@ from cudadoctor.apply.installers.uv import IndexAccess, Release, UvBackend
 from cudadoctor.apply.installers.uv_for_pip import UvForPip
 from cudadoctor.apply.system.failures import InstallerError, RepairError, stop_if_disk_is_full
 from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import Package
 
 _ANY_WHEELS = PackageChange("pip", "install", ())
+_NO_WHEEL = re.compile(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`")
+_NO_SUCH_RELEASE = re.compile(r"No solution found when resolving dependencies")
 
 
 class NoIndexError(Exception):
@@ -54,7 +58,7 @@ class Resolver:
         if change.action != "remove" and (known := self._failures.get((change.manager, change.index))):
             raise known
         try:
-            return self._with_moves(change, earlier)
+            return self._with_sources(change, earlier)
         except NoIndexError as failure:
             installer, is_partial = self.facts.environment.pip, isinstance(failure, PartlyAskedError)
             # What is dead to uv may answer pip. Once is enough to tell, and each try waits for time-outs.
@@ -94,6 +98,41 @@ class Resolver:
         except RepairError:
             return True
         return False
+
+    def needing_a_compiler(self, wanted: Sequence[Dependency]) -> list[Dependency]:
+        """Those with no wheel that are not pure Python either. Raises RepairError for an unknown one."""
+        if not wanted or self.releases([each.text for each in wanted], None):
+            return []
+        lacking = [each for each in wanted if not self.releases([each.text], None)]
+        return [each for each in lacking if not self._builds_without_a_compiler(each)]
+
+    def _builds_without_a_compiler(self, wanted: Dependency) -> bool:
+        change = replace(_ANY_WHEELS, from_source=(wanted.name,))
+        with self._backend(change) as backend:
+            assert isinstance(backend, UvBackend)
+            try:
+                pin = backend.compile([wanted.text], [], "--no-deps", "--no-header", "--no-annotate").strip()
+                backend.fetch([backend.move(wanted.name, pin.rpartition("==")[2])])
+            except InstallerError as error:
+                if _NO_SUCH_RELEASE.search(error.said) and not self.unanswered:
+                    raise RepairError(
+                        f"The index has no {wanted.text} for this Python and platform."
+                    ) from error
+                if "Failed to build" not in error.said and "Failed to download and build" not in error.said:
+                    raise
+                return False
+        return True
+
+    def _with_sources(self, change: PackageChange, earlier: Sequence[VersionChange]) -> PackageChange:
+        """Where the change may, it takes the source of each package that has no wheel."""
+        while True:
+            try:
+                return self._with_moves(change, earlier)
+            except InstallerError as error:
+                names = set(_NO_WHEEL.findall(error.said)).difference(change.from_source)
+                if not (change.may_build and names):
+                    raise
+                change = replace(change, from_source=(*change.from_source, *sorted(names)))
 
     def compile(self, requirements: Sequence[str], constraints: Sequence[str], *options: str) -> str:
         """Pinned requirements for the whole set, without regard to what is installed."""

@@ -14,9 +14,10 @@ from cudadoctor.apply.system import treat_termination_as_interrupt
 from cudadoctor.apply.system.workspace import Workspace, lock_environment
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.discover.workers import locate
+from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.findings import Diagnosis, FaultKey
 from cudadoctor.model.journal import UNFINISHED_REPAIRS
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
@@ -46,6 +47,9 @@ class Job:
     workspace: Workspace
     image: bool = False  # leave no journal, cache or activation hook
     project: bool = False  # the project's manifest and lock file may change
+    compile: bool = False  # the user has agreed to compiling
+    keep: tuple[str, ...] = ()  # requirements that no repair may break
+    leaves: frozenset[FaultKey] = frozenset()  # faults that are no business of this command
 
     def diagnose(self) -> Diagnosis:
         return self.check(self._ignoring(*_ABOUT_REPAIRS, *(_ABOUT_HOOKS if self.image else ())))
@@ -71,12 +75,32 @@ class Job:
 
     def plans(self, diagnosis: Diagnosis) -> list[Plan]:
         """The plan, and those to fall back on."""
-        plans, tables = plans_in_order(diagnosis, tables_for(diagnosis)), tables_for(diagnosis)
-        return (
-            plans
-            if self.project
-            else [with_project_commands(plan, diagnosis.facts, tables) for plan in plans]
-        )
+        plans = plans_in_order(self.to_repair(diagnosis), tables_for(diagnosis))
+        return [self.for_project(plan, diagnosis) for plan in plans]
+
+    def to_repair(self, diagnosis: Diagnosis) -> Diagnosis:
+        findings = (finding for finding in diagnosis.findings if finding.key not in self.leaves)
+        return replace(diagnosis, findings=tuple(findings))
+
+    def for_project(self, plan: Plan, diagnosis: Diagnosis) -> Plan:
+        """The plan under this job's options. In a project that may not change, it has the tool's commands."""
+        plan = self.with_options(plan)
+        return plan if self.project else with_project_commands(plan, diagnosis.facts, tables_for(diagnosis))
+
+    def with_options(self, plan: Plan) -> Plan:
+        steps = []
+        for step in plan.steps:
+            if (change := step.packages) and change.manager == "pip":
+                index = change.index and self.options.mirrored(change.index)
+                kept = [Dependency(text).name + Dependency(text).specifier for text in self.keep]
+                constraints = tuple(dict.fromkeys((*change.constraints, *kept)))
+                command = step.command and tuple(
+                    index if index and word == change.index else word for word in step.command
+                )
+                change = replace(change, index=index, constraints=constraints, may_build=step.is_requested)
+                step = replace(step, action=change, command=command)
+            steps.append(step)
+        return replace(plan, steps=tuple(steps))
 
     def _ignoring(self, *rules: str) -> Options:
         return replace(self.options, ignore=(*self.options.ignore, *rules))
@@ -91,6 +115,8 @@ def open_job(
     image: bool = False,
     project: bool = False,
     dry_run: bool = False,
+    compile: bool = False,
+    keep: tuple[str, ...] = (),
 ) -> Iterator[Job]:
     """Lock the environment before the diagnosis, or another repair could leave the plan out of date."""
     if image and options.kernel:
@@ -102,12 +128,12 @@ def open_job(
     if not os.access(prefix, os.W_OK):
         if any(prefix.glob(UNFINISHED_REPAIRS)) and not dry_run:
             raise DoctorError(f"a repair of {prefix} is unfinished; its owner must run `cudadoctor undo`")
-        yield Job(options, check, listener, Workspace(prefix, None), image, project)
+        yield Job(options, check, listener, Workspace(prefix, None), image, project, compile, keep)
         return
     with lock_environment(prefix, lambda: listener.progress(Progress("waiting"))) as workspace:
         if not dry_run:
             clear_unfinished(workspace, listener)
-        yield Job(options, check, listener, workspace, image, project)
+        yield Job(options, check, listener, workspace, image, project, compile, keep)
 
 
 def require_project(environment: Environment) -> None:

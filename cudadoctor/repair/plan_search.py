@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 from collections.abc import Collection, Mapping, Sequence
@@ -107,7 +108,7 @@ class PlanRequest:
         self, step: Step, change: PackageChange, holds: Sequence[Hold], earlier: Sequence[VersionChange]
     ) -> PackageChange:
         """The change with all its moves, and with each held package as an exact requirement."""
-        held = {hold.search.package: hold.search.package + ",".join(hold.bounds) for hold in holds}
+        held = {hold.search.package: hold.search.within(*hold.bounds) for hold in holds}
         if not (change.named or held):
             return replace(change, resolved=(), download=0)  # its searches have not begun
         moves = (*change.moves, *(name for name in held if name not in change.moves and self._is_there(name)))
@@ -123,7 +124,9 @@ class PlanRequest:
         others = [name for name in others if name not in change.movable]
         if others and change.action == "install" and not mends_error(step, self.before):
             raise UnfitError(WouldMove(tuple(others), "warning"))
-        held |= {move.name: _exactly(move) for move in resolved.resolved or () if move.name in held}
+        for hold, move in itertools.product(holds, resolved.resolved or ()):
+            if move.name == hold.search.package:
+                held[move.name] = hold.search.within(*(b for b in hold.bounds if "@" in b), _exactly(move))
         return replace(resolved, named=(*change.named, *held.values()))
 
     def _is_there(self, package: str) -> bool:
@@ -148,11 +151,11 @@ class PlanSearch:
     def __exit__(self, *_: object) -> None:
         self._rehearsals.close()
 
-    def offer(self) -> Plan:
+    def offer(self, *, rehearses: bool = True) -> Plan:
         """The first candidate, resolved and not yet tried. Where the index cannot be asked, the guess."""
         if self._guess.package_changes:
             self._job.listener.progress(Progress("asking"))
-        if any(change.safety == "unsafe" for change in self._guess.package_changes):
+        if rehearses and any(step.packages and needs_rehearsal(step) for step in self._guess.automatic):
             self._rehearsals.prepare()
         self._begin_next()
         if self._begun and (first := self._begun[0].current):
@@ -270,6 +273,10 @@ class PlanSearch:
         return replace(plan, tried=tuple(dict.fromkeys(self._tried)))
 
 
+def needs_rehearsal(step: Step) -> bool:
+    return step.safety == "unsafe" or step.is_requested
+
+
 def lacks_index(reason: Reason) -> bool:
     return isinstance(reason, Stopped) and reason.kind == "no-index"
 
@@ -310,6 +317,4 @@ def _installs(plan: Plan) -> list[PackageChange]:
 
 def _exactly(move: VersionChange) -> str:
     version = move.new or ""
-    return (
-        f"{move.name}={version.replace(' ', '=')}" if move.manager == "conda" else f"{move.name}=={version}"
-    )
+    return f"={version.replace(' ', '=')}" if move.manager == "conda" else f"=={version}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,18 +16,20 @@ from cudadoctor.distributions.locks.records import Target
 from cudadoctor.distributions.requested import Requested
 from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.actions import InstallSet, PackageChange
+from cudadoctor.model.actions import Compile, InstallSet, PackageChange
 from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import Environment, Installer
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Step, Stopped, UnknownCuda
 from cudadoctor.model.repairs import PassedOver, Progress, Resolution
 from cudadoctor.model.tables.cuda import CudaTables
-from cudadoctor.model.values import major_of, minor_series, release, satisfies
+from cudadoctor.model.values import major_of, minor_series, own_series, release, satisfies
 from cudadoctor.repair.index import Resolver
 from cudadoctor.repair.kept import Kept, kept_in
+from cudadoctor.repair.makers import framework_for, has_source, makers_wheels
 from cudadoctor.repair.planner.builds import makers_builds
 from cudadoctor.repair.planner.cuda_major import namesake, suits_machine
 from cudadoctor.repair.planner.projects import project_commands
@@ -34,6 +38,7 @@ from cudadoctor.repair.search import Budget, Candidates, Trial, best_of, run_sea
 from cudadoctor.repair.set_search import PackageSet, SetRequest
 
 MOST_SETS = 60
+_MOST_FRAMEWORKS = 8  # releases that are tried for a wheel of an add-on's makers
 _TITLE = "what to install"
 
 
@@ -43,15 +48,90 @@ def resolve(
     examined: Diagnosis,
     judge: Callable[[Facts], Diagnosis],
     progress: Callable[[Progress], None],
+    options: Options | None = None,
+    *,
+    is_for_here: bool = False,
 ) -> Resolution:
-    """The newest set that fits. `examined` gives the Python, the installer, the driver and what stays."""
+    """The newest set that fits. `examined` gives the Python, the installer, the driver and what stays.
+
+    A package whose wheels only its makers have is looked up once its framework has settled. A framework that
+    is free goes back a few releases for it, since makers follow a new one late.
+    """
+    asked = [each for each in map(Dependency, requested.wheels) if has_source(each.name) and not each.address]
+    from_index = partial(
+        _from_index, target=target, examined=examined, judge=judge, progress=progress, is_for_here=is_for_here
+    )
+    if not asked or requested.conda:
+        return from_index(requested)
+    parents = sorted(set(filter(None, (framework_for(each.name) for each in asked))))
+    wheels = [text for text in requested.wheels if text not in [each.text for each in asked]]
+    wheels += [name for name in parents if name not in map(written_name, wheels)]
+    first, earlier = None, list[str]()
+    for _ in range(_MOST_FRAMEWORKS):
+        resolution = from_index(dataclasses.replace(requested, wheels=[*wheels, *earlier]))
+        if not resolution.fits:
+            break
+        stays = {package.name for package in resolution.kept}.issuperset(parents)
+        facts = examined.facts if stays and (resolution.kept or is_for_here) else resolution.diagnosis.facts
+        resolution = _with_makers_wheels(resolution, asked, facts, options or Options(), progress)
+        if not resolution.without_wheel:
+            return resolution
+        first = first or resolution
+        if stays or resolution.source_failed:
+            break
+        earlier = [f"{each.name}<{own_series(each.version)}" for each in map(facts.package, parents) if each]
+    return first or resolution
+
+
+def _with_makers_wheels(
+    resolution: Resolution,
+    asked: Sequence[Dependency],
+    facts: Facts,
+    options: Options,
+    progress: Callable[[Progress], None],
+) -> Resolution:
+    offers = {}
+    for wanted in asked:
+        progress(Progress("asking-makers", wanted.name))
+        offers[wanted.name] = makers_wheels(wanted, facts, options)
+    best = tuple(each.requirements[0] for each in offers.values() if each.requirements)
+    lacking = {name: each for name, each in offers.items() if not each.requirements}
+    failures = [line for each in offers.values() for line in each.failures]
+    change = PackageChange("pip", "install", best)
+    command = command_for(change, facts.environment) or ("python", "-m", "pip", "install", *best)
+    steps = [Step(InstallSet("makers"), command=command)] if best else []
+    steps += [Step(Compile(wanted.text)) for wanted in asked if wanted.name in lacking]
+    return replace(
+        resolution,
+        steps=(*resolution.steps, *steps),
+        requirements=(
+            *resolution.requirements,
+            *map(without_credentials, best),
+            *(each.text for each in asked if each.name in lacking),
+        ),
+        from_makers=tuple(each.requirements for each in offers.values() if each.requirements),
+        without_wheel=tuple(lacking),
+        about_sources=(*failures, *(line for each in lacking.values() for line in each.third_parties)),
+        source_failed=bool(failures),
+    )
+
+
+def _from_index(
+    requested: Requested,
+    *,
+    target: Target,
+    examined: Diagnosis,
+    judge: Callable[[Facts], Diagnosis],
+    progress: Callable[[Progress], None],
+    is_for_here: bool,
+) -> Resolution:
     here = examined.facts
     own_python = here.environment.python_version
     python = target.python or (own_python if satisfies(own_python, requested.requires_python) else None)
     environment = Target(target.subdir, python).environment(_TITLE, requested.requires_python)
     tables = load_cuda_tables(environment.platform)
     majors = [major for major in reversed(tables.majors) if suits_machine(major, here, tables)]
-    is_for_here = not requested.conda and _is_the_target(here.environment, environment)
+    is_for_here = is_for_here or (not requested.conda and _is_the_target(here.environment, environment))
     kept = kept_in(examined, requested.wheels, tables) if is_for_here else Kept()
     staying = [framework for framework in here.frameworks if framework.package in kept.by_name.values()]
     in_use = {major_of(framework.cuda) for framework in staying if framework.role != "incidental"}

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from types import TracebackType
+from typing import Literal
 
 from cudadoctor.apply.activation.shell_profiles import profile_lines
 from cudadoctor.apply.system.failures import StoppedError
 from cudadoctor.apply.transaction import Transaction
 from cudadoctor.discover.environment.stale_lines import stale_lines
 from cudadoctor.errors import DoctorError
+from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Attempt, Plan, Reason, Step, Stopped
@@ -49,6 +51,15 @@ class Rounds:
         """The latest one."""
         return self._rounds[-1].after if self._rounds else self._first
 
+    @property
+    def done(self) -> Sequence[Round]:
+        return self._rounds
+
+    @property
+    def moves(self) -> list[VersionChange]:
+        changes = (change for each in self._rounds for change in each.plan.package_changes)
+        return [move for change in changes for move in change.resolved or ()]
+
     def untried_plans(self) -> list[Plan]:
         return [untried(plan, self._rounds) for plan in self._job.plans(self.diagnosis)]
 
@@ -82,6 +93,13 @@ class Rounds:
         has_searched = plan and self._rounds and self.untried_plans()[0].automatic
         if plan and has_searched and (in_vain := moved_in_vain(self._rounds)):
             self._kept, self._failures = 0, [*map(Attempt, in_vain), *plan.tried]
+
+    def give_up(self, plan: Plan | None) -> Literal[False]:
+        """Stop short of what the user asked for, so that the rounds so far are of no use."""
+        self._last, self._was_declined = plan, plan is None
+        if plan and self._rounds:
+            self._failures = list(plan.tried) or [Attempt(Stopped("no-release"))]
+        return False
 
     def fail(self, error: Exception) -> None:
         """Note the error. A refusal that comes before any change is raised again."""

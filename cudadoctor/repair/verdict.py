@@ -94,7 +94,8 @@ def applied_steps(rounds: Sequence[Round]) -> tuple[Step, ...]:
 
 
 def mends_error(step: Step, diagnosis: Diagnosis) -> bool:
-    return any(error.key in step.repairs for error in diagnosis.errors)
+    """Whether it is worth a package's move, as what the user asks for is too."""
+    return step.is_requested or any(error.key in step.repairs for error in diagnosis.errors)
 
 
 def _harmed(rounds: Sequence[Round]) -> Iterator[Finding]:

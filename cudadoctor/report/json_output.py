@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cudadoctor.distributions.installers import makers_hosts
 from cudadoctor.model.actions import EditProject, MakeLinks, VersionChange
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange
@@ -44,6 +45,7 @@ def plan_document(plan: Plan) -> Document:
         "tried": [attempt_text(attempt) for attempt in plan.tried],
         "moves": [move_document(move) for change in changes for move in change.resolved or ()],
         "download": plan.download,
+        "hosts": sorted({host for change in changes for host in makers_hosts(change)}),
     }
 
 

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from cudadoctor.distributions.installers import makers_hosts
 from cudadoctor.model.actions import EditProject, ToolCommand, VersionChange
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import with_changes
@@ -51,6 +52,20 @@ def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
         ]
 
 
+def install_plan_lines(diagnosis: Diagnosis, plan: Plan, *, fits: bool = True) -> Iterator[Line]:
+    yield from heading_lines(diagnosis.facts)
+    yield from tried_lines(plan.tried)
+    yield []
+    for number, step in enumerate(plan.steps, 1):
+        yield from step_lines(number, step, diagnosis.facts.environment.platform)
+    if not (fits or plan.steps):
+        yield [("Nothing fits.", "bold red")]
+    elif not plan.steps:
+        yield ["There is nothing to install."]
+    elif any(isinstance(step.action, ToolCommand) for step in plan.steps):
+        yield from ([], ["A project's tool manages this environment. --project runs its commands for you."])
+
+
 def _kernel_lines(plan: Plan, facts: Facts) -> Iterator[Line]:
     environment = facts.environment
     changes = [step.variable for step in plan.automatic if step.variable]
@@ -93,6 +108,8 @@ def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterato
     yield from command_lines(step, platform)
     if isinstance(step.action, EditProject) and not step.hindrance:
         yield from _project_lines(step.action, platform)
+    if step.packages and (hosts := makers_hosts(step.packages)):
+        yield [(f"     Downloads from {', '.join(hosts)}, beside your own index", "dim")]
     if step.packages and step.packages.resolved:
         yield from (["   ", *line] for line in move_lines(step.packages.resolved))
         if step.packages.download:

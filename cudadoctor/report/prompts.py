@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cudadoctor.errors import DoctorError
+from cudadoctor.expressions.templates import listed
 from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair
@@ -14,7 +15,7 @@ from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.repairs import Progress
 from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import finding_lines
-from cudadoctor.report.plan import move_lines, plan_lines, step_lines, tried_lines
+from cudadoctor.report.plan import install_plan_lines, move_lines, plan_lines, step_lines, tried_lines
 from cudadoctor.report.steps import description, progress_text
 from cudadoctor.report.terminal import Line
 from cudadoctor.report.undo import saved_repair_lines
@@ -38,7 +39,8 @@ class Prompts:
 
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool:
         if self._last is None:
-            lines = plan_lines(diagnosis, plan)
+            is_requested = any(step.is_requested for step in plan.steps)
+            lines = install_plan_lines(diagnosis, plan) if is_requested else plan_lines(diagnosis, plan)
         else:
             lines = _other_plan(plan) if self._last is diagnosis else _further_plan(diagnosis, plan)
         self._last = diagnosis
@@ -46,6 +48,14 @@ class Prompts:
 
     def approves_moves(self, moves: tuple[VersionChange, ...]) -> bool:
         return self._ask([["This step needs other packages to move:"], *move_lines(moves)], "Move them?")
+
+    def approves_compiling(self, requirements: Sequence[str]) -> bool:
+        if not sys.stdin.isatty():
+            return False
+        text = (
+            f"No wheel of {listed(requirements)} fits. Compiling can take long, and may download a toolkit."
+        )
+        return self._ask([[], *terminal.paragraph(text)], "Compile?")
 
     def approves_undo(self, repair: SavedRepair) -> bool:
         which = "this repair" if repair.finished else "this interrupted repair"
@@ -73,8 +83,9 @@ class Prompts:
 
 def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield []
-    yield ["That uncovered more:"]
-    for finding in diagnosis.faults:
+    is_requested = any(step.is_requested for step in plan.steps)
+    yield ["Next:" if is_requested else "That uncovered more:"]
+    for finding in () if is_requested else diagnosis.faults:
         yield from finding_lines(finding)
     yield from tried_lines(plan.tried)
     yield from _steps(plan)

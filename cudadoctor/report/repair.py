@@ -13,7 +13,14 @@ from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.json_output import move_document, plan_document
-from cudadoctor.report.plan import move_lines, plan_lines, size_text, step_lines, tried_lines
+from cudadoctor.report.plan import (
+    install_plan_lines,
+    move_lines,
+    plan_lines,
+    size_text,
+    step_lines,
+    tried_lines,
+)
 from cudadoctor.report.script import env_lines, kernel_entry
 from cudadoctor.report.steps import attempt_text, finding_text, reason_text
 from cudadoctor.report.summary import remarks
@@ -21,14 +28,21 @@ from cudadoctor.report.terminal import Line, Verbatim, command_line, wrapped
 
 
 def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
-    if outcome.state == "unchanged":
+    if outcome.state == "unchanged" and (outcome.installs or outcome.unmet):
+        plan = Plan(outcome.remaining, tried=outcome.tried)
+        yield from install_plan_lines(outcome.diagnosis, plan, fits=not outcome.unmet)
+        yield from [["Nothing was changed."]] if outcome.unmet else ()
+    elif outcome.state == "unchanged":
         yield from plan_lines(outcome.diagnosis, Plan(outcome.remaining, tried=outcome.tried))
         yield from _unchanged(outcome)
     elif outcome.state == "declined":
         yield ["Nothing was changed."]
     elif outcome.state == "rolled-back":
         state = "the environment is as it was" if outcome.is_as_it_was else "was taken back but for the above"
-        yield from ([], [(f"The repair failed, and {state}.", "bold red")])
+        yield from (
+            [],
+            [(f"The {'install' if outcome.installs else 'repair'} failed, and {state}.", "bold red")],
+        )
         yield from (["  " + line] for line in _failure(outcome).split("\n"))
     else:
         yield from _repaired(outcome)
@@ -42,6 +56,7 @@ def outcome_document(outcome: FixOutcome) -> dict[str, object]:
     )
     return plan_document(plan) | {
         "state": outcome.state,
+        "unmet": outcome.unmet,
         "reason": _failure(outcome) or None,
         "unverified": [reason_text(reason) for reason in outcome.unverified],
         "new_warnings": [finding_text(warning) for warning in outcome.new_warnings],
@@ -102,7 +117,7 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.failures:
         yield from ([], ["A further repair failed, and was taken back:"])
         yield from (["  " + line] for line in _failure(outcome).split("\n"))
-    if diagnosis.faults:
+    if diagnosis.faults or outcome.remaining:
         yield from ([], ["What remains:"])
         for finding in diagnosis.faults:
             yield from finding_lines(finding)
@@ -124,7 +139,7 @@ def _verdict(outcome: FixOutcome) -> Iterator[Line]:
     elif outcome.exit_status():
         yield [("Applied and verified.", "green")]
     else:
-        yield [("Repaired and verified.", "green")]
+        yield [(f"{'Installed' if outcome.installs else 'Repaired'} and verified.", "green")]
 
 
 def _for_an_image(outcome: FixOutcome) -> Iterator[Line]:

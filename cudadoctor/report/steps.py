@@ -20,6 +20,7 @@ _VARIABLES = {
 _PLACES = {
     "this": "Install it",
     "another": "In an environment of Python {python}",
+    "makers": "From its makers",
     "new-conda": "Make the environment",
     "that-conda": "Then, in that environment",
 }
@@ -44,11 +45,14 @@ _STOPS = {
     "no-copy": "It was not rehearsed, because {detail}.",
     "read-only": "It was not rehearsed, because the environment is read-only for this user.",
     "most-tries": "The search stopped at its limit of {limit} tries.",
+    "kept": "What works here stays: {detail}. To replace one, name its other version too.",
     "most-bytes": "The search stopped at its limit of {gigabytes} GB of downloads.",
 }
 _STAGES = {
     "waiting": "Waiting for another repair of this environment, or its installer, to end",
     "asking": "Asking the index",
+    "asking-makers": "Asking the makers of {detail}",
+    "compiling": "{detail}",
     "locking": "Asking {detail} for the new lock file",
     "no-copy": "Trying under the journal, because {detail}",
     "trying": "Trying {candidate}",
@@ -167,7 +171,11 @@ def _action(action: actions.Action) -> str:
             )
         case actions.GetBuild(subject):
             text = f"Get a build of {subject} that fits from its makers."
-            return f"{text} Or compile one, if the index has its source." if action.command else text
+            return f"{text} Or compile one with `cudadoctor fix --compile`." if action.command else text
+        case actions.Compile(requirement, is_agreed):
+            if is_agreed:
+                return f"Compile {requirement} for this environment, and install it. A dry run does not."
+            return f"No wheel of {requirement} fits. Add --compile to build it from its source."
         case actions.Rebuild():
             return _rebuild(action)
         case actions.SeparateEnvironments(holder, library, needed_by):
@@ -204,7 +212,7 @@ def _package_change(change: actions.PackageChange) -> str:
 
 
 def _search(search: actions.Search) -> str:
-    if search.guesses:
+    if search.guesses or not search.unfit:
         text = f"Install {search.requirement}"
     elif search.beside:
         text = f"Move {search.package} to a release that works with {search.beside} {search.beside_version}"
@@ -223,7 +231,7 @@ def _rebuild(advice: actions.Rebuild) -> str:
     text = f"{package.name} is {package.irreplaceable}, so no other release was tried. Get a build"
     text += f" for {advice.beside} {advice.beside_version}" if advice.beside else " that fits"
     if advice.command:
-        return f"{text} from its makers, or compile one, which takes nvcc and a C++ compiler."
+        return f"{text} from its makers, or compile one with `cudadoctor fix --compile`."
     return f"{text}, in the way that you got this one."
 
 

@@ -124,6 +124,11 @@ class WheelBackend(InstallerBackend):
     def by_address(self) -> dict[str, Dependency]:
         return wheels_by_address(self.change)
 
+    @property
+    def without_compilers(self) -> dict[str, str]:
+        """The variables under which only pure Python can be built from source."""
+        return dict.fromkeys(("CC", "CXX", "CUDACXX", "RUSTC"), "false") if self.change.from_source else {}
+
     def pins_by_name(self, moves: Sequence[VersionChange]) -> list[str]:
         return exact_pins([move for move in moves if move.name not in self.by_address])
 

@@ -169,7 +169,9 @@ class PipBackend(WheelBackend):
             settings = settings | {"break-system-packages": "1"}
         if not self.keeps_cache:
             settings = settings | {"cache-dir": str(self.workspace.scratch("pip-cache")), "no-cache-dir": ""}
-        self.workspace.run("pip", command, _as_variables(settings))
+        if self.change.from_source and "only-binary" in settings:
+            settings = settings | {"no-binary": ",".join(self.change.from_source)}
+        self.workspace.run("pip", command, _as_variables(settings) | self.without_compilers)
 
 
 BACKEND = PipBackend

@@ -164,7 +164,7 @@ class UvBackend(WheelBackend):
     def download_size(self, moves: Sequence[VersionChange]) -> int | None:
         if self._has_all_cached:
             return 0
-        if self.by_address:
+        if self.by_address or self.change.from_source:
             return None
         sizes = [release.size for release in self.releases(exact_pins(moves))]
         return None if None in sizes else sum(filter(None, sizes))
@@ -261,8 +261,12 @@ class UvBackend(WheelBackend):
         ours = {"UV_CONSTRAINT": pins and self.constraints_file(pins).as_uri(), "UV_INDEX": self.change.index}
         # Nothing is compiled, unless the user asks for that.
         if not any(uv_setting(name, self._files, self._own) for name in ("no-binary", "no-binary-package")):
-            words = ["--only-binary=:all:", *words]
-        return self._run("install", words, {**self._joined(ours), **extra})[1]
+            words = [
+                "--only-binary=:all:",
+                *(f"--no-binary={name}" for name in self.change.from_source),
+                *words,
+            ]
+        return self._run("install", words, {**self._joined(ours), **self.without_compilers, **extra})[1]
 
     def _joined(self, ours: Mapping[str, object]) -> dict[str, str]:
         """The variables with our items ahead of the user's. An option would take the place of theirs."""

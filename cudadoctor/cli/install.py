@@ -1,0 +1,67 @@
+"""cudadoctor install"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from cudadoctor.cli.fix import Compile, Image, Online, Project, Yes, chooser, finish
+from cudadoctor.cli.options import LIVE, with_options
+from cudadoctor.distributions.requested import read_requested
+from cudadoctor.model.options import Options
+from cudadoctor.repair import install as repair
+from cudadoctor.repair.file_options import in_force
+from cudadoctor.repair.job import open_job
+from cudadoctor.report import json_output, terminal
+from cudadoctor.report.plan import install_plan_lines, proof_lines
+from cudadoctor.report.prompts import Prompts
+from cudadoctor.workflows import check as workflow
+from cudadoctor.workflows.lock import target_of
+
+
+@with_options((*LIVE, "mirror"))
+def install(
+    options: Options,
+    format: str,
+    specs: Annotated[
+        list[str] | None, typer.Argument(metavar="[SPEC]...", help="Such as flash-attn or 'torch>=2.5'.")
+    ] = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--requirement", "-r", metavar="FILE", help="Requirements, pyproject.toml or environment.yml."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Ask the index, and stop after the plan.")
+    ] = False,
+    online: Online = False,
+    yes: Yes = False,
+    compile: Compile = False,
+    image: Image = False,
+    project: Project = False,
+) -> None:
+    """Add packages in the builds that fit the working GPU stack, which stays as it is."""
+    options = replace(options, build=options.build or image)
+    requested = read_requested(specs or (), files or (), target_of(options).platform)
+    prompts = Prompts(yes, format)
+    with (
+        open_job(
+            options, workflow.check, prompts, image=image, project=project, dry_run=dry_run, compile=compile
+        ) as job,
+        in_force(requested.options, options),
+    ):
+        if not dry_run:
+            outcome = repair.install(job, requested, chooser(options, prompts))
+        else:
+            before = workflow.check(replace(options, quick=options.quick or not online))
+            plan, fits = repair.planned(job, before, requested, chooser(options, prompts), online=online)
+    if not dry_run:
+        raise typer.Exit(finish(outcome, options, prompts))
+    if format == "json":
+        terminal.write_json(json_output.plan_document(plan))
+    else:
+        terminal.show([*install_plan_lines(before, plan, fits=fits), *proof_lines(plan, online=True)])
+    raise typer.Exit(0 if fits else 1)

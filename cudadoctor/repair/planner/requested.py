@@ -1,0 +1,165 @@
+"""Plans for packages that the user asks for. A step's fault is then the request itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.model.actions import Install, Remove, Search
+from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.packages import Manager, Package
+from cudadoctor.model.facts.roles import base_packages
+from cudadoctor.model.findings import FaultKey
+from cudadoctor.model.plans import REQUESTED, Plan
+from cudadoctor.model.repairs import Resolution
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import satisfies
+from cudadoctor.repair.planner.goals import Draft
+from cudadoctor.repair.planner.steps import steps_of
+
+
+def is_met(wanted: Dependency, facts: Facts) -> bool:
+    """Whether it is installed within its bounds and with its extras, in a build that can use a GPU."""
+    package = facts.package(wanted.name)
+    if package is None or wanted.address or not satisfies(package.version, wanted.specifier):
+        return False
+    own = [framework for framework in facts.frameworks if framework.package == package]
+    if any(framework.backend == "cpu" or framework.other_build for framework in own):
+        return False
+    needs = (need for framework in own for need in map(Dependency, framework.package.requires))
+    of_extras = [need for need in needs if need.only_with and need.applies(facts.environment, wanted.extras)]
+    return not wanted.extras or bool(of_extras and all(facts.package(need.name) for need in of_extras))
+
+
+def plan_of(
+    installs: Iterable[Install | Remove], facts: Facts, faults: Sequence[FaultKey] = ((REQUESTED, ""),)
+) -> Plan:
+    draft = Draft()
+    for install in installs:
+        draft.add(install, faults)
+    return Plan(tuple(steps_of(draft, facts)))
+
+
+def of_one_file(requirements: Sequence[str], facts: Facts) -> Install:
+    """The install of the first of these wheels that works. Each is a package's name with an address."""
+    wanted = Dependency(requirements[0])
+    guesses = tuple(f" @ {Dependency(text).address}" for text in requirements)
+    search = Search(wanted.name, guesses=guesses, only_guesses=True, extras=wanted.extras)
+    return Install(search, "pip", moves=_installed([wanted.name], facts))
+
+
+def from_resolution(
+    resolution: Resolution,
+    asked: Sequence[Dependency],
+    more: Sequence[Install],
+    facts: Facts,
+    tables: CudaTables,
+) -> Plan:
+    """The plan that starts with the releases that `resolve` chose, and searches on where one fails."""
+    chosen = resolution.diagnosis.facts
+    by_name = {wanted.name: wanted for wanted in asked}
+    actions: list[Install | Remove] = [*more]
+    for old, new in (map(Dependency, pair) for pair in resolution.replaced):
+        by_name[new.name] = new
+        if old.name != new.name:
+            del by_name[old.name]
+            actions += map(Remove, _installed([old.name], facts))
+    bases = base_packages(chosen)
+    moving = [name for name in bases if _version(name, facts) not in (None, _version(name, chosen))]
+    # Another build of a framework pins other versions of CUDA's packages, and its clients may have to follow.
+    loose = [p for p in facts.packages if tables.is_infrastructure(p.name) and p.manager == "pip"]
+    for package in resolution.wanted:
+        wanted, framework = by_name.get(package.name), facts.framework(package.name)
+        is_client = framework and framework.role == "client"
+        if wanted is None and (is_client or _version(package.name, facts) == package.version):
+            continue
+        if wanted is None and not (facts.package(package.name) or chosen.framework(package.name)):
+            continue  # the installer finds it as a dependency
+        parent = next((name for name in sorted(bases) if _requires(package, name, chosen)), None)
+        search = _search(wanted or Dependency(package.name), "pip")
+        if parent or package.name in bases or chosen.framework(package.name) or facts.environment.project:
+            search = replace(search, guesses=(f"=={package.version}",))
+        if parent and parent not in moving and facts.package(parent):
+            search = replace(search, beside=parent, beside_version=_version(parent, facts))
+        moves = (*_installed([package.name], facts), *(loose if package.name in moving else ()))
+        stays = _version(package.name, facts) == package.version and wanted
+        actions.append(Install(wanted.text if stays and wanted else search, "pip", moves=moves))
+    actions += (of_one_file(wheels, facts) for wheels in resolution.from_makers)
+    return plan_of(actions, facts)
+
+
+def from_makers_index(
+    resolution: Resolution, asked: Sequence[Dependency], facts: Facts, tables: CudaTables
+) -> Iterator[Plan]:
+    """The plan for a framework whose makers have a newer release that fits, with the add-ons that they make.
+
+    There is none where another package might have a say in the framework's version.
+    """
+    for build in resolution.makers_builds:
+        specs = {wanted: tables.framework(wanted.name) for wanted in asked}
+        own = [wanted for wanted in asked if wanted.name == build.framework]
+        addons = [
+            wanted
+            for wanted, spec in specs.items()
+            if spec and spec.pairs and spec.extends == build.framework
+        ]
+        framework = resolution.diagnosis.facts.package(build.framework)
+        others = set(framework.required_by if framework else ()) - {wanted.name for wanted in addons}
+        version = (
+            next((v for _, v in own[0].bounds if own[0].specifier == f"=={v}"), build.version) if own else ""
+        )
+        if own and not others and not resolution.from_makers and satisfies(version, own[0].specifier):
+            moves = _installed([wanted.name for wanted in asked], facts)
+            moves += tuple(p for p in facts.packages if moves and tables.is_infrastructure(p.name))
+            first = replace(_search(own[0], "pip"), guesses=(f"=={version}",), only_guesses=True)
+            searches = [first, *(_search(wanted, "pip") for wanted in addons)]
+            yield plan_of((Install(search, "pip", build.index, moves) for search in searches), facts)
+
+
+def from_conda(asked: Sequence[Dependency], facts: Facts, tables: CudaTables) -> Plan | None:
+    """The plan by conda, where conda has installed the framework: wheels are not compiled against that."""
+    bases = filter(None, map(facts.package, base_packages(facts)))
+    if not any(package.manager == "conda" for package in bases) or any(w.extras or w.address for w in asked):
+        return None
+    installs = []
+    for wanted in asked:
+        spec = tables.framework(wanted.name)
+        name = spec.conda[-1] if spec and spec.conda and wanted.name not in spec.conda else wanted.name
+        search = replace(_search(wanted, "conda"), package=name)
+        installs.append(Install(search, "conda", moves=_installed([name], facts)))
+    return plan_of(installs, facts)
+
+
+def unsearched(asked: Sequence[Dependency], facts: Facts) -> Plan:
+    """The plan where the index may not be asked: the requirements, and the add-ons that must follow them."""
+    names = [wanted.name for wanted in asked]
+    addons = [f.package.name for f in facts.frameworks if f.extends in names and f.role != "client"]
+    texts = [*(wanted.text for wanted in asked), *(name for name in addons if name not in names)]
+    installed = (facts.package(Dependency(text).name) for text in texts)
+    return plan_of(
+        (
+            Install(text, p.manager if p else "pip", moves=(p,) if p else ())
+            for text, p in zip(texts, installed, strict=True)
+        ),
+        facts,
+    )
+
+
+def _search(wanted: Dependency, manager: Manager) -> Search:
+    return Search(wanted.name, manager, bounds=wanted.specifier, extras=wanted.extras)
+
+
+def _requires(package: Package, name: str, facts: Facts) -> bool:
+    other, framework = facts.package(name), facts.framework(package.name)
+    return bool(other and package.name in other.required_by) or bool(framework and framework.extends == name)
+
+
+def _version(name: str, facts: Facts) -> str | None:
+    package = facts.package(name)
+    return package.version if package else None
+
+
+def _installed(names: Iterable[str], facts: Facts) -> tuple[Package, ...]:
+    return tuple(filter(None, map(facts.package, names)))
