@@ -17,7 +17,7 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
 from cudadoctor.model.repairs import FixOutcome, Resolution
 from cudadoctor.repair import fix as repair
-from cudadoctor.repair import install
+from cudadoctor.repair import install, protect
 from cudadoctor.repair.dry_run import keeping_plan, overridden_profile_lines, project_plan, proven_plan
 from cudadoctor.repair.job import open_job
 from cudadoctor.repair.planner.requested import is_met
@@ -25,7 +25,7 @@ from cudadoctor.repair.resolve import resolve
 from cudadoctor.report import json_output, terminal
 from cudadoctor.report.plan import plan_lines, proof_lines
 from cudadoctor.report.prompts import Prompts
-from cudadoctor.report.repair import outcome_document, outcome_lines, profile_notes
+from cudadoctor.report.repair import offer_to_protect, outcome_document, outcome_lines, profile_notes
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows.lock import target_of
 
@@ -98,11 +98,14 @@ def chooser(options: Options, prompts: Prompts) -> install.Choose:
 
 
 def finish(outcome: FixOutcome, options: Options, prompts: Prompts) -> int:
-    """Show the outcome, and return the exit status."""
+    """Bring the hold of `protect` up to date, show the outcome, and return the exit status."""
+    is_protected = protect.is_protected(outcome.diagnosis.facts.environment.prefix)
+    if outcome.moves:
+        protect.refresh(outcome.diagnosis)
     if prompts.format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
-        terminal.show(outcome_lines(outcome))
+        terminal.show([*outcome_lines(outcome), *(() if is_protected else offer_to_protect(outcome))])
     prompts.mention_lost_output()
     return outcome.exit_status(strict=options.strict)
 

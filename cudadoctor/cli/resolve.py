@@ -58,7 +58,7 @@ def resolve(
             progress(progress_text(stage))
 
         def answer(asked: Requested) -> Resolution:
-            return repair.resolve(asked, target, here, judge, tell)
+            return repair.resolve(asked, target, here, judge, tell, options)
 
         loosened = loosen_pins(requested, answer, tell) if loosen else None
         resolution = loosened.resolution if loosened else answer(requested)

@@ -106,13 +106,17 @@ class Resolver:
         lacking = [each for each in wanted if not self.releases([each.text], None)]
         return [each for each in lacking if not self._builds_without_a_compiler(each)]
 
+    def newest_source(self, wanted: Dependency) -> str:
+        """The newest version on the index, with a wheel or without."""
+        pin = self.compile([wanted.text], [], "--no-deps", "--no-header", "--no-annotate")
+        return pin.strip().rpartition("==")[2]
+
     def _builds_without_a_compiler(self, wanted: Dependency) -> bool:
         change = replace(_ANY_WHEELS, from_source=(wanted.name,))
         with self._backend(change) as backend:
             assert isinstance(backend, UvBackend)
             try:
-                pin = backend.compile([wanted.text], [], "--no-deps", "--no-header", "--no-annotate").strip()
-                backend.fetch([backend.move(wanted.name, pin.rpartition("==")[2])])
+                backend.fetch([backend.move(wanted.name, self.newest_source(wanted))])
             except InstallerError as error:
                 if _NO_SUCH_RELEASE.search(error.said) and not self.unanswered:
                     raise RepairError(

@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 
 from msgspec.structs import replace
 
+from cudadoctor.apply.system.failures import RepairError
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.distributions.installers import command_for
@@ -27,7 +29,7 @@ from cudadoctor.model.plans import Step, Stopped, UnknownCuda
 from cudadoctor.model.repairs import PassedOver, Progress, Resolution
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import major_of, minor_series, own_series, release, satisfies
-from cudadoctor.repair.index import Resolver
+from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.kept import Kept, kept_in
 from cudadoctor.repair.makers import framework_for, has_source, makers_wheels
 from cudadoctor.repair.planner.builds import makers_builds
@@ -48,7 +50,7 @@ def resolve(
     examined: Diagnosis,
     judge: Callable[[Facts], Diagnosis],
     progress: Callable[[Progress], None],
-    options: Options | None = None,
+    options: Options,
     *,
     is_for_here: bool = False,
 ) -> Resolution:
@@ -66,14 +68,14 @@ def resolve(
     parents = sorted(set(filter(None, (framework_for(each.name) for each in asked))))
     wheels = [text for text in requested.wheels if text not in [each.text for each in asked]]
     wheels += [name for name in parents if name not in map(written_name, wheels)]
-    first, earlier = None, list[str]()
+    first, earlier, newest = None, list[str](), cache(partial(_newest_release, here=examined.facts))
     for _ in range(_MOST_FRAMEWORKS):
         resolution = from_index(dataclasses.replace(requested, wheels=[*wheels, *earlier]))
         if not resolution.fits:
             break
         stays = {package.name for package in resolution.kept}.issuperset(parents)
         facts = examined.facts if stays and (resolution.kept or is_for_here) else resolution.diagnosis.facts
-        resolution = _with_makers_wheels(resolution, asked, facts, options or Options(), progress)
+        resolution = _with_makers_wheels(resolution, asked, facts, options, newest, progress)
         if not resolution.without_wheel:
             return resolution
         first = first or resolution
@@ -88,26 +90,29 @@ def _with_makers_wheels(
     asked: Sequence[Dependency],
     facts: Facts,
     options: Options,
+    newest: Callable[[Dependency], list[str]],
     progress: Callable[[Progress], None],
 ) -> Resolution:
     offers = {}
     for wanted in asked:
         progress(Progress("asking-makers", wanted.name))
-        offers[wanted.name] = makers_wheels(wanted, facts, options)
+        offers[wanted.name] = makers_wheels(wanted, facts, options, versions=partial(newest, wanted))
     best = tuple(each.requirements[0] for each in offers.values() if each.requirements)
     lacking = {name: each for name, each in offers.items() if not each.requirements}
     failures = [line for each in offers.values() for line in each.failures]
     change = PackageChange("pip", "install", best)
     command = command_for(change, facts.environment) or ("python", "-m", "pip", "install", *best)
+    texts = [wanted.text for wanted in asked if wanted.name in lacking]
+    compiles = [Compile(text, command=("cudadoctor", "install", "--compile", text)) for text in texts]
     steps = [Step(InstallSet("makers"), command=command)] if best else []
-    steps += [Step(Compile(wanted.text)) for wanted in asked if wanted.name in lacking]
+    steps += [Step(action, command=action.command) for action in compiles]
     return replace(
         resolution,
         steps=(*resolution.steps, *steps),
         requirements=(
             *resolution.requirements,
             *map(without_credentials, best),
-            *(each.text for each in asked if each.name in lacking),
+            *texts,
         ),
         from_makers=tuple(each.requirements for each in offers.values() if each.requirements),
         without_wheel=tuple(lacking),
@@ -135,14 +140,9 @@ def _from_index(
     kept = kept_in(examined, requested.wheels, tables) if is_for_here else Kept()
     staying = [framework for framework in here.frameworks if framework.package in kept.by_name.values()]
     in_use = {major_of(framework.cuda) for framework in staying if framework.role != "incidental"}
-    with_installer = replace(here.environment, pip=here.environment.pip or Installer("uv", ("uv",)))
 
     progress(Progress("asking"))
-    with (
-        tempfile.TemporaryDirectory(prefix="cudadoctor-") as folder,
-        lock_environment(folder, lambda: None) as workspace,
-    ):
-        resolver = Resolver(replace(here, environment=with_installer), workspace)
+    with _resolver_for(here) as resolver:
         results: list[PackageSet | Stopped] = []
         asked: list[list[str]] = []
         for major in sorted(majors, key=lambda major: major not in in_use) or tables.majors[:1]:
@@ -170,6 +170,23 @@ def _from_index(
         skipped_lines=tuple(requested.skipped_lines),
         skipped_extras=tuple(requested.skipped_extras),
     )
+
+
+@contextmanager
+def _resolver_for(here: Facts) -> Iterator[Resolver]:
+    with_installer = replace(here.environment, pip=here.environment.pip or Installer("uv", ("uv",)))
+    with (
+        tempfile.TemporaryDirectory(prefix="cudadoctor-") as folder,
+        lock_environment(folder, lambda: None) as workspace,
+    ):
+        yield Resolver(replace(here, environment=with_installer), workspace)
+
+
+def _newest_release(wanted: Dependency, here: Facts) -> list[str]:
+    """It may be later than the releases that our tables know."""
+    with _resolver_for(here) as resolver, suppress(RepairError, NoIndexError):
+        return [resolver.newest_source(wanted)]
+    return []
 
 
 def _best_set(request: SetRequest, progress: Callable[[Progress], None]) -> PackageSet | Stopped:

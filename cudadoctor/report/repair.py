@@ -48,6 +48,13 @@ def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
         yield from _repaired(outcome)
 
 
+def offer_to_protect(outcome: FixOutcome) -> Iterator[Line]:
+    facts = outcome.diagnosis.facts
+    is_ours_to_hold = facts.frameworks and not (outcome.image or facts.environment.project)
+    if outcome.moves and is_ours_to_hold and not outcome.exit_status():
+        yield ["Keep later installs from breaking it: ", Verbatim(_own_command("protect", facts.environment))]
+
+
 def outcome_document(outcome: FixOutcome) -> dict[str, object]:
     plan = Plan(
         (*outcome.applied, *outcome.remaining),

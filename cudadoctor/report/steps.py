@@ -175,6 +175,8 @@ def _action(action: actions.Action) -> str:
         case actions.Compile(requirement, is_agreed):
             if is_agreed:
                 return f"Compile {requirement} for this environment, and install it. A dry run does not."
+            if action.command:
+                return f"No wheel of {requirement} fits, so it must be compiled for the GPU"
             return f"No wheel of {requirement} fits. Add --compile to build it from its source."
         case actions.Rebuild():
             return _rebuild(action)
