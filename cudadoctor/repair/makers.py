@@ -15,12 +15,10 @@ from packaging.version import Version
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.files import read_bytes
-from cudadoctor.model.actions import PackageChange, Search
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import Attempt, Plan, Stopped
 from cudadoctor.model.tables.sources import Source
 from cudadoctor.model.values import Record, major_of, minor_series, parse_version, release, satisfies
 from cudadoctor.repair import web
@@ -76,7 +74,7 @@ def makers_wheels(
     if (
         framework and framework.backend == "cuda" and len(release(framework.cuda)) < 2
     ):  # as a lock may leave it
-        cuda = _cuda_of_release(framework.name, framework.version, facts)
+        cuda = cuda_of_release(framework.name, framework.version, facts)
         if framework.cuda is None or major_of(cuda) == major_of(framework.cuda):
             framework = replace(framework, cuda=cuda)
     fields = _fields(wanted.name, framework, facts)
@@ -104,45 +102,7 @@ def makers_wheels(
     return Offers(tuple(requirements), tuple(failures), tuple(others))
 
 
-def with_following_addons(plan: Plan, facts: Facts, options: Options) -> Plan:
-    """The plan with their makers' wheels for the add-ons of a framework that it replaces.
-
-    An add-on that no index has, and its makers have not for that build, is left to a later round.
-    """
-    steps, notes = [], list[str]()
-    for step in plan.steps:
-        if (change := step.packages) and change.manager == "pip" and step.safety != "manual":
-            searches = []
-            for search in change.searches:
-                package, after = facts.package(search.package), _with_new_framework(search, change, facts)
-                if not (package and after):
-                    searches.append(search)
-                    continue
-                offers = makers_wheels(Dependency(package.name), after, options, prefer=package.version)
-                notes += offers.failures
-                if guesses := tuple(f" @ {Dependency(text).address}" for text in offers.requirements):
-                    searches.append(replace(search, guesses=guesses, only_guesses=True))
-                elif not package.off_index:
-                    searches.append(search)
-            step = replace(step, action=replace(change, searches=tuple(searches)))
-        steps.append(step)
-    tried = (*plan.tried, *(Attempt(Stopped("error", note)) for note in notes))
-    return replace(plan, steps=tuple(steps), tried=tried)
-
-
-def _with_new_framework(search: Search, change: PackageChange, facts: Facts) -> Facts | None:
-    """The facts with the build of the add-on's framework that the change names, if it names one."""
-    old = facts.framework(search.beside)
-    named = (each for each in map(Dependency, change.named) if each.name == search.beside)
-    pins = [version for each in named for sign, version in each.bounds if sign in ("==", "===")]
-    if not (old and pins):
-        return None
-    cuda = _cuda_of_release(old.name, pins[0], facts)
-    new = replace(old, package=replace(old.package, version=pins[0]), backend="cuda", cuda=cuda)
-    return replace(facts, frameworks=(new,), lock=True)  # its files are not there yet
-
-
-def _cuda_of_release(framework: str, version: str, facts: Facts) -> str | None:
+def cuda_of_release(framework: str, version: str, facts: Facts) -> str | None:
     """By its label, or else by the wheels that the release on PyPI pins."""
     if label := re.search(r"\+cu(\d+)(\d)$", version):
         return f"{label[1]}.{label[2]}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import http.client
 import re
+import ssl
 import threading
 import urllib.error
 import urllib.request
@@ -26,6 +27,10 @@ class HostError(Exception):
     """One sentence that names the host."""
 
 
+class _NoAnswerError(HostError):
+    pass
+
+
 class _Answer(NamedTuple):
     address: str  # after redirects
     content_type: str
@@ -41,7 +46,7 @@ def has_file(address: str, options: Options) -> bool:
 
 
 def wheels_on(page: str, options: Options) -> list[str]:
-    """The addresses of the wheels that a page links, each at its mirror. None where there is no such page."""
+    """The addresses of the wheels that a page links, each at its mirror. Empty where it does not exist."""
     asked = options.mirrored(page)
     answer = _ask(asked, "GET")
     if answer is None:
@@ -63,6 +68,15 @@ def wheels_on(page: str, options: Options) -> list[str]:
         if urlsplit(address).scheme in ("https", "http", urlsplit(asked).scheme):
             addresses.append((logins if address.startswith(inside) else options).mirrored(address))
     return addresses
+
+
+def why_unreachable(address: str) -> str | None:
+    """None where the host answers at all, if only with an error."""
+    try:
+        _ask(address, "HEAD")
+    except HostError as error:
+        return str(error) if isinstance(error, _NoAnswerError) else None
+    return None
 
 
 def host_of(address: str) -> str:
@@ -99,7 +113,7 @@ def _ask(address: str, method: str) -> _Answer | None:
             return None
         raise HostError(f"{host} answered with HTTP error {error.code}") from None
     except (futures.TimeoutError, TimeoutError):
-        raise HostError(f"{host} did not answer within {SECONDS} seconds") from None
+        raise _NoAnswerError(f"{host} did not answer within {SECONDS} seconds") from None
     except (OSError, ValueError, http.client.HTTPException) as error:
         reason = getattr(error, "reason", error)
         if isinstance(reason, FileNotFoundError):  # a mirror in a folder
@@ -107,7 +121,9 @@ def _ask(address: str, method: str) -> _Answer | None:
         said = getattr(reason, "strerror", None) or (
             reason if isinstance(reason, OSError) else "a bad answer"
         )
-        raise HostError(f"{host} could not be reached ({said})") from None
+        # An installer may trust a certificate that Python does not.
+        kind = HostError if isinstance(reason, ssl.SSLError) else _NoAnswerError
+        raise kind(f"{host} could not be reached ({said})") from None
     if len(answer.body) > MOST_BYTES:
         raise HostError(f"{host} answered with a page of more than {MOST_BYTES >> 20} MB")
     return answer

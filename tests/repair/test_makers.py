@@ -30,8 +30,8 @@ from cudadoctor.repair.makers import (
     framework_for,
     has_source,
     makers_wheels,
-    with_following_addons,
 )
+from cudadoctor.repair.makers_plans import with_makers_asked
 from cudadoctor.repair.planner import past_stubs
 
 HOSTS = ("data.pyg.org", "github.com", "download.openmmlab.com", "abetlen.github.io")
@@ -243,7 +243,7 @@ def test_an_addon_follows_the_framework_that_a_plan_installs(copy, torch, label)
     searches = (Search("torch-scatter", beside="torch"), Search("torchvision", beside="torch"))
     plan = Plan((Step(PackageChange("pip", "install", (f"torch=={torch}",), searches=searches)),))
     facts = replace(facts, packages=(*facts.packages, addon))
-    *own, other = with_following_addons(plan, facts, mirrored_at(copy.address)).package_changes[0].searches
+    *own, other = with_makers_asked([plan], facts, mirrored_at(copy.address))[0].package_changes[0].searches
     assert other == searches[1]
     assert [Dependency(search.requirement).wheel_version for search in own] == (
         [f"2.1.2+{label}"] if label else []
@@ -311,3 +311,15 @@ def test_a_mirrors_login_goes_only_to_that_mirror():
     assert address in own and address in release and "me:" not in foreign
     assert set(mirror.logins) == {"Basic " + base64.b64encode(b"me:p@ss").decode()}
     assert other.logins == [None]
+
+
+@pytest.mark.parametrize("reply", [None, (403, {}, "no listing")])
+def test_only_an_index_that_gives_no_answer_is_left_for_last(reply):
+    with answering(lambda _: reply) as server:
+        makers = PackageChange(
+            "pip", "install", ("torch==2.13.0+cu126",), index=f"http://{server.host}/whl/cu126"
+        )
+        own = PackageChange("pip", "install", ("torch==2.10.0",))
+        plans = with_makers_asked([Plan((Step(makers),)), Plan((Step(own),))], facts_of(), Options())
+    assert [plan.package_changes[0] for plan in plans] == ([makers, own] if reply else [own, makers])
+    assert [server.host in attempt.reason.detail for attempt in plans[0].tried] == ([] if reply else [True])
