@@ -109,8 +109,6 @@ def _to_hold(diagnosis: Diagnosis) -> tuple[tuple[Held, ...], tuple[str, ...]]:
     names = {
         name for each in frameworks if each.role != "client" for name in (each.package.name, *each.variants)
     }
-    for spec in filter(None, (tables.framework(each.name) for each in frameworks)):
-        names.update(spec.in_step.values())  # such as jaxlib, whose version JAX's plug-ins must have
     installed = read_distributions(environment.prefix, sites_of(environment))
     # A wheel that has no binary and that nothing pins, such as nvidia-ml-py, is no part of CUDA.
     parts = {each.name for each in installed if each.files or each.manager == "conda"}
@@ -167,9 +165,8 @@ def _bounds_of_condas_copies(
     twins = {each.name: each.twin for each in installed if each.twin}
     versions = {each.name: each.package.version for each in installed if each.manager == "pip"}
     for framework in frameworks:
-        spec, twin = tables_for(diagnosis).framework(framework.name), twins.get(framework.package.name)
-        for need in (
-            declared_on(twin.requires, spec.tight, diagnosis.facts.environment) if spec and twin else ()
-        ):
+        spec = tables_for(diagnosis).framework(framework.name)
+        texts = [text for name in framework.variants if name in twins for text in twins[name].requires]
+        for need in declared_on(texts, spec.tight if spec else (), diagnosis.facts.environment):
             if need.specifier and need.name in versions and satisfies(versions[need.name], need.specifier):
                 yield Held(need.name, "pip", need.specifier, needed_by=(framework.package.name,))
