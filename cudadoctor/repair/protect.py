@@ -23,7 +23,7 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.hold import Held, ProtectOutcome
 from cudadoctor.model.options import Options
 from cudadoctor.model.repairs import Listener, Progress, UndoOutcome
-from cudadoctor.model.values import parse_version, satisfies
+from cudadoctor.model.values import minor_series, parse_version, release, satisfies
 from cudadoctor.repair.job import Diagnose, tables_for
 from cudadoctor.repair.undo import journal_home
 
@@ -121,7 +121,8 @@ def _to_hold(diagnosis: Diagnosis) -> tuple[tuple[Held, ...], tuple[str, ...]]:
     pins = {(each.manager, each.name): _pin(each) for each in reversed(stack) if each.name not in editable}
     bounds: dict[tuple[Manager, str], Held] = {}
     known = _bounds(frameworks, conda=environment.kind == "conda")
-    for bound in (*known, *_bounds_of_condas_copies(frameworks, installed, diagnosis)):
+    of_copies = _bounds_of_condas_copies(frameworks, installed, diagnosis)
+    for bound in (*known, *of_copies, *_bounds_of_later_addons(frameworks, diagnosis)):
         key = bound.manager, bound.name
         if key not in pins:
             bounds[key] = _both(bounds.get(key, bound), bound)
@@ -170,3 +171,16 @@ def _bounds_of_condas_copies(
         for need in declared_on(texts, spec.tight if spec else (), diagnosis.facts.environment):
             if need.specifier and need.name in versions and satisfies(versions[need.name], need.specifier):
                 yield Held(need.name, "pip", need.specifier, needed_by=(framework.package.name,))
+
+
+def _bounds_of_later_addons(frameworks: list[Framework], diagnosis: Diagnosis) -> Iterator[Held]:
+    """An add-on's newest release may declare no framework, and so would be installed beside any."""
+    by_name = {framework.name: framework.package for framework in frameworks}
+    for spec in tables_for(diagnosis).frameworks:
+        parent = by_name.get(spec.extends or "")
+        paired = parent and spec.pairs.get(minor_series(parent.version) or "")
+        if parent and paired and not diagnosis.facts.framework(spec.name):
+            *first, last = release(paired.removesuffix(".*"))
+            yield Held(
+                spec.name, "pip", "<" + ".".join(map(str, [*first, last + 1])), needed_by=(parent.name,)
+            )

@@ -192,6 +192,11 @@ def test_the_command_holds_the_stack_and_its_bounds_and_lifts_them(numba_env):
     assert fingerprint(numba_env.prefix, with_our_state=False) == before
 
 
+def test_a_later_addon_is_held_to_the_frameworks_release(torch_env):
+    held = {each["name"]: each["specifier"] for each in protect(torch_env, "--format", "json").json["held"]}
+    assert (held["torchaudio"], held["torchvision"], "numpy" in held) == ("<2.6", "<0.21", False)
+
+
 def test_a_broken_stack_is_refused(numba_env):
     shutil.rmtree(numba_env.site / "numpy-2.4.6.dist-info")
     numba_env.record("numpy", "2.5.5", [numba_env.write("numpy/__init__.py")])
