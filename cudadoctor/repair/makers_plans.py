@@ -26,7 +26,7 @@ def with_makers_asked(plans: Sequence[Plan], facts: Facts, options: Options) -> 
 
     Their indexes must be mirrored already.
     """
-    notes = []
+    notes: list[str] = []
 
     @cache
     def wheels(addon: Package, framework: Framework) -> Sequence[str]:
