@@ -24,6 +24,7 @@ from cudadoctor.model.facts.packages import Package
 
 _ANY_WHEELS = PackageChange("pip", "install", ())
 _NO_WHEEL = re.compile(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`")
+_BUILD_FAILED = re.compile(r"Failed to (download and )?build|Build\s+failures|extra-build-dependencies")
 _NO_SUCH_RELEASE = re.compile(r"No solution found when resolving dependencies")
 
 
@@ -122,7 +123,7 @@ class Resolver:
                     raise RepairError(
                         f"The index has no {wanted.text} for this Python and platform."
                     ) from error
-                if "Failed to build" not in error.said and "Failed to download and build" not in error.said:
+                if not _BUILD_FAILED.search(error.said):
                     raise
                 return False
         return True

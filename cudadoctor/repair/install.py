@@ -20,6 +20,7 @@ from cudadoctor.model.actions import Compile, Install, RuleAdvice
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Attempt, Fault, Plan, Step, Stopped
 from cudadoctor.model.repairs import FixOutcome, Progress, Resolution
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.repair.consent import agreed_plan, named_packages
 from cudadoctor.repair.dry_run import resolved_plan
 from cudadoctor.repair.fix import repair
@@ -54,6 +55,9 @@ def install(job: Job, requested: Requested, choose: Choose, *, repairs_all: bool
         except (RepairError, OSError, DoctorError) as error:
             rounds.fail(error)
     outcome = rounds.outcome()
+    if not (repairs_all or outcome.diagnosis.facts.frameworks):
+        # That nothing here could use a GPU is no doubt about an install.
+        outcome = replace(outcome, diagnosis=replace(outcome.diagnosis, gaps=()), unverified=())
     is_done = outcome.state == "repaired" or (outcome.state == "unchanged" and installation.is_met)
     return replace(
         outcome,
@@ -72,7 +76,8 @@ def planned(
     if choice.obstacles:
         return Plan(tried=(*choice.notes, *choice.obstacles)), False
     plan = resolved_plan(job, before, choice.plans, rehearses=online) if choice.plans else Plan()
-    fits = bool(plan.steps and (plan.automatic or before.facts.environment.project)) or not choice.plans
+    was_resolved = plan.automatic and all(change.resolved is not None for change in plan.package_changes)
+    fits = bool(was_resolved or (plan.steps and before.facts.environment.project)) or not choice.plans
     later = [Step(Compile(wanted.text, is_agreed=job.compile)) for wanted in choice.to_compile]
     named = {Dependency(text).name for text in plan.installs}
     if any(change.index for change in plan.package_changes):
@@ -150,7 +155,9 @@ class _Installation:
         by_name = [wanted for wanted in unmet if not wanted.address]
         try:
             resolver = Resolver(facts, job.workspace, job.image)
-            to_compile = resolver.needing_a_compiler([each for each in by_name if not has_source(each.name)])
+            to_compile = resolver.needing_a_compiler(
+                [each for each in by_name if not _has_known_builds(each, tables)]
+            )
         except NoIndexError as error:
             raise DoctorError(f"the index could not be asked. {error}") from error
         except RepairError as error:
@@ -205,6 +212,12 @@ class _Installation:
             move.name for move in rounds.moves if not move.new
         }  # its GPU build has another name
         return True
+
+
+def _has_known_builds(wanted: Dependency, tables: CudaTables) -> bool:
+    """Whether its wheels are its makers', or have another name, as CuPy's do."""
+    spec = tables.framework(wanted.name)
+    return has_source(wanted.name) or bool(spec and any(row.manager == "pip" for row in spec.builds))
 
 
 def _left_out(requested: Requested) -> list[Step]:

@@ -26,6 +26,7 @@ class Prompts:
     yes: bool
     format: str
     _last: Diagnosis | None = None  # of the last plan that was shown
+    _stage: Progress | None = None
 
     @property
     def is_unattended(self) -> bool:
@@ -35,7 +36,9 @@ class Prompts:
         return terminal.public(description(step))
 
     def progress(self, progress: Progress) -> None:
-        terminal.show([[(progress_text(progress), "dim")]], sys.stderr)
+        if progress != self._stage:
+            terminal.show([[(progress_text(progress), "dim")]], sys.stderr)
+        self._stage = progress
 
     def approves_plan(self, plan: Plan, diagnosis: Diagnosis) -> bool:
         if self._last is None:

@@ -151,3 +151,13 @@ def test_the_table_steers_a_check(project, torch_env, toolkit):
     project.write_text('[tool.cudadoctor]\nenv = "env"\ndriver = 470\nquick = true\nformat = "json"')
     assert doctor(cwd=project.parent, CUDA_HOME=toolkit).rules == ["driver-too-old"]
     assert doctor("--driver", "550", cwd=project.parent, CUDA_HOME=toolkit).returncode == 0
+
+
+def test_a_project_cannot_redirect_a_download(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text('[tool.cudadoctor]\nmirror = ["https://github.com=https://other"]')
+    monkeypatch.chdir(tmp_path)
+    assert resolve({"mirror": None}, ())[0].mirror == ()
+    monkeypatch.setenv("CUDADOCTOR_MIRROR", "https://github.com=https://own")
+    assert resolve({"mirror": None}, ())[0].mirror == ("https://github.com=https://own",)
+    with pytest.raises(DoctorError, match="two addresses"):
+        resolve({"mirror": ["github.com"]}, ())

@@ -22,7 +22,8 @@ from cudadoctor.repair.planner.steps import steps_of
 
 def is_met(wanted: Dependency, facts: Facts) -> bool:
     """Whether it is installed within its bounds and with its extras, in a build that can use a GPU."""
-    package = facts.package(wanted.name)
+    namesake = facts.framework(wanted.name)  # `cupy` is met by cupy-cuda12x
+    package = facts.package(wanted.name) or (namesake.package if namesake else None)
     if package is None or wanted.address or not satisfies(package.version, wanted.specifier):
         return False
     own = [framework for framework in facts.frameworks if framework.package == package]

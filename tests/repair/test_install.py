@@ -1,0 +1,86 @@
+"""`install`, `fix --keep` and makers' wheels, on an index of tiny compiled packages."""
+
+import json
+import shutil
+
+import pytest
+from repair_harness import fingerprint, make_venv
+from support.indexes import publish
+from tiny_torch import doctor, fix, moves
+
+from cudadoctor.model.options import Options
+
+pytestmark = pytest.mark.usefixtures("tiny_index")
+
+
+@pytest.fixture
+def with_torch(tmp_path, monkeypatch):
+    def make(installer="uv"):
+        patient = make_venv(tmp_path / "my énv", installer, separate=True)
+        patient.install("--no-deps", "torch==2.5.1")
+        monkeypatch.setenv("VIRTUAL_ENV", str(patient.prefix))
+        return patient
+
+    return make
+
+
+def install(*words, status=0):
+    return json.loads(doctor("install", "--build", "--quick", "--format", "json", *words, status=status).stdout)
+
+
+def test_an_add_on_with_no_pin_gets_the_release_that_fits_and_undo_takes_it_back(with_torch):
+    patient = with_torch()
+    before = fingerprint(patient.prefix)
+    assert moves(install("kernels", "--dry-run")) == [("kernels", None, "0.2.1")]
+    assert fingerprint(patient.prefix) == before
+    assert moves(install("kernels", "--yes")) == [("kernels", None, "0.2.1")]
+    assert install("kernels", "--yes")["state"] == "unchanged"
+    doctor("undo", "--yes")
+    assert fingerprint(patient.prefix) == before
+
+
+def test_what_cannot_be_met_changes_nothing(with_torch, tiny_index, tmp_path):
+    patient = with_torch()
+    tiny_index.kernels("1.0", "2.6.0", requires=["torch==2.6.0"], name="vision")
+    publish(tiny_index.folder, "plain", "1.0", {"plain.py": ""})
+    (tmp_path / "wanted.txt").write_bytes(b"\xef\xbb\xbfPlain\r\n\r\nvision==1.0\r\n")
+    before = fingerprint(patient.prefix)
+    refused = install("-r", str(tmp_path / "wanted.txt"), "--yes", status=1)
+    assert "vision==1.0 depends on torch==2.6.0" in " ".join(refused["tried"][0].split())
+    unknown = install("plain", "nowhere", "--yes", status=1)
+    assert unknown["tried"] == ["The index has no nowhere for this Python and platform."]
+    assert fingerprint(patient.prefix) == before
+    assert ("torch", "2.5.1", "2.6.0") in moves(install("vision", "torch==2.6.0", "--dry-run"))
+
+
+def test_keep_brings_the_framework_back_and_the_rest_follows(with_torch):
+    patient = with_torch()
+    patient.install("--no-deps", "torch==2.8.0", "kernels==0.3.0")
+    fix("--keep", "torch==2.5.1", "--yes")
+    assert patient.versions() == {"torch": "2.5.1", "kernels": "0.2.1"}
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_wheel_comes_from_its_makers_page(with_torch, tiny_index, tmp_path, installer):
+    patient, page = with_torch(installer), tmp_path / "web/whl/torch-2.5.1+cu124.html"
+    tiny_index.kernels("2.1.2+pt25cu124", "2.5.1", name="torch_scatter")
+    [wheel] = tiny_index.folder.rglob("torch_scatter*.whl")
+    page.parent.mkdir(parents=True)
+    shutil.move(wheel, page.parent)
+    page.write_text(f'<a href="{wheel.name.replace("+", "%2B")}">{wheel.name}</a>')
+    mirror = f"https://data.pyg.org={(tmp_path / 'web').as_uri()}"
+    done = install("torch-scatter", "--yes", "--mirror", mirror)
+    assert moves(done) == [("torch-scatter", None, "2.1.2+pt25cu124")]
+
+
+@pytest.mark.parametrize(
+    ("address", "asked"),
+    [
+        ("https://github.com/a/b", "https://near/a/b"),
+        ("https://github.com/own/c", "https://nearer/x/c"),
+        ("https://github.company/a", "https://github.company/a"),
+    ],
+)
+def test_the_longest_whole_start_chooses_the_mirror(address, asked):
+    mirrors = ("https://github.com/=https://near/", "https://github.com/own=https://nearer/x")
+    assert Options(mirror=mirrors).mirrored(address) == asked
