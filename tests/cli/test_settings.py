@@ -154,7 +154,9 @@ def test_the_table_steers_a_check(project, torch_env, toolkit):
 
 
 def test_a_project_cannot_redirect_a_download(tmp_path, monkeypatch):
-    (tmp_path / "pyproject.toml").write_text('[tool.cudadoctor]\nmirror = ["https://github.com=https://other"]')
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.cudadoctor]\nmirror = ["https://github.com=https://other"]'
+    )
     monkeypatch.chdir(tmp_path)
     assert resolve({"mirror": None}, ())[0].mirror == ()
     monkeypatch.setenv("CUDADOCTOR_MIRROR", "https://github.com=https://own")

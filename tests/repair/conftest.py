@@ -4,6 +4,7 @@ import shutil
 import pytest
 from repair_harness import make_venv, run
 from support.indexes import OWN_PACKAGES, publish
+from tiny_torch import Index, use_index
 from uv import find_uv_bin
 
 pytest.register_assert_rewrite("repair_stories")
@@ -76,3 +77,13 @@ def tools(tmp_path_factory):
     run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", *names)
     yield prefix / "bin"
     shutil.rmtree(prefix)
+
+
+@pytest.fixture
+def tiny_index(tmp_path, monkeypatch, _own_settings):
+    index = Index(tmp_path)
+    index.fill()
+    use_index(index.folder.as_uri(), monkeypatch)
+    # An empty toolkit ends the search before it finds the host's own.
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
+    return index

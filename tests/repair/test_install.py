@@ -25,7 +25,9 @@ def with_torch(tmp_path, monkeypatch):
 
 
 def install(*words, status=0):
-    return json.loads(doctor("install", "--build", "--quick", "--format", "json", *words, status=status).stdout)
+    return json.loads(
+        doctor("install", "--build", "--quick", "--format", "json", *words, status=status).stdout
+    )
 
 
 def test_an_add_on_with_no_pin_gets_the_release_that_fits_and_undo_takes_it_back(with_torch):

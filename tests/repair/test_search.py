@@ -5,7 +5,6 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -13,73 +12,20 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from repair_harness import fingerprint, make_venv
 from support.binaries import shared_library
-from support.environments import EXTENSION
-from support.frameworks import TORCH_SOURCE
 from support.indexes import publish
-
-DOCTOR = [sys.executable, "-m", "cudadoctor"]
-TORCHES = {"2.4.0": "2024-07-24", "2.5.1": "2024-10-29", "2.6.0": "2025-01-29", "2.8.0": "2025-08-06"}
-# Each release of the add-on: the torch that it was compiled against, and its date.
-KERNELS = {
-    "0.1.0": ("2.4.0", "2024-08-01"),
-    "0.2.0": ("2.5.1", "2024-11-05"),
-    "0.2.1": ("2.5.1", "2024-12-10"),
-    "0.3.0": ("2.6.0", "2025-02-05"),
-    "0.4.0": ("2.8.0", "2025-08-20"),
-    "0.5.0": ("2.8.0", "2025-09-20"),
-}
-LOADS_ITS_BINARY = "import ctypes, torch\nctypes.CDLL(__path__[0] + '/_C.so')\n"
-
-
-class Index:
-    def __init__(self, folder):
-        self.folder, self.built = folder / "index", folder / "built"
-
-    def fill(self, dated=True):
-        for version, date in TORCHES.items():
-            library = shared_library(self.built / "libc10.so", defines=[symbol(version)])
-            module = shared_library(self.built / "module.so", links=[library], rpath="$ORIGIN/lib")
-            files = {
-                f"torch/_C{EXTENSION}": module.read_bytes(),
-                "torch/__init__.py": TORCH_SOURCE,
-                "torch/version.py": "cuda = '12.4'\nhip = None\n",
-                "torch/lib/libc10.so": library.read_bytes(),
-            }
-            publish(self.folder, "torch", version, files, uploaded=dated and date)
-        for version, (torch, date) in KERNELS.items():
-            self.kernels(version, torch, uploaded=dated and date)
-
-    def kernels(self, version, torch, requires=("torch",), more=None, name="kernels", **options):
-        binary = shared_library(self.built / "_C.so", calls=[symbol(torch)], links=[self.built / "libc10.so"])
-        files = {
-            f"{name}/_C.so": binary.read_bytes(),
-            f"{name}/__init__.py": f"{LOADS_ITS_BINARY}BUILD = {version!r}\n",
-        }
-        publish(self.folder, name, version, files | (more or {}), requires, **options)
-
-    def withdraw(self, *versions):
-        """They stay on the index, but fit no torch there."""
-        for version in versions:
-            self.kernels(version, "9.9.9", uploaded=KERNELS[version][1])
-
-
-def symbol(torch):
-    return f"_ZN3c104v{torch.replace('.', '')}Ev"
+from tiny_torch import (
+    DOCTOR,
+    KERNELS,
+    doctor,
+    fix,
+    moves,
+    use_index,
+)
 
 
 @pytest.fixture(autouse=True)
-def index(tmp_path, monkeypatch, _own_settings):
-    index = Index(tmp_path)
-    index.fill()
-    use_index(index.folder.as_uri(), monkeypatch)
-    # An empty toolkit ends the search before it finds the host's own.
-    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
-    return index
-
-
-def use_index(address, monkeypatch):
-    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
-        monkeypatch.setenv(name, address)
+def index(tiny_index):
+    return tiny_index
 
 
 @pytest.fixture
@@ -94,21 +40,6 @@ def broken(tmp_path, monkeypatch):
         return patient
 
     return make
-
-
-def doctor(*words, status=0, stdin=subprocess.DEVNULL):
-    result = subprocess.run([*DOCTOR, *words], stdin=stdin, capture_output=True, text=True)
-    assert result.returncode == status, result.stdout + result.stderr
-    assert "Traceback" not in result.stderr
-    return result
-
-
-def fix(*words, status=0):
-    return json.loads(doctor("fix", "--build", "--quick", "--format", "json", *words, status=status).stdout)
-
-
-def moves(document):
-    return [(move["name"], move["old"], move["new"]) for move in document["moves"]]
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])
