@@ -27,6 +27,7 @@ from cudadoctor.repair.fix import repair
 from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.job import Job, tables_for
 from cudadoctor.repair.makers import has_source
+from cudadoctor.repair.makers_plans import with_makers_asked
 from cudadoctor.repair.other_wheels import compiled, may_compile
 from cudadoctor.repair.planner import requested as planner
 from cudadoctor.repair.rounds import Rounds
@@ -146,7 +147,8 @@ class _Installation:
             ) or None
         if by_conda:
             choice = _Choice([by_conda, *([] if choice.to_compile else choice.plans)])
-        return choice._replace(plans=[job.for_project(plan, diagnosis) for plan in choice.plans])
+        plans = [job.for_project(plan, diagnosis) for plan in choice.plans]
+        return choice._replace(plans=with_makers_asked(plans, facts, job.options) if plans else [])
 
     def _by_wheels(self, unmet: Sequence[Dependency], diagnosis: Diagnosis) -> _Choice:
         job, facts, tables = self._job, diagnosis.facts, tables_for(diagnosis)
@@ -198,7 +200,7 @@ class _Installation:
         return _Choice([plan for plan in plans if plan.steps], to_compile, notes=notes)
 
     def _apply(self, plans: Sequence[Plan], rounds: Rounds, notes: Sequence[Attempt]) -> bool:
-        plans = [replace(plans[0], tried=tuple(notes)), *plans[1:]]
+        plans = [replace(plans[0], tried=(*notes, *plans[0].tried)), *plans[1:]]
         named = {name for plan in plans for name in named_packages(plan)}
         plan = agreed_plan(self._job, rounds.diagnosis, plans, named)
         if plan is None or not plan.automatic:

@@ -16,6 +16,7 @@ from cudadoctor.model.repairs import Progress
 from cudadoctor.repair import compiling
 from cudadoctor.repair.job import Job, tables_for
 from cudadoctor.repair.makers import has_source, makers_wheels
+from cudadoctor.repair.makers_plans import with_makers_asked
 from cudadoctor.repair.planner.requested import of_one_file, plan_of
 
 _OF_THE_BUILD = ("wrong-build", "gpu-unsupported", "driver-too-old")
@@ -23,6 +24,7 @@ _OF_THE_BUILD = ("wrong-build", "gpu-unsupported", "driver-too-old")
 
 def with_makers_first(job: Job, diagnosis: Diagnosis, plans: Sequence[Plan]) -> list[Plan]:
     """The plans, after one that takes unfit packages from their makers, unless their framework is to move."""
+    plans = with_makers_asked(plans, diagnosis.facts, job.options)
     facts, moving = diagnosis.facts, {name for change in plans[0].package_changes for name in change.movable}
     steps, notes = Plan(), list[str]()
     for package, faults in _unfit_builds(job, diagnosis).items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -160,7 +161,7 @@ def _from_index(
             raise DoctorError(f"the index could not be asked. {resolver.unanswered}")
         if isinstance(best, Stopped):
             nothing = Diagnosis(replace(here, environment=environment, frameworks=(), lock=True), (), ())
-            resolution = Resolution(nothing, False, refusal=best.detail)
+            resolution = Resolution(nothing, False, refusal=_in_plain_words(best.detail, kept))
         else:
             resolution = _without_a_fit(best, majors) if best.diagnosis.errors else _fit(best, here)
             resolution = replace(resolution, passed_over=tuple(_passed_over(best)))
@@ -205,6 +206,16 @@ def _best_set(request: SetRequest, progress: Callable[[Progress], None]) -> Pack
         assert isinstance(refusal, Stopped)
         return refusal
     return (best_of(trials) or trials[-1]).candidate
+
+
+def _in_plain_words(refusal: str, kept: Kept) -> str:
+    """The solver is shown only the installed release of what stays, and so denies that there is another."""
+    for name, package in kept.by_name.items():
+        denial = (
+            r"there\s+(?:is\s+no\s+version|are\s+no\s+versions)\s+of\s+" + re.escape(name) + r"(?![\w-])\S*"
+        )
+        refusal = re.sub(denial, f"{package.label} stays", refusal)
+    return refusal
 
 
 def _cost(result: PackageSet | Stopped) -> tuple[bool, bool, bool]:
