@@ -79,7 +79,7 @@ def source_of(package: Package, facts: Facts) -> str | None:
         inside = f"#subdirectory={origin.subdirectory}" if origin.subdirectory else ""
         return f"{package.name} @ {at_commit(f'git+{origin.url}{inside}', commit)}"
     build = wheels.build_of(Path(unquote(urlsplit(origin.url).path)), Path(facts.environment.prefix))
-    if build is None:
+    if build is None or (build.address or "").startswith("file:"):  # the user's files may have changed
         return None
     return f"{package.name} @ {build.address}" if build.address else from_index
 

@@ -12,7 +12,7 @@ from cudadoctor.files import read_bytes, size_of
 
 SECONDS_BETWEEN = 10.0
 _TAIL = 1 << 16
-_COUNT = re.compile(rb"(?m)^\[ *(\d+/\d+|\d+%)\]")  # as ninja and make print it
+_COUNT = re.compile(rb"(?m)^\[ *(\d+/(?!1\])\d+|\d+%)\]")  # as ninja and make print it
 
 
 class Progress:

@@ -29,8 +29,11 @@ if os.path.exists("setup.py") or os.path.exists("pyproject.toml"):
 """
 _SCRIPT = re.compile(r"setup\w*\.(py|cfg)|build\w*\.py|pyproject\.toml|CMakeLists\.txt|meson\.build")
 _CODE = (".cu", ".cuh", ".h", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".pyx", ".cmake")
-_NOT_SOURCE = (".git", ".venv", ".cudadoctor", "__pycache__")
-_NO_SOLUTION = re.compile(r"No solution found|was not found in")
+_NOT_SOURCE = (".git", "__pycache__")
+_LEFT_BY_BUILDS = re.compile(r"(temp|lib|bdist)\.linux-.*")
+_GENERATED = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt")  # in a folder that is no source
+_NO_SOURCE = re.compile(r"was not found in the|there is no version of|no (usable )?source distribution")
+_REFUSED = re.compile(r"Unauthorized|Forbidden")
 
 
 class BuildSystem(msgspec.Struct, rename="kebab"):
@@ -70,13 +73,21 @@ class Source:
 def get_source(wanted: Dependency, environment: BuildEnvironment) -> Source:
     folder = _unpacked(wanted, environment)
     if not folder.is_relative_to(environment.folder):  # the user's own, which a build would litter
-        copy = environment.folder / "source"
-        folder = shutil.copytree(folder, copy, symlinks=True, ignore=shutil.ignore_patterns(*_NOT_SOURCE[1:]))
+        folder = shutil.copytree(folder, environment.folder / "source", symlinks=True, ignore=_left_behind)
     address = wanted.address and with_public_addresses(wanted.address)
     if address and address.startswith("git+"):
         command = ["git", "-C", str(folder), "rev-parse", "HEAD"]
         address = at_commit(address, environment.workspace.run("git", command, {})[0].strip())
     return _read(folder, address)
+
+
+def _left_behind(folder: str, names: list[str]) -> list[str]:
+    """Environments, and what earlier builds left, which this one would take for up to date."""
+    return [
+        name
+        for name in names
+        if _LEFT_BY_BUILDS.fullmatch(name) or any(Path(folder, name, sign).exists() for sign in _GENERATED)
+    ]
 
 
 def at_commit(address: str, commit: str) -> str:
@@ -97,8 +108,9 @@ def _unpacked(wanted: Dependency, environment: BuildEnvironment) -> Path:
     except InstallerError as error:
         if note.exists():
             return Path(os.fsdecode(note.read_bytes()))
-        shown, said = with_public_addresses(wanted.text), " ".join(error.said.split())
-        if _NO_SOLUTION.search(said) and "hint" not in said and "constraint" not in said:
+        shown = with_public_addresses(wanted.text)
+        said = " ".join(re.split(r"(?m)^error:", error.said, maxsplit=1)[-1].split())
+        if _NO_SOURCE.search(said) and not _REFUSED.search(said):
             raise BuildFailedError(f"the index has no source of {shown} to compile.") from error
         raise BuildFailedError(f"the source of {shown} could not be had: {said}") from error
     raise BuildFailedError(f"{wanted.name} has nothing to compile.")

@@ -17,7 +17,7 @@ class Tool(Entry, frozen=True):
 
 
 class Library(Entry, frozen=True):
-    header: str
+    file: str
     conda: str
     used: str
 
@@ -34,6 +34,7 @@ class CompilingTable(Entry, frozen=True):
     tools: tuple[Tool, ...]
     toolkit: tuple[str, ...]
     libraries: tuple[Library, ...]
+    wheel_folders: tuple[str, ...]
     oldest_gcc: int
     own_gcc: int
     own_compiler: tuple[str, ...]

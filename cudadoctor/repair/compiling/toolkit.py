@@ -70,8 +70,8 @@ class ToolkitSearch:
             version = self._release_of(entry.nvcc or "")
             if version in self.target.releases:
                 toolkit = self._laid_out(Path(entry.root), Path(entry.nvcc or ""), version)
-                folders = [toolkit.home / "include", *[_SYSTEM / "include"] * (Path(entry.root) == _SYSTEM)]
-                if not _lacking(["cuda_runtime.h", *(need.header for need in self.needs)], folders):
+                roots = [toolkit.home, Path(entry.root)]
+                if all(_has(need, roots) for need in self.needs):
                     yield toolkit
         root = self._own_toolkit()
         yield self._laid_out(root, root / "bin" / "nvcc", self._release_of(str(root / "bin" / "nvcc")))
@@ -91,8 +91,8 @@ class ToolkitSearch:
                 f"this machine has no toolkit that works for CUDA {cuda}, and conda-forge has none before "
                 f"CUDA {self.tables.toolchains.conda_from}. Install NVIDIA's, and name it in CUDA_HOME."
             )
-        headers = [folder.parent / "include" for folder in self._wheel_folders(cuda)]
-        libraries = [need.conda for need in self.needs if _lacking([need.header], headers)]
+        wheels = [folder.parent for folder in self._wheel_folders(cuda)]
+        libraries = [need.conda for need in self.needs if not _has(need, wheels)]
         # A range, since conda-forge lacks some releases.
         oldest = next(other for other in self.target.releases if major_of(other) == major_of(cuda))
         specs = [*load_compiling_table().toolkit, *libraries, f"{CONDA_CUDA_PIN}>={oldest},<={cuda}"]
@@ -108,7 +108,8 @@ class ToolkitSearch:
         """The library folders of NVIDIA's installed wheels for that CUDA major."""
         libraries = [entry for entry in self.tables.components.values() if entry.kind == "library"]
         releases = filter(None, (entry.releases.get(major_of(cuda) or 0) for entry in libraries))
-        names = dict.fromkeys(name for entry in releases for name in entry.folders)
+        folders = [name for entry in releases for name in entry.folders]
+        names = dict.fromkeys([*folders, *load_compiling_table().wheel_folders])
         sites = self.environment.facts.environment.site_packages
         return [Path(site, name) for site in sites for name in names if Path(site, name).is_dir()]
 
@@ -154,8 +155,8 @@ class ToolkitSearch:
         return self.environment.run(command, variables, toolkit.home) == 0
 
 
-def _lacking(headers: Sequence[str], folders: Sequence[Path]) -> list[str]:
-    return [header for header in headers if not any((folder / header).exists() for folder in folders)]
+def _has(library: Library, roots: Sequence[Path]) -> bool:
+    return any((root / library.file).exists() for root in roots)
 
 
 def _link_entries(folders: Sequence[Path], place: Path) -> None:

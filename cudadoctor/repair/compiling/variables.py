@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from cudadoctor.discover.host import limits
+from cudadoctor.model.values import major_of
 from cudadoctor.repair.compiling.build_environment import BuildEnvironment
 from cudadoctor.repair.compiling.table import load_compiling_table
 from cudadoctor.repair.compiling.target import Target
@@ -28,7 +29,8 @@ _USERS_FLAGS = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CUDAFLAGS", "NVCC_
 def settings_for(package: str, target: Target, jobs: int) -> dict[str, str]:
     """What decides the wheel's content. The user's own flags stay, and their CMake options outrank ours."""
     switches, dotted = load_compiling_table().switches_of(package), ";".join(target.capabilities)
-    values = {"dotted": dotted, "plain": dotted.replace(".", ""), "jobs": jobs}
+    majors = ";".join(dict.fromkeys(f"{major_of(capability)}0" for capability in target.capabilities))
+    values = {"dotted": dotted, "plain": dotted.replace(".", ""), "majors": majors, "jobs": jobs}
     settings = {name: os.environ[name] for name in _USERS_FLAGS if name in os.environ}
     settings |= {name: value.format(**values) for name, value in switches.variables.items()}
     options = [*(option.format(**values) for option in switches.cmake), os.environ.get("CMAKE_ARGS", "")]
@@ -68,6 +70,7 @@ def build_variables(
         "LIBRARY_PATH": linked,
         "CMAKE_LIBRARY_PATH": linked,
         "CMAKE_INCLUDE_PATH": [home / "include"],
+        "CMAKE_PREFIX_PATH": environment.facts.environment.site_packages,  # for torch's and pybind11's files
     }
     for name, folders in ahead.items():
         variables[name] = os.pathsep.join([*map(str, folders), *filter(None, [variables.get(name)])])
