@@ -15,6 +15,7 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from cudadoctor.catalog import load_cuda_tables
@@ -24,6 +25,7 @@ from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.distributions.user_files import read_user_text
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import Package, canonical
+from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.loosened import Loosened, MovedPin
 from cudadoctor.model.repairs import Progress, Resolution
 from cudadoctor.model.tables.cuda import CudaTables
@@ -72,7 +74,11 @@ class _Search:
             if reason := _predates_a_gpu(self.as_written, self.tables):
                 return Loosened(Resolution(self.as_written.diagnosis, False, refusal=reason))
             return Loosened(self.as_written)
-        self._put_back([name for name, pins in self.pins.items() if pins[0] in self.texts])
+        loose = [name for name, pins in self.pins.items() if pins[0] in self.texts]
+        self._put_back([name for name in loose if not self.tables.is_infrastructure(name)])
+        self._put_back(
+            [name for name in loose if self.tables.is_infrastructure(name) and not self._is_stale(name)]
+        )
 
         exact = self.resolve(self._as_moved())
         self.fitting = exact if exact.fits else self.fitting
@@ -91,16 +97,14 @@ class _Search:
             held = [name for name, pins in self.pins.items() if pins[0] not in texts]
             blamed = _blamed(answer)
             others = [name for name in held if name != "python"]
-            names = [name for name in others if name in blamed or self.pins[name][0].kind == "index"]
+            names = [name for name in others if name in blamed or self._is_left_out(self.pins[name][0])]
             if not held:
                 return False
             for name in names or others or held:
                 for pin in self.pins[name]:
                     is_bounded = upwards and (self._is_framework(pin) or name == "python")
-                    # The framework brings the CUDA libraries that it needs, under whatever names.
-                    is_left_out = pin.kind == "index" or self.tables.is_infrastructure(name)
                     bounds = f">={pin.version}" if is_bounded else ""
-                    texts[pin] = None if is_left_out else self._within(pin, bounds)
+                    texts[pin] = None if self._is_left_out(pin) else self._within(pin, bounds)
             if self._takes(texts):
                 return True
             answer = self._ask(texts)
@@ -108,7 +112,7 @@ class _Search:
     def _put_back(self, names: Sequence[str]) -> None:
         pins = [pin for name in names for pin in self.pins[name]]
         without = {pin: text for pin, text in self.texts.items() if pin not in pins}
-        if self._takes(without):
+        if not names or self._takes(without):
             return
         if len(names) == 1:
             self.obstacles[names[0]] = self._ask(without)
@@ -141,6 +145,9 @@ class _Search:
             if (middle := _between(lowest, version())) and not fits_within(f">={lowest},<{middle}"):
                 lowest = middle
         exact = ("=" if first.kind == "conda" else "==") + version()
+        found = self._found(first)
+        if found and found.build.startswith("cuda") and "cuda" in first.text.removeprefix(first.head):
+            exact += "=cuda*"  # as before, it keeps conda's CPU builds out
         self.texts |= {pin: pin.with_bounds(self._head(pin), exact) if version() else None for pin in pins}
 
     def _takes(self, texts: Texts) -> bool:
@@ -233,13 +240,24 @@ class _Search:
             for spec in self.tables.frameworks
         )
 
+    def _is_left_out(self, pin: Pin) -> bool:
+        """Whether to search without it. A framework brings its CUDA libraries, under whatever names."""
+        return pin.kind == "index" or self.tables.is_infrastructure(pin.name)
+
+    def _is_stale(self, library: str) -> bool:
+        """Whether it is for a CUDA major that nothing uses any more. It could overwrite its successor."""
+        facts, major = self.fitting.diagnosis.facts, self.tables.wheel_major(library)
+        in_use = {major_of(framework.cuda) for framework in facts.frameworks if framework.cuda}
+        return bool(major and in_use and major not in in_use and not facts.package(library))
+
     def _rank(self, pin: Pin) -> tuple[bool, ...]:
         """The order of putting back: the earlier a pin, the more the others give way to it."""
-        is_library = self.tables.is_infrastructure(pin.name)
-        return pin.name != "python", not self._is_framework(pin), pin.kind == "index", is_library
+        return pin.name != "python", not self._is_framework(pin), pin.kind == "index"
 
     def _moved(self, pin: Pin) -> MovedPin:
-        new, obstacle = self.texts[pin], self.obstacles[pin.name]
+        new, obstacle = self.texts[pin], self.obstacles.get(pin.name)
+        if obstacle is None:
+            return MovedPin(pin.name, pin.text, new, pin.file, "Nothing uses its CUDA major any more.")
         found = self._found(Pin(new, pin.kind)) if new else None
         named = _blamed(obstacle) if obstacle.refusal else set()
         # The pins that were settled after it only follow it.
@@ -259,17 +277,26 @@ class _Search:
 
 
 def _predates_a_gpu(answer: Resolution, tables: CudaTables) -> str | None:
-    """Why a release from before the tables cannot serve a GPU that is too new for their oldest build."""
+    """Why a framework whose GPU code the tables do not list is too old all the same. No rule can judge it."""
     facts = answer.diagnosis.facts
-    for framework in facts.frameworks:
+    for framework, gpu in product(facts.frameworks, facts.driver.gpus):
         spec = tables.framework(framework.name)
-        builds = [build for build in (spec.builds if spec else ()) if build.architectures and build.versions]
-        oldest = min(builds, key=lambda build: release(build.versions[0]), default=None)
-        if not oldest or framework.code or framework.backend not in ("cuda", "unknown"):
+        if not spec or framework.code or framework.name not in gpu_frameworks(facts):
             continue
-        for gpu in facts.driver.gpus if release(framework.version) <= release(oldest.versions[0]) else ():
-            if (major_of(gpu.capability) or 0) > max(oldest.architectures) // 10:
-                return f"{framework.label} is older than any build with code for {gpu.title}."
+        builds = [build for build in spec.builds if build.architectures and build.versions]
+        # Cubins serve a whole generation. What compiles as it runs, or carries PTX, needs only the major.
+        first = tables.architecture(f"{major_of(gpu.capability)}.0")
+        own = release(framework.cuda)[: 2 if builds else 1]
+        if first and own and own < release(first.first)[: len(own)]:
+            return f"{framework.label} is built for CUDA {framework.cuda}, which predates {gpu.label}."
+        oldest = min(builds, key=lambda build: release(build.versions[0]), default=None)
+        if (
+            oldest
+            and framework.backend in ("cuda", "unknown")
+            and release(framework.version) <= release(oldest.versions[0])
+            and (major_of(gpu.capability) or 0) > max(oldest.architectures) // 10
+        ):
+            return f"{framework.label} is older than any build with code for {gpu.label}."
     return None
 
 

@@ -51,12 +51,14 @@ def test_an_old_driver_moves_a_pin_down(resolve):
     assert "torch==2.11.0 → torch==2.8.0" in result.stderr
 
 
-def test_a_release_from_before_the_tables_is_no_fit_for_a_new_card(resolve, tmp_path):
+def test_a_release_from_before_the_tables_moves_and_its_libraries_go(resolve, tmp_path):
     publish(tmp_path / "index", "torch", "1.10.2")
-    result = resolve("torch==1.10.2", "--loosen", "--driver", "570", "--gpu", "RTX 5090", "--format", "json")
-    assert [(move["new"], "older than any" in move["reason"]) for move in result.json["moved"]] == [
-        ("torch==2.8.0", True)
-    ]
+    publish(tmp_path / "index", "nvidia-nccl-cu11", "2.14.3")
+    pins = ("torch==1.10.2", "nvidia-nccl-cu11==2.14.3")
+    result = resolve(*pins, "--loosen", "--driver", "570", "--gpu", "RTX 5090", "--format", "json")
+    torch, nccl = sorted(result.json["moved"], key=lambda move: move["name"], reverse=True)
+    assert (torch["new"], nccl["new"]) == ("torch==2.8.0", None)
+    assert "older than any build with code for RTX 5090" in torch["reason"]
 
 
 def test_where_no_move_helps_the_first_answer_stands(resolve):
