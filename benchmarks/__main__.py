@@ -15,6 +15,16 @@ import cudadoctor
 compileall.compile_dir(cudadoctor.__path__[0], quiet=1)
 names = list(takewhile(lambda word: not word.startswith("-"), sys.argv[1:]))
 options = sys.argv[1 + len(names) :]
-for name in names or ("peers", "scale", "logs", "snapshots", "locks", "repair", "search", "watched_run"):
+for name in names or (
+    "peers",
+    "scale",
+    "logs",
+    "snapshots",
+    "locks",
+    "repair",
+    "search",
+    "install",
+    "watched_run",
+):
     print(f"\n== {name}", flush=True)
     importlib.import_module(f"benchmarks.{name}").main(*options)

@@ -26,9 +26,10 @@ from cudadoctor.repair.dry_run import resolved_plan
 from cudadoctor.repair.fix import repair
 from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.job import Job, tables_for
-from cudadoctor.repair.makers import has_source
+from cudadoctor.repair.makers import for_platform, has_source
 from cudadoctor.repair.makers_plans import with_makers_asked
 from cudadoctor.repair.other_wheels import compiled, may_compile
+from cudadoctor.repair.planner import past_stubs
 from cudadoctor.repair.planner import requested as planner
 from cudadoctor.repair.rounds import Rounds
 
@@ -100,7 +101,7 @@ class _Installation:
     def unmet(self, diagnosis: Diagnosis) -> list[Dependency]:
         facts, wanted = diagnosis.facts, map(Dependency, self._requested.wheels)
         applying = [each for each in wanted if each.applies(facts.environment)]
-        plain = [Dependency(each.text.partition(";")[0].strip()) for each in applying]
+        plain = [for_platform(Dependency(each.text.partition(";")[0].strip()), facts) for each in applying]
         return [
             each for each in plain if each.name not in self._installed and not planner.is_met(each, facts)
         ]
@@ -147,7 +148,8 @@ class _Installation:
             ) or None
         if by_conda:
             choice = _Choice([by_conda, *([] if choice.to_compile else choice.plans)])
-        plans = [job.for_project(plan, diagnosis) for plan in choice.plans]
+        plans = [*choice.plans, *(past_stubs(plan, facts, tables) for plan in choice.plans[-1:])]
+        plans = [job.for_project(plan, diagnosis) for plan in dict.fromkeys(plans)]
         return choice._replace(plans=with_makers_asked(plans, facts, job.options) if plans else [])
 
     def _by_wheels(self, unmet: Sequence[Dependency], diagnosis: Diagnosis) -> _Choice:
@@ -219,7 +221,9 @@ class _Installation:
 def _has_known_builds(wanted: Dependency, tables: CudaTables) -> bool:
     """Whether its wheels are its makers', or have another name, as CuPy's do."""
     spec = tables.framework(wanted.name)
-    return has_source(wanted.name) or bool(spec and any(row.manager == "pip" for row in spec.builds))
+    return bool(tables.source_of(wanted.name)) or bool(
+        spec and any(row.manager == "pip" for row in spec.builds)
+    )
 
 
 def _left_out(requested: Requested) -> list[Step]:

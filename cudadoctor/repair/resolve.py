@@ -32,7 +32,7 @@ from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import major_of, minor_series, own_series, release, satisfies
 from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.kept import Kept, kept_in
-from cudadoctor.repair.makers import framework_for, has_source, makers_wheels
+from cudadoctor.repair.makers import for_platform, framework_for, has_source, makers_wheels
 from cudadoctor.repair.planner.builds import makers_builds
 from cudadoctor.repair.planner.cuda_major import namesake, suits_machine
 from cudadoctor.repair.planner.projects import project_commands
@@ -60,6 +60,9 @@ def resolve(
     A package whose wheels only its makers have is looked up once its framework has settled. A framework that
     is free goes back a few releases for it, since makers follow a new one late.
     """
+    if target.platform == examined.facts.environment.platform:
+        ported = (for_platform(Dependency(text), examined.facts).text for text in requested.wheels)
+        requested = dataclasses.replace(requested, wheels=list(ported))
     asked = [each for each in map(Dependency, requested.wheels) if has_source(each.name) and not each.address]
     from_index = partial(
         _from_index, target=target, examined=examined, judge=judge, progress=progress, is_for_here=is_for_here

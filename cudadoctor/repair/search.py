@@ -157,7 +157,7 @@ class Candidates(Generic[Candidate]):
         """The package's search as it stands, or a new one within what is known so far."""
         old = self._holds.get(search.package)
         has_new_bounds = old and search.bounds and search.bounds not in old.lasting
-        if old and not (old.search.only_guesses or has_new_bounds):
+        if old and (old.search == search or not (old.search.only_guesses or has_new_bounds)):
             return old
         judged = None if search in self.request.searches else self._version(search.package)
         left = iter(Releases(search, self.request.index_for(search)))
