@@ -8,8 +8,8 @@ frameworks:
 # A source with no such text in any file has no CUDA code.
 cuda_signs: '__global__|\b(nvcc|NVCC|CUDAExtension|CUDAToolkit)\b|(?i:(enable_language|find_package)\(\s*CUDA)'
 
-# Tools that packages use without declaring them. Sources: the wheels of setuptools. From 70 on, pkg_resources lacks
-# the `packaging` that torch 2.1's utils/cpp_extension.py takes from it. From 82 on, there is no pkg_resources.
+# Tools that packages use without declaring them. Sources: the wheels of setuptools. In 70, pkg_resources lacks
+# the `packaging` that torch 2.1's utils/cpp_extension.py takes from it (pytorch/pytorch#113023). 82 has no pkg_resources.
 tools:
   - {requirement: setuptools, in_scripts: '\b(setup|dist)(tools|utils)\b'}
   - {requirement: wheel, in_scripts: '\b(setup|dist)(tools|utils)\b'}

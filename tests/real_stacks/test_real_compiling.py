@@ -28,7 +28,7 @@ def test_a_package_is_compiled_with_no_toolkit_on_the_host(tmp_path, installed, 
     prefix, uv = tmp_path / "env", [sys.executable, "-m", "uv", "-q"]
     subprocess.run([*uv, "venv", "-p", os.environ.get("STACK_PYTHON", "3.12"), prefix], check=True)
     subprocess.run([*uv, "pip", "install", "-p", prefix, installed], check=True)
-    facts = check(Options(env=str(prefix), quick=True, driver="550", gpu=("A100",))).facts
+    facts = check(Options(env=str(prefix), quick=True, driver="570", gpu=("A100",))).facts
     with lock_environment(prefix, print) as workspace:
         wheel = build_wheel(Dependency(wanted), replace(facts, toolkits=()), workspace, print)
     subprocess.run([*uv, "pip", "install", "-p", prefix, "--no-deps", wheel], check=True)

@@ -58,7 +58,7 @@ def _create(prefix: Path, specs: Sequence[str], environment: BuildEnvironment) -
     own = environment.facts.environment.conda
     found = [(path,) for path in map(shutil.which, _PROGRAMS) if path]
     if programs := [own.command] if own and own.name in _PROGRAMS else found:
-        words = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        words = ["create", "--yes", "--override-channels", "--channel", "conda-forge"]
         command = [*programs[0], *words, "--prefix", str(prefix), *specs]
         environment.workspace.run(Path(command[0]).name, command, _APART)
     else:
