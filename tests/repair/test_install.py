@@ -66,14 +66,15 @@ def test_keep_brings_the_framework_back_and_the_rest_follows(with_torch):
 def test_a_wheel_comes_from_its_makers_page(with_torch, tiny_index, tmp_path):
     with_torch("pip")
     page = tmp_path / "web/whl/torch-2.5.1+cu124.html"
-    tiny_index.kernels("2.1.2+pt25cu124", "2.5.1", name="torch_scatter")
+    tiny_index.kernels("2.1.2", "2.5.1", name="torch_scatter")
     [wheel] = tiny_index.folder.rglob("torch_scatter*.whl")
     page.parent.mkdir(parents=True)
-    shutil.move(wheel, page.parent)
+    # As with flash-attn, only the file's name has the label.
+    wheel = shutil.move(wheel, page.with_name(wheel.name.replace("2.1.2", "2.1.2+pt25cu124")))
     page.write_text(f'<a href="{wheel.name.replace("+", "%2B")}">{wheel.name}</a>')
     mirror = f"https://data.pyg.org={(tmp_path / 'web').as_uri()}"
     done = install("torch-scatter", "--yes", "--mirror", mirror)
-    assert moves(done) == [("torch-scatter", None, "2.1.2+pt25cu124")]
+    assert moves(done) == [("torch-scatter", None, "2.1.2")]
 
 
 @pytest.mark.parametrize(

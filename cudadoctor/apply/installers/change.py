@@ -18,6 +18,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from cudadoctor.apply.installers.base import InstallerBackend
 from cudadoctor.apply.installers.link_scripts import (
     has_link_script,
@@ -38,15 +40,16 @@ from cudadoctor.apply.system.files import (
 )
 from cudadoctor.apply.system.permissions import Permissions, conform_file, permissions_of, set_permissions
 from cudadoctor.apply.system.workspace import Workspace
-from cudadoctor.distributions.installers import INSTALLERS, installer_for
-from cudadoctor.distributions.metadata import Distribution, read_distributions
+from cudadoctor.distributions.installers import INSTALLERS, installer_for, wheels_by_address
+from cudadoctor.distributions.metadata import Distribution, normal_version, read_distributions
 from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
-from cudadoctor.model.facts.packages import Manager
+from cudadoctor.model.facts.packages import Manager, canonical
 from cudadoctor.model.journal import UNCHANGED, Content
 from cudadoctor.model.values import first_and_rest
 
 _NAMED_FILES = 3
+_METADATA = re.compile(r"([\w.]+)-([^/\\-]+)\.dist-info[/\\]METADATA$")
 # What a package may need. Wheels also share licences, tests and the __init__.py of a namespace, to no harm.
 _VITAL = re.compile(r"\.(so(\.\d+)*|dll|pyd|bc|h|hpp|cuh|py)$")
 _HARMLESS = re.compile(
@@ -82,6 +85,10 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
     incoming: dict[str, list[Content]] = {}
     for path, content in backend.fetch(moves):
         incoming.setdefault(path, []).append(content)
+    moves = [
+        _as_recorded(move, incoming) if move.name in wheels_by_address(backend.change) else move
+        for move in moves
+    ]
     names = {move.name for move in moves}
     # The download may have taken minutes.
     everything = on_disk(backend.workspace, backend.environment)
@@ -211,6 +218,14 @@ def _byte_code_of(paths: Iterable[str]) -> set[str]:
     """All that lies in the modules' `__pycache__` folders."""
     folders = {os.path.dirname(path) for path in paths if path.endswith(".py")}
     return set().union(*(files_in(Path(folder, "__pycache__")) for folder in folders))
+
+
+def _as_recorded(move: VersionChange, incoming: Iterable[str]) -> VersionChange:
+    """The move with the version that its wheel records. flash-attn's file names have a label beyond that."""
+    for path in incoming:
+        if (found := _METADATA.search(path)) and canonical(found[1]) == move.name:
+            return replace(move, new=normal_version(found[2]))
+    return move
 
 
 def _confirm(after: Iterable[Distribution], moves: Sequence[VersionChange], journal: Journal) -> None:
