@@ -70,6 +70,8 @@ def resolve(
         terminal.show(lines, None if format == "text" else sys.stderr)
     else:
         terminal.write(pinned_requirements(resolution))
+        for name in resolution.without_wheel:
+            terminal.complain(f"no wheel of {name} fits, so a plain install of it may not use the GPU")
         if loosened and loosened.moves:
             terminal.show(move_lines(loosened), sys.stderr)
     raise typer.Exit(0 if resolution.fits else 1)

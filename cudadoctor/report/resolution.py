@@ -58,7 +58,10 @@ def resolution_lines(
         if finding.severity == "warning" or finding.rule == "image-driver":
             yield from finding_lines(finding)
     size = f", {size_text(resolution.download)} to download" if resolution.download else ""
-    yield [f"{len(facts.packages)} packages{size}." if resolution.steps else "There is nothing to install."]
+    if facts.packages or not resolution.steps:
+        yield [
+            f"{len(facts.packages)} packages{size}." if resolution.steps else "There is nothing to install."
+        ]
     for step in resolution.steps:
         yield [f"{description(step)}:" if step.command else description(step)]
         yield from command_lines(step, facts.environment.platform)
@@ -165,6 +168,7 @@ def _notes_on_pins(resolution: Resolution, loosened: Loosened | None, could_loos
 
 
 def _notes(resolution: Resolution) -> Iterator[str]:
+    yield from resolution.about_sources
     if resolution.kept:
         labels = ", ".join(package.label for package in resolution.kept)
         yield f"What works here stays: {labels}. To replace one, ask for another version of it."
