@@ -15,6 +15,7 @@ _ERRORS = {
     r"^\S.*[\d)]: (fatal |catastrophic )?error\b|^\S+ (fatal|error) *:|: fatal error:|undefined reference to"
     r"|cannot find -l": "the compiler rejects the package's code. It may be written for another release "
     "of the framework or of CUDA.",
+    r"^/bin/sh: .*not found": "the build calls a program that is not installed.",
     r"^CMake Error.*(\n+ +\S.*){0,3}": "CMake could not configure the package.",
     r"^[\w.]*(Error|Exception)\b.*|^error: .*": "the package's build script stopped.",
 }

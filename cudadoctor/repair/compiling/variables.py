@@ -21,7 +21,6 @@ _UNSET = (
     "CUDA_INC_PATH",
     "CUDAToolkit_ROOT",
     "NVCC_PREPEND_FLAGS",
-    "PYTORCH_NVCC",
 )
 _USERS_FLAGS = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CUDAFLAGS", "NVCC_FLAGS", "NVCC_APPEND_FLAGS")
 
@@ -54,6 +53,7 @@ def build_variables(
     variables |= dict.fromkeys(_HOMES, str(home))
     variables |= dict.fromkeys(("CXX", "CUDAHOSTCXX", "NVCC_CCBIN"), compiler.cxx)
     variables |= {"CC": compiler.c, "CUDACXX": str(toolkit.nvcc), "TMPDIR": str(temporary)}
+    variables["PYTORCH_NVCC"] = shlex.quote(str(toolkit.nvcc))  # torch gives it to a shell as it stands
     # English messages, since the causes of failures are known by their words.
     variables |= {
         "LC_ALL": "C.UTF-8",
