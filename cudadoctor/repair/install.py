@@ -7,7 +7,7 @@ of its own, since it is built against the rest. Nothing is kept unless every req
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -86,9 +86,8 @@ def planned(
         rest = [wanted.text for wanted in installation.unmet(before) if wanted.name not in named]
         later += [Step(RuleAdvice(f"`install` then goes on with {', '.join(rest)}."))] if rest else []
     steps = (*(plan.steps if fits else ()), *later, *_left_out(requested))
-    return replace(plan, steps=steps, tried=(*choice.notes, *plan.tried)), fits and (
-        job.compile or not choice.to_compile
-    )
+    is_met = fits and (job.compile or not choice.to_compile)
+    return replace(plan, steps=steps, tried=(*choice.notes, *plan.tried)), is_met
 
 
 class _Installation:
@@ -122,7 +121,7 @@ class _Installation:
                 for wanted in choice.to_compile:
                     facts = rounds.diagnosis.facts
                     plan = planner.plan_of(
-                        [planner.of_one_file([compiled(job, wanted, facts)], facts)], facts
+                        [planner.of_one_file([compiled(job, wanted, facts, needs_cuda=False)], facts)], facts
                     )
                     if not self._apply([job.for_project(plan, rounds.diagnosis)], rounds, ()):
                         return False
@@ -142,10 +141,10 @@ class _Installation:
             return _Choice([])
         by_conda = planner.from_conda(unmet, facts, tables)
         choice = self._by_wheels(unmet, diagnosis)
-        if by_conda and (not choice.plans or choice.to_compile):
-            by_conda = (
-                resolved_plan(job, diagnosis, [by_conda], rehearses=False).automatic and by_conda
-            ) or None
+        # The search falls back on wheels, but not on a compile or a refusal.
+        is_alone = not choice.plans or choice.to_compile
+        if by_conda and is_alone and not resolved_plan(job, diagnosis, [by_conda], rehearses=False).automatic:
+            by_conda = None
         if by_conda:
             choice = _Choice([by_conda, *([] if choice.to_compile else choice.plans)])
         plans = [*choice.plans, *(past_stubs(plan, facts, tables) for plan in choice.plans[-1:])]
@@ -172,15 +171,14 @@ class _Installation:
         if not asked:
             return _Choice([planner.plan_of(direct, facts)] if direct else [], to_compile)
 
+        names = {wanted.name for wanted in unmet}
+        following = (
+            f.package for f in facts.frameworks if f.extends in names and f.package.name not in names
+        )
+        asked += [Dependency(each.name) for each in following if each.off_index and has_source(each.name)]
         # What is met already still bounds the rest.
-        met = [
-            text
-            for text in self._requested.wheels
-            if Dependency(text).name not in {each.name for each in unmet}
-        ]
-        bounding = [
-            text for text in met if Dependency(text).specifier and not has_source(Dependency(text).name)
-        ]
+        met = (each for each in map(Dependency, self._requested.wheels) if each.name not in names)
+        bounding = [each.text for each in met if each.specifier and not has_source(each.name)]
         resolution = self._choose(Requested([*(each.text for each in asked), *bounding]), diagnosis)
         notes = [Attempt(Stopped("error", note)) for note in resolution.about_sources]
         plans = list(planner.from_makers_index(resolution, asked, facts, tables))
@@ -188,17 +186,7 @@ class _Installation:
             plans.append(planner.from_resolution(resolution, asked, direct, facts, tables))
             to_compile += [each for each in asked if each.name in resolution.without_wheel]
         elif not plans:
-            reason = (
-                Stopped("unsolvable", resolution.refusal)
-                if resolution.refusal
-                else Fault("new", resolution.diagnosis.errors[0])
-            )
-            kept = (
-                [Attempt(Stopped("kept", ", ".join(each.label for each in resolution.kept)))]
-                if resolution.kept
-                else []
-            )
-            return _Choice([], obstacles=[Attempt(reason, resolution.culprits or None), *kept], notes=notes)
+            return _Choice([], obstacles=list(_obstacles(resolution)), notes=notes)
         return _Choice([plan for plan in plans if plan.steps], to_compile, notes=notes)
 
     def _apply(self, plans: Sequence[Plan], rounds: Rounds, notes: Sequence[Attempt]) -> bool:
@@ -212,10 +200,16 @@ class _Installation:
             return False
         self._conda_is_done = True
         self._installed |= {Dependency(text).name for text in plan.installs}
-        self._installed |= {
-            move.name for move in rounds.moves if not move.new
-        }  # its GPU build has another name
         return True
+
+
+def _obstacles(resolution: Resolution) -> Iterator[Attempt]:
+    if resolution.refusal:
+        yield Attempt(Stopped("unsolvable", resolution.refusal))
+    else:
+        yield Attempt(Fault("new", resolution.diagnosis.errors[0]), resolution.culprits or None)
+    if resolution.kept:
+        yield Attempt(Stopped("kept", ", ".join(package.label for package in resolution.kept)))
 
 
 def _has_known_builds(wanted: Dependency, tables: CudaTables) -> bool:

@@ -70,7 +70,8 @@ def kept_in(here: Diagnosis, requirements: Sequence[str], tables: CudaTables) ->
         package = framework.package
         came_along = framework.role == "incidental" and leaving.intersection(package.required_by)
         if framework.extends and framework.extends in loose:
-            followers += [package.name] if package.manager == "pip" and not package.irreplaceable else []
+            is_on_the_index = package.manager == "pip" and not (package.irreplaceable or package.off_index)
+            followers += [package.name] if is_on_the_index else []
         elif framework.name not in loose and not came_along:
             kept |= parts[framework.name]
 

@@ -70,10 +70,14 @@ def may_compile(job: Job, requirements: Sequence[str]) -> bool:
     return job.compile or (not job.listener.is_unattended and job.listener.approves_compiling(requirements))
 
 
-def compiled(job: Job, wanted: Dependency, facts: Facts) -> str:
+def compiled(job: Job, wanted: Dependency, facts: Facts, *, needs_cuda: bool = True) -> str:
     """The requirement of a wheel that is compiled for this environment. Raises RepairError."""
     wheel = compiling.build_wheel(
-        wanted, facts, job.workspace, lambda line: job.listener.progress(Progress("compiling", line))
+        wanted,
+        facts,
+        job.workspace,
+        lambda line: job.listener.progress(Progress("compiling", line)),
+        needs_cuda=needs_cuda,
     )
     extras = f"[{','.join(wanted.extras)}]" if wanted.extras else ""
     return f"{wanted.name}{extras} @ {wheel.as_uri()}"

@@ -12,7 +12,6 @@ from cudadoctor.apply.system.failures import StoppedError
 from cudadoctor.apply.transaction import Transaction
 from cudadoctor.discover.environment.stale_lines import stale_lines
 from cudadoctor.errors import DoctorError
-from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Attempt, Plan, Reason, Step, Stopped
@@ -54,11 +53,6 @@ class Rounds:
     @property
     def done(self) -> Sequence[Round]:
         return self._rounds
-
-    @property
-    def moves(self) -> list[VersionChange]:
-        changes = (change for each in self._rounds for change in each.plan.package_changes)
-        return [move for change in changes for move in change.resolved or ()]
 
     def untried_plans(self) -> list[Plan]:
         return [untried(plan, self._rounds) for plan in self._job.plans(self.diagnosis)]

@@ -88,3 +88,18 @@ def test_a_wheel_comes_from_its_makers_page(with_torch, tiny_index, tmp_path):
 def test_the_longest_whole_start_chooses_the_mirror(address, asked):
     mirrors = ("https://github.com/=https://near/", "https://github.com/own=https://nearer/x")
     assert Options(mirror=mirrors).mirrored(address) == asked
+
+
+def test_a_source_is_built_only_where_the_user_agrees(with_torch, tiny_index, tmp_path):
+    patient, source = with_torch(), tmp_path / "tool"
+    publish(source, "tool", "1.0", {"tool.py": ""})
+    [wheel] = source.rglob("*.whl")
+    (source / "pyproject.toml").write_text(
+        '[build-system]\nrequires = []\nbuild-backend = "own"\nbackend-path = ["."]'
+    )
+    hook = f"def build_wheel(to):\n    return os.path.basename(shutil.copy({str(wheel)!r}, to))"
+    (source / "own.py").write_text(f"import os, shutil\n{hook}")
+    wanted = f"tool @ {source.as_uri()}"
+    assert "--compile" in install(wanted, "--yes", status=1)["steps"][0]["description"]
+    install(wanted, "--yes", "--compile")
+    assert patient.versions() == {"torch": "2.5.1", "tool": "1.0"}

@@ -40,7 +40,12 @@ __all__ = ["BuildFailedError", "build_wheel", "source_of"]
 
 
 def build_wheel(
-    wanted: Dependency, facts: Facts, workspace: Workspace, progress: Callable[[str], None]
+    wanted: Dependency,
+    facts: Facts,
+    workspace: Workspace,
+    progress: Callable[[str], None],
+    *,
+    needs_cuda: bool = True,
 ) -> Path:
     """The kept wheel, compiled now or before. `progress` is also called from another thread."""
     patient = facts.environment
@@ -54,9 +59,12 @@ def build_wheel(
             shown.stage("getting the source")
             environment.create()
             source = get_source(wanted, environment)
-            if not source.has_cuda:
+            if source.has_cuda:
+                target = target_for(wanted.name, source.framework, facts, load_cuda_tables("linux"))
+            elif needs_cuda:
                 raise BuildFailedError(f"the source of {wanted.name} has no CUDA code to compile.")
-            target = target_for(wanted.name, source.framework, facts, load_cuda_tables("linux"))
+            else:
+                target = Target(facts.framework(source.framework), (), "", ())
             return _Compilation(wanted.name, source, target, environment, shown).wheel()
 
 
@@ -124,15 +132,19 @@ class _Compilation:
         environment, jobs = self.environment, jobs_for(self.name)
         self.progress.stage("getting the build tools")
         environment.add_tools(self.source.tools(environment))
-        tables = load_cuda_tables("linux")
-        search = ToolkitSearch(self.target, self.source.libraries, environment, tables, self.progress)
-        toolkit, compiler = search.find()
-        variables = build_variables(
-            settings_for(self.name, self.target, jobs), toolkit, compiler, environment
-        )
-
-        gpus = ", ".join(f"sm_{architecture_number(each)}" for each in self.target.capabilities)
-        self.progress.stage(f"compiling for {gpus} with CUDA {toolkit.version}, {jobs} at a time")
+        if self.source.has_cuda:
+            tables = load_cuda_tables("linux")
+            search = ToolkitSearch(self.target, self.source.libraries, environment, tables, self.progress)
+            toolkit, compiler = search.find()
+            variables = build_variables(
+                settings_for(self.name, self.target, jobs), toolkit, compiler, environment
+            )
+            gpus = ", ".join(f"sm_{architecture_number(each)}" for each in self.target.capabilities)
+            self.progress.stage(f"compiling for {gpus} with CUDA {toolkit.version}, {jobs} at a time")
+        else:
+            path = os.pathsep.join([str(environment.bin), os.environ.get("PATH", os.defpath)])
+            variables = os.environ | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+            self.progress.stage("building")
         environment.add_tools(self._hook("get_requires_for_build_wheel", "", variables))
         folder = environment.folder / "wheel"
         folder.mkdir()

@@ -69,7 +69,7 @@ def from_resolution(
             actions += map(Remove, _installed([old.name], facts))
     bases = base_packages(chosen)
     moving = [name for name in bases if _version(name, facts) not in (None, _version(name, chosen))]
-    # Another build of a framework pins other versions of CUDA's packages, and its clients may have to follow.
+    # Another build of a framework pins other versions of CUDA's packages.
     loose = [p for p in facts.packages if tables.is_infrastructure(p.name) and p.manager == "pip"]
     for package in resolution.wanted:
         wanted, framework = by_name.get(package.name), facts.framework(package.name)
@@ -85,7 +85,8 @@ def from_resolution(
         if parent and parent not in moving and facts.package(parent):
             search = replace(search, beside=parent, beside_version=_version(parent, facts))
         moves = (*_installed([package.name], facts), *(loose if package.name in moving else ()))
-        stays = _version(package.name, facts) == package.version and wanted
+        # A search needs a move, and a package that only gains an extra makes none.
+        stays = _version(package.name, facts) == package.version
         actions.append(Install(wanted.text if stays and wanted else search, "pip", moves=moves))
     actions += (of_one_file(wheels, facts) for wheels in resolution.from_makers)
     return plan_of(actions, facts)
@@ -98,24 +99,19 @@ def from_makers_index(
 
     There is none where another package might have a say in the framework's version.
     """
+    by_name = {wanted.name: wanted for wanted in asked}
     for build in resolution.makers_builds:
-        specs = {wanted: tables.framework(wanted.name) for wanted in asked}
-        own = [wanted for wanted in asked if wanted.name == build.framework]
-        addons = [
-            wanted
-            for wanted, spec in specs.items()
-            if spec and spec.pairs and spec.extends == build.framework
-        ]
-        framework = resolution.diagnosis.facts.package(build.framework)
-        others = set(framework.required_by if framework else ()) - {wanted.name for wanted in addons}
-        version = (
-            next((v for _, v in own[0].bounds if own[0].specifier == f"=={v}"), build.version) if own else ""
-        )
-        if own and not others and not resolution.from_makers and satisfies(version, own[0].specifier):
-            moves = _installed([wanted.name for wanted in asked], facts)
+        own, chosen = by_name.get(build.framework), resolution.diagnosis.facts.package(build.framework)
+        specs = filter(None, map(tables.framework, by_name))
+        addons = [spec.name for spec in specs if spec.pairs and spec.extends == build.framework]
+        if own is None or resolution.from_makers or set(chosen.required_by if chosen else ()) - set(addons):
+            continue
+        version = next((pin for _, pin in own.bounds if own.specifier == f"=={pin}"), build.version)
+        if satisfies(version, own.specifier):
+            moves = _installed([own.name, *addons], facts)
             moves += tuple(p for p in facts.packages if moves and tables.is_infrastructure(p.name))
-            first = replace(_search(own[0], "pip"), guesses=(f"=={version}",), only_guesses=True)
-            searches = [first, *(_search(wanted, "pip") for wanted in addons)]
+            first = replace(_search(own, "pip"), guesses=(f"=={version}",), only_guesses=True)
+            searches = [first, *(_search(by_name[name], "pip") for name in addons)]
             yield plan_of((Install(search, "pip", build.index, moves) for search in searches), facts)
 
 
