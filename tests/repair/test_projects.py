@@ -10,6 +10,7 @@ import pytest
 from project_tools import SYNC, TIED_TO_CPU, fill_indexes, make_project, torch_files
 from repair_harness import PYTHON, fingerprint, make_venv, run
 from support.binaries import shared_library
+from support.environments import doctor_here
 from support.indexes import publish, publish_conda, serving
 from uv import find_uv_bin
 
@@ -70,8 +71,7 @@ def tool(request, programs, tmp_path, monkeypatch, _own_settings):
 
 
 def doctor(*words, status=0):
-    command = [sys.executable, "-m", "cudadoctor", *map(str, words)]
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    result = doctor_here(*words)
     assert result.returncode == status, result.stdout + result.stderr
     return result.stdout
 

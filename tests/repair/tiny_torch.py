@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from support.binaries import shared_library
-from support.environments import EXTENSION
+from support.environments import EXTENSION, doctor_here
 from support.frameworks import TORCH_SOURCE
 from support.indexes import publish
 
@@ -64,8 +64,11 @@ def use_index(address, monkeypatch):
         monkeypatch.setenv(name, address)
 
 
-def doctor(*words, status=0, stdin=subprocess.DEVNULL):
-    result = subprocess.run([*DOCTOR, *words], stdin=stdin, capture_output=True, text=True)
+def doctor(*words, status=0, stdin=None):
+    if stdin is None:
+        result = doctor_here(*words)
+    else:
+        result = subprocess.run([*DOCTOR, *words], stdin=stdin, capture_output=True, text=True)
     assert result.returncode == status, result.stdout + result.stderr
     assert "Traceback" not in result.stderr
     return result

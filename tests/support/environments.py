@@ -97,6 +97,15 @@ def doctor(*arguments, cwd="/", stdin="", wrapper=(), seconds=240, **variables):
     return Result(command, done.returncode, done.stdout, done.stderr)
 
 
+def doctor_here(*arguments):
+    """Run the command line with this process's own variables and folder."""
+    arguments, variables = list(map(str, arguments)), dict(os.environ)
+    if FORKS and FORKS.can_run(variables):
+        return FORKS.run(arguments, env=variables, cwd=".", input="", timeout=240)
+    command = [sys.executable, "-m", "cudadoctor", *arguments]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
 def check(prefix, *arguments, **variables):
     result = doctor("check", "--env", prefix, "--format", "json", *arguments, **variables)
     TRIGGERED.update(result.failed_checks)
