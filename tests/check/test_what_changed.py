@@ -77,7 +77,9 @@ def test_a_pair_from_one_run_gets_no_story(upgraded):
 
 
 @pytest.mark.parametrize(
-    ("others", "torch"), [(300, 0), (3 * DAY, -DAY), (time.time() - 1, time.time() - DAY)]
+    ("others", "torch"),
+    [(300, 0), (3 * DAY, -DAY), (time.time() - 1, time.time() - DAY)],
+    ids=["close", "future", "made-up"],
 )
 def test_times_that_are_close_in_the_future_or_made_up_prove_nothing(upgraded, others, torch):
     date(upgraded.site, others)
