@@ -12,7 +12,7 @@ from uv import find_uv_bin
 from benchmarks.search import TORCH, timed
 
 ADD_ON, RELEASE = "torchvision", "0.21.0"
-RUNS = 9
+RUNS = 5
 
 
 def uv(*words):
