@@ -8,7 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from cudadoctor.cli.fix import Compile, Image, Online, Project, Yes, chooser, finish
-from cudadoctor.cli.options import LIVE, with_options
+from cudadoctor.cli.options import LIVE, RequirementFiles, with_options
 from cudadoctor.distributions.requested import read_requested
 from cudadoctor.model.options import Options
 from cudadoctor.repair import install as repair
@@ -28,12 +28,7 @@ def install(
     specs: Annotated[
         list[str] | None, typer.Argument(metavar="[SPEC]...", help="Such as flash-attn or 'torch>=2.5'.")
     ] = None,
-    files: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--requirement", "-r", metavar="FILE", help="Requirements, pyproject.toml or environment.yml."
-        ),
-    ] = None,
+    files: RequirementFiles = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Ask the index, and stop after the plan.")
     ] = False,

@@ -92,6 +92,12 @@ ALL = tuple(name for name in _SHARED if name not in (*OF_LOCKS, "mirror"))
 LIVE = tuple(name for name in ALL if name != "snapshot")
 COMMON_FORMATS = ("text", "json")  # formats.py has the others
 
+RequirementFiles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--requirement", "-r", metavar="FILE", help="Requirements, pyproject.toml or environment.yml."
+    ),
+]
 Command = Callable[..., None]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor.cli.options import COMMON_FORMATS, with_options
+from cudadoctor.cli.options import COMMON_FORMATS, RequirementFiles, with_options
 from cudadoctor.distributions.requested import Requested, read_requested
 from cudadoctor.model.options import Options
 from cudadoctor.model.repairs import Progress, Resolution
@@ -35,12 +35,7 @@ def resolve(
     specs: Annotated[
         list[str] | None, typer.Argument(metavar="[SPEC]...", help="Such as torch or 'jax>=0.5'.")
     ] = None,
-    files: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--requirement", "-r", metavar="FILE", help="Requirements, pyproject.toml or environment.yml."
-        ),
-    ] = None,
+    files: RequirementFiles = None,
     loosen: Annotated[
         bool, typer.Option("--loosen", help="Where the pins do not fit, move the fewest by the least.")
     ] = False,

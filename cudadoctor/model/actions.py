@@ -6,7 +6,7 @@ from typing import Literal
 
 from cudadoctor.model.facts.environment import Declared, Tool, VariableChange
 from cudadoctor.model.facts.packages import Manager, Package
-from cudadoctor.model.values import Record
+from cudadoctor.model.values import Record, with_extras
 
 Safety = Literal["safe", "unsafe", "manual"]
 Words = tuple[str, ...]  # a command
@@ -50,9 +50,8 @@ class Search(Record, frozen=True):
 
     def within(self, *bounds: str) -> str:
         """Return the requirement with these bounds. One that starts with an @ is a wheel's address."""
-        name = f"{self.package}[{','.join(self.extras)}]" if self.extras else self.package
         addresses = [bound for bound in bounds if bound.startswith(" @")]
-        return name + ",".join(addresses[-1:] or filter(None, bounds))
+        return with_extras(self.package, self.extras) + ",".join(addresses[-1:] or filter(None, bounds))
 
     @property
     def requirement(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Annotated, Literal, TypeVar
 
@@ -53,6 +53,10 @@ def release(text: str | None) -> tuple[int, ...]:
     """Return the version's numbers, for ordering, or none where there is no version."""
     version = parse_version(text)
     return version.release if version else ()
+
+
+def with_extras(name: str, extras: Collection[str]) -> str:
+    return f"{name}[{','.join(extras)}]" if extras else name
 
 
 def major_of(text: str | None) -> int | None:

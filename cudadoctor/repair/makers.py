@@ -20,7 +20,15 @@ from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.options import Options
 from cudadoctor.model.tables.sources import Source
-from cudadoctor.model.values import Record, major_of, minor_series, parse_version, release, satisfies
+from cudadoctor.model.values import (
+    Record,
+    major_of,
+    minor_series,
+    parse_version,
+    release,
+    satisfies,
+    with_extras,
+)
 from cudadoctor.repair import web
 from cudadoctor.repair.planner.cuda_major import suits_machine
 from cudadoctor.repair.wheel_tags import platform_tags, python_tag, supported_tags
@@ -86,7 +94,7 @@ def makers_wheels(
         pages = [page.format(build=build, **fields) for build in builds for page in source.pages]
         found = _linked_wheels(wanted, pages, prefer, facts, options)
 
-    name = wanted.name + (f"[{','.join(wanted.extras)}]" if wanted.extras else "")
+    name = with_extras(wanted.name, wanted.extras)
     requirements, failures = [], []
     try:
         for address in islice(found, _OFFERS):

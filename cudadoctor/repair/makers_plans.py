@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Attempt, Plan, Step, Stopped
 from cudadoctor.repair import web
 from cudadoctor.repair.makers import cuda_of_release, makers_wheels
+from cudadoctor.repair.planner.requested import among_wheels
 
 _Wheels = Callable[[Package, Framework], Sequence[str]]
 
@@ -41,11 +42,17 @@ def with_makers_asked(plans: Sequence[Plan], facts: Facts, options: Options) -> 
         if reason := web.why_unreachable(index):
             notes.append(f"The makers' index is left for last: {reason}.")
             plans = sorted(plans, key=lambda plan: index in _indexes(plan))
-    first, *rest = (
+    followed = [
         replace(plan, steps=tuple(_with_following(step, facts, wheels) for step in plan.steps))
         for plan in plans
-    )
-    tried = (Attempt(Stopped("error", note)) for note in dict.fromkeys(notes))
+    ]
+    return with_notes(followed, dict.fromkeys(notes))
+
+
+def with_notes(plans: Sequence[Plan], notes: Iterable[str]) -> list[Plan]:
+    """The plans, with the first one telling what the makers' hosts answered."""
+    first, *rest = plans
+    tried = (Attempt(Stopped("error", note)) for note in notes)
     return [replace(first, tried=(*first.tried, *tried)), *rest]
 
 
@@ -63,8 +70,7 @@ def _with_following(step: Step, facts: Facts, wheels: _Wheels) -> Step:
     for search in change.searches:
         addon, framework = facts.package(search.package), _new_framework(search, change, facts)
         if addon and framework and (found := wheels(addon, framework)):
-            guesses = tuple(f" @ {Dependency(text).address}" for text in found)
-            searches.append(replace(search, guesses=guesses, only_guesses=True))
+            searches.append(among_wheels(search, found))
         elif not (addon and framework and addon.off_index):
             searches.append(search)
     return replace(step, action=replace(change, searches=tuple(searches)))

@@ -11,12 +11,13 @@ from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Diagnosis, Finding
-from cudadoctor.model.plans import Attempt, Plan, Step, Stopped
+from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.repairs import Progress
+from cudadoctor.model.values import with_extras
 from cudadoctor.repair import compiling
 from cudadoctor.repair.job import Job, tables_for
 from cudadoctor.repair.makers import has_source, makers_wheels
-from cudadoctor.repair.makers_plans import with_makers_asked
+from cudadoctor.repair.makers_plans import with_makers_asked, with_notes
 from cudadoctor.repair.planner.requested import of_one_file, plan_of
 
 _OF_THE_BUILD = ("wrong-build", "gpu-unsupported", "driver-too-old")
@@ -38,8 +39,7 @@ def with_makers_first(job: Job, diagnosis: Diagnosis, plans: Sequence[Plan]) -> 
         if offers.requirements:
             plan = plan_of([of_one_file(offers.requirements, facts)], facts, [fault.key for fault in faults])
             steps = Plan((*steps.steps, *plan.steps))
-    first, *rest = [job.for_project(steps, diagnosis), *plans] if steps.automatic else plans
-    return [replace(first, tried=(*first.tried, *(Attempt(Stopped("error", note)) for note in notes))), *rest]
+    return with_notes([job.for_project(steps, diagnosis), *plans] if steps.automatic else plans, notes)
 
 
 def without_framework_moves(job: Job, diagnosis: Diagnosis, plans: Sequence[Plan]) -> list[Plan]:
@@ -79,8 +79,7 @@ def compiled(job: Job, wanted: Dependency, facts: Facts, *, needs_cuda: bool = T
         lambda line: job.listener.progress(Progress("compiling", line)),
         needs_cuda=needs_cuda,
     )
-    extras = f"[{','.join(wanted.extras)}]" if wanted.extras else ""
-    return f"{wanted.name}{extras} @ {wheel.as_uri()}"
+    return f"{with_extras(wanted.name, wanted.extras)} @ {wheel.as_uri()}"
 
 
 def _compilable(job: Job, diagnosis: Diagnosis) -> Iterator[tuple[Package, str, list[Finding]]]:
@@ -107,8 +106,6 @@ def _unfit_builds(job: Job, diagnosis: Diagnosis) -> dict[Package, list[Finding]
 
 
 def _as_replaceable(facts: Facts, packages: Sequence[Package]) -> Facts:
-    freed = (
-        replace(each, irreplaceable=None) if each.label in {p.label for p in packages} else each
-        for each in facts.packages
-    )
+    labels = {package.label for package in packages}
+    freed = (replace(each, irreplaceable=None) if each.label in labels else each for each in facts.packages)
     return replace(facts, packages=tuple(freed))

@@ -25,7 +25,7 @@ from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import AfterSuccessor, Fault, Stopped, UnknownCuda
 from cudadoctor.model.tables.cuda import CudaTables
-from cudadoctor.model.values import minor_series, next_series
+from cudadoctor.model.values import minor_series, next_series, with_extras
 from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.kept import Kept
 from cudadoctor.repair.planner.searches import earlier_release, searches_against
@@ -59,7 +59,7 @@ class PackageSet:
         """The package's exact requirement: with `===`, where `==` would let in a build that does not fit."""
         hold = self.holds.get(package.name)
         has_rival = hold and any(bound.startswith(f"!={package.version}+") for bound in hold.bounds)
-        name = f"{package.name}[{','.join(extras)}]" if extras else package.name
+        name = with_extras(package.name, extras)
         return f"{name}{'===' if has_rival else '=='}{package.version}"
 
 

@@ -20,7 +20,7 @@ from cudadoctor.model.actions import PackageChange, VersionChange
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.journal import Content
-from cudadoctor.model.values import release
+from cudadoctor.model.values import release, with_extras
 
 _FIRST_WITH_DRY_RUN = (22, 2)
 # No option can take back a file's `target`. So pip reads no file, and gets the user's settings as variables.
@@ -139,8 +139,8 @@ class PipBackend(WheelBackend):
 
     def _as_chosen(self, requirement: Requirement) -> str:
         wheel = self._chosen.get(canonical(requirement.name))
-        extras = f"[{','.join(requirement.extras)}]" if requirement.extras else ""
-        return f"{requirement.name}{extras} @ {wheel.as_uri()}" if wheel else str(requirement)
+        name = with_extras(requirement.name, requirement.extras)
+        return f"{name} @ {wheel.as_uri()}" if wheel else str(requirement)
 
     @cached_property
     def _resolver(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from cudadoctor.model.facts.packages import Manager
 from cudadoctor.model.paths import file_name, folder_of, list_separator
-from cudadoctor.model.values import Record, VersionText, Visible
+from cudadoctor.model.values import Record, VersionText, Visible, with_extras
 
 STATE_FOLDER = ".cudadoctor"
 SAVED_VARIABLES = "variables.json"
@@ -107,8 +107,9 @@ class Declared(Record, frozen=True):
 
     @property
     def requirement(self) -> str:
-        extras = f"[{','.join(self.extras)}]" if self.extras else ""
-        return self.name + extras + self.specifier + (f"; {self.marker}" if self.marker else "")
+        return (
+            with_extras(self.name, self.extras) + self.specifier + (f"; {self.marker}" if self.marker else "")
+        )
 
 
 class Project(Record, frozen=True):

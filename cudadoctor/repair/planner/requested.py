@@ -46,9 +46,14 @@ def plan_of(
 def of_one_file(requirements: Sequence[str], facts: Facts) -> Install:
     """The install of the first of these wheels that works. Each is a package's name with an address."""
     wanted = Dependency(requirements[0])
-    guesses = tuple(f" @ {Dependency(text).address}" for text in requirements)
-    search = Search(wanted.name, guesses=guesses, only_guesses=True, extras=wanted.extras)
+    search = among_wheels(Search(wanted.name, extras=wanted.extras), requirements)
     return Install(search, "pip", moves=_installed([wanted.name], facts))
+
+
+def among_wheels(search: Search, requirements: Sequence[str]) -> Search:
+    """The search, with only the wheels at these requirements' addresses as its candidates."""
+    guesses = tuple(f" @ {Dependency(text).address}" for text in requirements)
+    return replace(search, guesses=guesses, only_guesses=True)
 
 
 def from_resolution(
