@@ -23,6 +23,8 @@ Line = Sequence[Span]
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST = 110
+# Windows writes to a file or a pipe in a code page that lacks some of these, and PowerShell garbles the rest.
+_ASCII_SIGNS = {"✓": "+", "✗": "x", " · ": " | ", " × ": " x ", " → ": " -> ", "…": "..."}
 # In JSON, what Verbatim is in text: commands, and the words of ours that programs compare.
 _KEYS_TO_RUN = ("command", "commands", "project_commands", "variable", "env_lines", "links")
 _OUR_WORDS = (
@@ -167,10 +169,15 @@ class _Output(io.TextIOWrapper):
     """
 
     failure: OSError | None = None
+    is_script = False
 
     def write(self, text: str) -> int:
+        shown = text
+        if not (self.is_script or self.encoding.lower().startswith("utf")):
+            for sign, plain in _ASCII_SIGNS.items():
+                shown = shown.replace(sign, plain)
         try:
-            super().write(text)
+            super().write(shown)
             self.flush()
         except OSError as error:
             # A reader that has seen enough, as `head` has, loses nothing.
@@ -200,6 +207,7 @@ def encode_as_paths() -> None:
     """Encode standard output as paths are, since a script must keep their bytes whatever the terminal."""
     if isinstance(sys.stdout, _Output):
         sys.stdout.reconfigure(encoding=sys.getfilesystemencoding(), errors="backslashreplace")
+        sys.stdout.is_script = True
 
 
 def take_output_failure() -> str | None:

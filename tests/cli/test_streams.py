@@ -30,3 +30,10 @@ def test_a_repair_and_its_undo_outlive_their_output(torch_env, old_toolkit, tool
     assert fixed.returncode == 0 and saved.exists()
     undone = redirected(">/dev/full", "undo", *words)
     assert undone.returncode == 0 and "No space left" in undone.stderr and not saved.exists()
+
+
+def test_a_code_page_gets_plain_marks(torch_env, old_toolkit):
+    """As a file or a pipe has on Windows."""
+    words = ("--env", torch_env.prefix, "--build", "--quick")
+    report = doctor(*words, LD_LIBRARY_PATH=old_toolkit, PYTHONIOENCODING="cp1252").stdout
+    assert report.isascii() and "\\u" not in report and "\nx torch" in report
