@@ -79,7 +79,7 @@ def unknowns(diagnosis: Diagnosis) -> list[str]:
         sentences.append(f"Unknown for {subjects}: {reason} [{alike[0].rule}]")
     left_out = len(sentences) - _UNKNOWNS_SHOWN
     if left_out > 0:
-        sentences[_UNKNOWNS_SHOWN:] = [f"Unknown for {_counted(left_out, 'more reason')}: see --format json"]
+        sentences[_UNKNOWNS_SHOWN:] = [f"Unknown for {counted(left_out, 'more reason')}: see --format json"]
     return sentences
 
 
@@ -87,9 +87,9 @@ def tally(diagnosis: Diagnosis) -> str:
     outcomes = Counter(check.outcome for check in diagnosis.checks)
     skipped_steps = skipped(diagnosis.facts)
     without_errors = "incomplete" if diagnosis.gaps else "no error"
-    parts = [_counted(len(diagnosis.errors), "error") if diagnosis.errors else without_errors]
+    parts = [counted(len(diagnosis.errors), "error") if diagnosis.errors else without_errors]
     if diagnosis.warnings:
-        parts.append(_counted(len(diagnosis.warnings), "warning"))
+        parts.append(counted(len(diagnosis.warnings), "warning"))
     parts.append(f"{outcomes['pass']} checks passed")
     if outcomes["unknown"]:
         parts.append(f"{outcomes['unknown']} unknown")
@@ -116,7 +116,7 @@ def _environment_name(environment: Environment) -> str:
     return name if environment.chosen_by in ("--env", "--lock", name) else f"{name} ({environment.chosen_by})"
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
