@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from cudadoctor.model.facts.libraries import NeededFile, UndefinedSymbols
 from cudadoctor.model.facts.packages import Arrival, InstallRun, Overlap, Package, Requirement
 from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Finding
+from cudadoctor.model.shells import command_for
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import first_and_rest, minor_series, release, satisfies
 
@@ -124,9 +124,8 @@ def _bringers(package: Package, arrival: Arrival, run: InstallRun, facts: Facts)
 
 
 def _keep(name: str, bounds: str) -> str:
-    # Double quotes are the ones that every shell knows.
-    spec = f'"{name}{bounds}"' if re.search(r"[<>*,!~]", bounds) else name + bounds
-    return f"cudadoctor fix --keep {spec}"
+    # A finding is for any shell, and every shell reads cmd's quotes around a requirement.
+    return command_for("cmd", ["cudadoctor", "fix", "--keep", name + bounds])
 
 
 def _ago(seconds: int) -> str:

@@ -72,6 +72,11 @@ class Step(Record, frozen=True):
         return self.action.cuda_override if isinstance(self.action, PackageChange | InstallSet) else None
 
     @property
+    def settings(self) -> tuple[tuple[str, str], ...]:
+        """The variables that its command needs, with their values."""
+        return (("CONDA_OVERRIDE_CUDA", self.cuda_override),) if self.cuda_override else ()
+
+    @property
     def variable(self) -> VariableChange | None:
         return self.action.change if isinstance(self.action, SetVariable) else None
 

@@ -15,29 +15,96 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange, with_changes
 from cudadoctor.model.paths import folder_of, list_separator
 from cudadoctor.model.plans import Plan, Step
+from cudadoctor.model.shells import Shell, assignment, command_for, prepending
 from cudadoctor.report.steps import description
-from cudadoctor.report.terminal import CONTROL, Verbatim, command_line, printable, public, shell_word, visible
+from cudadoctor.report.terminal import CONTROL, Verbatim, printable, public, users_shell, visible
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.
 _DEVICE_LISTS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
+_HEADING = "The repair that `cudadoctor fix` would make, less its journal and its verification."
+_WRITE_FILE = "import sys; open(sys.argv[1], 'w').write(sys.argv[2] + chr(10))"
+_TO_UTF8 = ("""for /f "tokens=2 delims=:." %%a in ('chcp') do set _PAGE=%%a""", "chcp 65001 >nul")
+_FROM_UTF8 = ("chcp %_PAGE% >nul", "set _PAGE=")
+# After `conda init` these are batch files too.
+_BATCH_PROGRAM = re.compile(r".*\.(bat|cmd)|conda|mamba|micromamba", re.IGNORECASE)
 
 
 def shell_script(plan: Plan, facts: Facts) -> str:
-    """The plan for sh. Steps are joined by &&, since `set -e` would close a shell that sources the script."""
-    lines = [
-        "#!/bin/sh",
-        "# The repair that `cudadoctor fix` would make, less its journal and its verification.",
-    ]
+    """The plan for the user's shell. It stops at the first failure, and leaves that shell open."""
+    shell = users_shell(facts.environment.platform)
+    if shell == "sh":
+        return _sh_script(plan, facts)
+    return _batch_script(plan, facts) if shell == "cmd" else _powershell_script(plan, facts, shell)
+
+
+def _sh_script(plan: Plan, facts: Facts) -> str:
+    """Steps are joined by &&, since `set -e` would close a shell that sources the script."""
+    lines = ["#!/bin/sh", f"# {_HEADING}"]
     if any(step.variable for step in plan.automatic):
         lines.append("# It changes variables: run it with `.` in the shell that needs them.")
     for step, variables in _with_variables(plan, facts):
+        lines += _comment(description(step))
         if step.variable:
-            command = _export(step.variable, variables, facts.environment.platform)
+            lines.append(f"{_change('sh', step.variable, variables, facts)} &&")
         else:
-            command = " &&\n".join(" ".join(map(shell_word, words)) for words in _commands(step))
-        lines += [*_comment(description(step)), f"{command} &&"]
-    return "\n".join([*lines, "true", *_manual_steps(plan), ""])
+            lines += [f"{command_for('sh', words)} &&" for words in _with_env(step, facts)]
+    return "\n".join([*lines, "true", *_manual_steps(plan, "sh"), ""])
+
+
+def _batch_script(plan: Plan, facts: Facts) -> str:
+    lines = _comment(f"{_HEADING}\nSave it as a .bat file, and run that in cmd.")
+    for step, variables in _with_variables(plan, facts):
+        lines += _comment(description(step))
+        if step.variable:
+            lines.append(_change("batch", step.variable, variables, facts))
+            continue
+        for words in _commands(step, facts):
+            lines += [_batch_command(words, step), "if %errorlevel% neq 0 goto failed"]
+    lines += _manual_steps(plan, "cmd")
+    if refused := next(filter(CONTROL.search, lines), None):
+        raise DoctorError(f"cmd cannot hold a line break or another control character: {printable(refused)}")
+    # cmd expands variables in a remark too.
+    lines = ["rem " + line[2:].replace("%", "%%") if line.startswith("# ") else line for line in lines]
+    before, after = ((), ()) if "".join(lines).isascii() else (_TO_UTF8, _FROM_UTF8)
+    return "\n".join(["@echo off", *before, *lines, *after, "exit /b 0", ":failed", *after, "exit /b 1", ""])
+
+
+def _batch_command(words: Sequence[str], step: Step) -> str:
+    if not _BATCH_PROGRAM.fullmatch(words[0]):
+        return command_for("batch", words, step.settings)
+    # Only `call` comes back from a batch file, and it reads the line a second time.
+    if refused := next((word for word in words if "^" in word), None):
+        raise DoctorError(f"cmd cannot pass {printable(refused)} to {words[0]}")
+    return command_for("batch", ["call", *(word.replace("%", "%%") for word in words)], step.settings)
+
+
+def _powershell_script(plan: Plan, facts: Facts, shell: Shell) -> str:
+    """It is ASCII, since PowerShell decodes what it redirects by the console's code page."""
+    lines = [*_comment(f"{_HEADING}\nSave it as a .ps1 file, and run that in PowerShell."), "trap { break }"]
+    for step, variables in _with_variables(plan, facts):
+        lines += _comment(description(step))
+        if step.variable:
+            lines.append(_change(shell, step.variable, variables, facts))
+            continue
+        for words in _commands(step, facts):
+            lines += [
+                command_for(shell, words, step.settings),
+                'if ($LASTEXITCODE) { throw "A step failed." }',
+            ]
+    return "\n".join([*map(_in_ascii, [*lines, *_manual_steps(plan, shell)]), ""])
+
+
+def _in_ascii(line: str) -> str:
+    """Any other character stands in a comment or in double quotes, where it may have an escape."""
+
+    def as_code(match: re.Match[str]) -> str:
+        if not match[1]:
+            return match[0]
+        data = match[1].encode("utf-16-be", "surrogatepass")
+        return "".join(f"$([char]0x{unit})" for unit in data.hex(" ", 2).split())
+
+    return re.sub("``|`?([^ -~])", as_code, line)
 
 
 def dockerfile_steps(plan: Plan, facts: Facts) -> str:
@@ -45,7 +112,9 @@ def dockerfile_steps(plan: Plan, facts: Facts) -> str:
     for step, variables in _with_variables(plan, facts):
         lines += _comment(description(step))
         lines += [_env_line(step.variable, variables)] if step.variable else _run_lines(step, facts)
-    return "\n".join([*(lines or ["# No automatic repair is needed or possible."]), *_manual_steps(plan), ""])
+    return "\n".join(
+        [*(lines or ["# No automatic repair is needed or possible."]), *_manual_steps(plan, "sh"), ""]
+    )
 
 
 def env_lines(changes: Sequence[VariableChange], variables: Mapping[str, str]) -> list[str]:
@@ -81,23 +150,26 @@ def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[st
         yield step, variables
 
 
-def _commands(step: Step, *settings: str) -> list[list[str]]:
+def _commands(step: Step, facts: Facts) -> list[list[str]]:
     if isinstance(step.action, MakeLinks):
         links = [["ln", "-sfT", link.target, link.path] for link in step.action.links]
         return [["mkdir", "-p", folder_of(step.action.links[0].path)], *links]
     if isinstance(step.action, KeepImportable):
-        return [["sh", "-c", 'printf "%s\\n" "$1" > "$2"', "-", step.action.line, step.action.file]]
-    if step.cuda_override:
-        settings += (f"CONDA_OVERRIDE_CUDA={step.cuda_override}",)
-    command = list(map(with_public_addresses, step.command or ()))
-    return [["env", *settings, *command] if settings else command]
+        return [[facts.environment.python, "-S", "-c", _WRITE_FILE, step.action.file, step.action.line]]
+    return [list(map(with_public_addresses, step.command or ()))]
 
 
-def _export(change: VariableChange, variables: Mapping[str, str], platform: str) -> str:
-    name = change.name
+def _with_env(step: Step, facts: Facts, *settings: str) -> list[list[str]]:
+    """The step's commands, with its installer's variables given to `env`."""
+    settings += tuple(f"{name}={value}" for name, value in step.settings)
+    return [["env", *settings, *words] if settings else words for words in _commands(step, facts)]
+
+
+def _change(shell: Shell, change: VariableChange, variables: Mapping[str, str], facts: Facts) -> str:
+    separator = list_separator(facts.environment.platform)
     if change.action == "prepend":
-        return f'export {name}={shell_word(change.value)}"${{{name}:+{list_separator(platform)}${name}}}"'
-    return f"export {name}={shell_word(variables[name])}" if name in variables else f"unset {name}"
+        return prepending(shell, change.name, change.value, separator)
+    return assignment(shell, change.name, variables.get(change.name), separator)
 
 
 def _json_line(value: object) -> str:
@@ -108,7 +180,7 @@ def _run_lines(step: Step, facts: Facts) -> list[str]:
     """The step in the exec form, in which no shell reads the words."""
     installer = installer_for(step.packages.manager, facts.environment) if step.packages else None
     no_cache = INSTALLERS[installer.name].no_cache if installer else None
-    commands = _commands(step, no_cache) if no_cache else _commands(step)
+    commands = _with_env(step, facts, no_cache) if no_cache else _with_env(step, facts)
     return [f"RUN {_json_line(list(map(_dockerfile_text, command)))}" for command in commands]
 
 
@@ -133,7 +205,7 @@ def _dockerfile_text(text: str) -> str:
     return text
 
 
-def _manual_steps(plan: Plan) -> Iterator[str]:
+def _manual_steps(plan: Plan, shell: Shell) -> Iterator[str]:
     for step in plan.steps:
         if isinstance(step.action, RestoreActivation):
             yield from _comment(f"Left to `cudadoctor fix`: {description(step)}")
@@ -141,7 +213,7 @@ def _manual_steps(plan: Plan) -> Iterator[str]:
             continue
         yield from _comment(f"By hand: {description(step)}")
         if step.command:
-            yield f"#   {printable(Verbatim(command_line(step.command, 'linux')))}"
+            yield f"#   {printable(Verbatim(command_for(shell, step.command, step.settings)))}"
 
 
 def _comment(text: str) -> list[str]:

@@ -6,16 +6,16 @@ import contextlib
 import io
 import os
 import re
-import shlex
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TextIO
 
 from cudadoctor.json_text import to_json
 from cudadoctor.model.credentials import is_plain, with_public_addresses, without_credentials
+from cudadoctor.model.shells import Settings, Shell, command_for
 from cudadoctor.own_secrets import own_secrets
 
 Span = str | tuple[str, str]  # text, or text and a rich style
@@ -218,23 +218,22 @@ def take_output_failure() -> str | None:
     return f"cannot write to standard output: {failure.strerror}" if failure else None
 
 
-def command_line(words: Sequence[str], platform: str = sys.platform) -> str:
-    """Return the words as a shell takes them. Give `platform` wherever they can come from a snapshot."""
+def command_line(words: Sequence[str], platform: str = sys.platform, settings: Settings = ()) -> str:
+    """Return the words as the user's shell takes them. Give `platform` wherever a snapshot can name it."""
+    return command_for(users_shell(platform), words, settings)
+
+
+_WINDOWS_SHELLS: dict[str, Shell] = {"cmd": "cmd", "powershell": "powershell", "pwsh": "pwsh"}
+
+
+@cache
+def users_shell(platform: str) -> Shell:
+    """On Windows, the nearest shell among the processes that started this one, and else cmd."""
     if platform != "win32":
-        return " ".join(map(shell_word, words))
-    # cmd and PowerShell agree only on double quotes.
-    return " ".join(word if re.fullmatch(r"[\w\\/:.+-]+", word) else f'"{word}"' for word in words)
+        return "sh"
+    if sys.platform == "win32":
+        import shellingham
 
-
-def shell_word(word: str) -> str:
-    """Return the word quoted, with a printf for each control character and each byte that is no text."""
-    return CONTROL.sub(_as_printf, shlex.quote(word))
-
-
-def _as_printf(character: re.Match[str]) -> str:
-    if character[0] == "\n":
-        return "\n"  # $(…) would drop it
-    is_byte = "\udc80" <= character[0] <= "\udcff"
-    data = character[0].encode(errors="surrogateescape" if is_byte else "replace")
-    escapes = "".join(f"\\{byte:o}" for byte in data)
-    return f"""'"$(printf '{escapes}')"'"""
+        with contextlib.suppress(OSError):
+            return _WINDOWS_SHELLS.get(shellingham.detect_shell()[0], "sh")
+    return "cmd"

@@ -63,7 +63,7 @@ def test_the_automatic_step_stays_automatic(file):
     assert step["safety"] == "safe"
     assert step["variable"] == {"action": "prepend", "name": "PATH", "value": FOLDER}
     script = output("fix", "--dry-run", "--from", file, "--format", "shell")
-    assert f"export PATH='{FOLDER}'" + '"${PATH:+;$PATH}"' in script
+    assert f'set "PATH={FOLDER};%PATH%"' in script
 
 
 @pytest.mark.parametrize("words", [["fix", "--dry-run"], ["check"]])
