@@ -187,6 +187,7 @@ class Plan(Record, frozen=True):
     proven: bool = False  # it was applied to a copy, and the whole check found it good
     tried: tuple[Attempt, ...] = ()
     restores_pins: bool = False  # it gives an add-on the framework that it declares
+    is_faultless: bool = False  # its rehearsal found no new fault, and left no doubt
 
     @property
     def automatic(self) -> tuple[Step, ...]:

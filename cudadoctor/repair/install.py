@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -46,13 +47,17 @@ class _Choice(NamedTuple):
 
 def install(job: Job, requested: Requested, choose: Choose, *, repairs_all: bool = False) -> FixOutcome:
     """Meet the requirements, and repair the faults that they bring; with `repairs_all`, the others too."""
-    before = job.with_origins(job.diagnose())
+    # The index is slow to answer and imports are slow to run, so the two overlap.
+    with ThreadPoolExecutor(1) as thread:
+        early = None if job.options.quick else thread.submit(_early_choice, job, requested, choose)
+        before = job.diagnose()
+    before = job.with_origins(before)
     if not repairs_all:
         job = dataclasses.replace(job, leaves=frozenset(fault.key for fault in before.faults))
     installation = _Installation(job, requested, choose)
     with Rounds(job, before) as rounds:
         try:
-            if installation.carry_out(rounds):
+            if installation.carry_out(rounds, early.result()(before) if early else None):
                 repair(job, rounds)
         except (RepairError, OSError, DoctorError) as error:
             rounds.fail(error)
@@ -90,6 +95,13 @@ def planned(
     return replace(plan, steps=steps, tried=(*choice.notes, *plan.tried)), is_met
 
 
+def _early_choice(job: Job, requested: Requested, choose: Choose) -> Callable[[Diagnosis], _Choice | None]:
+    """Choose by a quick diagnosis. The result gives that choice, if a full diagnosis leaves it valid."""
+    quick = job.diagnose(quick=True)
+    choice = None if quick.errors else _Installation(job, requested, choose).choice(quick)
+    return lambda full: None if full.errors or full.facts.packages != quick.facts.packages else choice
+
+
 class _Installation:
     def __init__(self, job: Job, requested: Requested, choose: Choose) -> None:
         self._job, self._requested, self._choose = job, requested, choose
@@ -105,11 +117,11 @@ class _Installation:
             each for each in plain if each.name not in self._installed and not planner.is_met(each, facts)
         ]
 
-    def carry_out(self, rounds: Rounds) -> bool:
+    def carry_out(self, rounds: Rounds, first: _Choice | None) -> bool:
         """Whether every requirement is met. If not, `rounds` knows why, and keeps nothing."""
         job, has_agreed = self._job, False
         for _ in range(_MOST_ROUNDS):
-            choice = self.choice(rounds.diagnosis)
+            choice, first = first or self.choice(rounds.diagnosis), None
             texts = [wanted.text for wanted in choice.to_compile]
             has_agreed = has_agreed or bool(texts and not choice.obstacles and may_compile(job, texts))
             if choice.obstacles or (texts and not has_agreed):

@@ -51,8 +51,9 @@ class Job:
     keep: tuple[str, ...] = ()  # requirements that no repair may break
     leaves: frozenset[FaultKey] = frozenset()  # faults that are no business of this command
 
-    def diagnose(self) -> Diagnosis:
-        return self.check(self._ignoring(*_ABOUT_REPAIRS, *(_ABOUT_HOOKS if self.image else ())))
+    def diagnose(self, *, quick: bool = False) -> Diagnosis:
+        options = self._ignoring(*_ABOUT_REPAIRS, *(_ABOUT_HOOKS if self.image else ()))
+        return self.check(replace(options, quick=options.quick or quick))
 
     def with_origins(self, diagnosis: Diagnosis) -> Diagnosis:
         """The diagnosis with what the index says of local builds. Only a change of packages needs that."""

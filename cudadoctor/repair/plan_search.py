@@ -223,17 +223,16 @@ class PlanSearch:
 
         rounds = [Round(self._before, self._guess, plan, after)]
         verdict = judge(rounds)
-        own = list(filter(is_about_the_candidate, new_faults(self._before, after)))
+        brought = new_faults(self._before, after)
+        own = list(filter(is_about_the_candidate, brought))
         failures = [*verdict.failures, *(fault for fault in own if fault.finding.family in _OF_THE_RELEASE)]
         flaws: list[Reason] = [*dict.fromkeys([*own, *(Fault("new", new) for new in verdict.new_warnings)])]
         flaws += [doubt for doubt in verdict.doubts if isinstance(doubt, Unjudged) and doubt.had_failed]
-        plan = replace(plan, proven=not failures)
+        plan = replace(plan, proven=not failures, is_faultless=not (failures or brought or verdict.doubts))
         has_rivals = request.searches or (edit and any(change.searches for change in edit.changes))
         if failures and not has_rivals and untried(self._job.plans(after)[0], rounds).automatic:
-            failures, flaws = (
-                [],
-                failures,
-            )  # it is the first half of a repair, which a further round can finish
+            # It is the first half of a repair, which a further round can finish.
+            failures, flaws = [], failures
         return Trial(plan, list(map(objection, failures)), list(map(objection, flaws)))
 
     def _begin_next(self) -> None:

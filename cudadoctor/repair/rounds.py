@@ -71,11 +71,20 @@ class Rounds:
     def verify(self) -> Verdict:
         assert self._unverified
         self._job.listener.progress(Progress("verifying"))
-        after = self._job.with_origins(self._job.diagnose())
-        self._rounds.append(Round(self.diagnosis, *self._unverified, after))
+        after = self._as_rehearsed(*self._unverified) or self._job.diagnose()
+        self._rounds.append(Round(self.diagnosis, *self._unverified, self._job.with_origins(after)))
         verdict, self._unverified = judge(self._rounds), None
         self._failures = list(map(Attempt, verdict.failures))
         return verdict
+
+    def _as_rehearsed(self, guess: Plan, plan: Plan) -> Diagnosis | None:
+        """A quick diagnosis, where that is enough: the rehearsal has just imported these very files."""
+        if self._job.options.quick or not (plan.is_faultless and all(map(_only_adds_wheels, plan.automatic))):
+            return None
+        before, after = self.diagnosis, self._job.diagnose(quick=True)
+        verdict = judge([*self._rounds, Round(before, guess, plan, after)])
+        has_same_faults = {fault.key for fault in before.faults} == {fault.key for fault in after.faults}
+        return after if has_same_faults and not (verdict.failures or verdict.doubts) else None
 
     def keep(self) -> None:
         self._transaction.keep()
@@ -176,6 +185,13 @@ class Rounds:
         self._is_as_it_was = self._is_as_it_was and not notes
         for note in notes:
             self._job.listener.progress(Progress("kept", note))
+
+
+def _only_adds_wheels(step: Step) -> bool:
+    change = step.packages
+    if not (step.is_requested and change and change.manager == "pip"):
+        return False
+    return not any(move.old for move in change.resolved or ())
 
 
 def _for_the_user(plan: Plan, diagnosis: Diagnosis) -> tuple[Step, ...]:

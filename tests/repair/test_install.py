@@ -6,8 +6,9 @@ import shutil
 import pytest
 from repair_harness import fingerprint, make_venv
 from support.indexes import publish
-from tiny_torch import doctor, fix, moves
+from tiny_torch import LOADS_ITS_BINARY, doctor, fix, moves
 
+from cudadoctor.model.facts.environment import STATE_FOLDER
 from cudadoctor.model.options import Options
 
 pytestmark = pytest.mark.usefixtures("tiny_index")
@@ -103,3 +104,13 @@ def test_a_source_is_built_only_where_the_user_agrees(with_torch, tiny_index, tm
     assert "--compile" in install(wanted, "--yes", status=1)["steps"][0]["description"]
     install(wanted, "--yes", "--compile")
     assert patient.versions() == {"torch": "2.5.1", "tool": "1.0"}
+
+
+def test_an_import_that_passed_its_rehearsal_is_not_repeated(with_torch, tiny_index, tmp_path_factory):
+    with_torch()
+    log = tmp_path_factory.mktemp("imports") / "log"
+    counted = {"kernels/__init__.py": f"{LOADS_ITS_BINARY}print(__file__, file=open({str(log)!r}, 'a'))\n"}
+    tiny_index.kernels("0.2.2", "2.5.1", more=counted, uploaded="2024-12-11")
+    done = json.loads(doctor("install", "kernels==0.2.2", "--build", "--yes", "--format", "json").stdout)
+    assert (done["state"], moves(done)) == ("repaired", [("kernels", None, "0.2.2")])
+    assert [STATE_FOLDER in line for line in log.read_text().splitlines()] == [True]
