@@ -70,6 +70,33 @@ def unserved_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables)
     return tuple(dict.fromkeys(titles))
 
 
+def later_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables) -> tuple[str, ...]:
+    """Return the GPUs that came after a wheel whose code is not known, where no PTX makes up for that."""
+    spec = tables.framework(framework.name)
+    if not (spec and spec.builds) or framework.code or framework.backend not in ("cuda", "unknown"):
+        return ()
+    if framework.package.manager == "conda":
+        return ()  # conda-forge's builds carry PTX
+    listed = [build for build in spec.builds if build.architectures and build.versions]
+    oldest = min(listed, key=lambda build: release(build.versions[0]), default=None)
+    # Cubins serve a whole generation. What compiles as it runs needs only a CUDA major that knows the GPU.
+    own = release(framework.cuda)[: 2 if listed else 1] if listed or spec.compiler else ()
+    titles = []
+    for gpu in gpus:
+        generation = major_of(gpu.capability) or 0
+        first = tables.architecture(f"{generation}.0")
+        is_after_its_cuda = first and own and own < release(first.first)[: len(own)]
+        is_after_its_release = (
+            oldest
+            and "+" not in framework.version
+            and release(framework.version) <= release(oldest.versions[0])
+            and generation > max(oldest.architectures) // 10
+        )
+        if is_after_its_cuda or is_after_its_release:
+            titles.append(gpu.name or gpu.title)
+    return tuple(dict.fromkeys(titles))
+
+
 def gfx_fit(
     code_targets: Sequence[str], gpus: Sequence[Gpu], override: str | None, amd: AmdTable
 ) -> GfxFit | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from cudadoctor.diagnose.gpu_code import compiler_range, gfx_fit, targets, unserved_gpus
+from cudadoctor.diagnose.gpu_code import compiler_range, gfx_fit, later_gpus, targets, unserved_gpus
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import NeededFile
@@ -57,6 +57,7 @@ def framework_scope(framework: Framework, facts: Facts, tables: CudaTables) -> d
         "spec": tables.framework(framework.name),
         "oldest_driver": first_release.driver if first_release else None,
         "unserved_gpus": unserved_gpus(framework, facts.driver.gpus, tables),
+        "later_gpus": later_gpus(framework, facts.driver.gpus, tables) if facts.lock else (),
         "targets": targets(code for code in framework.code if not code.component),
         "compiles_for": compiler_range(found.get(framework.compiler or ""), tables),
         "gfx": gfx,

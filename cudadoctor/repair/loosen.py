@@ -15,7 +15,6 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
 
 from cudadoctor.catalog import load_cuda_tables
@@ -25,7 +24,6 @@ from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.distributions.user_files import read_user_text
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import Package, canonical
-from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.loosened import Loosened, MovedPin
 from cudadoctor.model.repairs import Progress, Resolution
 from cudadoctor.model.tables.cuda import CudaTables
@@ -42,7 +40,7 @@ def loosen(
 ) -> Loosened:
     as_written = resolve(requested)
     tables = load_cuda_tables(as_written.diagnosis.facts.environment.platform)
-    if as_written.fits and not _predates_a_gpu(as_written, tables):
+    if as_written.fits:
         return Loosened(as_written)
     with tempfile.TemporaryDirectory(prefix="cudadoctor-") as folder:
         return _Search(requested, resolve, progress, as_written, tables, Path(folder)).run()
@@ -71,8 +69,6 @@ class _Search:
         errors = self.as_written.diagnosis.errors
         needs_older = bool(errors) and all(error.family == "driver-too-old" for error in errors)
         if not ((not needs_older and self._let_go(upwards=True)) or self._let_go(upwards=False)):
-            if reason := _predates_a_gpu(self.as_written, self.tables):
-                return Loosened(Resolution(self.as_written.diagnosis, False, refusal=reason))
             return Loosened(self.as_written)
         loose = [name for name, pins in self.pins.items() if pins[0] in self.texts]
         self._put_back([name for name in loose if not self.tables.is_infrastructure(name)])
@@ -153,7 +149,7 @@ class _Search:
     def _takes(self, texts: Texts) -> bool:
         """Go on from these texts, if a set fits them."""
         answer = self._ask(texts)
-        if not answer.fits or self._fits_for_lack_of_facts(answer) or _predates_a_gpu(answer, self.tables):
+        if not answer.fits or self._fits_for_lack_of_facts(answer):
             return False
         self.texts, self.fitting = dict(texts), answer
         return True
@@ -269,35 +265,11 @@ class _Search:
             pin.text,
             new,
             pin.file,
-            fault=errors[0].message if errors else _predates_a_gpu(obstacle, self.tables),
+            fault=errors[0].message if errors else None,
             conflicts=conflicts,
             refusal=None if conflicts else obstacle.refusal,
             build=found.version if found and "+" in found.version else None,
         )
-
-
-def _predates_a_gpu(answer: Resolution, tables: CudaTables) -> str | None:
-    """Why a framework whose GPU code the tables do not list is too old all the same. No rule can judge it."""
-    facts = answer.diagnosis.facts
-    for framework, gpu in product(facts.frameworks, facts.driver.gpus):
-        spec = tables.framework(framework.name)
-        if not spec or framework.code or framework.name not in gpu_frameworks(facts):
-            continue
-        builds = [build for build in spec.builds if build.architectures and build.versions]
-        # Cubins serve a whole generation. What compiles as it runs, or carries PTX, needs only the major.
-        first = tables.architecture(f"{major_of(gpu.capability)}.0")
-        own = release(framework.cuda)[: 2 if builds else 1]
-        if first and own and own < release(first.first)[: len(own)]:
-            return f"{framework.label} is built for CUDA {framework.cuda}, which predates {gpu.label}."
-        oldest = min(builds, key=lambda build: release(build.versions[0]), default=None)
-        if (
-            oldest
-            and framework.backend in ("cuda", "unknown")
-            and release(framework.version) <= release(oldest.versions[0])
-            and (major_of(gpu.capability) or 0) > max(oldest.architectures) // 10
-        ):
-            return f"{framework.label} is older than any build with code for {gpu.label}."
-    return None
 
 
 def _blamed(answer: Resolution) -> set[str]:

@@ -16,6 +16,7 @@ from cudadoctor.distributions.requirements import Dependency, written_name
 
 V100, H100 = ("--driver", "580", "--gpu", "V100"), ("--driver", "580", "--gpu", "H100")
 X86 = ("--platform", "linux-64")
+RTX_5090 = ("--driver", "580", "--gpu", "RTX 5090")
 JAX = "jax==0.7.0 jaxlib==0.7.0 jax-cuda12-plugin==0.7.0 jax-cuda12-pjrt==0.7.0"
 SIDE_BY_SIDE = """
 [project.optional-dependencies]
@@ -33,8 +34,15 @@ conflicts = [[{ extra = "old" }, { extra = "new" }]]
         ("torch==2.5.1+cpu", (), ["cpu-build"]),
         ("torch==2.5.1", ("--platform", "win-64"), ["cpu-build"]),
         ("torch==2.5.1", (), []),
-        ("torch==2.5.1+cu121", ("--driver", "580", "--gpu", "RTX 5090"), ["gpu-unsupported"]),
+        ("torch==2.5.1+cu121", RTX_5090, ["gpu-unsupported"]),
         ("torch==2.5.1+cu121", V100, []),
+        ("torch==2.5.1+cu124", RTX_5090, ["build-predates-gpu"]),
+        ("torch==2.0.1", RTX_5090, ["build-predates-gpu"]),
+        ("torch==1.13.1+cu117", H100, ["build-predates-gpu"]),
+        ("torch==1.13.1+cu117", ("--gpu", "RTX 4090"), []),
+        ("torch==2.9.0+cu129", RTX_5090, []),
+        ("cupy-cuda11x==13.6.0", RTX_5090, ["build-predates-gpu"]),
+        ("cupy-cuda11x==13.6.0", H100, []),
         ("cupy-cuda13x==13.6.0", V100, ["cuda-dropped-gpu"]),
         ("cupy-cuda13x==13.6.0", H100, []),
         ("unheard-of-cu13==1.0", ("--driver", "535"), ["driver-too-old"]),
