@@ -47,6 +47,7 @@ bench: $(DEV)
 
 bundle: $(RUNTIME)
 	$(BIN)/python scripts/bundle.py pyz dist/cudadoctor.pyz $(TARGET)
+	$(BIN)/python scripts/bundle.py windows dist/windows/cudadoctor.pyz
 
 gpu-kit: $(RUNTIME)
 	$(BIN)/python scripts/bundle.py kit dist/cudadoctor-gpu-tests.tar.gz $(TARGET)

@@ -18,7 +18,7 @@ def refuse(message):
 
 def start_isolated(version, machine):
     """Start again in isolation, since the Python at hand may be the broken one, with its PYTHONPATH."""
-    if sys.platform != "linux" or os.uname().machine != machine:
+    if os.uname().machine != machine:
         refuse("this bundle is for Linux on " + machine + "; build another with `make bundle MACHINE=...`")
     running = ".".join(map(str, sys.version_info[:2]))
     if running == version and sys.flags.isolated and sys.flags.no_site:
@@ -34,10 +34,34 @@ def start_isolated(version, machine):
     os.execv(python, [python, "-I", "-S", *sys.argv])
 
 
+def leave_packages_out(versions):
+    """Isolate this very process: Windows has no exec, and a `._pth` file outranks -I and -S."""
+    running = ".".join(map(str, sys.version_info[:2]))
+    if running not in versions or "AMD64" not in sys.version or "free-threading" in sys.version:
+        refuse(
+            "this bundle needs the usual 64-bit Python "
+            + " or ".join(versions)
+            + ", and this is "
+            + sys.version
+            + ". Start it with such a Python, and name this one with --env"
+        )
+    names = ("", "Lib", "DLLs", "python" + running.replace(".", "") + ".zip")
+    standard = [os.path.realpath(os.path.join(sys.base_prefix, name)).lower() for name in names]
+    sys.path[1:] = [entry for entry in sys.path[1:] if os.path.realpath(entry).lower() in standard]
+    # What the .pth files have imported would stand in for our own copy.
+    for name, module in list(sys.modules.items()):
+        if name != "__main__" and "site-packages" in str(getattr(module, "__file__", "")):
+            del sys.modules[name]
+
+
 def unpacking_folders():
     """Yield the folders to try, since a compute node's home is often read-only, full or missing."""
     if os.environ.get("SHIV_ROOT"):
         yield os.environ["SHIV_ROOT"]
+        return
+    if sys.platform == "win32":  # both are the user's own
+        for folder in filter(None, (os.environ.get("LOCALAPPDATA"), tempfile.gettempdir())):
+            yield os.path.join(folder, "cudadoctor")
         return
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     if os.path.isabs(cache):
@@ -52,7 +76,14 @@ def unpacking_folders():
 
 
 def main():
-    start_isolated(*pkgutil.get_data("_bootstrap", "target.txt").decode().split())
+    system, machine, *versions = pkgutil.get_data("_bootstrap", "target.txt").decode().split()
+    if sys.platform != system:
+        name = "Windows" if system == "win32" else "Linux"
+        refuse("this bundle is for " + name + "; `make bundle` builds one for Linux and one for Windows")
+    if system == "win32":
+        leave_packages_out(versions)
+    else:
+        start_isolated(versions[0], machine)
     from _bootstrap import bootstrap
 
     failure = None

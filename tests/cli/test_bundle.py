@@ -71,7 +71,7 @@ def test_another_python_is_told_which_one_is_needed(offline, bare, tmp_path):
         for name in old.namelist():
             if not name.startswith("site-packages"):
                 is_target = name.endswith("target.txt")
-                new.writestr(name, f"3.99 {os.uname().machine}" if is_target else old.read(name))
+                new.writestr(name, f"linux {os.uname().machine} 3.99" if is_target else old.read(name))
     result = offline(bare.python, tmp_path / "other.pyz")
     assert result.returncode == 2 and "needs Python 3.99" in result.stderr
 
