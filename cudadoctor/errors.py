@@ -5,6 +5,14 @@ class DoctorError(Exception):
     """cudadoctor could not do the job, for the reason in the message."""
 
 
+class UsageError(DoctorError):
+    """The command line is wrong. `with_usage` is the message as a terminal shows it."""
+
+    def __init__(self, message: str, with_usage: str) -> None:
+        super().__init__(message)
+        self.with_usage = with_usage
+
+
 class RuleError(DoctorError):
     """A rule file is invalid. The message gives the file and line of every fault."""
 

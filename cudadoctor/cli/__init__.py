@@ -9,7 +9,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from cudadoctor.errors import DoctorError
+from cudadoctor.errors import DoctorError, UsageError
 from cudadoctor.report import terminal
 
 COULD_NOT_RUN = 2
@@ -36,12 +36,32 @@ def main() -> NoReturn:
         sys.exit(status)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+    except UsageError as error:
+        terminal.quote_error(error.with_usage)
+        reason = str(error)
     except DoctorError as error:
         terminal.complain(str(error))
-    except Exception:
+        reason = str(error)
+    except Exception as error:
         # Python would exit 1, which means that a fault was found.
         terminal.report_bug()
+        reason = f"this is a bug in cudadoctor; standard error has the traceback of {error!r}"
+    _write_error_document(reason, arguments)
     sys.exit(COULD_NOT_RUN)
+
+
+def _write_error_document(reason: str, arguments: list[str]) -> None:
+    from cudadoctor.cli.settings import asked_format
+
+    command = arguments[0]
+    if "--" in arguments:
+        own_words = arguments[: arguments.index("--")]
+    else:
+        own_words = [] if command == "run" else arguments  # its options may be the program's
+    # The standard output of `mcp` is its protocol's.
+    if command != "mcp" and asked_format(own_words) == "json":
+        # Not through report/json_output.py, whose many imports may be what failed.
+        terminal.write_json({"schema": 1, "error": reason})
 
 
 def _run(arguments: list[str]) -> int:

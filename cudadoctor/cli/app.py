@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from cudadoctor import __version__
-from cudadoctor.cli import COMPLETION_VARIABLE, COULD_NOT_RUN
+from cudadoctor.cli import COMPLETION_VARIABLE
+from cudadoctor.errors import UsageError
 from cudadoctor.report import terminal
 
 # Each command, and the module that has it.
@@ -45,8 +46,7 @@ def run_command(arguments: list[str]) -> int:
     except _USAGE_ERROR as error:
         complaint = io.StringIO()
         error.show(complaint)
-        terminal.quote_error(complaint.getvalue())
-        return COULD_NOT_RUN
+        raise UsageError(error.format_message(), complaint.getvalue()) from None
 
 
 def application(first_word: str) -> typer.Typer:

@@ -13,6 +13,8 @@ import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,21 @@ def plain_options(words: Sequence[str]) -> dict[str, Any] | None:
             return None
         given[name] = [*(given[name] or ()), value] if name in _LISTS else value
     return given
+
+
+def asked_format(words: Sequence[str]) -> str:
+    """Return the format for a failure, which may lie in these very words or in another setting."""
+    asked = []
+    with suppress(DoctorError):
+        path = _nearest_project()
+        asked += [value for key, value in (_table(path) if path else {}).items() if key.lower() == "format"]
+    asked += [
+        text for name, text in os.environ.items() if name.upper() == f"{_PREFIX}FORMAT" and text.strip()
+    ]
+    for before, word in pairwise(["", *words]):
+        if before == "--format" or word.startswith("--format="):
+            asked.append(word.removeprefix("--format="))
+    return str(asked[-1]).strip().lower() if asked else "text"
 
 
 def _overlaid(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from cudadoctor.cli import COULD_NOT_RUN
 from cudadoctor.cli.options import LIVE, with_options
-from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
 from cudadoctor.model.survey import Symbol
 from cudadoctor.report import terminal
@@ -66,10 +66,12 @@ def diff(
 ) -> None:
     """Show what differs between snapshots; with many, which machines are the odd ones out."""
     comparison = workflow.diff(snapshots, options)
+    failure = "\n".join(comparison.unreadable)
     if format == "json":
-        terminal.write_json(answer_document(comparison))
+        terminal.write_json(answer_document(comparison) | ({"error": failure} if failure else {}))
     else:
         terminal.show(comparison_lines(comparison))
-    if comparison.unreadable:
-        raise DoctorError("\n".join(comparison.unreadable))
+    if failure:
+        terminal.complain(failure)
+        raise typer.Exit(COULD_NOT_RUN)  # a DoctorError would add a second document
     raise typer.Exit(1 if options.strict and comparison.matters else 0)

@@ -18,6 +18,7 @@ from cudadoctor.model.findings import Check, Diagnosis, Finding
 from cudadoctor.model.plans import Plan, Remedies, Step
 from cudadoctor.report.steps import attempt_text, description
 from cudadoctor.report.summary import driver_steps
+from cudadoctor.report.verdict import verdict
 
 SCHEMA = 1
 Document = dict[str, object]
@@ -27,13 +28,17 @@ def diagnosis_document(diagnosis: Diagnosis, remedies: Remedies) -> Document:
     return {
         "schema": SCHEMA,
         "status": diagnosis.status,
-        "environment": diagnosis.facts.environment.prefix,
+        **verdict_keys(diagnosis),
         "findings": [_finding(finding, remedies.get(finding, ())) for finding in diagnosis.findings],
         "incomplete": diagnosis.gaps,
         "packages": _packages(diagnosis.facts),
         "tests": _tests(diagnosis.facts),
         "checks": [_check(check) for check in diagnosis.checks],
     }
+
+
+def verdict_keys(diagnosis: Diagnosis) -> Document:
+    return {"verdict": verdict(diagnosis), "environment": diagnosis.facts.environment.prefix}
 
 
 def plan_document(plan: Plan) -> Document:

@@ -94,6 +94,7 @@ def _questions(folder, driver):
         "explain TEXT": doctor("explain", "CUDA_ERROR_NO_DEVICE", *here),
         "explain RULE": doctor("explain", "library-shadowed", *here),
         "diff": doctor("diff", folder / "one.json", folder / "two.json", "--format", "json"),
+        "exit 2": doctor("check", "--env", folder / "nowhere", "--format", "json"),
         "rules list": doctor("rules", "list", "--format", "json"),
         "rules test": doctor("rules", "test", "--format", "json"),
     }
@@ -118,6 +119,8 @@ def _repairs(folder):
     here = ("--env", env.prefix, "--format", "json")
     return {
         "fix": doctor("fix", "--yes", "--build", "--quick", "--rules", rule, *here, **variables),
+        "protect": doctor("protect", "--build", "--quick", *here, **variables),
+        "protect --off": doctor("protect", "--off", *here),
         "undo --list": doctor("undo", "--list", *here),
         "undo": doctor("undo", "--yes", *here),
     }

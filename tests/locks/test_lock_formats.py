@@ -70,7 +70,7 @@ def test_an_included_file_is_annotated_and_a_circle_ends(tmp_path):
 )
 def test_bad_input_is_refused_by_its_cause(name, text, message, tmp_path):
     result = judge(written(tmp_path, text, name))
-    assert (result.returncode, result.stdout) == (2, "")
+    assert (result.returncode, list(result.json)) == (2, ["schema", "error"])
     assert message in " ".join(result.stderr.split()) and "Traceback" not in result.stderr
 
 
