@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from cudadoctor.model.facts.environment import Declared, Tool, VariableChange
+from cudadoctor.model.facts.environment import Declared, StartupHook, Tool, VariableChange
 from cudadoctor.model.facts.packages import Manager, Package
 from cudadoctor.model.values import Record, with_extras
 
@@ -175,6 +175,13 @@ class MakeLinks(Action, frozen=True):
 class SetVariable(Action, frozen=True):
     change: VariableChange
     loses: tuple[str, ...] = ()  # modules of another environment, or of the user site, that go with it
+    hook: StartupHook | None = None  # what has the same effect on a Python that nobody has activated
+
+
+class ExtendHook(Action, frozen=True):
+    """Add to the start-up hook alone, as for a DLL to which no variable leads."""
+
+    hook: StartupHook
 
 
 class KeepImportable(Action, frozen=True):

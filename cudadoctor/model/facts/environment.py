@@ -37,6 +37,36 @@ class SavedVariables(Record, frozen=True):
     changes: tuple[VariableChange, ...]
 
 
+class Preload(Record, frozen=True):
+    """Libraries that are loaded by their paths just before a top-level module is imported."""
+
+    module: str
+    folder: str  # on Windows it also joins Python's search for DLLs
+    names: tuple[str, ...] = ()  # they may be patterns
+
+
+class Override(Record, frozen=True):
+    """A change that Python makes as it starts."""
+
+    change: VariableChange
+    faulty: str | None = None  # a `set` or an `unset` leaves any other value alone
+
+
+class StartupHook(Record, frozen=True):
+    """Repairs that a .pth file makes in each start of Python, however it is started."""
+
+    overrides: tuple[Override, ...] = ()
+    preloads: tuple[Preload, ...] = ()
+    replaces: tuple[VariableChange, ...] = ()  # the saved changes that Python no longer needs
+
+    def merged(self, later: StartupHook) -> StartupHook:
+        return StartupHook(
+            tuple(dict.fromkeys((*self.overrides, *later.overrides))),
+            tuple(dict.fromkeys((*self.preloads, *later.preloads))),
+            tuple(dict.fromkeys((*self.replaces, *later.replaces))),
+        )
+
+
 def path_entries(name: str, value: str | None, platform: str) -> list[str]:
     if not value:
         return []
@@ -182,6 +212,15 @@ class Environment(Record, frozen=True):
     linkage: Visible[Linkage | None] = None
     outside_modules: tuple[OutsideModules, ...] = ()
     protected: Visible[bool] = False  # `protect` holds its GPU stack
+    runs_site: bool = True  # not under -S, or with a ._pth file that lacks `import site`
+    hook: StartupHook | None = None
+
+    @property
+    def hook_folder(self) -> Visible[str | None]:
+        """The folder from which its Python would run a start-up hook. Absent where it runs none."""
+        return next(
+            (site for site in self.site_packages[:1] if self.runs_site and site in self.sys_path), None
+        )
 
     @property
     def pending_variables(self) -> Visible[tuple[str, ...]]:

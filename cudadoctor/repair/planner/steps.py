@@ -98,7 +98,8 @@ def _hindrances(draft: Draft, facts: Facts) -> dict[Action, Hindrance]:
 
 def _own_hindrance(action: Action, facts: Facts) -> Hindrance | None:
     environment, launcher = facts.environment, facts.environment.launcher
-    if isinstance(action, SetVariable) and launcher:
+    # The hook runs after the launcher.
+    if isinstance(action, SetVariable) and launcher and not action.hook:
         is_overruled = any(_overrules(later, action.change) for later in launcher.changes)
         return Hindrance("launcher", launcher.name) if is_overruled else None
     if not isinstance(action, _ON_PACKAGES):
