@@ -28,6 +28,7 @@ COMMANDS = {
     "diff": "survey",
     "explain": "explain",
     "resolve": "resolve",
+    "mcp": "mcp",
     "edit-project": "edit_project",
     "rules": "explain",
 }
