@@ -164,7 +164,7 @@ def _when_variables_apply(outcome: FixOutcome) -> Iterator[Line]:
     if kernel := facts.environment.kernel:
         yield [f"The change to {names} is in {kernel.file}. Shut the kernel down, and start it again."]
         return
-    if facts.environment.kind == "system":
+    if not facts.environment.can_be_activated:
         yield ["This Python has no activation script. To start a command with the repaired ", names, ":"]
     else:
         yield [f"The change to {names} takes effect at the next activation:"]

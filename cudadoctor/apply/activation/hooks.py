@@ -53,7 +53,7 @@ def save_change(
     # Only ever appended to: an active shell knows a change by its position.
     changes = (*earlier, change) if change else earlier
     contents = {path: saved_variables_text(changes).encode()}
-    if hooks and environment.kind != "system":
+    if hooks and environment.can_be_activated:
         for script, text in _scripts(environment, journal.prefix, changes):
             contents[script] = os.fsencode(text)
     journal.protect([temporary_path(path)])

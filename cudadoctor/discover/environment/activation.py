@@ -49,7 +49,7 @@ SECONDS = 20
 
 
 def is_active(environment: Environment, variables: Mapping[str, str]) -> bool:
-    if environment.kind == "system":
+    if not environment.can_be_activated:
         return True
     named = variables.get(_MARKERS[environment.kind])
     if not named:

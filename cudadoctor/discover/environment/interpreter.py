@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
 
 from cudadoctor.binaries.elf import read_elf
+from cudadoctor.discover.environment.applications import Folder, application_of, folder_around, prefix_of
 from cudadoctor.discover.environment.projects import pixi_environments, project_environment
 from cudadoctor.discover.probing import InterpreterReply, Prober
 from cudadoctor.errors import DoctorError
-from cudadoctor.files import read_text
+from cudadoctor.files import matching, read_text
 from cudadoctor.model.facts.environment import Environment, Linkage
 from cudadoctor.model.values import release
 
@@ -48,9 +50,9 @@ def prefix_without_running(env: str | None, variables: Mapping[str, str]) -> str
     """The chosen environment's prefix, judged by its layout, for when its Python cannot start."""
     named = os.path.expanduser(env or variables.get("VIRTUAL_ENV") or "")
     if os.path.isdir(named):
-        return os.path.abspath(named)
-    folder = os.path.dirname(choose_python(env, variables)[0])
-    return os.path.dirname(folder) if os.path.basename(folder) in ("bin", "Scripts") else folder
+        own = None if _is_prefix(named) else _only_prefix(folder_around(named, variables))
+        return own or os.path.abspath(named)
+    return prefix_of(choose_python(env, variables)[0])
 
 
 def _unnamed(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -59,14 +61,47 @@ def _unnamed(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     found = project_environment(variables) if not local or variables.get("UV_PROJECT_ENVIRONMENT") else None
     if found and (python := found[0] if os.path.isfile(found[0]) else _interpreter_of(found[0])):
         yield python, found[1]
-    if local:
-        yield local, "./.venv"
+    elif own := _python_of_this_folder(variables):
+        yield own, "./.venv" if own == local else "this folder"
+    if _runs_embedded(variables):
+        yield sys.executable, "this Python"
     for name in ("python", "python3"):
         for folder in variables.get("PATH", "").split(os.pathsep):
             if python := shutil.which(name, path=folder):
                 yield os.path.abspath(python), "PATH"
                 if not _is_tool_environment(python):
                     return
+
+
+def _python_of_this_folder(variables: Mapping[str, str]) -> str | None:
+    folder = folder_around(".", variables)
+    if not folder.name and (local := _interpreter_of(".venv")):
+        return local
+    if not folder.name:  # beside a plain project, an environment that cannot start may be a leftover
+        usable = (python for python in map(_interpreter_of, folder.prefixes) if python)
+        folder = folder._replace(prefixes=[prefix_of(p) for p in usable if not _is_tool_environment(p)])
+    if (
+        len(folder.prefixes) > 1
+        and prefix_of(sys.executable) in folder.prefixes
+        and _runs_embedded(variables)
+    ):
+        return sys.executable
+    prefix = _only_prefix(folder)
+    return prefix and _in_prefix(prefix, "this folder")
+
+
+def _only_prefix(folder: Folder) -> str | None:
+    if len(folder.in_use) > 1:
+        names = ", ".join(os.path.relpath(prefix, folder.path) for prefix in folder.in_use)
+        raise DoctorError(f"{folder.path} holds several Pythons: {names}. Name one with --env")
+    return next(iter(folder.in_use), None)
+
+
+def _runs_embedded(variables: Mapping[str, str]) -> bool:
+    """Whether the doctor runs on a whole Python that an application brings."""
+    if sys.prefix != sys.base_prefix:
+        return False
+    return _kind_of(sys.prefix) == "embedded" or bool(application_of(sys.prefix, sys.prefix, variables))
 
 
 def _named(env: str, variables: Mapping[str, str]) -> str:
@@ -77,7 +112,8 @@ def _named(env: str, variables: Mapping[str, str]) -> str:
         if python := _interpreter_of(prefix):
             return python
     if os.path.isdir(env):
-        return _in_prefix(env, "--env")
+        own = None if _is_prefix(env) else _only_prefix(folder_around(env, variables))
+        return _in_prefix(own or env, "--env")
     on_path = shutil.which(env, path=variables.get("PATH"))
     if on_path and os.path.basename(env).startswith("python"):
         return os.path.abspath(on_path)
@@ -110,6 +146,11 @@ def _in_prefix(prefix: str, named_by: str) -> str:
 def _interpreter_of(prefix: str) -> str | None:
     paths = (os.path.abspath(os.path.join(prefix, name)) for name in _INTERPRETERS)
     return next(filter(os.path.isfile, paths), None)
+
+
+def _is_prefix(folder: str) -> bool:
+    marks = ("pyvenv.cfg", "conda-meta", *_INTERPRETERS)
+    return any(os.path.lexists(os.path.join(folder, mark)) for mark in marks)
 
 
 def _is_base(prefix: str, variables: Mapping[str, str]) -> bool:
@@ -153,6 +194,7 @@ def ask_interpreter(
         externally_managed=reply.externally_managed,
         writable=all(os.access(folder, os.W_OK) for folder in (prefix, target) if os.path.exists(folder)),
         linkage=_linkage(reply.binary) if reply.binary else None,
+        runs_site=all(re.search(r"(?m)^import site", read_text(path) or "") for path in _path_files(prefix)),
     )
     if reply.binary is None or reply.binary == os.path.realpath(python):
         return environment, False
@@ -173,5 +215,12 @@ def _linkage(binary: str) -> Linkage | None:
     return None if elf.needed else "static"
 
 
-def _kind_of(prefix: str) -> Literal["conda", "system"]:
-    return "conda" if os.path.isdir(os.path.join(prefix, "conda-meta")) else "system"
+def _kind_of(prefix: str) -> Literal["conda", "embedded", "system"]:
+    if os.path.isdir(os.path.join(prefix, "conda-meta")):
+        return "conda"
+    return "embedded" if _path_files(prefix) else "system"
+
+
+def _path_files(prefix: str) -> list[str]:
+    """The files that replace sys.path, and turn `site` off unless they import it, in an embedded Python."""
+    return matching(prefix, "python*._pth")

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from cudadoctor.discover.environment import projects
-from cudadoctor.discover.environment.activation import Activated, activate, is_active, through_wrapper
+from cudadoctor.discover.environment.activation import Activated, Launch, activate, is_active, through_wrapper
+from cudadoctor.discover.environment.applications import application_of, original_of, start_of
 from cudadoctor.discover.environment.interpreter import ask_interpreter, choose_python
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober
@@ -23,6 +24,7 @@ from cudadoctor.model.facts.environment import (
     HOLD_STATE,
     RUNNING_KERNEL,
     STATE_FOLDER,
+    Application,
     Environment,
     Installer,
     Kernel,
@@ -57,7 +59,7 @@ def find_patient(
     environment, variables = patient.environment, patient.variables
     environment = replace(
         environment,
-        pip=_pip_installer(environment, variables),
+        pip=_pip_installer(environment, shell if environment.application else variables),
         conda=_conda_installer(environment, variables),
         channels=_conda_channels(environment),
         unfinished_repair=bool(matching(environment.prefix, UNFINISHED_REPAIRS)),
@@ -94,7 +96,9 @@ def _modules_in(folder: str) -> set[str]:
 def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], unrepaired: bool) -> Patient:
     python, chosen_by = choose_python(env, shell)
     environment, is_wrapper = ask_interpreter(python, chosen_by, shell, prober)
-    active = is_active(environment, shell)
+    application = application_of(environment.prefix, env if env and os.path.isdir(env) else ".", shell)
+    environment = _owned_by(application, environment)
+    active = is_active(environment, shell) or bool(application and not application.activates)
     activated = Activated(dict(shell)) if active else activate(environment, shell, prober.runner, unrepaired)
     unreadable = _unreadable_state(environment.prefix)
     try:
@@ -102,13 +106,17 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], u
     except UnreadableVariablesError:
         saved, unreadable = (), unreadable or saved_variables_path(environment.prefix)
     variables = with_changes(activated.variables, saved, environment.platform)
-    if _python_settings(variables) != _python_settings(shell):
-        environment, _ = ask_interpreter(python, chosen_by, variables, prober)
+    launched = _as_launched(Patient(environment, variables))
+    if _python_settings(launched.variables) != _python_settings(shell):
+        environment = _owned_by(
+            application, ask_interpreter(python, chosen_by, launched.variables, prober)[0]
+        )
 
     unmet = [change for change in saved if activated.variables.get(change.name) != variables.get(change.name)]
     repaired_shell = with_changes(shell, saved, environment.platform)
     environment = replace(
         environment,
+        launcher=launched.environment.launcher,
         pending=tuple(
             change for change in saved if shell.get(change.name) != repaired_shell.get(change.name)
         ),
@@ -126,8 +134,44 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], u
         environment.kind == "conda" and not active and (not is_wrapper or environment.python == python)
     )
     unactivated = repaired_shell if needs_activation else None
-    patient = Patient(environment, variables, gaps, unactivated)
+    patient = Patient(environment, launched.variables, gaps, unactivated)
     return _behind_wrapper(patient, python, prober) if is_wrapper else patient
+
+
+def _owned_by(application: Application | None, environment: Environment) -> Environment:
+    kind = "embedded" if application and environment.kind == "system" else environment.kind
+    return replace(environment, application=application, kind=kind)
+
+
+def _as_launched(patient: Patient) -> Patient:
+    """The patient with the variables that its application's launcher plainly sets."""
+    environment, application = patient.environment, patient.environment.application
+    if not (application and application.launcher):
+        return patient
+    from cudadoctor.discover.environment.launchers import Setting, read_launcher
+
+    original = original_of(environment.prefix)
+    start = start_of(read_launcher(application.launcher, patient.variables), original)
+    if start is None:
+        return patient
+    settings = dict(start.settings)
+    # As variables, Python's options reach every probe.
+    if {"E", "I"} & set(start.flags):
+        ignored = (name for name in (*patient.variables, *start.settings) if name.startswith("PYTHON"))
+        settings |= dict.fromkeys(ignored, Setting(None, start.place))
+    if {"s", "I"} & set(start.flags):
+        settings["PYTHONNOUSERSITE"] = Setting("1", start.place)
+    variables = {name: value for name, value in patient.variables.items() if name not in settings}
+    in_original = rf"{re.escape(original)}(?![\w.-]|[/\\]{re.escape(STATE_FOLDER)})"
+    for name, setting in settings.items():
+        if setting.value is not None:
+            variables[name] = re.sub(in_original, lambda _: environment.prefix, setting.value)
+    patient = Launch(environment.python, variables).applied_to(patient, application.launcher)
+    launcher = patient.environment.launcher
+    lines = tuple((name, setting.place) for name, setting in settings.items())
+    return replace(
+        patient, environment=replace(environment, launcher=launcher and replace(launcher, lines=lines))
+    )
 
 
 def _of_kernel(name: str, prober: Prober, shell: Mapping[str, str]) -> Patient:
@@ -197,7 +241,7 @@ def _unreadable_state(prefix: str) -> str | None:
 
 def _scripts_without(saved: Sequence[VariableChange], environment: Environment) -> Iterator[str]:
     """The activation scripts that lack the saved changes. A block is written whole, so its last one tells."""
-    if not saved or environment.kind == "system":
+    if not saved or not environment.can_be_activated:
         return
     last = re.compile(rf"{SLOT_PREFIX}[0-9A-F]+_{len(saved) - 1}\b")
     for suffix in shell_suffixes(environment.platform):
@@ -231,8 +275,16 @@ def _pip_installer(environment: Environment, variables: Mapping[str, str]) -> In
             return _from_path(spec, environment)
     for spec in specs:
         if spec.module and any(os.path.isdir(os.path.join(f, spec.module)) for f in environment.sys_path):
-            return Installer(spec.name, (environment.python, "-m", spec.module))
-    return _from_path(on_path[0], environment) if on_path else None
+            # pip would else take the user's own packages for the application's, and replace them.
+            options = ("-s",) if environment.kind == "embedded" and not environment.user_site else ()
+            return Installer(spec.name, (environment.python, *options, "-m", spec.module))
+    if on_path:
+        return _from_path(on_path[0], environment)
+    if environment.application or environment.kind == "embedded":  # its user need have no installer at all
+        from uv import find_uv_bin
+
+        return Installer("uv", (find_uv_bin(),))
+    return None
 
 
 def _from_path(spec: InstallerSpec, environment: Environment) -> Installer:

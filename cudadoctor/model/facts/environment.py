@@ -167,10 +167,25 @@ class Kernel(Record, frozen=True):
 
 
 class Launcher(Record, frozen=True):
-    """A wrapper, or a kernel's command, that changes variables on the way to Python."""
+    """What changes variables on the way to Python: a wrapper, a kernel's command, an application's script."""
 
     name: str
     changes: tuple[VariableChange, ...]  # a `set` has no value here
+    lines: tuple[tuple[str, str], ...] = ()  # of a script that was read: each variable, and where it is set
+
+    def place_of(self, variable: str) -> str:
+        return dict(self.lines).get(variable, self.name)
+
+
+class Application(Record, frozen=True):
+    """A program in a folder of its own, with a launcher or a known layout."""
+
+    name: Visible[str]  # Such as `ComfyUI`; else the name of its folder
+    folder: Visible[str]  # That folder
+    code: str  # the folder of its requirements and plug-ins
+    launcher: Visible[str | None] = None  # The script that starts it, where one was read
+    activates: Visible[bool] = True  # Its environment is activated before its Python starts
+    other_pythons: Visible[tuple[str, ...]] = ()  # Its further environments, which were not examined
 
 
 class OutsideModules(Record, frozen=True):
@@ -185,8 +200,10 @@ class Environment(Record, frozen=True):
     prefix: Visible[str]  # Its folder
     python: Visible[str]  # Its interpreter
     python_version: Visible[VersionText]  # That interpreter's version
-    kind: Visible[Literal["venv", "conda", "system"]]  # `venv`, `conda` or `system`
-    # `--env`, `--kernel`, `VIRTUAL_ENV`, `CONDA_PREFIX`, `./.venv`, a tool's project or `PATH`
+    # `venv`, `conda`, `system`, or `embedded` for a whole Python that an application brings
+    kind: Visible[Literal["venv", "conda", "system", "embedded"]]
+    # `--env`, `--kernel`, `VIRTUAL_ENV`, `CONDA_PREFIX`, `./.venv`, a tool's project,
+    # `this folder`, `this Python` or `PATH`
     chosen_by: Visible[str]
     platform: Visible[str]  # As `sys.platform` gives it
     machine: Visible[str]  # Such as `x86_64` or `aarch64`
@@ -212,6 +229,7 @@ class Environment(Record, frozen=True):
     linkage: Visible[Linkage | None] = None
     outside_modules: tuple[OutsideModules, ...] = ()
     protected: Visible[bool] = False  # `protect` holds its GPU stack
+    application: Visible[Application | None] = None  # The application whose Python it is
     runs_site: bool = True  # not under -S, or with a ._pth file that lacks `import site`
     hook: StartupHook | None = None
 
@@ -221,6 +239,10 @@ class Environment(Record, frozen=True):
         return next(
             (site for site in self.site_packages[:1] if self.runs_site and site in self.sys_path), None
         )
+
+    @property
+    def can_be_activated(self) -> bool:
+        return self.kind in ("venv", "conda")
 
     @property
     def pending_variables(self) -> Visible[tuple[str, ...]]:

@@ -101,7 +101,7 @@ def _own_hindrance(action: Action, facts: Facts) -> Hindrance | None:
     # The hook runs after the launcher.
     if isinstance(action, SetVariable) and launcher and not action.hook:
         is_overruled = any(_overrules(later, action.change) for later in launcher.changes)
-        return Hindrance("launcher", launcher.name) if is_overruled else None
+        return Hindrance("launcher", launcher.place_of(action.change.name)) if is_overruled else None
     if not isinstance(action, _ON_PACKAGES):
         return None
     replaced = action.moves if isinstance(action, Install) else (action.package,)
