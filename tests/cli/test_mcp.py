@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 import anyio
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 from support.environments import clean_variables
 from support.indexes import publish
 
@@ -28,7 +28,7 @@ async def client_of(env, cwd, **variables):
     words = ["mcp", "--env", str(env.prefix)]
     program = os.path.join(os.path.dirname(sys.executable), "cudadoctor")
     server = StdioServerParameters(command=program, args=words, env=clean_variables(**variables), cwd=cwd)
-    async with Client(server) as client:
+    async with Client(stdio_client(server)) as client:
         yield client
 
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -52,7 +53,7 @@ def test_the_hold_and_the_users_constraints_both_stop_an_install(patient, tmp_pa
 
     stopped = install(patient, "vision==2.0")
     assert stopped.returncode == 1
-    assert patient.environment.pip.name == "uv" or "held.by.cudadoctor.protect" in stopped.stdout
+    assert re.search(r"held\W+by\W+cudadoctor\W+protect", stopped.stdout + stopped.stderr)
     assert install(patient, "vision", "compiler").returncode == 0
     assert patient.versions() == dict.fromkeys(("engine", "numbers-lib", "vision", "compiler"), "1.0")
 
@@ -153,6 +154,14 @@ def test_a_shell_that_is_still_active_can_install_after_the_lift(uv_patient, mon
     write_hold(uv_patient.environment, HOLD)
     monkeypatch.setenv("UV_CONSTRAINT", activated(uv_patient, "printenv", "UV_CONSTRAINT").stdout.strip())
     remove_hold(uv_patient.prefix)
+    uv_patient.install("engine==2.0")
+    assert uv_patient.versions()["engine"] == "2.0"
+
+
+def test_the_lift_frees_a_shell_whose_environment_was_made_anew(uv_patient, monkeypatch):
+    address = (uv_patient.prefix / ".cudadoctor/protect/uv-constraints.txt").as_uri()
+    monkeypatch.setenv("UV_CONSTRAINT", address)
+    assert remove_hold(uv_patient.prefix) and not remove_hold(uv_patient.prefix)
     uv_patient.install("engine==2.0")
     assert uv_patient.versions()["engine"] == "2.0"
 

@@ -26,6 +26,8 @@ _UV_CONSTRAINTS = f"{HOLD_FOLDER}/uv-constraints.txt"
 _HEADING = "# `cudadoctor protect` holds the GPU stack with this file; `cudadoctor protect --off` lifts it.\n"
 # No release has this version. pip quotes a constraint that stops it, but does not name its file.
 _SIGN = "!=0+held.by.cudadoctor.protect"
+# uv quotes a constraint's marker, and this one is always true. It takes " --" for an option, even in quotes.
+_SIGN_FOR_UV = 'platform_release != "held by cudadoctor protect (--off lifts it)"'
 # Newer pips set this to 1 in an isolated build, which should be free. Elsewhere the text stays as it is.
 _OUTSIDE_BUILDS = '"${_PIP_IN_BUILD_IGNORE_CONSTRAINTS}" not in python_version'
 
@@ -42,7 +44,7 @@ def write_hold(environment: Environment, held: Sequence[Held]) -> tuple[Reach, .
     texts = {
         prefix / _PIP_CONSTRAINTS: _HEADING + "".join(f"{w},{_SIGN} ; {_OUTSIDE_BUILDS}\n" for w in wheels),
         prefix / _FOR_PIP: f"{_HEADING}-c {Path(_PIP_CONSTRAINTS).name}\n",
-        prefix / _UV_CONSTRAINTS: _HEADING + "".join(f"{wheel}\n" for wheel in wheels),
+        prefix / _UV_CONSTRAINTS: _HEADING + "".join(f"{w} ; {_SIGN_FOR_UV}\n" for w in wheels),
     }
     reaches = [_for_pip(environment, texts), _for_uv(environment, texts)]
     if environment.kind == "conda":
@@ -62,11 +64,14 @@ def remove_hold(prefix: Path) -> bool:
     }
     texts = {path: remove(script_text(path)) for path, remove in removers.items() if not path.is_symlink()}
     texts = {path: text for path, text in texts.items() if text != script_text(path)}
-    if not (texts or (prefix / HOLD_STATE).exists()):
+    # A shell that is still active names uv's file, and uv fails without it, as in an environment made anew.
+    for_uv = prefix / _UV_CONSTRAINTS
+    is_missed = for_uv.as_uri() in os.environ.get("UV_CONSTRAINT", "").split() and not for_uv.exists()
+    if not (texts or is_missed or (prefix / HOLD_STATE).exists()):
         return False
-    # A shell that is still active names uv's file, and uv would fail without it.
-    _write({**texts, prefix / _UV_CONSTRAINTS: "# The hold of `cudadoctor protect` has been lifted.\n"})
-    _delete_empty(prefix / name for name in _read_state(prefix).made if ".." not in Path(name).parts)
+    _write({**texts, for_uv: "# The hold of `cudadoctor protect` has been lifted.\n"})
+    made = (prefix / name for name in _read_state(prefix).made)
+    _delete_empty(path for path in made if path.resolve().is_relative_to(prefix.resolve()))
     for name in (_FOR_PIP, _PIP_CONSTRAINTS, HOLD_STATE):
         (prefix / name).unlink(missing_ok=True)
     return True
