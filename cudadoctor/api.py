@@ -100,7 +100,9 @@ class Report:
         return as_html(self._lines())
 
     def _lines(self) -> Iterable[Line]:
-        return diagnosis_lines(self._diagnosis, workflow.remedies(self._diagnosis), self._seconds)
+        return diagnosis_lines(
+            self._diagnosis, workflow.remedies(self._diagnosis), self._seconds, self._options
+        )
 
 
 def check(

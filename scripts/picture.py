@@ -22,11 +22,10 @@ if __name__ == "__main__":
     with tempfile.NamedTemporaryFile(suffix=".json") as file:
         Path(file.name).write_bytes(gzip.decompress(SNAPSHOT.read_bytes()))
         started = time.monotonic()
-        diagnosis = workflow.check(Options(snapshot=file.name, driver="550.54.14", gpu=("A100",)))
+        options = Options(snapshot=file.name, driver="550.54.14", gpu=("A100",))
+        diagnosis = workflow.check(options)
     console = Console(record=True, width=96, file=io.StringIO())
-    for line in diagnosis_lines(
-        diagnosis, workflow.remedies(diagnosis), time.monotonic() - started, replayed=True
-    ):
+    for line in diagnosis_lines(diagnosis, workflow.remedies(diagnosis), time.monotonic() - started, options):
         console.print(Text.assemble(*line))
     title = "cudadoctor check --from snapshot.json --driver 550.54.14 --gpu A100"
     console.save_svg(str(ROOT / "docs/report.svg"), title=title, unique_id="report")

@@ -11,6 +11,7 @@ import typer
 
 from cudadoctor import __version__
 from cudadoctor.cli import COMPLETION_VARIABLE
+from cudadoctor.cli.help import Command, Group
 from cudadoctor.errors import UsageError
 from cudadoctor.report import terminal
 
@@ -53,6 +54,7 @@ def run_command(arguments: list[str]) -> int:
 def application(first_word: str) -> typer.Typer:
     """Return the app, with only the command that is asked for, since imports are most of a short run."""
     app = typer.Typer(
+        cls=Group,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
@@ -64,10 +66,12 @@ def application(first_word: str) -> typer.Typer:
         module = importlib.import_module(f"cudadoctor.cli.{COMMANDS[name]}")
         command = getattr(module, name.replace("-", "_"))
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            for subcommand in command.registered_commands:
+                subcommand.cls = Command
+            app.add_typer(command, name=name, cls=Group)
         else:
             context = getattr(module, "CONTEXT", None)
-            app.command(name, context_settings=context, hidden=name in _HIDDEN)(command)
+            app.command(name, cls=Command, context_settings=context, hidden=name in _HIDDEN)(command)
     return app
 
 
@@ -82,4 +86,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Find why CUDA does not work in a Python environment, and repair it. With no command: check."""
+    """Find why CUDA does not work in a Python environment, and repair it.
+
+    With no command, it runs check.
+    """

@@ -11,5 +11,5 @@ from cudadoctor.model.options import Options
 
 @with_options((*ALL, *OF_LOCKS), formats=CHECK_FORMATS)
 def check(options: Options, format: str) -> None:
-    """Diagnose an environment, or a lock file. Changes nothing."""
+    """Say whether the environment will use the GPU, or what stops it."""
     raise typer.Exit(run_check(options, format))

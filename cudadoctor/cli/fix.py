@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor.cli.formats import PLAN_SCRIPTS
+from cudadoctor.cli.formats import PLAN_SCRIPTS, check_with_progress
 from cudadoctor.cli.options import ALL, COMMON_FORMATS, with_options
 from cudadoctor.distributions.requested import Requested, read_requested
 from cudadoctor.distributions.requirements import Dependency
@@ -23,19 +23,20 @@ from cudadoctor.repair.job import open_job
 from cudadoctor.repair.planner.requested import is_met
 from cudadoctor.repair.resolve import resolve
 from cudadoctor.report import json_output, terminal
-from cudadoctor.report.plan import plan_lines, proof_lines
+from cudadoctor.report.plan import dry_run_lines, plan_lines
 from cudadoctor.report.prompts import Prompts
 from cudadoctor.report.repair import offer_to_protect, outcome_document, outcome_lines, profile_notes
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows.lock import target_of
 
 Online = Annotated[
-    bool, typer.Option("--online", help="With --dry-run: search the index and rehearse, to prove the plan.")
+    bool, typer.Option("--online", help="With --dry-run: ask the package index, and try the plan on a copy.")
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Compile = Annotated[bool, typer.Option("--compile", help="Agree to compile from source where no wheel fits.")]
 Image = Annotated[
-    bool, typer.Option("--image", help="In a Dockerfile: keep no journal or cache, and print ENV lines.")
+    bool,
+    typer.Option("--image", help="In a Dockerfile: keep nothing for undo and no cache, and print ENV lines."),
 ]
 Project = Annotated[
     bool, typer.Option("--project", help="Also change the project's manifest and lock file, with its tool.")
@@ -46,7 +47,7 @@ Project = Annotated[
 def fix(
     options: Options,
     format: str,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop after the plan.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
     online: Online = False,
     yes: Yes = False,
     keep: Annotated[
@@ -59,14 +60,14 @@ def fix(
     image: Image = False,
     project: Project = False,
 ) -> None:
-    """Diagnose, show one plan, ask, apply and verify."""
+    """Repair the environment: show a plan, ask, apply it and check again."""
     options = replace(options, build=options.build or image)
     kept = read_requested(keep, (), sys.platform) if keep else Requested()
     if dry_run:
-        # A script holds the commands that a user would run.
-        raise typer.Exit(
-            _show_plan(options, format, kept, online=online, project=project and format not in PLAN_SCRIPTS)
-        )
+        words = [word for spec in keep or () for word in ("--keep", spec)]
+        words += switches(yes=yes, compile=compile, image=image, project=project)
+        project = project and format not in PLAN_SCRIPTS  # a script holds the commands that a user would run
+        raise typer.Exit(_show_plan(options, format, kept, words, online=online, project=project))
     if format in PLAN_SCRIPTS:
         raise DoctorError(f"--format {format} prints a plan without applying it; add --dry-run")
     if options.snapshot:
@@ -74,7 +75,7 @@ def fix(
     prompts = Prompts(yes, format)
     with open_job(
         options,
-        workflow.check,
+        check_with_progress,
         prompts,
         image=image,
         project=project,
@@ -87,6 +88,10 @@ def fix(
             else repair.fix(job)
         )
     raise typer.Exit(finish(outcome, options, prompts))
+
+
+def switches(**given: bool) -> list[str]:
+    return [f"--{name}" for name, is_on in given.items() if is_on]
 
 
 def chooser(options: Options, prompts: Prompts) -> install.Choose:
@@ -110,16 +115,17 @@ def finish(outcome: FixOutcome, options: Options, prompts: Prompts) -> int:
     return outcome.exit_status(strict=options.strict)
 
 
-def _show_plan(options: Options, format: str, kept: Requested, *, online: bool, project: bool) -> int:
+def _show_plan(
+    options: Options, format: str, kept: Requested, words: list[str], *, online: bool, project: bool
+) -> int:
     if online and options.snapshot:
         raise DoctorError("a snapshot's plan cannot be rehearsed; leave out --online")
-    with terminal.progress() as progress:
-        diagnosis = workflow.check(options, progress)
+    diagnosis = check_with_progress(options)
     unmet = [each for each in map(Dependency, kept.wheels) if not is_met(each, diagnosis.facts)]
     if online:
         prompts = Prompts(False, format)
         with open_job(
-            options, workflow.check, prompts, project=project, dry_run=True, keep=tuple(kept.wheels)
+            options, check_with_progress, prompts, project=project, dry_run=True, keep=tuple(kept.wheels)
         ) as job:
             if unmet:
                 plan, _ = install.planned(job, diagnosis, kept, chooser(options, prompts), online=True)
@@ -138,7 +144,11 @@ def _show_plan(options: Options, format: str, kept: Requested, *, online: bool, 
         # The profiles of a snapshot are on another machine.
         overridden = () if options.snapshot else overridden_profile_lines(plan)
         terminal.show(
-            [*plan_lines(diagnosis, plan), *proof_lines(plan, online=online), *profile_notes(overridden)]
+            [
+                *plan_lines(diagnosis, plan),
+                *profile_notes(overridden),
+                *dry_run_lines(plan, "fix", options, words, online=online),
+            ]
         )
     # Errors do not fail a dry run, which has done its job once it shows their plan.
     return 0 if diagnosis.errors else diagnosis.exit_status()

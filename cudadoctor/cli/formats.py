@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from cudadoctor.model.facts import Facts
@@ -25,7 +25,7 @@ from cudadoctor.workflows import check as workflow
 class CheckRun(NamedTuple):
     diagnosis: Diagnosis
     seconds: float
-    replayed: bool  # from a snapshot
+    options: Options
 
 
 class Format(NamedTuple):
@@ -35,7 +35,7 @@ class Format(NamedTuple):
 
 def _print_text(run: CheckRun) -> None:
     remedies = workflow.remedies(run.diagnosis)
-    terminal.show(diagnosis_lines(run.diagnosis, remedies, run.seconds, replayed=run.replayed))
+    terminal.show(diagnosis_lines(run.diagnosis, remedies, run.seconds, run.options))
 
 
 def _print_json(run: CheckRun) -> None:
@@ -89,11 +89,15 @@ CHECK_FORMATS = tuple(CHECK_PRINTERS)
 PLAN_SCRIPTS = {name: row.plan_script for name, row in FORMATS.items() if row.plan_script}
 
 
+def check_with_progress(options: Options, *, shell: Mapping[str, str] = os.environ) -> Diagnosis:
+    with terminal.progress() as progress:
+        return workflow.check(options, progress, shell=shell)
+
+
 def run_check(options: Options, format: str) -> int:
     """Check, print, and return the exit status. It needs no typer, whose import is slow."""
-    with terminal.progress() as progress:
-        started = time.monotonic()
-        diagnosis = workflow.check(options, progress)
-        seconds = time.monotonic() - started
-    CHECK_PRINTERS[format](CheckRun(diagnosis, seconds, replayed=bool(options.snapshot)))
+    started = time.monotonic()
+    diagnosis = check_with_progress(options)
+    seconds = time.monotonic() - started
+    CHECK_PRINTERS[format](CheckRun(diagnosis, seconds, options))
     return diagnosis.exit_status(strict=options.strict)

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
-from cudadoctor.cli.fix import Compile, Image, Online, Project, Yes, chooser, finish
+from cudadoctor.cli.fix import Compile, Image, Online, Project, Yes, chooser, finish, switches
+from cudadoctor.cli.formats import check_with_progress
 from cudadoctor.cli.options import LIVE, RequirementFiles, with_options
 from cudadoctor.distributions.requested import read_requested
 from cudadoctor.model.options import Options
@@ -15,9 +16,8 @@ from cudadoctor.repair import install as repair
 from cudadoctor.repair.file_options import in_force
 from cudadoctor.repair.job import open_job
 from cudadoctor.report import json_output, terminal
-from cudadoctor.report.plan import install_plan_lines, proof_lines
+from cudadoctor.report.plan import dry_run_lines, install_plan_lines
 from cudadoctor.report.prompts import Prompts
-from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows.lock import target_of
 
 
@@ -38,25 +38,34 @@ def install(
     image: Image = False,
     project: Project = False,
 ) -> None:
-    """Add packages in the builds that fit the working GPU stack, which stays as it is."""
+    """Add packages in builds that fit, and keep the working GPU packages as they are."""
     options = replace(options, build=options.build or image)
     requested = read_requested(specs or (), files or (), target_of(options).platform)
     prompts = Prompts(yes, format)
     with (
         open_job(
-            options, workflow.check, prompts, image=image, project=project, dry_run=dry_run, compile=compile
+            options,
+            check_with_progress,
+            prompts,
+            image=image,
+            project=project,
+            dry_run=dry_run,
+            compile=compile,
         ) as job,
         in_force(requested.options, options),
     ):
         if not dry_run:
             outcome = repair.install(job, requested, chooser(options, prompts))
         else:
-            before = workflow.check(replace(options, quick=options.quick or not online))
+            before = check_with_progress(replace(options, quick=options.quick or not online))
             plan, fits = repair.planned(job, before, requested, chooser(options, prompts), online=online)
     if not dry_run:
         raise typer.Exit(finish(outcome, options, prompts))
     if format == "json":
         terminal.write_json(json_output.plan_document(plan))
     else:
-        terminal.show([*install_plan_lines(before, plan, fits=fits), *proof_lines(plan, online=True)])
+        words = [*(specs or ()), *(word for file in files or () for word in ("-r", file))]
+        words += switches(yes=yes, compile=compile, image=image, project=project)
+        terminal.show(install_plan_lines(before, plan, fits=fits))
+        terminal.show(dry_run_lines(plan, "install", options, words, online=True))
     raise typer.Exit(0 if fits else 1)

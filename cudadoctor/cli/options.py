@@ -18,7 +18,12 @@ def _rule_names() -> list[str]:
 
 _SHARED: dict[str, Any] = {
     "env": Annotated[
-        str | None, typer.Option(metavar="X", help="A prefix, an interpreter or a conda environment's name.")
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="An environment's folder, its Python, an application's folder or a conda environment's "
+            "name. Default: the active one, else the current folder's.",
+        ),
     ],
     "kernel": Annotated[
         str | None,
@@ -28,11 +33,12 @@ _SHARED: dict[str, Any] = {
         bool | None, typer.Option(help="The GPU is elsewhere: an image build, CI or a login node.")
     ],
     "driver": Annotated[
-        str | None, typer.Option(metavar="V", help="The target's driver: 535, R535, 535.104.05 or cuda12.2.")
+        str | None,
+        typer.Option(metavar="VERSION", help="The target's driver: 535, R535, 535.104.05 or cuda12.2."),
     ],
     "gpu": Annotated[
         list[str] | None,
-        typer.Option(metavar="G", help="A target GPU: sm_89, 8.9, L4 or 'RTX 4090'. Repeatable."),
+        typer.Option(metavar="GPU", help="A target GPU: sm_89, 8.9, L4 or 'RTX 4090'. Repeatable."),
     ],
     "quick": Annotated[
         bool | None,
@@ -41,7 +47,7 @@ _SHARED: dict[str, Any] = {
             "environment's Python, with its .pth files, and runs conda's activation scripts."
         ),
     ],
-    "strict": Annotated[bool | None, typer.Option(help="Warnings fail too.")],
+    "strict": Annotated[bool | None, typer.Option(help="Exit with status 1 for a warning too.")],
     "timeout": Annotated[
         str | None,
         typer.Option(metavar="SECONDS", help="The time limit for each driver call and each test step."),
@@ -53,7 +59,8 @@ _SHARED: dict[str, Any] = {
         list[str] | None,
         typer.Option(
             metavar="ID",
-            help="Drop a rule or a family; ID:PACKAGE drops it for one package. Repeatable.",
+            help="Leave out a rule, as the report names it in brackets, or a family of rules. "
+            "ID:PACKAGE does so for one package. Repeatable.",
             autocompletion=_rule_names,
         ),
     ],
@@ -61,13 +68,19 @@ _SHARED: dict[str, Any] = {
         list[str] | None,
         typer.Option(
             "--for",
-            metavar="X",
+            metavar="USE",
             help="What must work on the GPU, so that its faults are errors: a package's name, "
             "torch.compile or extensions. Repeatable.",
         ),
     ],
     "snapshot": Annotated[
-        str | None, typer.Option("--from", metavar="FILE", help="Use a snapshot in place of an environment.")
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="A snapshot, or text as people paste it (collect_env, pip list, nvidia-smi); - reads "
+            "standard input.",
+        ),
     ],
     "lock": Annotated[
         str | None,
@@ -78,13 +91,13 @@ _SHARED: dict[str, Any] = {
     "mirror": Annotated[
         list[str] | None,
         typer.Option(
-            metavar="FROM=TO", help="Ask for a maker's address that starts with FROM at TO. Repeatable."
+            metavar="FROM=TO", help="Download from TO whatever a package's makers serve at FROM. Repeatable."
         ),
     ],
     "python": Annotated[str | None, typer.Option(metavar="X.Y", help="The target's Python.")],
     "platform": Annotated[
         str | None,
-        typer.Option(metavar="P", help="The target's platform: linux-64, linux-aarch64 or win-64."),
+        typer.Option(metavar="NAME", help="The target's platform: linux-64, linux-aarch64 or win-64."),
     ],
 }
 OF_LOCKS = ("lock", "python", "platform")
@@ -109,7 +122,9 @@ def with_options(
     def decorate(command: Command) -> Command:
         shared = {name: _SHARED[name] for name in names}
         if formats:
-            option = typer.Option(metavar="F", help=f"{', '.join(formats)}.", autocompletion=lambda: formats)
+            option = typer.Option(
+                metavar="FORMAT", help=f"One of: {', '.join(formats)}.", autocompletion=lambda: formats
+            )
             shared["format"] = Annotated[str | None, option]
 
         @functools.wraps(command)

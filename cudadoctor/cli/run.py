@@ -24,7 +24,9 @@ _OPTIONS = ("env", "kernel", "build", "driver", "gpu", "quick", "rules", "ignore
 @with_options(_OPTIONS, formats=())
 def run(
     options: Options,
-    command: Annotated[list[str], typer.Argument(metavar="-- CMD...")],
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- CMD...", help="The command, with its own arguments.")
+    ],
     diagnose: Annotated[
         bool,
         typer.Option("--diagnose", help="Watch the command, and if it fails, say why on standard error."),
@@ -53,7 +55,7 @@ def _run_and_diagnose(options: Options, command: list[str]) -> NoReturn:
         if watched.has_failed:
             with terminal.progress() as progress:
                 report = program.diagnose_run(watched, options, progress)
-            terminal.show(program_lines(report), sys.stderr)
+            terminal.show(program_lines(report, options), sys.stderr)
     except Exception:
         terminal.report_bug()
     finally:

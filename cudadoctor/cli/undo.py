@@ -30,7 +30,7 @@ def undo(
         document, lines, status = saved_repairs_document(repairs), saved_repairs_lines(repairs), 0
     else:
         outcome = with_hold_refreshed(repair.undo(options, prompts), options, workflow.check, prompts)
-        document, lines, status = undo_document(outcome), undo_lines(outcome), outcome.exit_status()
+        document, lines, status = undo_document(outcome), undo_lines(outcome, options), outcome.exit_status()
     if format == "json":
         terminal.write_json(document)
     else:

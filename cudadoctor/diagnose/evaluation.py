@@ -47,6 +47,8 @@ def evaluate(rules: Sequence[Rule], instances: Iterable[Instance]) -> tuple[tupl
     for instance in instances:
         for rule in by_kind[instance.kind]:
             outcome, reason = _judge(rule, instance.scope)
+            if outcome == "unknown" and not instance.is_asked_about:
+                outcome, reason = "skip", None
             earlier = checks.get((rule.id, instance.subject))
             if not earlier or _PRECEDENCE.index(outcome) > _PRECEDENCE.index(earlier.outcome):
                 checks[rule.id, instance.subject] = Check(rule.id, instance.subject, outcome, reason)

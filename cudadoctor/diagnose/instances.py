@@ -36,6 +36,7 @@ class Instance(Record, frozen=True):
     parents: frozenset[str] = frozenset({EVERYTHING})  # the subjects whose faults can cause its own
     # As a cause, it explains only what involves one of these packages; as an effect, these are involved.
     packages: frozenset[str] | None = None
+    is_asked_about: bool = True  # else what cannot be told of it is of no interest
 
     def about(self, kind: Subject, severity: Severity = "error", **scope: object) -> Instance:
         return replace(self, kind=kind, scope=self.scope | scope, severity=milder(self.severity, severity))
@@ -75,9 +76,10 @@ def _of_framework(
     yield from _parts(base, framework, others, severities, facts, tables)
     if (search := framework.need("nvcc")) and search.found:
         toolchain = _unexamined_toolchain(framework, search, tables)
-        yield base.about(
+        instance = base.about(
             "nvcc", milder("warning", severities.of_need(search)), toolchain=toolchain, search=search
         )
+        yield replace(instance, is_asked_about=instance.severity != "info")
     yield from _against_gpus(base, framework, facts, severities, tables)
     for step in framework.steps:
         instance = base.about("test", severities.of_step(step), test=step, tested=framework.label)
@@ -135,7 +137,13 @@ def _of_toolchain(
     """Yield one build's instances. A fault that several builds share is told once, for the first."""
     earlier = facts.toolchains[: facts.toolchains.index(toolchain)]
     parents = root.parents | {other.subject for other in earlier if other.nvcc == toolchain.nvcc}
-    base = Instance("toolchain", toolchain.subject, root.scope | {"toolchain": toolchain}, parents=parents)
+    base = Instance(
+        "toolchain",
+        toolchain.subject,
+        root.scope | {"toolchain": toolchain},
+        parents=parents,
+        is_asked_about=toolchain.severity != "info",
+    )
     yield base.about("toolchain", toolchain.severity)
     if (step := toolchain.failure) and step.blame and step.blame.kind:
         yield base.about("test", toolchain.severity, test=step, tested=f"The build code of {toolchain.title}")
@@ -206,12 +214,16 @@ class Severities:
         self._is_guess = self._is_plug_in and not framework.steps  # no import has shown what it loads
         self._is_dependency = came_as_dependency(framework, facts)
         self._for_purposes = packages_for(facts.purposes)
+        # Not CUDA_PATH: NVIDIA's installer for Windows sets that for everybody.
+        self._means_to_build = bool(facts.variables.get("CUDA_HOME")) or "extensions" in facts.purposes
 
     def of_build(self) -> Severity:
         """Return a note for a build that was inferred from a plug-in: that says nothing of the main use."""
         return self._optional if self._is_plug_in and not self._framework.displaces else "error"
 
     def of_need(self, need: NeededFile) -> Severity:
+        if need.component in ("nvcc", "cc") and need.severity != "error" and not self._means_to_build:
+            return "info"
         if self._is_requested and (need.kind != "tool" or need.severity == "error"):
             return "error"  # a compiler for extensions is no part of running the package
         return "info" if self._is_guess or (need.side_use and self._is_dependency) else need.severity

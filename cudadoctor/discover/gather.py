@@ -138,7 +138,7 @@ def examine(
 
         facts = LiveTests(installed, facts, context, prober, pool).finish(simulator, progress)
     else:
-        progress("asking the loader")
+        progress("tracing the libraries that each package loads")
         predicted = tuple(simulator.prediction(framework.name) or framework for framework in frameworks)
         facts = replace(facts, frameworks=predicted)
 

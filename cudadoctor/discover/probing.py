@@ -33,6 +33,7 @@ _OUTPUT_KEPT = 3000
 # Without persistence mode, each process pays 1 to 3 s for each GPU of the machine. This is twice that.
 # Source: docs.nvidia.com/deploy/driver-persistence/overview.html
 _SECONDS_A_GPU = 6
+_IMPORT_STARTED = re.compile(r'"started": {"name": "import (\w+)')
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # onnxruntime colours its log even in a file
 _SEPARATOR = "<end of a part for cudadoctor>"
 # A warm cache hides a broken compiler, and `check` must leave nothing behind.
@@ -166,6 +167,7 @@ class Prober:
         self._timeout = timeout  # the user's, in place of every probe's own
         self._gpus = 0
         self._numbers = itertools.count()
+        self._open_answers: set[str] = set()  # the files of the probes that run now
         self.protection = Protection(writable=(scratch,))
 
     def protect(self, folders: Iterable[str | None]) -> None:
@@ -213,11 +215,14 @@ class Prober:
 
         interpreter = [python, "-B"] if python else [sys.executable, "-B", "-E", "-s"]
         command = [*interpreter, script_of("runner"), script_of(probe), f"{answers}.json", answers]
+        self._open_answers.add(answers)
         try:
             protection = self._protection_for(probe, python)
             result = self.runner.run(command, variables, seconds, None, lambda: size_of(answers), protection)
         except OSError as error:
             return [Answer(reply_type(), broke=f"could not be started: {error.strerror or error}")]
+        finally:
+            self._open_answers.discard(answers)
         try:
             parts = _parts(read_text(answers) or "")
             # Only the end of the output is kept, so it is matched to the parts from the last one back.
@@ -228,6 +233,11 @@ class Prober:
             ]
         except (ValueError, msgspec.ValidationError) as error:
             return [Answer(reply_type(), broke=f"gave an answer that cannot be read: {error}")]
+
+    def modules_under_test(self) -> list[str]:
+        """Return the module that each running probe has last begun to import."""
+        texts = (read_text(answers) or "" for answers in sorted(self._open_answers))
+        return [module for text in texts for module in _IMPORT_STARTED.findall(text)[-1:]]
 
     def _protection_for(self, probe: str, python: str | None) -> Protection | None:
         """None for what may need a set-user-ID program, which isolation would stop."""

@@ -30,6 +30,35 @@ _SPOKEN: dict[tuple[type | None, str], str] = {
     (Framework, "backend"): "what {0.label} is built for",
     (LocatedFile, "cuda_major"): "the CUDA version of {0.path}",
 }
+# And of a fact that a rule compares.
+_COMPARED = {
+    "code.ptx": "the version of its PTX code",
+    "compiler.architecture.first": "the first CUDA that supports this GPU",
+    "compiler.architecture.last": "the last CUDA that supports this GPU",
+    "compiler.need.found.cuda_major": "the CUDA version of its compiler",
+    "compiler.need.found.version": "the version of its compiler",
+    "compiler.target.first": "the first CUDA that supports this GPU",
+    "driver.cuda": "the driver's CUDA version",
+    "driver.cuda_below": "the driver's CUDA version",
+    "driver.own_cuda": "the driver's own CUDA version",
+    "driver.start_seconds": "the time that the driver takes to start",
+    "found.nvjitlink.version": "the version of nvJitLink",
+    "found.nvvm.version": "the version of NVVM",
+    "framework.cuda": "the CUDA version that it is built for",
+    "gpu.capability": "the GPU's compute capability",
+    "host.shared_memory.free_mib": "the free space in /dev/shm",
+    "need.found.version": "the version of a library that it loads",
+    "need.minimum": "the oldest library version that it accepts",
+    "need.own_version": "the version of the environment's own library",
+    "packages['nvidia-cudnn-cu12']": "the version of nvidia-cudnn-cu12",
+    "ptx.ptx": "the version of the PTX code that it makes",
+    "rival.copy.version": "the version of a library that another package loads",
+    "run.driver_ptx": "the newest PTX code that the driver reads",
+    "spec.skips_compiler_before": "the oldest compiler that it uses",
+    "toolchain.gcc_limit": "the newest gcc that this nvcc accepts",
+    "toolchain.host_compiler.version": "the version of gcc",
+    "toolchain.nvcc.version": "the version of nvcc",
+}
 
 Scope = Mapping[str, object]
 
@@ -163,9 +192,10 @@ def _comparison(node: ast.Compare, operation: type, left: Expression, right: Exp
 
 
 def _fact_name(node: ast.expr) -> str:
-    """Return the name without a version's part: driver.cuda for driver.cuda.major."""
+    """Return the fact in words, less a version's part. One that only a user's rule names keeps its name."""
     is_part = isinstance(node, ast.Attribute) and node.attr in VERSION_MEMBERS
-    return ast.unparse(node).rpartition(".")[0] if is_part else ast.unparse(node)
+    name = ast.unparse(node).rpartition(".")[0] if is_part else ast.unparse(node)
+    return _COMPARED.get(name, name)
 
 
 def _as_version(text: Expression) -> Expression:

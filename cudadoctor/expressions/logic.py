@@ -64,7 +64,7 @@ def compare(operation: type, left: Any, right: Any, names: tuple[str, str]) -> b
         return (left is not None and left == right) is (operation is ast.Eq)
     if left is None or right is None:
         missing = names[0] if left is None else names[1]
-        return Unknown(f"{missing} could not be read, or lies beyond cudadoctor's tables")
+        return Unknown(f"{missing} could not be read, or is not in cudadoctor's tables")
     return ORDERINGS[operation](left, right)
 
 

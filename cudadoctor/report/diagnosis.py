@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from cudadoctor.model.actions import FixAgain, GetBuild, GetToolkit, Rebuild, ToolCommand
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import gpu_frameworks
 from cudadoctor.model.findings import Diagnosis, Finding
+from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Remedies, Step
+from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.steps import description
 from cudadoctor.report.summary import (
     MARKS,
@@ -31,41 +36,88 @@ from cudadoctor.report.terminal import (
     width,
     wrapped,
 )
+from cudadoctor.report.verdict import verdict
 
 Row = tuple[str, str]  # a label, and its text
 _LABEL_WIDTH = 22
 _MOST_NOTES, _MOST_NOTES_IN_FULL = 6, 2
 _FIX, _COMMAND = "fix", "$"
+_VERDICT_STYLES = {
+    "ok": "bold green",
+    "warning": "bold yellow",
+    "incomplete": "bold yellow",
+    "error": "bold red",
+}
+_PLAIN_FIX = "cudadoctor fix"
+_ABOUT_EXTENSIONS = ("nvcc-other-major", "gcc-too-new")
+_GPU_MAY_BE_ELSEWHERE = ("driver-missing", "container-without-gpu", "cluster-login-node")
 
 
 def diagnosis_lines(
-    diagnosis: Diagnosis,
-    remedies: Remedies,
-    seconds: float,
-    *,
-    replayed: bool = False,
+    diagnosis: Diagnosis, remedies: Remedies, seconds: float, options: Options
 ) -> Iterator[Line]:
     yield from heading_lines(diagnosis.facts)
-    yield from _causes(diagnosis, remedies)
+    yield from ([], *verdict_lines(diagnosis))
     for remark in remarks(diagnosis):
-        yield []
         yield from paragraph(remark)
+    yield from _causes(diagnosis, remedies, options)
     yield from _unknown_lines(diagnosis)
-    yield from _badge_lines(diagnosis)
     yield []
-    yield [f"{tally(diagnosis)} · {seconds:.1f} s"]
-    if not replayed and _can_repair(diagnosis, remedies):
-        yield from _repair_hint(diagnosis.facts)
+    yield from _badge_lines(diagnosis)
+    yield [(f"{tally(diagnosis)} · {seconds:.1f} s", "dim")]
+    if not (options.snapshot or diagnosis.facts.lock):  # those describe an environment that is not here
+        last = list(_next_step(diagnosis, remedies, options))
+        yield from ([], *last) if last else ()
 
 
-def _repair_hint(facts: Facts) -> Iterator[Line]:
-    kernel = facts.environment.kernel
-    if kernel and not kernel.name:
-        yield ["Repair it in a terminal with: ", ("cudadoctor fix --kernel NAME", "bold")]
-        yield ["NAME is the kernel's name, as the notebook shows it."]
+def verdict_lines(diagnosis: Diagnosis) -> Iterator[Line]:
+    yield from ([(line, _VERDICT_STYLES[diagnosis.status])] for line in wrapped(verdict(diagnosis)))
+
+
+def _next_step(diagnosis: Diagnosis, remedies: Remedies, options: Options) -> Iterator[Line]:
+    facts, kernel = diagnosis.facts, diagnosis.facts.environment.kernel
+    steps = [step for fault in diagnosis.faults for step in remedies.get(fault, ())]
+    tool_commands = [step.command for step in steps if isinstance(step.action, ToolCommand)]
+    by_project = ["--project"] if tool_commands and all(tool_commands) else []
+    if any(fault.rule == "repair-unfinished" for fault in diagnosis.faults):
+        yield from to_paste("To restore the environment, run:", own_command("undo", options))
+    elif by_project or any(step.safety != "manual" for step in steps):
+        lead, words = "To repair it, run this. It shows its plan, and asks first:", by_project
+        if kernel and not kernel.name:
+            lead = (
+                "To repair it, run this in a terminal. NAME is the kernel's name, as the notebook shows it:"
+            )
+            words = [*words, "--kernel", "NAME"]
+        elif facts.host.build_step and not kernel:
+            lead, words = "To repair it in the Dockerfile, run:", [*words, "--yes", "--image"]
+        yield from to_paste(lead, own_command("fix", options, *words))
+    elif kernel and not kernel.name:
         return
-    command = "cudadoctor fix --yes --image" if facts.host.build_step and not kernel else "cudadoctor fix"
-    yield ["Repair it with: ", (command, "bold"), ", given the same options"]
+    elif any(fault.rule in _GPU_MAY_BE_ELSEWHERE for fault in diagnosis.errors):
+        lead = "If the GPU is on another machine, check everything but the driver with:"
+        yield from to_paste(lead, own_command("check", replace(options, build=True)))
+    elif "extensions" not in facts.purposes and _only_extensions_would_fail(diagnosis):
+        with_builds = replace(options, quick=False, check_for=(*options.check_for, "extensions"))
+        lead = "nvcc matters only if you build CUDA extensions. To try such a build:"
+        yield from to_paste(lead, own_command("check", with_builds))
+    else:
+        yield from after_manual_steps(steps, options)
+
+
+def _only_extensions_would_fail(diagnosis: Diagnosis) -> bool:
+    of_nvcc = [root for root in diagnosis.roots if root.rule in _ABOUT_EXTENSIONS and root.subject == "torch"]
+    return bool(of_nvcc) and all(fault in of_nvcc for fault in diagnosis.faults)
+
+
+def after_manual_steps(steps: Sequence[Step], options: Options) -> Iterator[Line]:
+    actions = [step.action for step in steps]
+    if any(isinstance(action, GetToolkit | FixAgain) for action in actions):
+        yield from to_paste("Once you have done that, finish the repair with:", own_command("fix", options))
+    elif any(isinstance(action, GetBuild | Rebuild) and action.command for action in actions):
+        yield from to_paste("To have a build compiled here, run:", own_command("fix", options, "--compile"))
+    elif steps:
+        lead = "cudadoctor cannot do that for you. Once you have, check again:"
+        yield from to_paste(lead, own_command("check", options))
 
 
 def heading_lines(facts: Facts) -> Iterator[Line]:
@@ -83,43 +135,46 @@ def finding_lines(finding: Finding) -> Iterator[Line]:
         start = ["  "]
 
 
-def cause_in_full(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> Iterator[Line]:
+def cause_in_full(
+    finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step], options: Options
+) -> Iterator[Line]:
     yield from finding_lines(finding)
-    yield from _table(_details(finding, diagnosis, steps))
+    yield from _table(_details(finding, diagnosis, steps, options))
 
 
-def _causes(diagnosis: Diagnosis, remedies: Remedies) -> Iterator[Line]:
-    facts = diagnosis.facts
-    not_for_the_gpu = {framework.name for framework in facts.frameworks} - gpu_frameworks(facts)
+def _causes(diagnosis: Diagnosis, remedies: Remedies, options: Options) -> Iterator[Line]:
+    for fault in diagnosis.faults:
+        yield from ([], *cause_in_full(fault, diagnosis, remedies.get(fault, ()), options))
     notes = [finding for finding in diagnosis.roots if finding.severity == "info"]
-    left_out = notes[_MOST_NOTES:] if len(notes) > _MOST_NOTES + 1 else []
-    follows_note = False
-    for finding in diagnosis.roots:
-        if finding in left_out:
-            continue
-        if not follows_note:
-            yield []
-        yield from finding_lines(finding)
-        # A note about a package that is not meant for the GPU is worth its one sentence, as is one of many.
-        follows_note = finding.severity == "info"
-        if not follows_note or not (finding.subject in not_for_the_gpu or len(notes) > _MOST_NOTES_IN_FULL):
-            yield from _table(_details(finding, diagnosis, remedies.get(finding, ())))
-    if left_out:
-        yield [MARKS["info"], f" {len(left_out)} more notes: see --format json"]
+    if diagnosis.errors:  # what it would need of a GPU can wait until it works
+        notes = [note for note in notes if not note.rule.startswith(("image-driver", "image-gpus"))]
+    if notes:
+        yield from ([], [("Notes, which do not change the answer:", "dim")])
+    not_for_the_gpu = {framework.name for framework in diagnosis.facts.frameworks} - gpu_frameworks(
+        diagnosis.facts
+    )
+    shown = notes[:_MOST_NOTES] if len(notes) > _MOST_NOTES + 1 else notes
+    for note in shown:
+        if (
+            len(notes) > _MOST_NOTES_IN_FULL
+            or note.subject in not_for_the_gpu
+            or note.rule in _ABOUT_EXTENSIONS
+        ):
+            yield from finding_lines(note)
+        else:
+            yield from cause_in_full(note, diagnosis, remedies.get(note, ()), options)
+    if shown is not notes:
+        yield [MARKS["info"], f" {len(notes) - len(shown)} more notes: see --format json"]
 
 
 def _badge_lines(diagnosis: Diagnosis) -> Iterator[Line]:
     tests, rows = list(badges(diagnosis)), package_badges(diagnosis)
-    if tests or rows:
-        yield []
     if tests:
         yield from _flowed(list(map(_badge, tests)), "  ")
     column = max(map(len, rows), default=0) + 2
-    for examined, row in rows.items():
-        label: str = examined
-        for line in _flowed(list(map(_badge, row)), "  ", column):
-            yield [(label.ljust(column), "dim"), *line]
-            label = ""
+    for label, row in rows.items():
+        for number, line in enumerate(_flowed(list(map(_badge, row)), "  ", column)):
+            yield [(("" if number else label).ljust(column), "dim"), *line]
 
 
 def _badge(badge: Badge) -> Line:
@@ -136,26 +191,21 @@ def _unknown_lines(diagnosis: Diagnosis) -> Iterator[Line]:
         yield from (["  ", line] for line in rest)
 
 
-def _can_repair(diagnosis: Diagnosis, remedies: Remedies) -> bool:
-    steps: list[Step] = []
-    for error in diagnosis.errors:
-        steps += remedies.get(error, ())
-    return any(step.safety != "manual" for step in steps)
-
-
-def _details(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> list[Row]:
+def _details(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step], options: Options) -> list[Row]:
     """The steps keep their whole paths, since the reader may have to type them."""
     facts = diagnosis.facts
     rows = []
     for line in finding.evidence:
         label, colon, text = without_site(public(line), facts).partition(": ")
+        if text.startswith(_PLAIN_FIX):
+            text = Verbatim(own_command("fix", options) + text.removeprefix(_PLAIN_FIX))
         rows.append((label, text) if colon else ("", label))
     for effect in diagnosis.consequences(finding):
         rows.append(("also explains", without_site(effect.message, facts)))
     for step in steps:
         rows.append((_FIX, description(step)))
         if step.command and step.safety == "manual":
-            rows.append((_COMMAND, command_line(step.command, facts.environment.platform)))
+            rows.append((_COMMAND, command_line(step.command, facts.environment.platform, step.settings)))
     return rows
 
 
@@ -165,7 +215,9 @@ def _table(rows: Sequence[Row]) -> Iterator[Line]:
         if len(label) > _LABEL_WIDTH:
             yield ["    ", (label, "dim")]
             label = ""
-        lines = [Verbatim(text)] if label == _COMMAND else wrapped(text, 4 + column)
+        lines = (
+            [Verbatim(text)] if label == _COMMAND or isinstance(text, Verbatim) else wrapped(text, 4 + column)
+        )
         for line in lines:
             yield ["    ", (label.ljust(column), "green" if label == _FIX else "dim"), line]
             label = ""

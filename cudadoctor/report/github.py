@@ -10,13 +10,14 @@ from cudadoctor.model.plans import Remedies
 from cudadoctor.report import terminal
 from cudadoctor.report.steps import description
 from cudadoctor.report.summary import explanation, heading_parts, remarks, tally, unknowns
+from cudadoctor.report.verdict import verdict
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
 def log(diagnosis: Diagnosis, remedies: Remedies) -> str:
     """An annotation for each root cause. Its title, the rule's id, needs no escapes."""
-    lines = [_plain(" · ".join(heading_parts(diagnosis.facts)))]
+    lines = [_plain(" · ".join(heading_parts(diagnosis.facts))), _plain(verdict(diagnosis))]
     for finding in diagnosis.roots:
         fixes = (f"fix: {description(step)}" for step in remedies.get(finding, ()))
         text = [finding.message, *explanation(finding, diagnosis), *fixes]

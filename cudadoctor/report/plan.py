@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import shlex
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,8 +11,10 @@ from cudadoctor.model.actions import EditProject, ToolCommand, VersionChange
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import with_changes
 from cudadoctor.model.findings import Diagnosis
+from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Attempt, Plan, Step
-from cudadoctor.report.diagnosis import finding_lines, heading_lines
+from cudadoctor.report.commands import own_command, to_paste
+from cudadoctor.report.diagnosis import after_manual_steps, finding_lines, heading_lines, verdict_lines
 from cudadoctor.report.script import kernel_entry
 from cudadoctor.report.steps import attempt_text, description
 from cudadoctor.report.summary import remarks
@@ -25,11 +26,13 @@ _INDENT = 14
 
 def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield from heading_lines(diagnosis.facts)
-    yield []
-    for finding in diagnosis.faults:
-        yield from finding_lines(finding)
+    yield from ([], *verdict_lines(diagnosis))
     for remark in remarks(diagnosis):
         yield from paragraph(remark)
+    if diagnosis.faults:
+        yield []
+    for finding in diagnosis.faults:
+        yield from finding_lines(finding)
     yield from tried_lines(plan.tried)
     if not plan.steps:
         yield ["No repair is known." if diagnosis.errors else "Nothing to repair."]
@@ -38,18 +41,14 @@ def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     for number, step in enumerate(plan.steps, 1):
         yield from step_lines(number, step, diagnosis.facts.environment.platform)
     yield from _kernel_lines(plan, diagnosis.facts)
-    project = diagnosis.facts.environment.project
-    commands = [step.command for step in plan.steps if isinstance(step.action, ToolCommand)]
-    if project and commands and all(commands):
+    if (project := diagnosis.facts.environment.project) and _needs_project(plan):
         yield []
-        yield [
-            f"{project.tool} manages this environment. `cudadoctor fix --project` runs its commands for you."
-        ]
+        yield from paragraph(
+            f"{project.tool} manages this environment. `fix --project` runs its commands for you."
+        )
     if any(step.safety == "unsafe" for step in plan.steps):
         yield []
-        yield [
-            ("An unsafe step removes a package, moves its version or build, or may overwrite another.", "dim")
-        ]
+        yield [("An unsafe step removes or replaces a package, or may overwrite its files.", "dim")]
 
 
 def install_plan_lines(diagnosis: Diagnosis, plan: Plan, *, fits: bool = True) -> Iterator[Line]:
@@ -63,7 +62,7 @@ def install_plan_lines(diagnosis: Diagnosis, plan: Plan, *, fits: bool = True) -
     elif not plan.steps:
         yield ["There is nothing to install."]
     elif any(isinstance(step.action, ToolCommand) for step in plan.steps):
-        yield from ([], ["A project's tool manages this environment. --project runs its commands for you."])
+        yield from ([], ["A project's tool manages this environment. --project runs its commands."])
 
 
 def _kernel_lines(plan: Plan, facts: Facts) -> Iterator[Line]:
@@ -90,14 +89,31 @@ def tried_lines(tried: Sequence[Attempt]) -> Iterator[Line]:
         yield from (["    " + line] for line in rest)
 
 
-def proof_lines(plan: Plan, *, online: bool) -> Iterator[Line]:
-    """The line that says how far the plan of a dry run can be trusted."""
+def dry_run_lines(
+    plan: Plan, name: str, options: Options, words: Sequence[str], *, online: bool
+) -> Iterator[Line]:
+    """How far the plan of a dry run can be trusted, and the command that applies it."""
     if plan.proven:
         yield [("Proven: it was applied to a copy of the environment, and checked there.", "green")]
     elif online and plan.automatic:
         yield [("This plan is unproven.", "yellow")]
     elif plan.package_changes or any(isinstance(step.action, EditProject) for step in plan.steps):
-        yield [("Unproven: the index was not asked. `fix` asks it, and so does --dry-run --online.", "dim")]
+        yield [("Unproven: the package index was not asked. --online asks it, and so does `fix`.", "dim")]
+    if options.snapshot or not plan.steps:
+        return
+    if not (plan.automatic or _needs_project(plan)):
+        yield from ([], *after_manual_steps(plan.steps, options)) if name == "fix" else ()
+        return
+    by_project = ["--project"] if _needs_project(plan) and "--project" not in words else []
+    yield []
+    yield from to_paste(
+        "Nothing was changed. To apply this plan, run:", own_command(name, options, *words, *by_project)
+    )
+
+
+def _needs_project(plan: Plan) -> bool:
+    commands = [step.command for step in plan.steps if isinstance(step.action, ToolCommand)]
+    return bool(commands) and all(commands)
 
 
 def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterator[Line]:
@@ -118,9 +134,7 @@ def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterato
 
 def command_lines(step: Step, platform: str) -> Iterator[Line]:
     if step.command:
-        override = step.cuda_override
-        setting = f"CONDA_OVERRIDE_CUDA={shlex.quote(override)} " if override else ""
-        yield ["     ", (Verbatim(setting + command_line(step.command, platform)), "bold")]
+        yield ["     ", (Verbatim(command_line(step.command, platform, step.settings)), "bold")]
 
 
 def _project_lines(change: EditProject, platform: str) -> Iterator[Line]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from cudadoctor.model.explanations import ProgramLoad, ProgramReport
-from cudadoctor.model.findings import Diagnosis, Finding
-from cudadoctor.model.plans import Step
+from cudadoctor.model.options import Options
+from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.diagnosis import cause_in_full
 from cudadoctor.report.explain import NOT_THE_ENVIRONMENT, cause_lines, quoted_lines
 from cudadoctor.report.plan import command_lines
@@ -15,7 +17,7 @@ from cudadoctor.report.terminal import Line, paragraph, wrapped
 _HEADLINES = {"sure": "The cause:", "likely": "The likely cause:", "possible": "A possible cause:"}
 
 
-def program_lines(report: ProgramReport) -> Iterator[Line]:
+def program_lines(report: ProgramReport, options: Options) -> Iterator[Line]:
     verdict, diagnosis = report.verdict, report.diagnosis
     yield []
     first, *rest = wrapped(f"the command {report.failure.ending}. {_headline(report)}", len("cudadoctor: "))
@@ -30,7 +32,7 @@ def program_lines(report: ProgramReport) -> Iterator[Line]:
     elif verdict.line:
         yield from quoted_lines(verdict.line)
     if verdict.finding and diagnosis:
-        yield from _finding_lines(verdict.finding, diagnosis, report.steps)
+        yield from ([], *cause_in_full(verdict.finding, diagnosis, report.steps, options), [])
     elif verdict.cause:
         yield []
         yield from cause_lines(verdict.cause)
@@ -49,8 +51,8 @@ def program_lines(report: ProgramReport) -> Iterator[Line]:
         for repair in (repair for repair in report.steps if repair.command and repair.safety != "manual"):
             yield ["To repair it:"]
             yield from command_lines(repair, diagnosis.facts.environment.platform)
-    if step := _next_step(report):
-        yield [f"{step[0]} ", (step[1], "bold")]
+    if step := _next_step(report, options):
+        yield from to_paste(*step)
 
 
 def _headline(report: ProgramReport) -> str:
@@ -73,15 +75,12 @@ def _load_lines(load: ProgramLoad) -> Iterator[Line]:
         yield from quoted_lines(f"while loading {load.file}")
 
 
-def _finding_lines(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> Iterator[Line]:
-    yield []
-    yield from cause_in_full(finding, diagnosis, steps)
-    yield []
-
-
-def _next_step(report: ProgramReport) -> tuple[str, str] | None:
+def _next_step(report: ProgramReport, options: Options) -> tuple[str, str] | None:
     verdict = report.verdict
-    check_for = f" --for {verdict.check_for}" if verdict.check_for else ""
+    if verdict.check_for:
+        options = replace(options, check_for=(*options.check_for, verdict.check_for))
+    if report.other_environment:
+        options = replace(options, env=report.other_environment, kernel=None)
     if verdict.finding:
         if (
             report.own_variables
@@ -89,11 +88,15 @@ def _next_step(report: ProgramReport) -> tuple[str, str] | None:
             or all(step.safety == "manual" for step in report.steps)
         ):
             return None
-        return "To repair it, with the same options:", f"cudadoctor fix{check_for}"
+        return "To repair it, run:", own_command("fix", options)
     if verdict.load:
-        return "To see who has it, and where it is looked for:", f"cudadoctor why {verdict.load.lacking}"
+        return "To see who has it, and where it is looked for:", own_command(
+            "why", options, verdict.load.lacking
+        )
     if verdict.cause:
-        return "For the test build:" if check_for else "For the whole check:", f"cudadoctor check{check_for}"
+        return "For the test build:" if verdict.check_for else "For the whole check:", own_command(
+            "check", options
+        )
     if report.failure.status < 0 and not report.was_killed:
         return "To see where it struck, run it with:", "PYTHONFAULTHANDLER=1"
     return None

@@ -8,6 +8,8 @@ import msgspec
 
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.hold import Held, ProtectOutcome, Reach
+from cudadoctor.model.options import Options
+from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.diagnosis import finding_lines, heading_lines
 from cudadoctor.report.json_output import SCHEMA
 from cudadoctor.report.terminal import Line, paragraph
@@ -26,7 +28,7 @@ _REACHED = {
 }
 
 
-def protect_lines(outcome: ProtectOutcome) -> Iterator[Line]:
+def protect_lines(outcome: ProtectOutcome, options: Options) -> Iterator[Line]:
     if outcome.diagnosis:
         yield from heading_lines(outcome.diagnosis.facts)
         yield []
@@ -34,9 +36,9 @@ def protect_lines(outcome: ProtectOutcome) -> Iterator[Line]:
     if outcome.state == "refused":
         for finding in _faults(outcome):
             yield from finding_lines(finding)
-        yield ["Repair it with: ", ("cudadoctor fix", "bold"), ", given the same options"]
         if outcome.diagnosis and not (outcome.diagnosis.facts.build or outcome.diagnosis.facts.driver.gpus):
             yield ["Where the GPU is on another machine, add --build."]
+        yield from to_paste("To repair it, run:", own_command("fix", options))
     if outcome.state != "protected":
         return
     yield from map(_held_line, outcome.held)
@@ -49,8 +51,10 @@ def protect_lines(outcome: ProtectOutcome) -> Iterator[Line]:
             yield from ([], [(heading, "bold")])
             yield from (line for sentence in sentences for line in paragraph(sentence, 2))
     yield []
-    yield ["`cudadoctor fix` and `cudadoctor install` pass over the hold, and keep it up to date."]
-    yield ["Lift it with: ", ("cudadoctor protect --off", "bold")]
+    lead = "`fix` and `install` can still change these, and keep the hold up to date. To lift it:"
+    yield from to_paste(
+        lead, own_command("protect", Options(env=options.env, kernel=options.kernel), "--off")
+    )
 
 
 def protect_document(outcome: ProtectOutcome) -> dict[str, object]:

@@ -28,7 +28,7 @@ MARKS = {
     "info": ("i", "cyan"),
 }
 _LAST_GPU_STEP = "the numbers are right"  # of probes/kernel.py; step names are public, in JSON and snapshots
-_OTHERS_NAMED = 3
+_EXTENTS: dict[Examined, str] = {"files only": "files read", "lock only": "versions read"}
 
 
 def heading_parts(facts: Facts) -> list[str]:
@@ -56,12 +56,10 @@ def remarks(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"Incomplete: {gap}"
     if facts.build or gpu_frameworks(facts):
         return
-    here = "A GPU is here, but no" if facts.gpu_expected else "There is no GPU here, and no"
-    yield f"{here} installed package needs one."
-    found = [f"{len(facts.packages)} packages"]
+    found = [counted(len(facts.packages), "package")]
     found += [framework.label for framework in facts.frameworks]
     found += [f"CUDA {toolkit.version} in {toolkit.root}" for toolkit in facts.toolkits if toolkit.version]
-    yield f"Found: {', '.join(found)}."
+    yield f"It has {', '.join(found)}. If you meant another environment, name it with --env."
 
 
 def unknowns(diagnosis: Diagnosis) -> list[str]:
@@ -93,11 +91,7 @@ def tally(diagnosis: Diagnosis) -> str:
     parts.append(f"{outcomes['pass']} checks passed")
     if outcomes["unknown"]:
         parts.append(f"{outcomes['unknown']} unknown")
-    if diagnosis.facts.lock:
-        parts.append("nothing installed")
-    elif diagnosis.facts.quick:
-        parts.append("live tests skipped")
-    elif skipped_steps:
+    if skipped_steps and not (diagnosis.facts.lock or diagnosis.facts.quick):
         parts.append(f"{len(skipped_steps)} skipped")
     return " · ".join(parts)
 
@@ -125,6 +119,9 @@ class Badge(NamedTuple):
     text: str
 
 
+_COMPILED = Badge("pass", "test kernel compiled")
+
+
 def driver_steps(facts: Facts) -> list[TestStep]:
     driver = facts.driver
     if facts.build:
@@ -145,34 +142,31 @@ def driver_steps(facts: Facts) -> list[TestStep]:
 def badges(diagnosis: Diagnosis) -> Iterator[Badge]:
     """Yield the badges of the driver and the live tests. A tick says that no fault was found."""
     facts = diagnosis.facts
-    for step in driver_steps(facts):
-        if step.outcome != "skip":
-            yield Badge(step.outcome, step.name)
-    if taken := max((gpu.context_mib or 0 for gpu in facts.driver.gpus), default=0):
-        yield Badge("info", f"a context takes {taken} MiB")
-    yield from _kernel_badges(facts.kernel_tests)
+    last = driver_steps(facts)[-1]
+    if last.outcome != "skip":
+        failure = "does not start" if last.name == "cuInit" else "does not load"
+        yield Badge(last.outcome, "driver starts" if last.outcome == "pass" else f"driver {failure}")
+    # Beside an error, a tick for compiling would seem to deny it.
+    yield from (
+        badge for badge in _kernel_badges(facts.kernel_tests) if badge != _COMPILED or not diagnosis.errors
+    )
     for toolchain in facts.toolchains:
         yield from (Badge(step.outcome, step.name) for step in toolchain.steps)
+    if taken := max((gpu.context_mib or 0 for gpu in facts.driver.gpus), default=0):
+        yield Badge("info", f"each process takes {taken} MiB of GPU memory")
 
 
-def package_badges(diagnosis: Diagnosis) -> dict[Examined, list[Badge]]:
-    """Return the badges by how each package was tested. Of those not meant for the GPU, few are named."""
+def package_badges(diagnosis: Diagnosis) -> dict[str, list[Badge]]:
+    """Return the badges of the packages that are meant for the GPU, by how far each was tested."""
     facts = diagnosis.facts
-    gpu_users = gpu_frameworks(facts) | {framework.name for framework in facts.frameworks if framework.breaks}
-    rows: dict[Examined, list[Badge]] = {}
-    for examined in get_args(Examined) if gpu_users or facts.build else ():
-        members = [framework for framework in facts.frameworks if framework.examined == examined]
-        row = [
-            Badge(_framework_mark(member, diagnosis), member.label)
-            for member in members
-            if member.name in gpu_users
-        ]
-        others = [member.name for member in members if member.name not in gpu_users]
-        if others:
-            more = f" and {len(others) - _OTHERS_NAMED} more" if others[_OTHERS_NAMED:] else ""
-            row.append(Badge("skip", f"notes only: {', '.join(others[:_OTHERS_NAMED])}{more}"))
-        if row:
-            rows[examined] = row
+    gpu_users = gpu_frameworks(facts)
+    shown = [framework for framework in facts.frameworks if framework.name in gpu_users or framework.breaks]
+    rows = {}
+    for examined in get_args(Examined):
+        if members := [framework for framework in shown if framework.examined == examined]:
+            marks = {member.label: _framework_mark(member, diagnosis) for member in members}
+            row = [Badge(mark, label + " (not tried)" * (mark == "skip")) for label, mark in marks.items()]
+            rows[_EXTENTS.get(examined, examined)] = row
     return rows
 
 
@@ -186,7 +180,7 @@ def skipped(facts: Facts) -> list[TestStep]:
 
 
 def _kernel_badges(kernel_tests: Sequence[KernelTest]) -> Iterator[Badge]:
-    """Yield a badge for each step of compiling, then for each GPU. Each set of compilers has its own test."""
+    """Yield a badge for compiling, then for the GPUs. Each set of compilers has its own test."""
     compiling = []
     last_steps: dict[int, list[TestStep]] = {}  # by GPU: where each test stopped on it
     for kernel_test in kernel_tests:
@@ -195,15 +189,23 @@ def _kernel_badges(kernel_tests: Sequence[KernelTest]) -> Iterator[Badge]:
             if step.outcome == "skip":
                 continue
             if step.gpu is None:
-                compiling.append(Badge(step.outcome, step.name))
+                compiling.append(step)
             else:
                 last_on_gpu[step.gpu] = step
         for gpu, step in last_on_gpu.items():
             last_steps.setdefault(gpu, []).append(step)
 
-    yield from dict.fromkeys(compiling)
-    for gpu, steps in last_steps.items():
-        yield _gpu_badge(gpu, steps)
+    if faulty := [step for step in compiling if step.outcome != "pass"]:
+        tools = (
+            Badge(step.outcome, f"compiling a test kernel with {step.name.split()[0]}") for step in faulty
+        )
+        yield from dict.fromkeys(tools)
+    elif compiling:
+        yield _COMPILED
+    on_gpus = [_gpu_badge(gpu, steps) for gpu, steps in last_steps.items()]
+    if len(on_gpus) > 1 and all(badge.mark == "pass" for badge in on_gpus):
+        on_gpus = [Badge("pass", f"test kernel ran on {len(on_gpus)} GPUs")]
+    yield from on_gpus
 
 
 def _gpu_badge(gpu: int, last_steps: Sequence[TestStep]) -> Badge:
@@ -211,10 +213,10 @@ def _gpu_badge(gpu: int, last_steps: Sequence[TestStep]) -> Badge:
         if step.outcome == "fail" and step.busy:
             return Badge("warning", f"GPU {gpu} is busy")
         if step.outcome == "fail":
-            return Badge("fail", f"{step.name} on GPU {gpu}")
+            return Badge("fail", f"test kernel failed on GPU {gpu}")
     if all(step.name == _LAST_GPU_STEP for step in last_steps):
-        return Badge("pass", f"kernel ran on GPU {gpu}")
-    return Badge("unknown", f"kernel on GPU {gpu}")
+        return Badge("pass", f"test kernel ran on GPU {gpu}")
+    return Badge("unknown", f"test kernel on GPU {gpu}")
 
 
 def _framework_mark(framework: Framework, diagnosis: Diagnosis) -> str:

@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, TextIO
@@ -23,6 +24,7 @@ Line = Sequence[Span]
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST = 110
+_SLOW_SECONDS = 10
 # Windows writes to a file or a pipe in a code page that lacks some of these, and PowerShell garbles the rest.
 _ASCII_SIGNS = {"✓": "+", "✗": "x", " · ": " | ", " × ": " x ", " → ": " -> ", "…": "..."}
 # In JSON, what Verbatim is in text: commands, and the words of ours that programs compare.
@@ -150,15 +152,27 @@ def report_bug() -> None:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """Give a function that sets the text of a spinner, which shows only if standard error is a terminal."""
+    """Give a function that says what is under way: to a spinner, or in a log only once that takes long."""
     if not sys.stderr.isatty():
-        yield lambda _: None
+        yield _SlowStages().tell
         return
     from rich.console import Console
     from rich.text import Text
 
     with Console(stderr=True).status("starting") as status:
         yield lambda text: status.update(Text(printable(text)))
+
+
+class _SlowStages:
+    def __init__(self) -> None:
+        self._stage, self._due = "", 0.0
+
+    def tell(self, stage: str) -> None:
+        if stage != self._stage:
+            self._stage, self._due = stage, time.monotonic() + _SLOW_SECONDS
+        elif time.monotonic() > self._due:
+            self._due = float("inf")
+            show([[f"cudadoctor: still {stage}"]], sys.stderr)
 
 
 class _Output(io.TextIOWrapper):

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from cudadoctor.model.journal import SavedRepair
+from cudadoctor.model.options import Options
 from cudadoctor.model.repairs import UndoOutcome
+from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.json_output import SCHEMA, move_document
 from cudadoctor.report.plan import size_text
 from cudadoctor.report.terminal import Line
@@ -13,7 +15,7 @@ from cudadoctor.report.terminal import Line
 
 def saved_repair_lines(repair: SavedRepair) -> Iterator[Line]:
     when, state = repair.started[:16].replace("T", " "), "" if repair.finished else " · interrupted"
-    yield [(f"Repair {repair.number}", "bold"), f" · {when} · journal of {size_text(repair.size)}{state}"]
+    yield [(f"Repair {repair.number}", "bold"), f" · {when} · {size_text(repair.size)} kept for undo{state}"]
     yield from (["  " + step] for step in repair.steps)
     if repair.unmet:
         yield [("Packages that were installed since would lose a requirement:", "yellow")]
@@ -27,13 +29,17 @@ def saved_repairs_lines(repairs: Sequence[SavedRepair]) -> Iterator[Line]:
         yield from saved_repair_lines(repair)
 
 
-def undo_lines(outcome: UndoOutcome) -> Iterator[Line]:
+def undo_lines(outcome: UndoOutcome, options: Options) -> Iterator[Line]:
     is_partial = outcome.state == "restored" and outcome.notes
     yield [("The repair is taken back, but for this:", "yellow") if is_partial else _HEADLINES[outcome.state]]
     yield from (["  " + sentence] for sentence in (*outcome.reasons, *_notes(outcome)))
     if outcome.state == "refused":
-        yield ["Revert those changes or move the files away, and run `cudadoctor undo` again."]
-        yield [f"Or keep the repair, and delete its journal: {outcome.folder}"]
+        yield [f"To keep the repair, delete its record: {outcome.folder}"]
+        yield from to_paste(
+            "Or revert those changes or move the files away, and run:", own_command("undo", options)
+        )
+    if outcome.state == "failed":
+        yield from to_paste("Remove the cause, and run:", own_command("undo", options))
     if outcome.state == "restored" and outcome.repair and outcome.repair.changes_variables:
         yield ["A shell that has activated the repair keeps its variables: open a new one."]
 
@@ -49,7 +55,7 @@ _HEADLINES = {
     "nothing-to-undo": ("Nothing to undo.", ""),
     "declined": ("Nothing was changed.", ""),
     "refused": ("Nothing was changed, because undoing the repair could lose later work:", "bold red"),
-    "failed": ("The undo is unfinished. Remove the cause and run `cudadoctor undo` again:", "bold red"),
+    "failed": ("The undo is unfinished:", "bold red"),
 }
 
 

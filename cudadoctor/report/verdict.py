@@ -136,16 +136,15 @@ def _how_far_it_works(users: Sequence[Framework], diagnosis: Diagnosis) -> str:
     names = {user.name for user in users}
     in_doubt = any(check.outcome == "unknown" and check.subject in names for check in diagnosis.checks)
     is_unread = any(user.examined in ("import failed", "not examined") for user in users)
-    state = (
-        "may work on" if warnings or in_doubt or is_unread else f"{_verb(users, 'looks', 'look')} ready for"
-    )
+    state = "may work on" if in_doubt or is_unread else f"{_verb(users, 'looks', 'look')} ready for"
     return f"{_names(users)} {state} {_gpu(facts)}{caveat}: {_extent(users, facts)}."
 
 
 def _gpu(facts: Facts) -> str:
     if not facts.driver.gpus:
         return "a suitable GPU"
-    return "the target GPU" if facts.build else "this GPU"
+    plural = "s" * (len(facts.driver.gpus) > 1)
+    return f"the target GPU{plural}" if facts.build else f"the GPU{plural} here"
 
 
 def _extent(users: Sequence[Framework], facts: Facts) -> str:
@@ -154,8 +153,8 @@ def _extent(users: Sequence[Framework], facts: Facts) -> str:
     if facts.quick:
         return "the files were read, and nothing was imported or run"
     if all(user.examined == "imported" for user in users):
-        return _verb(users, "it imports, but was not run on one", "they import, but were not run on one")
-    return "nothing was run on one"
+        return _verb(users, "it imports", "they import") + ", but no GPU was tried"
+    return "no GPU was tried"
 
 
 def _names(users: Sequence[Framework]) -> str:

@@ -13,7 +13,7 @@ evidence:
   - "fails with it: {framework.breaks}"
 why: >-
   A Python dependency moved under the package. Most declared bounds can be broken without harm, so only the
-  ones that are known to matter count, unless the package's live test fails.
+  ones that are known to matter count, unless the package's test fails.
 symptoms:
   - cannot import name '\w+' from '(cuda|numba|jaxlib|numpy)
   - module '(numpy|jaxlib|cuda)[\w.]*' has no attribute

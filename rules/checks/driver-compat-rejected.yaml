@@ -8,7 +8,7 @@ expect: driver.init_error not in [803, 804]
 message: A forward-compatibility libcuda is loaded, and this GPU or kernel driver rejects it (error {driver.init_error}).
 evidence:
   - "loads: {driver.library.copy}"
-  - "loses: {driver.host_library.copy}"
+  - "not loaded: {driver.host_library.copy}"
   - "GPU: {driver.nvml.gpus}"
   - "kernel module: {host.kernel_module}"
 why: >-

@@ -7,7 +7,7 @@ expect: driver.library.kind != "broken"
 message: The libcuda.so.1 that the loader picks is empty, cut short, or a link to itself.
 evidence:
   - "loads: {driver.library.copy}, of {driver.library.copy.size} bytes"
-  - "loses: {driver.host_library.copy}"
+  - "not loaded: {driver.host_library.copy}"
 why: An image that was committed from a container with a GPU keeps empty files where the driver was mounted.
 symptoms: ['libcuda\.so[.\d]*: (file too short|invalid ELF header)']
 source: ldconfig(8)

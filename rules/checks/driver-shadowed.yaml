@@ -11,7 +11,7 @@ expect: >-
 message: Another copy of libcuda.so.1 wins over the host's, and it does not fit the kernel module.
 evidence:
   - "loads: {driver.library.copy}"
-  - "loses: {driver.host_library.copy}"
+  - "not loaded: {driver.host_library.copy}"
   - "kernel module: {host.kernel_module}"
   - "cuInit: {driver.refusal}"
 why: libcuda must be of the kernel module's very version. A copy that was taken from another machine, or left by an older driver, is not.

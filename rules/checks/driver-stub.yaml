@@ -7,7 +7,7 @@ expect: driver.library.kind != "stub"
 message: The libcuda.so.1 that loads is the toolkit's link-time stub, not the driver.
 evidence:
   - "loads: {driver.library.copy}"
-  - "loses: {driver.host_library.copy}"
+  - "not loaded: {driver.host_library.copy}"
   - "cuInit: {driver.refusal}"
 why: >-
   The stub exists only to link against, and every call to it returns error 34. It belongs on LIBRARY_PATH,

@@ -9,7 +9,7 @@ evidence:
   - "NVRTC: {found.nvrtc}"
   - "headers: {found.headers}"
 why: >-
-  Headers of another minor release often work, so this counts only where the live test fails. CuPy 13
+  Headers of another minor release often work, so this counts only where the test fails. CuPy 13
   ignores a headers wheel that is not of NVRTC's own release.
 symptoms: [incomplete type .* is not allowed, 'identifier .* is undefined', 'cannot open source file "(vector_types|crt/\w+)\.h']
 caused_by: [kernel-not-activated]

@@ -9,7 +9,7 @@ expect: known(need.found.cuda_major) == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but loads {need.title} of CUDA {need.found.cuda_major} under the same file name."
 evidence:
   - "loads: {need.found}"
-  - "loses: {need.installed}"
+  - "not loaded: {need.installed}"
 why: >-
   cuSPARSE, cuRAND, cuDNN and NCCL keep their file names across CUDA majors, so a leftover wheel or an
   entry on the loader's path can displace the right copy with no error from the loader.

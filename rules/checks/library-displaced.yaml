@@ -7,7 +7,7 @@ expect: need.found.version >= need.own_version
 message: "{framework} loads an older {need.title} through {need.found.variable} than the environment's own."
 evidence:
   - "loads: {need.found}"
-  - "loses: {need.installed}"
+  - "not loaded: {need.installed}"
 why: Every symbol resolves, but the package was not tested with this copy. A newer minor raises no alarm.
 symptoms: ['CU(BLAS|DNN|SPARSE|SOLVER|FFT)_(STATUS_)?(NOT_INITIALIZED|INTERNAL_ERROR|NOT_SUPPORTED)']
 caused_by: [package-conflict]

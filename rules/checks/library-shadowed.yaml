@@ -8,7 +8,7 @@ message: "{framework} loads another {unbound.library} than the environment's own
 evidence:
   - "loads: {unbound.provider}"
   - "lacks: {unbound.examples}, for {unbound.requester.name}"
-  - "loses: {unbound.better}"
+  - "not loaded: {unbound.better}"
 why: >-
   Most of NVIDIA's wheels use RUNPATH, which LD_LIBRARY_PATH beats. Reinstalling does nothing, since the
   installed copy is not the one that loads.

@@ -7,7 +7,7 @@ expect: not need.load_error
 message: The {need.name} that {framework} finds first cannot be loaded.
 evidence:
   - "{need.found}: {need.load_error}"
-  - "loses: {need.installed}"
+  - "not loaded: {need.installed}"
 why: The loader stops at the first file of the right name, even if it is empty or cut short.
 symptoms: ['lib(cu|nv|nccl)\S+: (cannot read file data)', 'crashed \(Bus error']
 caused_by: [damaged-package, address-space-capped]

@@ -4,12 +4,12 @@ severity: error
 for_each: test
 when: test.outcome != "skip" and not test.busy and not test.blame.kind
 expect: test.passed
-message: "The live test of {tested} failed at: {test.name}."
+message: "The test of {tested} failed at: {test.name}."
 evidence:
   - "on: GPU {test.gpu}"
   - "{test.excerpt}"
   - "raised in: {test.blame.place}"
-why: A live test failed, and no rule accounts for it.
+why: A test failed, and no rule accounts for it.
 caused_by: [interpreter-without-glibc]
 fix:
   - {goal: manual, text: "Report this, and attach the output of `cudadoctor snapshot`."}

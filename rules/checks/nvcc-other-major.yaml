@@ -18,7 +18,7 @@ fix:
   - {goal: set_up_toolchain, when: not search, value: "{toolchain.name}"}
   - {goal: manual, when: not search, text: "Install the CUDA {toolchain.cuda.series} toolkit from NVIDIA, and point CUDA_HOME at it."}
   - {goal: set_variable, variable: "{search.root_variable}", value: "{search.elsewhere.root}"}
-  - {goal: manual, text: "To build extensions, install a CUDA {toolchain.cuda.major} toolkit and point {search.root_variable} at it."}
+  - {goal: manual, text: "To build extensions, install a CUDA {toolchain.cuda.major} toolkit and point {search.root_variable} at it. `--for extensions` tries a real build."}
 examples:
   - {is: fail, given: {toolchain.cuda: "12.4", toolchain.nvcc.cuda_major: 13}}
   - {is: fail, given: {toolchain.cuda: "12.4", toolchain.nvcc.cuda_major: 12, toolchain.refuses_minor: true}}

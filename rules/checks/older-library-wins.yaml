@@ -7,7 +7,7 @@ expect: need.found.version >= need.minimum
 message: "{framework} loads an older {need.title} than the environment's own."
 evidence:
   - "loads: {need.found}"
-  - "loses: {need.installed}"
+  - "not loaded: {need.installed}"
   - "needs: {need.minimum} or newer"
 why: The package checks this library's version as it starts. Reinstalling does nothing.
 symptoms: [Loaded runtime CuDNN library, Outdated \w+ installation found, cuDNN version incompatibility]

@@ -9,7 +9,7 @@ expect: known(need.found.cuda_major) == need.cuda_major
 message: "{framework} is built for CUDA {framework.cuda.major}, but it finds {need.title} of CUDA {need.found.cuda_major} first."
 evidence:
   - "{need.name}: gets {need.found}"
-  - "loses: {need.installed}"
+  - "not loaded: {need.installed}"
 why: cuda-pathfinder takes the newest major that it sees, whatever the package was built for.
 symptoms: ['lib(?!cuda\.so|nvidia-|cu(rl|rses|ps))(cu|nv)[\w.-]*\.so[.\d]*["'':]* cannot open']
 caused_by: [damaged-package, overwritten-package]

@@ -7,7 +7,7 @@ expect: driver.library.kind not in ["real", "compat"]
 message: A Linux driver is installed inside WSL2, and its libcuda wins over the one that Windows supplies.
 evidence:
   - "loads: {driver.library.copy}"
-  - "loses: {driver.host_library.copy}"
+  - "not loaded: {driver.host_library.copy}"
   - "cuInit: {driver.refusal}"
 why: >-
   Under WSL2 the Windows driver is the only driver. The packages cuda, cuda-drivers and Ubuntu's

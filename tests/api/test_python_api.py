@@ -71,7 +71,7 @@ print(json.dumps([text, list(sys.modules), open("/proc/self/maps").read()]))
 """
     result = in_fresh_python(code, numba_env.prefix, LD_LIBRARY_PATH=stand_in_driver)
     text, modules, mapped = json.loads(result.stdout)
-    assert "cuInit" in text and not result.stderr
+    assert "driver starts" in text and not result.stderr
     assert not {"cuda", "pynvml", "numba", "numpy", "typer", "rich"} & set(modules)
     assert not any(name in mapped for name in ("libcuda", "libnvrtc", "libnvvm", "libnvidia"))
 

@@ -70,7 +70,7 @@ def test_a_driver_older_than_the_tables_gets_no_invented_version(torch_env):
 def test_a_driver_newer_than_the_tables_is_unknown_and_says_why(torch_env):
     result = torch_env.quick("--driver", "990")
     [check] = [check for check in result.json["checks"] if check["rule"] == "driver-too-old"]
-    assert check["reason"] == "driver.cuda could not be read, or lies beyond cudadoctor's tables"
+    assert check["reason"] == "the driver's CUDA version could not be read, or is not in cudadoctor's tables"
 
 
 def test_a_probe_whose_answer_is_garbled_leaves_the_check_incomplete(torch_env):

@@ -71,7 +71,7 @@ def test_an_add_on_gets_no_tick_where_its_framework_cannot_be_imported(torch_env
     add_addons(torch_env, {"working": ""})
     torch_env.write("torch/__init__.py", "raise KeyError('colour')")
     report = str(cudadoctor.check(torch_env.prefix, build=True))
-    assert "import failed  ✗ torch 2.5.1\nfiles only     - working 1.0" in report
+    assert "import failed  ✗ torch 2.5.1\nfiles read     - working 1.0 (not tried)" in report
 
 
 def test_what_one_package_leaves_in_the_process_is_no_fault_of_the_next(torch_env):

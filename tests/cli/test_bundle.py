@@ -53,7 +53,7 @@ def test_its_own_bindings_launch_the_kernel_whatever_its_python_has(offline, env
     broken = Venv(tmp_path / "broken")
     broken.write("cuda/__init__.py", "raise ImportError")
     result = offline(broken.python, built("pyz"), "--env", env.prefix, LD_LIBRARY_PATH=stand_in_driver)
-    assert "✓ kernel ran on GPU 0" in result.stdout
+    assert "✓ test kernel ran on GPU 0" in result.stdout
 
 
 def test_it_unpacks_elsewhere_where_there_is_no_home(offline, bare, tmp_path):

@@ -67,7 +67,7 @@ def test_a_built_wheel_works_from_outside_the_checkout(
     add_numba_cuda(patient)
     variables = clean_variables(LD_LIBRARY_PATH=stand_in_driver, CUDADOCTOR_ENV=patient.prefix)
     expected = {
-        "check": "✓ kernel ran on GPU 0",
+        "check": "✓ test kernel ran on GPU 0",
         "fix --dry-run --driver 470": "Upgrade the host's driver",
         "rules test": "examples hold",
         "info": "NVRTC",

@@ -231,7 +231,7 @@ def test_no_format_repeats_what_an_import_printed(own_secret, tmp_path, capsys):
     (tmp_path / "s.json").write_text(json.dumps(document))
     diagnosis = workflow.check(Options(snapshot=str(tmp_path / "s.json")))
     for name, printer in CHECK_PRINTERS.items():
-        printer(CheckRun(diagnosis, 0, replayed=True))
+        printer(CheckRun(diagnosis, 0, Options(snapshot="s.json")))
         printed = capsys.readouterr().out
         assert "refused" in printed and "CRET" not in printed, name
     assert "CRET" not in snapshot_text(load_snapshot(str(tmp_path / "s.json")))

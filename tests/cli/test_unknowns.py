@@ -59,7 +59,7 @@ def on_gpu(names):
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_environment_has_only_ticks(name, saved):
     diagnosis = workflow.check(Options(snapshot=saved(json.loads(stored_text(name)))))
-    assert {badge.mark for badge in all_badges(diagnosis) if "notes only" not in badge.text} == {"pass"}
+    assert {badge.mark for badge in all_badges(diagnosis)} == {"pass"}
     assert unknowns(diagnosis) == []
 
 
@@ -113,10 +113,10 @@ def test_the_reasons_are_bounded_in_number(document, saved, tmp_path, count, res
 @pytest.mark.parametrize(
     ("kernel_tests", "badge"),
     [
-        ([GPU_STEPS], ("pass", "kernel ran on GPU 0")),
-        ([GPU_STEPS[:1]], ("unknown", "kernel on GPU 0")),
-        ([GPU_STEPS[:3]], ("unknown", "kernel on GPU 0")),
-        ([GPU_STEPS, GPU_STEPS[:2]], ("unknown", "kernel on GPU 0")),
+        ([GPU_STEPS], ("pass", "test kernel ran on GPU 0")),
+        ([GPU_STEPS[:1]], ("unknown", "test kernel on GPU 0")),
+        ([GPU_STEPS[:3]], ("unknown", "test kernel on GPU 0")),
+        ([GPU_STEPS, GPU_STEPS[:2]], ("unknown", "test kernel on GPU 0")),
     ],
     ids=["whole", "only-opened", "numbers-unread", "one-of-two-compilers"],
 )
@@ -128,4 +128,4 @@ def test_a_gpu_is_ticked_only_once_its_numbers_were_right(document, saved, kerne
 
 def test_the_real_probe_ends_on_the_step_that_earns_the_tick(env, stand_in_driver):
     result = doctor("check", "--env", env.prefix, LD_LIBRARY_PATH=stand_in_driver)
-    assert "✓ kernel ran on GPU 0" in result.stdout
+    assert "✓ test kernel ran on GPU 0" in result.stdout

@@ -21,13 +21,23 @@ def stored(name):
     return json.loads((Path(__file__).parent / f"{name}.json").read_text())
 
 
+REWORDED = {
+    '"nvcc-refused"': '"nvcc-other-major"',
+    "is built for CUDA 12.4, but would build extensions with nvcc": (
+        "needs the nvcc of CUDA 12.4 for building extensions, but gets nvcc"
+    ),
+    "point CUDA_HOME at it.": "point CUDA_HOME at it. `--for extensions` tries a real build.",
+    '"loses: ': '"not loaded: ',
+    "The live test of": "The test of",
+}
+
+
 def verdict_of(snapshot):
-    """With the two changes that CHANGELOG.md announces: one rule's id, and the other's words."""
-    text = json.dumps(stored(f"{snapshot}-verdict")).replace('"nvcc-refused"', '"nvcc-other-major"')
-    then = "is built for CUDA 12.4, but would build extensions with nvcc"
-    return json.loads(
-        text.replace(then, "needs the nvcc of CUDA 12.4 for building extensions, but gets nvcc")
-    )
+    """With the changes that CHANGELOG.md announces: one rule's id, and some words."""
+    text = json.dumps(stored(f"{snapshot}-verdict"))
+    for then, now in REWORDED.items():
+        text = text.replace(then, now)
+    return json.loads(text)
 
 
 def replay(snapshot, *words):

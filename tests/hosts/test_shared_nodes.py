@@ -24,7 +24,7 @@ def test_a_crowded_gpu_is_never_opened(machine, working_torch, tmp_path):
     assert verdict.is_only("gpu-full", "GPU 0 (300 MiB free, so it was left alone)", severity="warning")
     assert {call for call in host["FAKE_LOG"].read_text().split() if "context" in call} == {"context2"}
     assert verdict.diagnosis.facts.framework("torch").examined == "ran on the GPU"
-    assert "a context takes 256 MiB" in [badge.text for badge in badges(verdict.diagnosis)]
+    assert "each process takes 256 MiB of GPU memory" in [badge.text for badge in badges(verdict.diagnosis)]
 
 
 @pytest.mark.parametrize("free_mib", [300, 9000])

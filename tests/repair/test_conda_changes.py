@@ -13,6 +13,7 @@ from cudadoctor.apply.copy import make_copy
 from cudadoctor.apply.system.workspace import lock_environment
 from cudadoctor.model.actions import VersionChange
 from cudadoctor.model.facts.environment import Installer
+from cudadoctor.model.options import Options
 from cudadoctor.report.terminal import plain_text
 from cudadoctor.report.undo import undo_lines
 
@@ -201,7 +202,7 @@ def test_a_link_scripts_edit_is_undone_and_the_file_that_it_made_is_named(conda)
     assert (conda.prefix / "etc/settings").read_text() == "mine\nscripted\n"
     (conda.prefix / "etc/other").write_text("edited since\n")
     outcome = conda.undo()
-    said = [plain_text(line) for line in undo_lines(outcome)]
+    said = [plain_text(line) for line in undo_lines(outcome, Options())]
     assert "as it was" not in said[0] and said[1].endswith("share/made-by-script.")
     assert (conda.prefix / "etc/other").read_text() == "edited since\n"
     (conda.prefix / "etc/other").write_text("mine\n")

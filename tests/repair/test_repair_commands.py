@@ -61,7 +61,7 @@ def test_fix_then_undo(patient, monkeypatch):
     repaired = fingerprint(patient.prefix)
     assert "Nothing to repair" in doctor(*FIX, "--yes").stdout
     assert fingerprint(patient.prefix) == repaired
-    assert "journal of" in doctor("undo", "--list").stdout
+    assert "kept for undo" in doctor("undo", "--list").stdout
     doctor("undo", "--yes")
     assert fingerprint(patient.prefix) == before
 

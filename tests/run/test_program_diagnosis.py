@@ -19,7 +19,9 @@ def test_a_swallowed_error_behind_a_launcher_gets_its_finding(run, torch_env):
     status, output, said = run("python", "-c", LAUNCHER, SWALLOWING)
     assert (status, output) == (1, "")
     assert "The likely cause: > libnccl.so.2: cannot open" in said
-    assert "[damaged-package]" in said and said.endswith("cudadoctor fix")
+    assert "[damaged-package]" in said and said.endswith(
+        f"cudadoctor fix --env {torch_env.prefix} --build --quick"
+    )
 
 
 def test_the_variables_of_a_launch_script_count(run, torch_env, old_toolkit):
@@ -35,7 +37,7 @@ def test_a_load_that_only_the_program_makes_is_judged_and_other_faults_are_left_
     add_gpu_package(torch_env, "lazy", LOAD + "load('libcore.so')", libcore=large, libextra=cublas)
     said = run("python", "-c", "import lazy; lazy.load('libextra.so')")[2]
     assert "The cause:" in said and "lazy 1.0 cannot find cuBLAS." in said
-    assert "nccl" not in said and said.endswith("cudadoctor fix --for lazy")
+    assert "nccl" not in said and said.endswith(f"fix --env {torch_env.prefix} --build --quick --for lazy")
 
 
 def test_a_fault_that_it_survived_is_not_made_the_cause_of_its_own_error(run, torch_env):
@@ -53,7 +55,7 @@ def test_a_failed_import_is_blamed_by_the_full_check(run, torch_env):
     assert "The cause:" in said and "[import-mismatch]" in said
 
 
-@pytest.mark.parametrize(("module", "last"), [("__init__", "fix --for tables"), ("fast", "'numpy<2'")])
+@pytest.mark.parametrize(("module", "last"), [("__init__", "--build --for tables"), ("fast", "'numpy<2'")])
 def test_a_package_for_another_numpy_is_named_with_a_repair(run, env, module, last):
     add_python_package(env, "numpy", version="2.2")
     error = "raise ValueError('numpy.dtype size changed, may indicate binary incompatibility')"
@@ -65,7 +67,7 @@ def test_a_package_for_another_numpy_is_named_with_a_repair(run, env, module, la
 
 def test_a_library_that_no_package_needs_is_named(run, torch_env):
     said = run("python", "-c", "import torch, ctypes; ctypes.CDLL('libnccl.so.1')")[2]
-    assert "The cause: > libnccl.so.1: cannot open" in said and said.endswith("cudadoctor why libnccl.so.1")
+    assert "The cause: > libnccl.so.1: cannot open" in said and "cudadoctor why libnccl.so.1 --env" in said
 
 
 def test_a_fault_of_the_program_gets_advice_whatever_else_is_broken(run, torch_env):
@@ -86,7 +88,7 @@ def test_what_any_program_printed_counts(start, tmp_path, to_file):
         process = start("sh", "-c", "echo 'ld: cannot find -lcudart'; exit 2", **streams)
         said = process.communicate()[1].decode()
     assert process.returncode == 2 and "stub" not in said
-    assert said.endswith("cudadoctor check --for extensions\n")
+    assert "cudadoctor check --env" in said and said.endswith("--build --for extensions\n")
 
 
 def test_a_crash_keeps_its_signal_and_gets_its_cause(run, torch_env):

@@ -12,7 +12,7 @@ import re
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 
 from msgspec.structs import replace
 
@@ -39,6 +39,7 @@ from cudadoctor.model.facts.roles import gpu_frameworks
 
 Watching = Future[dict[str, WatchedImport]]
 _MOST_VARIABLES = 3
+_SECONDS_BETWEEN_REPORTS = 0.25
 
 
 class LiveTests:
@@ -73,18 +74,19 @@ class LiveTests:
             return self._importer.watch(group, {**variables, **self._gpus.mask}, use_gpu=use_gpu)
 
     def finish(self, simulator: Simulator, progress: Progress) -> Facts:
-        progress("compiling and running a kernel")
+        progress("trying a test kernel")
         kernel_tests, gaps = self._kernel_tests(simulator)
         watched: dict[str, WatchedImport] = {}
-        for group, watching in zip(self._groups, self._watching, strict=True):
-            more = f" and {len(group) - 1} more" if group[1:] else ""
-            progress(f"trying {group[0].framework.name}{more}")
+        while wait([*self._watching, *self._unactivated], _SECONDS_BETWEEN_REPORTS).not_done:
+            modules = ", ".join(dict.fromkeys(self._prober.modules_under_test()))
+            progress(f"waiting for {modules or 'Python to start'}")
+        for watching in self._watching:
             watched |= watching.result()
         for name, seen in watched.items():
             if seen.answer.broke:
                 gaps.append(Gap(f"the test of {name} {seen.answer.broke}", name))
 
-        progress("asking the loader")
+        progress("tracing the libraries that each package loads")
         frameworks = self._with_surroundings(self._observed(watched, simulator))
         frameworks = [with_slow_ptx_excused(framework, self._gpus.driver) for framework in frameworks]
         used = {module for seen in watched.values() for module in seen.answer.reply.loaded}
