@@ -29,6 +29,7 @@ REPAIRS = {
     "add_path": "add a folder to a path",
     "drop_path": "drop a folder from a path",
     "prefer_own": "let the environment's own copy win",
+    "newer_runtime": "let a newer Visual C++ runtime load",
     "restore_activation": "write the activation scripts again",
     "set_up_toolchain": "set up a compiler",
     "manual": "steps for you to take",

@@ -19,6 +19,7 @@ _EXPORTS, _IMPORTS = 0, 1
 _EXPORT_NAMES = struct.Struct("<24xI4xI")  # their number, and the address of their table
 _API_SET = re.compile(r"(api|ext)-ms-", re.IGNORECASE)  # names that Windows answers with no file
 _SECTIONS = {b".nv_fatb": ".nv_fatbin"}  # a section's name has eight bytes
+_FIXED_VERSION = re.compile(rb"\xbd\x04\xef\xfe\x00\x00\x01\x00(.{8})", re.DOTALL)  # VS_FIXEDFILEINFO
 _UNREADABLE = (OSError, ValueError, struct.error, pefile.PEFormatError)
 
 
@@ -51,6 +52,22 @@ def exported_names(path: str) -> frozenset[str]:
                 names = (pe.get_string_at_rva(at, pefile.MAX_IMPORT_NAME_LENGTH) for at in addresses)
                 return frozenset(map(_text, filter(None, names)))
     return frozenset()
+
+
+def linker_version(path: str) -> str | None:
+    """The release of MSVC that linked it, such as 14.42. Other linkers write a number of their own."""
+    with contextlib.suppress(*_UNREADABLE), _opened(path) as pe:
+        return f"{pe.OPTIONAL_HEADER.MajorLinkerVersion}.{pe.OPTIONAL_HEADER.MinorLinkerVersion}"
+    return None
+
+
+def file_version(path: str) -> str | None:
+    """The version that Explorer shows. It searches the whole file, so ask only about a small one."""
+    with contextlib.suppress(*_UNREADABLE), open_regular(path) as file:
+        if fixed := _FIXED_VERSION.search(file.read()):
+            minor, major, _, build = struct.unpack("<4H", fixed[1])
+            return f"{major}.{minor}.{build}"
+    return None
 
 
 def mention_in_dll(name: str, path: str) -> Mention:

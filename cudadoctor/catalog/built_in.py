@@ -63,7 +63,7 @@ def load_cuda_tables(platform: str) -> CudaTables:
         framework.setdefault("builds", []).extend(makers_builds.get(framework["name"], ()))
 
     entries = [*tables["components"].values(), *tables["searches"].values(), *tables["frameworks"]]
-    for entry in (*entries, tables["host"]["driver"]):
+    for entry in (*entries, tables["host"]["driver"], tables["toolchains"]):
         on_windows = entry.pop("windows", {})
         if platform == "win32":
             _lay_over(entry, on_windows)

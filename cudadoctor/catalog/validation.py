@@ -35,6 +35,7 @@ _REQUIRED: dict[GoalKind, tuple[str, ...]] = {
     "drop_path": ("variable", "value"),
     "add_path": ("variable", "value"),
     "prefer_own": ("of", "value"),
+    "newer_runtime": ("of",),
     "restore_activation": (),
     "set_up_toolchain": ("value",),
     "manual": ("text",),

@@ -151,12 +151,16 @@ def examine(
     )
     facts = with_others_preloads(installed, with_unversioned_openers(installed, facts, context), context)
     facts = with_refused_mappings(with_other_builds(installed, facts, context), tables.host)
+    finished = tuple(simulator.simulation(framework.name) for framework in frameworks)
+    if patient.environment.platform == "win32":
+        from cudadoctor.discover.frameworks.windows import with_windows_needs
+
+        facts = with_windows_needs(facts, finished, context)
     if wanted := list(wanted_builds(installed, facts, tables.toolchains)):
         from cudadoctor.discover.toolchains.examine import with_toolchains
 
         progress("trying the compilers")
         facts = with_toolchains(wanted, facts, context, loader, versions, prober, pool)
-    finished = tuple(simulator.simulation(framework.name) for framework in frameworks)
     return Examination(facts, context, finished, prober, loader, versions)
 
 

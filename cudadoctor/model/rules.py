@@ -57,6 +57,7 @@ GoalKind = Literal[
     "drop_path",
     "add_path",
     "prefer_own",
+    "newer_runtime",
     "restore_activation",
     "set_up_toolchain",
     "manual",

@@ -8,6 +8,7 @@ message: "{framework} cannot find {need.title}."
 evidence:
   - "{need.name}: not found; needed for {need.purpose}"
   - "only in another major: {need.other_majors}"
+  - "used by: {framework.used_by}"
   - "looked in: {need.looked_in}"
 why: >-
   This package compiles its kernels as it runs. Its import succeeds without the compiler's parts, and the
@@ -29,7 +30,7 @@ symptoms:
   - (cannot|could not) open source file
   - Failed to find CUDA headers
   - Failed to auto-detect CUDA root
-  - 'Python\.h: No such file'
+  - 'Python\.h: No such file|include file .Python\.h. not found'
   - Failed to find C compiler
   - (Couldn't|Could not) (invoke|find a suitable version of) ptxas
   - No PTX compilation provider is available
@@ -43,6 +44,11 @@ fix:
   - goal: manual
     when: environment.platform == "win32" and present(need.root_variable)
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.
+  - goal: manual
+    when: environment.platform == "win32" and need.name == "Python.h"
+    text: >-
+      Copy the folders include and libs of a full Python {environment.python_version.series} so that
+      {environment.include} holds Python.h, with libs beside it.
 examples:
   - {is: fail, given: {need.compiles: true, need.name: libnvrtc.so.12}}
   - {is: pass, given: {need.compiles: true, need.found.path: /f}}

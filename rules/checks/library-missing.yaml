@@ -25,7 +25,6 @@ symptoms:
   - lib(?!nvrtc)(cu|nv|nccl)\w+\.so\.\*\[0-9\] not found in the system path
 caused_by: [damaged-package, overwritten-package, wrong-build, addon-other-cuda, addon-abi-mismatch, addon-version-mismatch, package-shadowed]
 joins: [library-other-major, compiler-missing]
-source: for the Redistributable, __init__.py of torch 2.16.0 for Windows
 fix:
   # Only conda has names without a version. An add-on for another major needs another build, and no library.
   - goal: provide
@@ -34,9 +33,6 @@ fix:
       and not (present(parent.cuda) and present(need.cuda_major) and need.cuda_major != parent.cuda.major)
     of: framework
     component: "{need.component}"
-  - goal: manual
-    when: matches(need.name, "(?i)^(msvcp|vcruntime|vcomp)140")
-    text: Install Microsoft's Visual C++ Redistributable, from https://aka.ms/vs/17/release/vc_redist.x64.exe.
   - goal: manual
     when: environment.platform == "win32" and present(need.root_variable)
     text: Install the CUDA toolkit that {framework} was built for, and have {need.root_variable} name it.

@@ -107,3 +107,25 @@ amd:
   # Source: Ollama's docs/gpu.mdx.
   overrides: {gfx1030: 10.3.0, gfx1100: 11.0.0}
   libraries: lib(amdhip64|hsa-runtime64|hip[a-z]+|roc[a-z]+|MIOpen|rccl)\.so\.\d+
+
+# Windows alone. Sources: microsoft/onnxruntime pull request 21005; the imports of torch 2.5.1, 2.9.1 and 2.16.0.
+cpp_runtime:
+  files: (?i)(msvcp|vcruntime|vcomp|concrt)140(_\w+)?\.dll
+  library: msvcp140.dll
+  # A DLL that imports the first without the second makes its mutexes itself.
+  lock: _Mtx_lock
+  old_mutex: _Mtx_init_in_situ
+  # Under Wine, such DLLs crashed with conda-forge's runtime 14.29, and loaded with its 14.38.
+  serves_new_mutex: 14.38
+
+# The folders include and libs, which an embedded Python lacks. Any release of a series serves the whole series.
+# Sources: conda-forge's index for win-64; README.md of woct0rdho/triton-windows.
+python_files:
+  address: https://conda.anaconda.org/conda-forge/win-64
+  packages:
+    3.9: {file: python-3.9.23-h8c5b53a_0_cpython.conda, sha256: 07b9b6dd5e0acee4d967e5263e01b76fae48596b6e0e6fb3733a587b5d0bcea5}
+    3.10: {file: python-3.10.21-hc20f281_0_cpython.conda, sha256: 5fdfb98ba1a884e2f701fec9b0f59350281c9f160d193721bb3d502fcdebafbd}
+    3.11: {file: python-3.11.16-hb12b558_0_cpython.conda, sha256: 2d6b42b3749d92a07ebb74fb02e1c4a3b8082cc2dede986351f8fd07a803de56}
+    3.12: {file: python-3.12.14-hb12b558_0_cpython.conda, sha256: 0911d8c3e93d5746e7cb1d8f76ba680aa7cbdf90a68dcd697e641e9f761642af}
+    3.13: {file: python-3.13.15-h254dcb4_101_cp313.conda, sha256: 9e90afd4b0ce8dbc01ce2c38d3988d344cc5764550b00d6d4a377556435d8f32}
+    3.14: {file: python-3.14.7-h53f6dd8_101_cp314.conda, sha256: 6a23a13d3ec5c48903bb2ad19a29c4346598481c276400f9954c76742d7822a5}

@@ -112,6 +112,11 @@ searches:
       - {via: CUDA_HOME, root: [$CUDA_HOME, $CUDA_PATH], folders: ['{root}/bin'], final: true}
       - {via: PATH, folders: ['{PATH}']}
       - {via: system, folders: [/usr/local/cuda/bin]}
+    windows:
+      steps:
+        - {via: CUDA_HOME, root: [$CUDA_HOME, $CUDA_PATH], folders: ['{root}/bin'], final: true}
+        - {via: PATH, folders: ['{PATH}']}
+        - {via: Program Files, root: [$PROGRAMFILES], folders: ['{root}/NVIDIA GPU Computing Toolkit/CUDA/v*.*/bin']}
 
   # CMake 3.25, CMakeDetermineCUDACompiler.cmake. It knows neither CUDA_HOME nor /usr/local/cuda.
   cmake-nvcc:

@@ -111,6 +111,11 @@ toolchains:
   # The newest gcc that nvcc takes is in crt/host_config.h. This flag lifts the limit.
   gcc_limit: '#if __GNUC__ > (\d+)'
   any_gcc_flag: allow-unsupported-compiler
+  # So are the oldest _MSC_VER that it takes, and the first that it refuses. Sources: the Windows wheels of CUDA 12.1 and 13.
+  msvc_limits: '#if _MSC_VER < (\d{4}) \|\| _MSC_VER >= (\d{4})'
+  # MSVC's own library refuses an old nvcc, whatever that flag says. Source: microsoft/STL, yvals_core.h.
+  cuda_of_msvc: 'Unexpected compiler version, expected CUDA (\d+\.\d+)'
+  any_cuda_flag: _ALLOW_COMPILER_AND_STL_VERSION_MISMATCH
   # The lines of a failed build that say why. A group names a header, or a library, that was not found.
   errors: '(?i)\berror\b|\bfatal\b|cannot find|not found|No such file|Could NOT find'
   lacking_header: 'fatal error: ([\w./+-]+): No such file'
@@ -126,3 +131,37 @@ toolchains:
   bare_nvcc: cuda-nvcc-impl
   # flash-attn 2.8.3, setup.py: one job of its build takes 8 to 9 GB at its peak.
   gigabytes_per_job: 9
+
+  # Laid over the above. Only the files are judged there, and nothing is built.
+  # Sources: torch 2.16.0, utils/cpp_extension.py; the Windows wheels of CUDA 13; conda-forge's win-64 packages.
+  windows:
+    files:
+      cudart.lib: {kind: library, component: cudart, conda: cuda-cudart-dev}
+    recipes:
+      - name: extensions
+        framework: torch
+        asked_by: extensions
+        activity: building extensions
+        search: torch-toolkit
+        pointers: *cuda_home
+        host_compiler: cl.exe
+        needs: [crt/host_config.h, cuda_runtime.h, cublas_v2.h, cusparse.h, cusolverDn.h, cudart.lib, Python.h, setuptools]
+        includes: *torch_includes
+        libraries: ['{root}/lib/x64', '{root}/lib']
+        architectures: TORCH_CUDA_ARCH_LIST
+      - name: cmake
+        title: CMake
+        asked_by: extensions
+        activity: building CUDA code
+        nvcc: $CUDACXX|nvcc.exe
+        search: cmake-nvcc
+        pointers: {CUDACXX: '{root}\bin\nvcc.exe', CUDAToolkit_ROOT: '{root}'}
+        host_compiler: cl.exe
+        needs: [crt/host_config.h, cuda_runtime.h, cublas_v2.h, cudart.lib]
+        includes: ['{nvcc}/include']
+        libraries: ['{nvcc}/lib/x64', '{nvcc}/lib']
+        architectures: CUDAARCHS
+        counts_beside: [llama-cpp-python]
+    includes: [$INCLUDE]
+    libraries: [$LIB]
+    flags: [NVCC_PREPEND_FLAGS, NVCC_APPEND_FLAGS, CUDAFLAGS, CL]

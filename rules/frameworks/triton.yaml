@@ -1,8 +1,8 @@
 # Triton mostly comes along with torch, which needs it only for torch.compile.
 name: triton
-source: triton 3.1.0, 3.6.0 and 3.9.0 (runtime/build.py, backends/nvidia, knobs.py)
+source: triton 3.1.0, 3.6.0 and 3.9.0 (runtime/build.py, backends/nvidia, knobs.py); triton-windows 3.2.0 and 3.8.0
 module: triton
-packages: [triton, pytorch-triton]
+packages: [triton, pytorch-triton, triton-windows]
 conda: [triton]
 variables: TRITON_\w+
 wheels_only: triton
@@ -23,3 +23,8 @@ loads:
   - {search: triton, names: *newer, versions: '>=3.9', gpus: '>=9', purpose: every kernel, optional: true, falls_back: true}
   - {search: triton, names: [libdevice.10.bc], purpose: kernels with mathematical functions, versions: '>=3', optional: true}
 compiler: ptxas
+# Its TinyCC links Python from a .def file of its own, so of an embedded Python it lacks only the headers.
+windows:
+  loads:
+    - {files: [triton/_C/libtriton.pyd, triton/backends/nvidia/lib/*.bc, triton/backends/nvidia/bin/ptxas.exe]}
+    - {search: python-include, names: [Python.h], purpose: its launcher}

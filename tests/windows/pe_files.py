@@ -31,13 +31,17 @@ class _Section:
         return self.add(struct.pack("<20x2I4xI4x", len(symbols), len(symbols), names)), 40
 
 
-def dll(path, imports=(), exports=("start",), machine=X64, section=b".rdata"):
+def dll(path, imports=(), exports=("start",), machine=X64, section=b".rdata", linker=(0, 0), version=None):
     """`imports` lists DLLs, or maps each to the names that it must supply."""
     data = _Section()
+    if version:
+        data.add(struct.pack("<2I4H", 0xFEEF04BD, 0x10000, version[1], version[0], 0, version[2]))
     wanted = imports if isinstance(imports, dict) else dict.fromkeys(imports)
     directories = struct.pack("<4I", *data.exports(exports), *data.imports(wanted)).ljust(128, b"\0")
     content = bytes(data.content) + bytes(-len(data.content) % _FILE_OFFSET)
-    optional = struct.pack("<H22xQII16xII44xI", 0x20B, 0x180000000, _ADDRESS, 0x200, 1 << 24, 0x200, 16)
+    optional = struct.pack(
+        "<H2B20xQII16xII44xI", 0x20B, *linker, 0x180000000, _ADDRESS, 0x200, 1 << 24, 0x200, 16
+    )
     headers = (
         struct.pack("<2s58xI4sHH12xHH", b"MZ", 64, b"PE", machine, 1, 240, 0x2022)
         + optional

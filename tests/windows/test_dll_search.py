@@ -118,7 +118,7 @@ def test_a_missing_entry_point_is_named(site, loader):
 
 def test_the_tables_for_windows_agree_with_themselves():
     tables = load_cuda_tables("win32")
-    loads = [load for p in tables.frameworks if p.name not in ("jax", "triton") for load in p.loads]
+    loads = [load for p in tables.frameworks if p.name != "jax" for load in p.loads]
     assert not [name for load in loads for name in load.names if ".so" in name]
     assert {load.search for load in loads} <= tables.searches.keys()
     for component in {tables.components[name].name for load in loads for name in load.components}:

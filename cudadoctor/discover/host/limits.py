@@ -71,7 +71,7 @@ def _errors(facts: Facts) -> Iterator[tuple[str, str]]:
 
 
 def processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def gigabytes() -> float | None:

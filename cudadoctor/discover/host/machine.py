@@ -10,17 +10,16 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
 
 from msgspec.structs import replace
 
 from cudadoctor.discover import sysroot
 from cudadoctor.discover.host import limits
 from cudadoctor.discover.host.rocm import find_rocm
-from cudadoctor.model.facts.host import Card, Cluster, Host, Node, Runtime
+from cudadoctor.model.facts.host import Card, Cluster, Host, Node, Runtime, Vendor
 from cudadoctor.model.tables.hosts import ContainerRuntime, HostTables
 
-_VENDORS: dict[str, Literal["NVIDIA", "AMD"]] = {"0x10de": "NVIDIA", "0x1002": "AMD"}
+_VENDORS: dict[str, Vendor] = {"0x10de": "NVIDIA", "0x1002": "AMD"}
 # AMD's MI300 is a processing accelerator (0x12), and an NVSwitch is a bridge.
 _GPU_CLASSES, _BRIDGE_CLASS = ("0x03", "0x12"), "0x0680"
 _MODULES = ("nvidia", "nvidia_uvm", "nouveau", "nova_core", "amdgpu")
@@ -34,6 +33,10 @@ _CUDA_MODULE = re.compile(r"cuda|cudnn|nccl|nvhpc", re.I)
 
 def find_host(variables: Mapping[str, str], site_packages: Sequence[str], tables: HostTables) -> Host:
     host = Host(platform.system(), f"{platform.system()} {platform.release()} {platform.machine()}")
+    if sys.platform == "win32":
+        from cudadoctor.discover.host.windows_devices import graphics_cards
+
+        return replace(host, cards=tuple(graphics_cards()))
     if host.system != "Linux":
         return host
     kernel = sysroot.text("/proc/sys/kernel/osrelease") or platform.release()
@@ -91,16 +94,16 @@ def _loaded_modules() -> tuple[str, ...]:
     return tuple(name for name in _MODULES if name in listed or sysroot.exists(f"/sys/module/{name}"))
 
 
-def _pci_devices() -> dict[str, tuple[Literal["NVIDIA", "AMD"] | None, str]]:
+def _pci_devices() -> dict[str, tuple[Vendor | None, str]]:
     return {path: _pci_identity(path) for path in sysroot.paths("/sys/bus/pci/devices/*")}
 
 
-def _pci_identity(device: str) -> tuple[Literal["NVIDIA", "AMD"] | None, str]:
+def _pci_identity(device: str) -> tuple[Vendor | None, str]:
     vendor = _VENDORS.get(sysroot.text(f"{device}/vendor"))
     return vendor, sysroot.text(f"{device}/class") if vendor else ""
 
 
-def _cards(devices: Mapping[str, tuple[Literal["NVIDIA", "AMD"] | None, str]]) -> Iterator[Card]:
+def _cards(devices: Mapping[str, tuple[Vendor | None, str]]) -> Iterator[Card]:
     for path, (vendor, kind) in devices.items():
         if vendor and kind.startswith(_GPU_CLASSES):
             link = sysroot.located(f"{path}/driver")

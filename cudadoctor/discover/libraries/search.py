@@ -25,7 +25,7 @@ from cudadoctor.model.facts.libraries import DeadEnd, SearchDir
 from cudadoctor.model.tables.cuda import Component, CudaTables, Search, SearchStep
 from cudadoctor.model.values import Record
 
-_NO_CHOICE = ("CONDA_PREFIX", "SYSTEMROOT")  # roots that no repair may change
+_NO_CHOICE = ("CONDA_PREFIX", "SYSTEMROOT", "PROGRAMFILES")  # roots that no repair may change
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 

@@ -16,6 +16,7 @@ from cudadoctor.discover.loader.base import Loader
 from cudadoctor.discover.loader.process import SimulatedProcess
 from cudadoctor.discover.probing import Prober
 from cudadoctor.discover.toolchains.build_files import BuildFiles, find_program, named_program
+from cudadoctor.discover.toolchains.msvc import VisualStudio
 from cudadoctor.discover.toolchains.recipes import WantedBuild, found_in
 from cudadoctor.files import groups_in_file, matching, read_bytes
 from cudadoctor.model.facts import Facts, via
@@ -39,6 +40,11 @@ class Compilers:
         self._tables, self._variables = context.tables, context.patient.variables
         self._searcher = Searcher(context.patient, context.tables, SimulatedProcess(loader, None), "")
         self._output = cache(self._run)
+        on_windows = facts.environment.platform == "win32"
+        self._nvcc_name = "nvcc.exe" if on_windows else "nvcc"
+        self._studio = (
+            VisualStudio(self._variables, self._tables.toolchains, self._run) if on_windows else None
+        )
 
     def predict(self, wanted: WantedBuild) -> Toolchain:
         recipe, toolchain = wanted.recipe, wanted.toolchain
@@ -70,7 +76,9 @@ class Compilers:
     def _with_nvcc(self, wanted: WantedBuild, toolchain: Toolchain) -> Toolchain:
         variable, names = named_program(wanted.recipe.nvcc, self._variables)
         search = self._tables.searches[wanted.recipe.search or ""]
-        result = self._searcher.find(Query(search, ["nvcc"], self._tables.components["nvcc"], (), None))
+        result = self._searcher.find(
+            Query(search, [self._nvcc_name], self._tables.components["nvcc"], (), None)
+        )
         root = os.path.dirname(result.place.folder) if result.place else None
         if variable:
             named = find_program(wanted.recipe.nvcc, self._variables)
@@ -101,7 +109,7 @@ class Compilers:
         ]
         seen, found = {os.path.realpath(own.root)} if own.root else set(), {}
         for root in filter(None, roots):
-            nvcc = os.path.join(root, "bin", "nvcc")
+            nvcc = os.path.join(root, "bin", self._nvcc_name)
             if os.path.realpath(root) not in seen and os.path.isfile(nvcc):
                 seen.add(os.path.realpath(root))
                 found[root] = nvcc
@@ -119,6 +127,11 @@ class Compilers:
                 capability for capability, row in known if row and not row.is_known_to(version)
             ),
             refuses_minor=self._refuses_minor(wanted, toolchain, version),
+        )
+        if self._studio:
+            return replace(toolchain, msvc=self._studio.against_nvcc(toolchain))
+        toolchain = replace(
+            toolchain,
             host_compiler=self._host_compiler(wanted.recipe.host_compiler),
             gcc_limit=self._gcc_limit(toolchain),
         )
@@ -126,6 +139,11 @@ class Compilers:
 
     def _files(self, wanted: WantedBuild, toolchain: Toolchain) -> tuple[BuildFile, ...]:
         files = list(self.files_for(wanted, toolchain).all())
+        if self._studio:
+            found = self._studio.compiler()
+            msvc = BuildFile("cl.exe", "MSVC", "tool", "system", found, looked_in=("Visual Studio", "PATH"))
+            # A spare one is reached through links, and through variables that only gcc reads.
+            return (*(replace(file, spare=None) for file in files), msvc)
         compiler = find_program(wanted.recipe.host_compiler, self._variables)
         if toolchain.uses_nvcc:
             variable, names = named_program(wanted.recipe.host_compiler, self._variables)

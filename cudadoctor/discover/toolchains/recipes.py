@@ -25,9 +25,9 @@ class WantedBuild(NamedTuple):
 def wanted_builds(
     installed: Sequence[InstalledFramework], facts: Facts, table: ToolchainTable
 ) -> Iterator[WantedBuild]:
-    if facts.environment.platform != "linux":
+    if facts.environment.platform not in ("linux", "win32"):
         if "extensions" in facts.purposes:
-            raise DoctorError("--for extensions examines builds on Linux only")
+            raise DoctorError("--for extensions examines builds on Linux and Windows only")
         return
     by_name, is_served = {entry.framework.name: entry for entry in installed}, False
     for recipe in table.recipes:

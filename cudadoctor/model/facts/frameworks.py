@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from cudadoctor.model.facts.cpp_runtime import CppRuntime
 from cudadoctor.model.facts.driver import OUT_OF_MEMORY, UNAVAILABLE
 from cudadoctor.model.facts.gpu_code import GpuCode
 from cudadoctor.model.facts.libraries import NeededFile, SearchDir, UndefinedSymbols
@@ -185,6 +186,8 @@ class Framework(Record, frozen=True):
     other_build: Visible[OtherBuild | None] = None
     uncompiled: Visible[bool] = False  # It should have binaries, and was installed without any
     loaded_by_others: bool = False  # another package's import loaded it, or failed in it
+    cpp_runtime: Visible[CppRuntime | None] = None  # On Windows, the Visual C++ runtime that its DLLs get
+    used_by: Visible[tuple[str, ...]] = ()  # For a port to Windows, the installed packages that need it
 
     @property
     def version(self) -> Visible[VersionText]:

@@ -40,6 +40,7 @@ def gfx_name(major: int, minor: int, stepping: int) -> str:
 
 
 Runtime = Literal["Docker", "Podman", "Apptainer", "Kubernetes", "container"]
+Vendor = Literal["NVIDIA", "AMD", "Intel"]
 
 _GPU_NODE = re.compile(r"/dev/(nvidia\d+|nvmap)")  # nvmap is Jetson's
 _AMD_NODE = re.compile(r"/dev/(kfd|dri/renderD\d+)")
@@ -49,14 +50,19 @@ _OPEN_DRIVERS = ("nouveau", "nova_core")
 class Card(Record, frozen=True):
     """A display or 3D controller on the PCI bus."""
 
-    vendor: Literal["NVIDIA", "AMD"]
-    address: str
-    driver: str | None = None  # the kernel module that holds it
+    vendor: Vendor
+    address: str  # on Windows, its vendor's and its model's numbers
+    driver: str | None = None  # the kernel module, or Windows' service, that holds it
+    name: str | None = None  # in Device Manager
+    problem: int | None = None  # the code with which Device Manager marks it
 
     @property
     def label(self) -> Visible[str]:
-        """Its vendor, its PCI address and the module that holds it."""
-        return f"{self.vendor} card at {self.address} (driver: {self.driver or 'none'})"
+        """Its vendor, its PCI address or its name, and the driver that holds it."""
+        state = f"driver: {self.driver or 'none'}" + (f", code {self.problem}" if self.problem else "")
+        if self.name:
+            return f'{self.vendor} card {self.address}, "{self.name}" ({state})'
+        return f"{self.vendor} card at {self.address} ({state})"
 
 
 class Node(Record, frozen=True):
@@ -139,6 +145,17 @@ class Host(Record, frozen=True):
         return tuple(card for card in self.cards if card.vendor == "AMD")
 
     @property
+    def only_other_cards(self) -> Visible[bool]:
+        """Whether the PCI bus has GPUs, and none of them is NVIDIA's."""
+        return bool(self.cards) and not self.nvidia_cards
+
+    @property
+    def card_problem(self) -> Visible[int | None]:
+        """On Windows, Device Manager's code for the first NVIDIA card, where each of them has one."""
+        codes = [card.problem for card in self.nvidia_cards]
+        return codes[0] if codes and all(codes) else None
+
+    @property
     def device_nodes(self) -> Visible[tuple[str, ...]]:
         """One device file for each NVIDIA GPU."""
         return tuple(node.path for node in self.nodes if _GPU_NODE.fullmatch(node.path))
@@ -184,7 +201,7 @@ class Host(Record, frozen=True):
     def other_modules(self) -> Visible[tuple[str, ...]]:
         """What holds the NVIDIA cards, where NVIDIA's module holds none."""
         holders = tuple(dict.fromkeys(card.driver for card in self.nvidia_cards if card.driver))
-        if "nvidia" in holders or self.jetson:
+        if "nvidia" in holders or self.jetson or self.system == "Windows":
             return ()
         if holders or self.module_loaded:
             return holders

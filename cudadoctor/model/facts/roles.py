@@ -24,7 +24,7 @@ def gpu_frameworks(facts: Facts) -> set[str]:
         if facts.gpu_expected and is_gpu_build and not _is_mostly_a_dependency(framework) and asked_for:
             chosen.add(framework.name)
     for framework in facts.frameworks:
-        if framework.name in facts.check_for:
+        if framework.name in facts.check_for or (framework.used_by and facts.gpu_expected):
             chosen |= {framework.name, framework.extends or framework.name}
     return chosen | {f.name for f in candidates if f.extends in chosen and not _is_mostly_a_dependency(f)}
 

@@ -6,7 +6,8 @@ from typing import Literal
 
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile
-from cudadoctor.model.values import Record, Severity, VersionText, Visible, major_of, minor_series
+from cudadoctor.model.shells import assignment, quoted
+from cudadoctor.model.values import Record, Severity, VersionText, Visible, major_of, minor_series, release
 
 Purpose = Literal["extensions", "torch.compile"]  # what --for can name, besides packages
 BuildFileKind = Literal["headers", "library", "tool", "package"]
@@ -39,12 +40,42 @@ class BuildFile(Record, frozen=True):
     @property
     def flag(self) -> Visible[str | None]:
         """The linker's flag for a library, such as `-lcudart`."""
+        if self.name.endswith(".lib"):
+            return self.name
         return "-l" + self.name.removeprefix("lib").removesuffix(".so") if self.kind == "library" else None
 
     def clashes_with(self, nvcc: LocatedFile | None) -> bool:
         return bool(
             self.same_release and self.found and nvcc and releases_clash(self.found.version, nvcc.version)
         )
+
+
+class Msvc(Record, frozen=True):
+    """Microsoft's compiler, against an nvcc. A bound is absent where it was not read, or a flag lifts it."""
+
+    compiler: Visible[LocatedFile]  # Its `cl.exe`, with its toolset's version, such as 14.44.35207
+    nvcc: VersionText
+    oldest: Visible[VersionText | None] = None  # The oldest toolset that nvcc takes
+    newest: Visible[VersionText | None] = None  # And the newest
+    oldest_cuda: Visible[VersionText | None] = None  # The oldest nvcc that the toolset's library takes
+    better: Visible[LocatedFile | None] = None  # Another installed toolset's compiler, which fits
+    better_script: str | None = None  # the vcvars64.bat of its Visual Studio
+
+    @property
+    def fits(self) -> Visible[bool]:
+        """Whether every bound holds."""
+        own = release(self.compiler.version)[:2]
+        is_taken = release(self.oldest) <= own <= (release(self.newest) or own)
+        return is_taken and release(self.nvcc) >= release(self.oldest_cuda)
+
+    @property
+    def switch(self) -> Visible[str | None]:
+        """The line for cmd that chooses `better`."""
+        if not (self.better and self.better_script):
+            return None
+        script = quoted("cmd", self.better_script)
+        chosen = f"{script} -vcvars_ver={minor_series(self.better.version)}"
+        return f"{chosen} && {assignment('cmd', 'DISTUTILS_USE_SDK', '1')}"
 
 
 class Toolchain(Record, frozen=True):
@@ -68,6 +99,7 @@ class Toolchain(Record, frozen=True):
     # An installed gcc within the limit, where the host compiler is past it
     older_gcc: Visible[LocatedFile | None] = None
     older_gxx: Visible[LocatedFile | None] = None  # The g++ that goes with it
+    msvc: Visible[Msvc | None] = None  # On Windows, the host compiler, where its version is known
     files: tuple[BuildFile, ...] = ()
     linked: tuple[str, ...] = ()  # the links that the wheels' toolkit has already
     capabilities: Visible[tuple[str, ...]] = ()  # The compute capabilities that it builds for

@@ -97,6 +97,24 @@ class SystemPackageTable(Entry, frozen=True):
         return find and f"Install the package that supplies {file}. To learn its name, run: {find}"
 
 
+class CppRuntimeTable(Entry, frozen=True):
+    files: str
+    library: str
+    lock: str
+    old_mutex: str
+    serves_new_mutex: str
+
+
+class PythonPackage(Entry, frozen=True):
+    file: str
+    sha256: str
+
+
+class PythonFilesTable(Entry, frozen=True):
+    address: str
+    packages: dict[str, PythonPackage]  # by Python's series
+
+
 class HostTables(Entry, frozen=True):
     driver: DriverTable
     nvml: NvmlTable
@@ -106,6 +124,8 @@ class HostTables(Entry, frozen=True):
     containers: tuple[ContainerRuntime, ...]
     amd: AmdTable
     system_packages: SystemPackageTable
+    cpp_runtime: CppRuntimeTable
+    python_files: PythonFilesTable
 
     def are_data_centre(self, gpus: Sequence[Gpu]) -> bool:
         return bool(gpus) and all(re.search(self.data_centre_gpus, gpu.name) for gpu in gpus)

@@ -22,6 +22,9 @@ class Port(Entry, frozen=True):
 
     package: str
     pairs: dict[str, str]  # its releases for each series of the framework
+    reason: str  # why those matter
+    gpus: str  # bounds on the compute capabilities for which they hold
+    users: str  # matches the packages that need it, and do not say so
 
 
 class NewAbi(Entry, frozen=True):

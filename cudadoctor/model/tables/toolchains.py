@@ -61,6 +61,9 @@ class ToolchainTable(Entry, frozen=True):
     flags: tuple[str, ...]
     gcc_limit: str
     any_gcc_flag: str
+    msvc_limits: str
+    cuda_of_msvc: str
+    any_cuda_flag: str
     errors: str
     lacking_header: str
     lacking_library: str

@@ -35,7 +35,8 @@ class _Setup:
             return
         cuda = self._cuda()
         major = major_of(cuda)
-        if not (cuda and major and self._knows_the_gpus(cuda)):
+        # Only on Linux has a build with a toolkit from wheels or from conda been tried.
+        if self._facts.environment.platform == "win32" or not (cuda and major and self._knows_the_gpus(cuda)):
             return
         framework = self._facts.framework(self._toolchain.framework)
         is_from_conda = (

@@ -1,0 +1,166 @@
+"""Windows' cards, its Visual C++ runtime, MSVC and Triton, on a staged machine."""
+
+import pytest
+from staged_windows import NEW_MUTEX, OLD_MUTEX, StagedWindows, runtime
+
+from cudadoctor.model.facts.driver import Driver, DriverLibrary
+from cudadoctor.model.facts.host import Card
+from cudadoctor.model.facts.libraries import LocatedFile
+
+INTEL = Card("Intel", "VEN_8086&DEV_9A49", "igfx", "Intel(R) Iris(R) Xe Graphics")
+AMD = Card("AMD", "VEN_1002&DEV_744C", "amdkmdag", "AMD Radeon RX 7900 XTX")
+REFUSING = Driver(DriverLibrary("nvcuda.dll", LocatedFile("nvcuda.dll"), "real"), init_error=100)
+
+
+def nvidia(driver=None, problem=None):
+    return Card("NVIDIA", "VEN_10DE&DEV_2684", driver, "3D Video Controller", problem)
+
+
+@pytest.fixture
+def windows(tmp_path, monkeypatch):
+    return StagedWindows(tmp_path.resolve(), monkeypatch)
+
+
+def errors(*rules):
+    return [(rule, "error") for rule in rules]
+
+
+@pytest.mark.parametrize(
+    ("cards", "driver", "rule", "words"),
+    [
+        ([INTEL, nvidia(problem=28)], None, "driver-missing-on-windows", "VEN_10DE&DEV_2684"),
+        ([nvidia("BasicDisplay")], None, "driver-missing-on-windows", "BasicDisplay"),
+        ([nvidia("nvlddmkm", 22)], REFUSING, "gpu-stopped-by-windows", "Enable it"),
+        ([nvidia("nvlddmkm", 43)], REFUSING, "gpu-stopped-by-windows", "code 43"),
+        ([nvidia("nvlddmkm")], REFUSING, "driver-refuses", "cuInit"),
+        ([INTEL], None, "no-nvidia-card", "Iris"),
+        ([INTEL], REFUSING, "no-nvidia-card", "laptop"),
+        ([AMD, INTEL], None, "cuda-build-on-amd", "7900"),
+    ],
+)
+def test_the_cards_tell_why_there_is_no_cuda(windows, cards, driver, rule, words):
+    windows.add_torch()
+    verdict = windows.check(cards=cards, driver=driver)
+    assert verdict.faults == errors(rule)
+    assert words in verdict.said + verdict.advice
+
+
+def test_a_cpu_torch_is_a_fault_only_beside_an_nvidia_card(windows):
+    windows.add_torch(cuda=None)
+    assert windows.check(cards=[INTEL]).faults == []
+    assert sorted(windows.check(cards=[nvidia()]).faults) == errors("cpu-build", "driver-missing-on-windows")
+
+
+def test_a_part_of_the_runtime_is_missing(windows):
+    windows.add_torch({"MSVCP140.dll": NEW_MUTEX, "VCRUNTIME140_THREADS.dll": []})
+    verdict = windows.check()
+    assert verdict.faults == errors("cpp-runtime-missing")
+    assert "vcruntime140_threads.dll" in verdict.said and "vc_redist" in verdict.advice
+
+
+@pytest.mark.parametrize(
+    ("imports", "minor", "works"),
+    [(NEW_MUTEX, 29, False), (NEW_MUTEX, 38, True), (OLD_MUTEX, 29, True), (["_Newer"], 40, False)],
+)
+def test_an_older_runtime_counts_only_where_the_imports_show_it(windows, imports, minor, works):
+    windows.add_torch({"MSVCP140.dll": imports})
+    runtime(windows.system / "msvcp140.dll", minor)
+    verdict = windows.check()
+    assert verdict.faults == ([] if works else errors("cpp-runtime-too-old"))
+    assert works or ("vc_redist" in verdict.advice and "Rename" not in verdict.advice)
+
+
+def test_an_old_runtime_beside_python_wins(windows):
+    windows.add_torch()
+    old = runtime(windows.prefix / "msvcp140.dll", 29)
+    verdict = windows.check()
+    assert verdict.faults == errors("cpp-runtime-too-old")
+    assert f"loads: {old}" in verdict.said and f"would do: {windows.system}" in verdict.said
+
+
+@pytest.mark.parametrize(
+    ("minor", "faults"), [(26, [("cpp-runtime-of-another-package", "warning")]), (40, [])]
+)
+def test_an_old_runtime_in_another_package(windows, minor, faults):
+    windows.add_torch()
+    windows.record("PyQt5-Qt5", "5.15.2", [runtime(windows.site / "PyQt5/Qt5/bin/msvcp140.dll", minor)])
+    verdict = windows.check()
+    assert verdict.faults == faults
+    assert not faults or "if PyQt5 is imported first" in verdict.said
+
+
+def test_tritons_headers_matter_as_it_is_used(windows):
+    windows.add_torch()
+    windows.add_triton()
+    verdict = windows.check()
+    assert verdict.faults == [] and "compiler-missing" in verdict.notes
+    assert windows.check("torch.compile").faults == errors("compiler-missing")
+    windows.record("sageattention", "1.0.6", [windows.write("sageattention/__init__.py")])
+    verdict = windows.check()
+    assert verdict.faults == errors("compiler-missing") and "used by: sageattention" in verdict.said
+    windows.write("../../Include/Python.h")
+    assert windows.check().faults == []
+
+
+def test_triton_is_paired_with_torch(windows):
+    windows.add_torch()
+    windows.write("../../Include/Python.h")
+    assert windows.check().notes == ["image-driver"]
+    verdict = windows.check("torch.compile")
+    assert verdict.faults == errors("dependency-missing") and "triton-windows==3.5.*" in verdict.advice
+    windows.add_triton("3.2.0.post21")
+    assert "dependency-mismatch" in windows.check().notes
+    assert windows.check("torch.compile").faults == errors("dependency-mismatch")
+    assert windows.check("torch.compile", gpu=("7.5",)).faults == []
+
+
+class Tools:
+    """CUDA 12.1's bounds, with toolsets that a script lists as vswhere does."""
+
+    def __init__(self, windows):
+        self.windows, self.studio = windows, windows.root / "Visual Studio"
+        windows.add_torch(cuda="12.1")
+        windows.record("setuptools", "80.0", [windows.write("setuptools/__init__.py")])
+        toolkit = windows.root / "Programs/NVIDIA GPU Computing Toolkit/CUDA/v12.1"
+        headers = ("cuda_runtime.h", "cublas_v2.h", "cusparse.h", "cusolverDn.h", "../lib/x64/cudart.lib")
+        for path in (*(toolkit / "include" / name for name in headers), windows.prefix / "Include/Python.h"):
+            windows.write(path)
+        windows.write(toolkit / "include/crt/host_config.h", "#if _MSC_VER < 1910 || _MSC_VER >= 1940\n")
+        windows.write(toolkit / "bin/nvcc.exe", "#!/bin/sh\necho 'release 12.1, V12.1.105'").chmod(0o755)
+        vswhere = windows.root / "Programs/Microsoft Visual Studio/Installer/vswhere.exe"
+        windows.write(vswhere, f"#!/bin/sh\nprintf '%s\\r\\n' '{self.studio}'").chmod(0o755)
+        windows.variables |= dict.fromkeys(
+            ("PROGRAMFILES", "PROGRAMFILES(X86)"), str(windows.root / "Programs")
+        )
+
+    def add(self, version, cuda="11.6"):
+        folder = self.studio / "VC/Tools/MSVC" / version
+        self.windows.write(
+            folder / "include/yvals_core.h", f"Unexpected compiler version, expected CUDA {cuda} or"
+        )
+        self.windows.write(
+            self.studio / "VC/Auxiliary/Build/Microsoft.VCToolsVersion.default.txt", f"{version}\r\n"
+        )
+        compiler = self.windows.write(folder / "bin/Hostx64/x64/cl.exe")
+        compiler.chmod(0o755)
+        return compiler
+
+
+def test_msvc_against_nvcc(windows):
+    tools = Tools(windows)
+    verdict = windows.check("extensions")
+    assert verdict.faults == errors("build-lacks-tool") and "Build Tools" in verdict.advice
+    fitting = tools.add("14.38.33130")
+    assert windows.check("extensions").faults == []
+
+    tools.add("14.44.35207", cuda="12.4")
+    verdict = windows.check("extensions")
+    assert verdict.faults == errors("msvc-unsupported")
+    assert "MSVC 14.10 to 14.39" in verdict.said and "nvcc 12.4 or newer" in verdict.said
+    assert 'vcvars64.bat" -vcvars_ver=14.38' in verdict.advice
+    assert windows.check().faults == []
+
+    windows.variables["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"
+    assert windows.check("extensions").faults == errors("msvc-unsupported")  # the library still refuses
+    windows.variables |= {"PATH": str(fitting.parent), "VSCMD_ARG_TGT_ARCH": "x64"}
+    assert windows.check("extensions").faults == []
