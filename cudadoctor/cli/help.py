@@ -61,8 +61,8 @@ EXAMPLES = {
         "install -r requirements.txt": "Add a project's requirements",
     },
     "resolve": {
-        "resolve torch --driver 535 --gpu A100": "Find the newest torch that fits",
-        "resolve -r requirements.txt --loosen": "Find which pins must move",
+        "resolve torch --driver 535 --gpu A100": "The newest that fits",
+        "resolve -r requirements.txt --loosen": "Which pins must move",
     },
     "protect": {"protect": "Pin what works now", "protect --off": "Let installers move it again"},
     "snapshot": {"snapshot > node1.json": "Save this environment's state"},

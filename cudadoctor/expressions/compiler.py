@@ -38,6 +38,7 @@ _COMPARED = {
     "compiler.need.found.cuda_major": "the CUDA version of its compiler",
     "compiler.need.found.version": "the version of its compiler",
     "compiler.target.first": "the first CUDA that supports this GPU",
+    "driver.count": "the number of GPUs",
     "driver.cuda": "the driver's CUDA version",
     "driver.cuda_below": "the driver's CUDA version",
     "driver.own_cuda": "the driver's own CUDA version",

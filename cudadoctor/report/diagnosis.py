@@ -149,7 +149,7 @@ def _causes(diagnosis: Diagnosis, remedies: Remedies, options: Options) -> Itera
     if diagnosis.errors:  # what it would need of a GPU can wait until it works
         notes = [note for note in notes if not note.rule.startswith(("image-driver", "image-gpus"))]
     if notes:
-        yield from ([], [("Notes, which do not change the answer:", "dim")])
+        yield from ([], [("Also worth knowing:", "dim")])
     not_for_the_gpu = {framework.name for framework in diagnosis.facts.frameworks} - gpu_frameworks(
         diagnosis.facts
     )

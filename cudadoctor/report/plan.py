@@ -96,7 +96,7 @@ def dry_run_lines(
     if plan.proven:
         yield [("Proven: it was applied to a copy of the environment, and checked there.", "green")]
     elif online and plan.automatic:
-        yield [("This plan is unproven.", "yellow")]
+        yield [("This plan is unproven: it was not tried on a copy of the environment.", "yellow")]
     elif plan.package_changes or any(isinstance(step.action, EditProject) for step in plan.steps):
         yield [("Unproven: the package index was not asked. --online asks it, and so does `fix`.", "dim")]
     if options.snapshot or not plan.steps:

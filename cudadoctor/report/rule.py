@@ -25,6 +25,7 @@ _REPAIRS: dict[GoalKind, str] = {
     "add_path": "Add the right folder to the search path.",
     "prefer_own": "Make the environment's own copy load first.",
     "restore_activation": "Put the repair back into the activation scripts.",
+    "newer_runtime": "Let a newer Visual C++ runtime load.",
     "set_up_toolchain": "Set up a compiler that fits.",
 }
 # What stands for a placeholder, by the first pattern that its expression matches. Else its last name does.
@@ -39,11 +40,12 @@ _BLANKS = {
     r"requirement\.installed$": "another version",
     r"^(older|rival)|intruder|hider|blame\.other|requester": "OTHER_PACKAGE",
     r"other_build": "BACKEND",
-    r"built_for$": "VERSION",
+    r"(built_for|built_with|series)$": "VERSION",
+    r"card_problem$": "N",
     r"^variables|(value|architectures_set)$": "VALUE",
     r"(variables?|forced_by|hidden_by|via)$": "VARIABLE",
     r"(folder|prefix|entry)$": "FOLDER",
-    r"(path|scripts|file\.(spare\.)?(name|title)|need\.name)$": "FILE",
+    r"(path|scripts|missing|file\.(spare\.)?(name|title)|need\.name)$": "FILE",
     r"(need|code|split)\.title$|unbound\.(library|provider)$|need\.found$|flag$": "LIBRARY",
     r"gpus?$|targets$|override|gfx|architecture$": "GPU",
     r"compiles_for|left_out|beyond_nvcc|unusable|dropped|instances": "GPU",

@@ -17,7 +17,7 @@ _MOST_NAMED = 3
 _CAUSES: dict[Family, str] = {
     "wrong-build": "the wrong build is installed",
     "library-missing": "a library is missing",
-    "library-unreachable": "something that is installed is not found",
+    "library-unreachable": "an installed library is not found",
     "library-shadowed": "the wrong copy of a library is loaded",
     "library-mismatch": "a library has the wrong version",
     "package-conflict": "two packages write the same files",
