@@ -25,6 +25,7 @@ for name in names or (
     "search",
     "install",
     "watched_run",
+    "hook",
 ):
     print(f"\n== {name}", flush=True)
     importlib.import_module(f"benchmarks.{name}").main(*options)

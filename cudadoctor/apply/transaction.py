@@ -23,9 +23,11 @@ from cudadoctor.apply.projects.sync import ProjectSync
 from cudadoctor.apply.system.failures import ConflictError, RepairError, StoppedError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
+from cudadoctor.distributions.startup_hook import hook_files, read_hook
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import (
     EditProject,
+    ExtendHook,
     KeepImportable,
     MakeLinks,
     PackageChange,
@@ -34,7 +36,7 @@ from cudadoctor.model.actions import (
     VersionChange,
 )
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.environment import Environment, StartupHook
 from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Step, Stopped
 from cudadoctor.saved_variables import saved_variables_path
@@ -71,10 +73,14 @@ class Transaction:
                     journal.make_links({link.path: link.target for link in links})
                 case SetVariable() | RestoreActivation():
                     save_change(step.variable, self._environment, journal, hooks=not self._image)
+                case ExtendHook():
+                    pass  # the hook is all of it
                 case KeepImportable() as keep:
                     journal.write_files({Path(keep.file): f"{keep.line}\n".encode()})
                 case other:
                     raise NotImplementedError(other)
+            if step.hook:
+                self._add_to_hook(step.hook, journal)
         except StoppedError:
             raise
         except (RepairError, OSError) as error:
@@ -102,7 +108,7 @@ class Transaction:
         if not self._image:
             self._kept.finish()
         elif self._kept.key(path) in self._kept.manifest.files:
-            # They were saved only to be verified, and belong in the Dockerfile.
+            # They were saved only to be verified, and what the hook cannot make belongs in the Dockerfile.
             path.unlink()
             self._kept.put_back(str(path))
 
@@ -114,6 +120,11 @@ class Transaction:
             return None
         store.prune(self._workspace.prefix)
         return store.summary(self._kept)
+
+    def _add_to_hook(self, repairs: StartupHook, journal: Journal) -> None:
+        hook = (read_hook(self._environment) or StartupHook()).merged(repairs)
+        files = hook_files(self._environment, hook)
+        journal.write_files({Path(path): text.encode("ascii") for path, text in files.items()})
 
     def _change_packages(self, change: PackageChange, facts: Facts, journal: Journal) -> None:
         backend = backend_for(change, self._environment, self._workspace, image=self._image)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+from cudadoctor.discover.environment.hooked import with_startup_hook
 from cudadoctor.discover.environment.locate import find_patient
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.host.limits import spare_address_space
@@ -60,11 +61,13 @@ def _protected_patient(options: Options, prober: Prober, shell: Mapping[str, str
     # A rehearsal's copy lies in the state folder of its original, and its scripts may still name that.
     original, is_copy, _ = (options.env or "").partition(f"{os.sep}{STATE_FOLDER}{os.sep}")
     prober.protect([*users_folders(shell), original if is_copy else None])
-    patient = find_patient(options.env, prober, shell, options.kernel, options.unrepaired)
+    patient = with_startup_hook(
+        find_patient(options.env, prober, shell, options.kernel, options.assumed), shell
+    )
     prober.protect([*users_folders(patient.variables), *folders_of(patient.environment)])
     return patient
 
 
 def locate(env: str | None, shell: Mapping[str, str] = os.environ, kernel: str | None = None) -> Patient:
-    with open_workers(Options(env=env, kernel=kernel), shell) as workers:
+    with open_workers(Options(env=env, kernel=kernel, activated=True), shell) as workers:
         return workers.patient.result()

@@ -62,6 +62,7 @@ class Diagnosis(Record, frozen=True):
     checks: tuple[Check, ...]
     gaps: tuple[str, ...] = ()  # why the examination is incomplete
     selections: tuple[Diagnosis, ...] = ()  # of a lock: one for each extra, group or environment
+    needs_activation: bool = False  # in `fix`: a directly started Python has an error that is not listed
 
     @property
     def roots(self) -> tuple[Finding, ...]:

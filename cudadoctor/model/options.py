@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from cudadoctor.model.values import Record
+
+# The saved variable changes that an examination makes itself. `unhooked` leaves out those for which the
+# start-up hook stands in.
+Assumed = Literal["none", "unhooked", "all"]
 
 
 class Options(Record, frozen=True):
@@ -24,7 +30,12 @@ class Options(Record, frozen=True):
     kernel: str | None = None  # --kernel: a Jupyter kernel's name, in place of `env`
     timeout: int | None = None  # seconds for each step of a probe, in place of the built-in limits
     unrepaired: bool = False  # leave out the saved variable changes that the shell does not have
+    activated: bool = False  # make them all, also those for which the start-up hook stands in
     mirror: tuple[str, ...] = ()  # FROM=TO: a maker's address that starts with FROM is asked for at TO
+
+    @property
+    def assumed(self) -> Assumed:
+        return "none" if self.unrepaired else "all" if self.activated else "unhooked"
 
     def mirrored(self, address: str) -> str:
         """Return where to ask for a maker's address. The longest FROM that ends at a slash wins."""

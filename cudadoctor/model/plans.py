@@ -8,13 +8,14 @@ from typing import Literal
 from cudadoctor.model.actions import (
     Action,
     EditProject,
+    ExtendHook,
     InstallSet,
     PackageChange,
     Safety,
     SetVariable,
     Words,
 )
-from cudadoctor.model.facts.environment import VariableChange
+from cudadoctor.model.facts.environment import StartupHook, VariableChange
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.packages import Package
 from cudadoctor.model.findings import Check, FaultKey, Finding
@@ -79,6 +80,10 @@ class Step(Record, frozen=True):
     @property
     def variable(self) -> VariableChange | None:
         return self.action.change if isinstance(self.action, SetVariable) else None
+
+    @property
+    def hook(self) -> StartupHook | None:
+        return self.action.hook if isinstance(self.action, SetVariable | ExtendHook) else None
 
 
 Remedies = Mapping[Finding, Sequence[Step]]  # each root cause's part of the plan

@@ -86,7 +86,7 @@ class FixOutcome(Record, frozen=True):
     stale_lines: tuple[StaleLine, ...] = ()
     is_as_it_was: bool = True  # after a roll-back: the journal had nothing to keep, or to leave alone
     image: bool = False
-    awaits_env_lines: bool = False  # an error of an image lasts until its Dockerfile sets the variables
+    awaits_env_lines: bool = False  # a change of variables mends an error of an image
     installs: bool = False  # it is the outcome of `install`
     unmet: tuple[str, ...] = ()  # the requirements that could not be met
 
@@ -94,8 +94,23 @@ class FixOutcome(Record, frozen=True):
     def variable_changes(self) -> tuple[VariableChange, ...]:
         return tuple(step.variable for step in self.applied if step.variable)
 
+    @property
+    def awaiting_activation(self) -> tuple[VariableChange, ...]:
+        """Those of its changes that a directly started Python goes without."""
+        pending = self.diagnosis.facts.environment.pending
+        return tuple(
+            step.variable
+            for step in self.applied
+            if step.variable and (not step.hook or step.variable in pending)
+        )
+
     def exit_status(self, *, strict: bool = False) -> int:
-        if self.state == "rolled-back" or self.awaits_env_lines or self.unmet:
+        environment = self.diagnosis.facts.environment
+        application = environment.application
+        is_never_activated = environment.kind == "embedded" or (application and not application.activates)
+        if is_never_activated and self.diagnosis.needs_activation:
+            return 1
+        if self.state == "rolled-back" or (self.awaits_env_lines and self.awaiting_activation) or self.unmet:
             return 1
         return self.diagnosis.exit_status(strict=strict)
 

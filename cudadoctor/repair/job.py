@@ -25,8 +25,9 @@ from cudadoctor.model.repairs import Listener, Progress
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.repair.index import Resolver
 from cudadoctor.repair.origins import with_local_builds
-from cudadoctor.repair.planner import plans_in_order
+from cudadoctor.repair.planner import make_plan, plans_in_order
 from cudadoctor.repair.planner.projects import with_project_commands
+from cudadoctor.repair.planner.startup import one_to_repair
 from cudadoctor.repair.undo import clear_unfinished, journal_home
 
 # These two would find the very repair that is being verified.
@@ -53,7 +54,12 @@ class Job:
 
     def diagnose(self, *, quick: bool = False) -> Diagnosis:
         options = self._ignoring(*_ABOUT_REPAIRS, *(_ABOUT_HOOKS if self.image else ()))
-        return self.check(replace(options, quick=options.quick or quick))
+        options = replace(options, quick=options.quick or quick)
+        activated = self.check(options)
+        if not activated.facts.environment.pending:
+            return activated
+        direct = self.check(replace(options, unrepaired=True))
+        return one_to_repair(activated, direct, make_plan(direct, tables_for(direct)))
 
     def with_origins(self, diagnosis: Diagnosis) -> Diagnosis:
         """The diagnosis with what the index says of local builds. Only a change of packages needs that."""
@@ -104,7 +110,8 @@ class Job:
         return replace(plan, steps=tuple(steps))
 
     def _ignoring(self, *rules: str) -> Options:
-        return replace(self.options, ignore=(*self.options.ignore, *rules))
+        # A saved change can harm a package that the hook leaves alone.
+        return replace(self.options, ignore=(*self.options.ignore, *rules), activated=True)
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.environment import Environment, VariableChange
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
@@ -21,10 +21,10 @@ from cudadoctor.report.plan import (
     step_lines,
     tried_lines,
 )
-from cudadoctor.report.script import env_lines, kernel_entry
+from cudadoctor.report.script import env_lines
 from cudadoctor.report.steps import attempt_text, finding_text, reason_text
 from cudadoctor.report.summary import remarks
-from cudadoctor.report.terminal import Line, Verbatim, command_line, wrapped
+from cudadoctor.report.terminal import Line, Verbatim, command_line, users_shell, wrapped
 
 
 def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
@@ -101,8 +101,7 @@ def _unchanged(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.remaining:
         yield from ([], ["These steps are manual, so nothing was changed."])
     if environment.pending:
-        yield [f"The repair of {', '.join(environment.pending_variables)} awaits a new activation:"]
-        yield _to_copy(_activation(environment))
+        yield from _awaiting_activation(environment.pending, environment)
 
 
 def _repaired(outcome: FixOutcome) -> Iterator[Line]:
@@ -112,9 +111,9 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     yield from move_lines(outcome.moves)
     if outcome.new_warnings:
         yield ["The repair stands, since it clears an error, but it brings a warning of its own."]
-    if outcome.variable_changes:
+    if any(step.variable or step.hook for step in outcome.applied):
         yield []
-        yield from _for_an_image(outcome) if outcome.image else _when_variables_apply(outcome)
+        yield from _when_variables_apply(outcome)
     yield from profile_notes(outcome.profile_lines)
     if outcome.stale_lines:
         yield from ([], ["An install from these lines would bring the fault back:"])
@@ -143,36 +142,63 @@ def _verdict(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.unverified:
         yield [("Applied, but it could not be fully verified:", "bold yellow")]
         yield from (["  " + reason_text(reason)] for reason in outcome.unverified)
-    elif outcome.exit_status():
+    elif outcome.exit_status() or (
+        outcome.awaiting_activation and not outcome.diagnosis.facts.environment.kernel
+    ):
         yield [("Applied and verified.", "green")]
     else:
         yield [(f"{'Installed' if outcome.installs else 'Repaired'} and verified.", "green")]
 
 
-def _for_an_image(outcome: FixOutcome) -> Iterator[Line]:
-    yield ["A RUN step cannot set variables for the image. Add this to the Dockerfile, above that step:"]
-    yield from ([(Verbatim(line), "bold")] for line in _env_lines(outcome))
-
-
 def _env_lines(outcome: FixOutcome) -> list[str]:
-    return env_lines(outcome.variable_changes, outcome.diagnosis.facts.variables) if outcome.image else []
+    return env_lines(outcome.awaiting_activation, outcome.diagnosis.facts.variables) if outcome.image else []
 
 
 def _when_variables_apply(outcome: FixOutcome) -> Iterator[Line]:
-    facts, changes = outcome.diagnosis.facts, outcome.variable_changes
-    names = ", ".join(dict.fromkeys(change.name for change in changes))
-    if kernel := facts.environment.kernel:
-        yield [f"The change to {names} is in {kernel.file}. Shut the kernel down, and start it again."]
+    environment, waiting = outcome.diagnosis.facts.environment, outcome.awaiting_activation
+    hooked = [step for step in outcome.applied if step.hook and step.variable not in waiting]
+    if hooked:
+        part = "part of this" if waiting else "this"
+        yield [
+            f"A start-up hook makes {part} repair whenever this Python starts. Restart what is running now."
+        ]
+    if changes := [step.variable for step in hooked if step.variable]:
+        means = "an ENV line" if outcome.image else "`cudadoctor run --`"
+        means += " or a new activation" if environment.can_be_activated and not outcome.image else ""
+        yield [(f"Other programs get the change to {_names(changes)} through {means}.", "dim")]
+    if not waiting:
         return
-    if not facts.environment.can_be_activated:
-        yield ["This Python has no activation script. To start a command with the repaired ", names, ":"]
+    if environment.kernel:
+        file = environment.kernel.file
+        yield [f"The change to {_names(waiting)} is in {file}. Shut the kernel down, and start it again."]
+    elif outcome.image:
+        yield ["A RUN step cannot set variables for the image. Add this to the Dockerfile, above that step:"]
+        yield from ([(Verbatim(line), "bold")] for line in _env_lines(outcome))
     else:
-        yield [f"The change to {names} takes effect at the next activation:"]
-        yield _to_copy(_activation(facts.environment))
-        yield ["`uv run` and a direct bin/python activate nothing. Start those through:"]
-    yield _to_copy(f"{_own_command('run', facts.environment)} -- COMMAND")
-    yield ["For Jupyter, run `cudadoctor fix --kernel NAME`, or put this in the kernel's kernel.json:"]
-    yield _to_copy(kernel_entry(changes, facts.variables, facts.environment.python))
+        yield from _awaiting_activation(waiting, environment)
+
+
+def _awaiting_activation(changes: Sequence[VariableChange], environment: Environment) -> Iterator[Line]:
+    why = "Python cannot make it as it starts" if environment.hook_folder else "this Python runs no .pth file"
+    application, change = environment.application, f"The change to {_names(changes)}"
+    if environment.can_be_activated and not (application and not application.activates):
+        yield [f"{change} awaits a new activation, since {why}:"]
+        yield _to_copy(_activation(environment))
+        yield ["A service, an IDE and `uv run` activate nothing. Start those through:"]
+    else:
+        yield [f"{change} is not in effect, since {why}."]
+        if not environment.runs_site:
+            yield ["Put the line `import site` into its ._pth file, or drop -S, and run `fix` again."]
+        elif application and application.launcher:
+            yield [f"Make the change in {application.launcher}."]
+        yield ["To start a program with it:"]
+    yield _to_copy(f"{_own_command('run', environment)} -- COMMAND")
+    if not application:
+        yield ["For Jupyter, run `cudadoctor fix --kernel NAME`."]
+
+
+def _names(changes: Iterable[VariableChange]) -> str:
+    return ", ".join(dict.fromkeys(change.name for change in changes))
 
 
 def _to_copy(text: str) -> Line:
@@ -184,7 +210,7 @@ def _activation(environment: Environment) -> str:
         conda = environment.conda.name if environment.conda else "conda"
         return command_line([conda, "activate", environment.prefix])
     script = os.path.join(os.path.dirname(environment.python), "activate")
-    return command_line([script] if environment.platform == "win32" else ["source", script])
+    return command_line(["source", script] if users_shell(environment.platform) == "sh" else [script])
 
 
 def _own_command(name: str, environment: Environment) -> str:

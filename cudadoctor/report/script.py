@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 
 from cudadoctor.distributions.installers import INSTALLERS, installer_for
 from cudadoctor.distributions.kernel_specs import as_template
+from cudadoctor.distributions.startup_hook import hook_files
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
-from cudadoctor.model.actions import KeepImportable, MakeLinks, RestoreActivation
+from cudadoctor.model.actions import ExtendHook, KeepImportable, MakeLinks, RestoreActivation
 from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.environment import VariableChange, with_changes
+from cudadoctor.model.facts.environment import StartupHook, VariableChange, with_changes
 from cudadoctor.model.paths import folder_of, list_separator
 from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.shells import Shell, assignment, command_for, prepending
@@ -23,7 +25,8 @@ _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.
 _DEVICE_LISTS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
 _HEADING = "The repair that `cudadoctor fix` would make, less its journal and its verification."
-_WRITE_FILE = "import sys; open(sys.argv[1], 'w').write(sys.argv[2] + chr(10))"
+_WRITE_FILE = "import sys; open(*sys.argv[1:3]).write(sys.argv[3].encode().decode('unicode_escape'))"
+_PIECE = 4000
 _TO_UTF8 = ("""for /f "tokens=2 delims=:." %%a in ('chcp') do set _PAGE=%%a""", "chcp 65001 >nul")
 _FROM_UTF8 = ("chcp %_PAGE% >nul", "set _PAGE=")
 # After `conda init` these are batch files too.
@@ -109,7 +112,7 @@ def _in_ascii(line: str) -> str:
 
 def dockerfile_steps(plan: Plan, facts: Facts) -> str:
     lines: list[str] = []
-    for step, variables in _with_variables(plan, facts):
+    for step, variables in _with_variables(plan, facts, variables_last=True):
         lines += _comment(description(step))
         lines += [_env_line(step.variable, variables)] if step.variable else _run_lines(step, facts)
     return "\n".join(
@@ -139,15 +142,23 @@ def kernel_entry(changes: Sequence[VariableChange], variables: Mapping[str, str]
     return _json_line(entry)[1:-1]
 
 
-def _with_variables(plan: Plan, facts: Facts) -> Iterator[tuple[Step, Mapping[str, str]]]:
-    """Each automatic step, with the variables as it leaves them."""
+def _with_variables(
+    plan: Plan, facts: Facts, *, variables_last: bool = False
+) -> Iterator[tuple[Step, Mapping[str, str]]]:
+    """Each automatic step, with the variables as it leaves them, and then one that writes the start-up hook.
+
+    Variables that last, as an image's do, need no hook.
+    """
     variables = facts.variables
     for step in plan.automatic:
-        if isinstance(step.action, RestoreActivation):
+        if isinstance(step.action, RestoreActivation | ExtendHook):
             continue
         if step.variable:
             variables = with_changes(variables, [step.variable], facts.environment.platform)
         yield step, variables
+    hooks = [step.hook for step in plan.automatic if step.hook and not (variables_last and step.variable)]
+    if hooks:
+        yield Step(ExtendHook(reduce(StartupHook.merged, hooks))), variables
 
 
 def _commands(step: Step, facts: Facts) -> list[list[str]]:
@@ -155,8 +166,24 @@ def _commands(step: Step, facts: Facts) -> list[list[str]]:
         links = [["ln", "-sfT", link.target, link.path] for link in step.action.links]
         return [["mkdir", "-p", folder_of(step.action.links[0].path)], *links]
     if isinstance(step.action, KeepImportable):
-        return [[facts.environment.python, "-S", "-c", _WRITE_FILE, step.action.file, step.action.line]]
+        return _writing({step.action.file: f"{step.action.line}\n"}, facts)
+    if step.hook:
+        hook = (facts.environment.hook or StartupHook()).merged(step.hook)
+        return _writing(hook_files(facts.environment, hook), facts)
     return [list(map(with_public_addresses, step.command or ()))]
+
+
+def _writing(files: Mapping[str, str], facts: Facts) -> list[list[str]]:
+    """The commands that write these ASCII files. cmd takes no line break, and no line of over 8 kB."""
+    commands = []
+    for path, text in files.items():
+        for start in range(0, len(text), _PIECE):
+            piece, mode = (
+                text[start : start + _PIECE].encode("unicode_escape").decode(),
+                "a" if start else "w",
+            )
+            commands.append([facts.environment.python, "-S", "-c", _WRITE_FILE, path, mode, piece])
+    return commands
 
 
 def _with_env(step: Step, facts: Facts, *settings: str) -> list[list[str]]:

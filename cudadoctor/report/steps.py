@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cudadoctor.expressions.templates import listed
 from cudadoctor.model import actions, plans
-from cudadoctor.model.facts.environment import Section
+from cudadoctor.model.facts.environment import Preload, Section, StartupHook
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.paths import file_name, folder_of
 from cudadoctor.model.repairs import Progress
@@ -155,6 +155,10 @@ def _action(action: actions.Action) -> str:
             return (
                 f"{text}, so that {listed(action.loses)} can no longer be imported" if action.loses else text
             )
+        case actions.ExtendHook(StartupHook((), [Preload(module, folder, [name, *_])], ())):
+            return f"Have Python load {name} from {folder} before it imports {module}"
+        case actions.ExtendHook():
+            return "Write the start-up hook, through which Python has these repairs however it is started"
         case actions.RestoreActivation():
             return "Write the repaired variables into the activation scripts again, for the next activation"
         case actions.KeepImportable(folder, modules):

@@ -25,6 +25,10 @@ fix:
     when: (not need.compiles or need.component == "nvrtc") and not (spec.ignores_wheels and need.unreachable.owner)
     variable: "{need.path_variable}"
     value: "{need.unreachable.folder}"
+  - goal: prefer_own
+    when: not need.path_variable and (not need.compiles or need.component == "nvrtc") and not (spec.ignores_wheels and need.unreachable.owner)
+    of: framework
+    value: "{need.name}"
   - {goal: provide, of: framework, component: "{need.component}", when: spec.ignores_wheels and present(need.unreachable.owner)}
   - goal: set_variable
     when: need.compiles and need.component != "nvrtc" and not (spec.ignores_wheels and need.unreachable.owner)

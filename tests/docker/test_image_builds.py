@@ -214,14 +214,10 @@ class TestCupy:
         assert "cudadoctor fix" in build.stopped_at
         assert "PEP 668" in build.words
 
-    def test_fix_prints_the_env_lines_that_it_cannot_apply(self, engine, bare):
+    def test_fix_needs_no_env_line_for_its_libraries(self, engine, bare):
         assert engine.run(bare, "python3", "-c", CUPY_WORKS).returncode != 0
-        stopped = engine.build(on(bare, self.ALLOW, self.FIX))
-        assert "cudadoctor fix" in stopped.stopped_at
-        lines = re.findall(r'(?m)^ *(ENV \w+=".*")$', stopped.log)
-        assert lines
-        build = engine.build(on(bare, self.ALLOW, *lines, self.FIX, self.CHECK))
-        assert_runs(engine, build.require_image(), CUPY_WORKS)
+        build = engine.build(on(bare, self.ALLOW, self.FIX, self.CHECK))
+        assert_runs(engine, build.require_image(), f"import cupy\n{CUPY_WORKS}")
 
     def test_the_printed_lines_work_when_pasted(self, engine, bare):
         lines = printed_repair(engine, bare, self.OPTIONS)

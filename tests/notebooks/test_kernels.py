@@ -49,9 +49,10 @@ def test_undo_keeps_a_later_edit_of_the_file(torch_env, old_toolkit, tmp_path):
 
 def test_a_repair_in_the_activation_scripts_does_not_reach_a_kernel(torch_env, old_toolkit, tmp_path):
     words = ("--env", torch_env.prefix, "--build", "--quick", "--yes")
-    assert doctor("fix", *words, LD_LIBRARY_PATH=old_toolkit).returncode == 0
+    shell = {"LD_PRELOAD": old_toolkit / "libnvJitLink.so.12"}
+    assert doctor("fix", *words, **shell).returncode == 0
     kernel = Kernel(tmp_path, [torch_env.python, *MODULE])
-    assert families(kernel.check("--quick", LD_LIBRARY_PATH=old_toolkit)) == SHADOWED
+    assert families(kernel.check("--quick", **shell)) == SHADOWED
 
 
 @pytest.mark.parametrize("start", ['exec {python} "$@"', 'exec {python} -m ipykernel_launcher "$5" "$6"'])

@@ -1,6 +1,5 @@
 """A path that is not UTF-8 goes through a repair byte for byte."""
 
-import json
 import os
 import subprocess
 
@@ -35,10 +34,8 @@ def test_an_entry_is_dropped_and_the_repair_undone(torch_env, bad_entry, variabl
     fixed = doctor("fix", *here, "--build", "--quick", "--yes", **variables)
     assert fixed.returncode == 0, fixed.stdout + fixed.stderr
     assert "Repaired and verified." in fixed.stdout and ".bashrc:1 sets LD_LIBRARY_PATH" in fixed.stdout
-    [kernel] = [line for line in fixed.stdout.splitlines() if '"env"' in line]
-    assert json.loads(f"{{{kernel}}}")["env"] == {"LD_LIBRARY_PATH": KEPT}
-    assert torch_env.quick(**variables).rules == ["repair-pending"]
-    assert torch_env.quick(VIRTUAL_ENV=torch_env.prefix, **variables).rules == ["repair-pending"]
+    assert torch_env.quick(**variables).rules == []
+    subprocess.run([torch_env.python, "-Bc", "import torch"], env=clean_variables(**variables), check=True)
 
     assert shown_path(doctor("run", *here, "--", "sh", "-c", SHOW_PATH, **variables).stdout) == KEPT
     script = f'. "$0"; {SHOW_PATH}; echo /; deactivate; {SHOW_PATH}'

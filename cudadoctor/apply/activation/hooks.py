@@ -6,7 +6,7 @@ get two marked blocks: one inside `deactivate`, which reverts the changes, and o
 them.
 
 shells.py has the code for each shell, and says how to add one. Windows' batch files are in cmd.py.
-A Jupyter kernel's change goes to kernel.py instead.
+A Jupyter kernel's change goes to kernel.py instead. Without activation, Python has its start-up hook.
 """
 
 from __future__ import annotations
@@ -51,13 +51,24 @@ def save_change(
         raise RepairError(f"{path} cannot be read, so the repairs that it holds would be lost")
     earlier = read_saved_changes(journal.prefix)
     # Only ever appended to: an active shell knows a change by its position.
-    changes = (*earlier, change) if change else earlier
+    changes = (*earlier, change) if change and not _holds(change, earlier) else earlier
     contents = {path: saved_variables_text(changes).encode()}
     if hooks and environment.can_be_activated:
         for script, text in _scripts(environment, journal.prefix, changes):
             contents[script] = os.fsencode(text)
     journal.protect([temporary_path(path)])
     journal.write_files(contents)
+
+
+def _holds(change: VariableChange, saved: Sequence[VariableChange]) -> bool:
+    """Whether it is saved, and no later change undoes it. It comes again where only the hook lacked it."""
+    rivals = [
+        other
+        for other in saved
+        if other.name == change.name
+        and (other.value == change.value or {other.action, change.action} & {"set", "unset"})
+    ]
+    return rivals[-1:] == [change]
 
 
 def _scripts(environment: Environment, prefix: Path, changes: Sequence[VariableChange]) -> Scripts:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober, script_of
+from cudadoctor.distributions.startup_hook import read_hook
 from cudadoctor.errors import DoctorError
 from cudadoctor.files import matching, read_text
 from cudadoctor.json_text import from_json
@@ -25,6 +26,7 @@ from cudadoctor.model.facts.environment import (
     path_entries,
     with_changes,
 )
+from cudadoctor.model.options import Assumed
 from cudadoctor.saved_variables import conda_hook
 from cudadoctor.subprocesses.runner import ProcessResult, ProcessRunner
 
@@ -58,9 +60,9 @@ def is_active(environment: Environment, variables: Mapping[str, str]) -> bool:
 
 
 def activate(
-    environment: Environment, variables: Mapping[str, str], runner: ProcessRunner, unrepaired: bool = False
+    environment: Environment, variables: Mapping[str, str], runner: ProcessRunner, assumed: Assumed = "all"
 ) -> Activated:
-    """The variables after activation, or with `unrepaired`, after all of it but our own hook."""
+    """The variables after activation, which leaves out our own script unless all its changes are assumed."""
     changes = [
         VariableChange("set", _MARKERS[environment.kind], environment.prefix),
         VariableChange("prepend", "PATH", os.path.dirname(environment.python)),
@@ -74,6 +76,7 @@ def activate(
         folders = [os.path.normpath(os.path.join(environment.prefix, name)) for name in _WINDOWS_PATH]
         prepends = [VariableChange("prepend", "PATH", folder) for folder in reversed(folders)]
         changed = with_changes(changed, prepends, environment.platform)
+    unrepaired = assumed == "none" or (assumed == "unhooked" and read_hook(environment) is not None)
     return _after_scripts(environment, changed, runner, unrepaired)
 
 

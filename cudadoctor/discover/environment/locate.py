@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from cudadoctor.discover.environment import projects
 from cudadoctor.discover.environment.activation import Activated, Launch, activate, is_active, through_wrapper
 from cudadoctor.discover.environment.applications import application_of, original_of, start_of
+from cudadoctor.discover.environment.hooked import assumed_changes
 from cudadoctor.discover.environment.interpreter import ask_interpreter, choose_python
 from cudadoctor.discover.environment.patient import Patient
 from cudadoctor.discover.probing import Prober
@@ -33,6 +34,7 @@ from cudadoctor.model.facts.environment import (
     with_changes,
 )
 from cudadoctor.model.journal import JOURNALS, UNFINISHED_REPAIRS
+from cudadoctor.model.options import Assumed
 from cudadoctor.saved_variables import (
     CONDA_FOLDERS,
     SLOT_PREFIX,
@@ -50,12 +52,12 @@ def find_patient(
     prober: Prober,
     shell: Mapping[str, str],
     kernel: str | None = None,
-    unrepaired: bool = False,
+    assumed: Assumed = "unhooked",
 ) -> Patient:
-    """The patient with its saved variable changes, or with `unrepaired`, as the shell has the variables."""
+    """The patient with those of its saved variable changes that are `assumed`."""
     if env and kernel:
         raise DoctorError("--env and --kernel both name an environment; give one of them")
-    patient = _of_kernel(kernel, prober, shell) if kernel else _of_environment(env, prober, shell, unrepaired)
+    patient = _of_kernel(kernel, prober, shell) if kernel else _of_environment(env, prober, shell, assumed)
     environment, variables = patient.environment, patient.variables
     environment = replace(
         environment,
@@ -93,32 +95,35 @@ def _modules_in(folder: str) -> set[str]:
     return names
 
 
-def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], unrepaired: bool) -> Patient:
+def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], assumed: Assumed) -> Patient:
     python, chosen_by = choose_python(env, shell)
     environment, is_wrapper = ask_interpreter(python, chosen_by, shell, prober)
     application = application_of(environment.prefix, env if env and os.path.isdir(env) else ".", shell)
     environment = _owned_by(application, environment)
     active = is_active(environment, shell) or bool(application and not application.activates)
-    activated = Activated(dict(shell)) if active else activate(environment, shell, prober.runner, unrepaired)
+    activated = Activated(dict(shell)) if active else activate(environment, shell, prober.runner, assumed)
     unreadable = _unreadable_state(environment.prefix)
     try:
-        saved = () if unrepaired else read_saved_changes(environment.prefix)
+        saved = () if assumed == "none" else read_saved_changes(environment.prefix)
     except UnreadableVariablesError:
         saved, unreadable = (), unreadable or saved_variables_path(environment.prefix)
-    variables = with_changes(activated.variables, saved, environment.platform)
+    changes = assumed_changes(saved, environment, assumed)
+    variables = with_changes(activated.variables, changes, environment.platform)
     launched = _as_launched(Patient(environment, variables))
     if _python_settings(launched.variables) != _python_settings(shell):
         environment = _owned_by(
             application, ask_interpreter(python, chosen_by, launched.variables, prober)[0]
         )
 
-    unmet = [change for change in saved if activated.variables.get(change.name) != variables.get(change.name)]
-    repaired_shell = with_changes(shell, saved, environment.platform)
+    unmet = [
+        change for change in changes if activated.variables.get(change.name) != variables.get(change.name)
+    ]
+    repaired_shell = with_changes(shell, changes, environment.platform)
     environment = replace(
         environment,
         launcher=launched.environment.launcher,
         pending=tuple(
-            change for change in saved if shell.get(change.name) != repaired_shell.get(change.name)
+            change for change in changes if shell.get(change.name) != repaired_shell.get(change.name)
         ),
         scripts_without_repairs=tuple(_scripts_without(saved, environment)),
         overriding_scripts=tuple(_scripts_that_override(unmet, environment)),

@@ -10,6 +10,7 @@ entry is played against a SimulatedProcess, where whatever was loaded first wins
   The build tells a component's file name where it can, and the table where it cannot.
 - A `preload` opens what it finds and records no need, since going without is no fault.
 
+What our own start-up hook loads comes before them all.
 Files that no entry reaches are never judged, because optional plug-ins would raise false alarms.
 
 A package's new habit is usually a new entry in its YAML. A new kind of entry needs a field on `Load`, in
@@ -43,7 +44,9 @@ from cudadoctor.discover.loader.base import Loader, with_origin
 from cudadoctor.discover.loader.glibc_log import FailedLoad
 from cudadoctor.discover.loader.process import Link, SimulatedProcess
 from cudadoctor.discover.sysroot import is_under
-from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile
+from cudadoctor.distributions.startup_hook import libraries_before
+from cudadoctor.model.facts import via
+from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile, SearchDir
 from cudadoctor.model.tables.cuda import Component
 from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.model.values import Severity, major_of, milder, minor_series, satisfies
@@ -80,6 +83,9 @@ class LoadSimulation:
         self._searcher = Searcher(context.patient, context.tables, self.process, installed.folder)
 
     def run(self) -> LoadSimulation:
+        for path in libraries_before(self.installed.spec.module, self._context.patient.environment.hook):
+            self.process.came_through.setdefault(path, SearchDir(via.STARTUP_HOOK, os.path.dirname(path)))
+            self.process.open(path)
         loads = [load for load in self.installed.spec.loads if self._is_for_this_build(load)]
         for load, following in itertools.pairwise([*loads, Load()]):
             if not self._happens(load, following):

@@ -19,6 +19,7 @@ from cudadoctor.model.tables.cuda import Component, ComponentRelease, CudaTables
 from cudadoctor.model.values import major_of, minor_series, release, satisfies
 from cudadoctor.repair.planner.cuda_major import cuda_major_for
 from cudadoctor.repair.planner.searches import other_release
+from cudadoctor.repair.planner.startup import can_load_by_path, load_by_path
 
 
 def provide(component: Component, framework: Framework, facts: Facts, tables: CudaTables) -> Iterator[Action]:
@@ -150,7 +151,9 @@ def _from_wheel(
     component: Component, major: int, framework: Framework, facts: Facts, tables: CudaTables
 ) -> Iterator[Action]:
     need, wanted = framework.need(component.name), component.releases[major]
-    if not (wanted.wheel and need and (need.sees_wheels or need.path_variable)):
+    if not (
+        wanted.wheel and need and (need.sees_wheels or need.path_variable or can_load_by_path(need, facts))
+    ):
         return
     declared = _declared_bounds(wanted.wheel, framework, facts)
     requirement = wheel_requirement(wanted, need.name, major, facts, tables)
@@ -164,11 +167,13 @@ def _from_wheel(
     moves, crowded = (present,) if present else (), shares_a_folder(component, major, facts)
     yield Install(requirement, "pip", moves=moves, shares_a_folder=crowded)
 
-    if wanted.folder and need.path_variable and not need.sees_wheels:
+    if wanted.folder and not need.sees_wheels:
         environment, variable = facts.environment, need.path_variable
         folder = path_under(environment.site_packages[0], wanted.folder)
+        if not variable:
+            yield from load_by_path(need, folder, framework, facts, tables)
         # A Dockerfile's ENV may name the folder before the repair fills it.
-        if folder not in path_entries(variable, facts.variables.get(variable), environment.platform):
+        elif folder not in path_entries(variable, facts.variables.get(variable), environment.platform):
             yield SetVariable(VariableChange("prepend", variable, folder))
 
 

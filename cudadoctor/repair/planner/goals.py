@@ -35,6 +35,7 @@ from cudadoctor.repair.planner.cuda_major import neighbours_majors
 from cudadoctor.repair.planner.search_path import drop_entry, drop_preload, prefer_own, without_user_site
 from cudadoctor.repair.planner.searches import reconcile, within_bounds, without_conflict
 from cudadoctor.repair.planner.sources import index_of, without_makers_builds
+from cudadoctor.repair.planner.startup import load_by_path, with_hook
 from cudadoctor.repair.planner.toolchains import set_up
 
 Swaps = Mapping[str | None, Sequence[Action]]  # what gives a framework another build, by its name
@@ -184,7 +185,7 @@ def _actions_for(finding: Finding, swaps: Swaps, facts: Facts, tables: CudaTable
             actions += swaps.get(owner, ())
         elif goal.goal != "manual" and not _is_swapped(goal.of, swaps):  # a new build brings its own needs
             actions += _actions(goal, facts, tables)
-    actions = [action for action in actions if not _holds_already(action, facts)]
+    actions = [with_hook(action, facts, tables) for action in actions if not _holds_already(action, facts)]
     # The rule's own advice would add nothing to a step that names a whole toolkit.
     if all(
         action.safety == "manual" and not isinstance(action, GetToolkit | OldToolkit) for action in actions
@@ -213,6 +214,8 @@ def _actions(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Action]:
             # A preloaded file need not bear the name by which it is needed.
             if goal.value in (need.name, need.found and need.found.name):
                 yield from prefer_own(need, facts)
+                if need.unreachable:
+                    yield from load_by_path(need, need.unreachable.folder, framework, facts, tables)
     elif goal.goal == "restore_activation":
         yield RestoreActivation()
     elif goal.goal == "set_up_toolchain":
