@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from cudadoctor.model.facts.environment import Environment, VariableChange
 from cudadoctor.model.findings import Finding
+from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
+from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.diagnosis import finding_lines
 from cudadoctor.report.json_output import move_document, plan_document
 from cudadoctor.report.plan import (
@@ -24,7 +26,7 @@ from cudadoctor.report.plan import (
 from cudadoctor.report.script import env_lines
 from cudadoctor.report.steps import attempt_text, finding_text, reason_text
 from cudadoctor.report.summary import remarks
-from cudadoctor.report.terminal import Line, Verbatim, command_line, users_shell, wrapped
+from cudadoctor.report.terminal import Line, Verbatim, command_line, paragraph, users_shell, wrapped
 
 
 def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
@@ -52,7 +54,9 @@ def offer_to_protect(outcome: FixOutcome) -> Iterator[Line]:
     facts = outcome.diagnosis.facts
     is_ours_to_hold = facts.frameworks and not (outcome.image or facts.environment.project)
     if outcome.moves and is_ours_to_hold and not outcome.exit_status():
-        yield ["Keep later installs from breaking it: ", Verbatim(_own_command("protect", facts.environment))]
+        yield from to_paste(
+            "To keep later installs from breaking it, run:", _own_command("protect", facts.environment)
+        )
 
 
 def outcome_document(outcome: FixOutcome) -> dict[str, object]:
@@ -135,7 +139,7 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.journal:
         size, undo = size_text(outcome.journal.size), _own_command("undo", diagnosis.facts.environment)
         yield []
-        yield ["Take it back with: ", Verbatim(undo), (f"  (journal of {size})", "dim")]
+        yield from to_paste(f"To take it back ({size} is kept for that), run:", undo)
 
 
 def _verdict(outcome: FixOutcome) -> Iterator[Line]:
@@ -156,16 +160,14 @@ def _env_lines(outcome: FixOutcome) -> list[str]:
 
 def _when_variables_apply(outcome: FixOutcome) -> Iterator[Line]:
     environment, waiting = outcome.diagnosis.facts.environment, outcome.awaiting_activation
-    hooked = [step for step in outcome.applied if step.hook and step.variable not in waiting]
-    if hooked:
-        part = "part of this" if waiting else "this"
-        yield [
-            f"A start-up hook makes {part} repair whenever this Python starts. Restart what is running now."
-        ]
-    if changes := [step.variable for step in hooked if step.variable]:
-        means = "an ENV line" if outcome.image else "`cudadoctor run --`"
-        means += " or a new activation" if environment.can_be_activated and not outcome.image else ""
-        yield [(f"Other programs get the change to {_names(changes)} through {means}.", "dim")]
+    if hooked := [step for step in outcome.applied if step.hook and step.variable not in waiting]:
+        part = "part of the" if waiting else "the"
+        text = f"From its next start, this Python makes {part} repair itself, with no activation."
+        if changes := [step.variable for step in hooked if step.variable and not environment.application]:
+            means = "an ENV line" if outcome.image else "`cudadoctor run --`"
+            means += " or a new activation" if environment.can_be_activated and not outcome.image else ""
+            text += f" Other programs get the change to {_names(changes)} through {means}."
+        yield from paragraph(text)
     if not waiting:
         return
     if environment.kernel:
@@ -182,27 +184,20 @@ def _awaiting_activation(changes: Sequence[VariableChange], environment: Environ
     why = "Python cannot make it as it starts" if environment.hook_folder else "this Python runs no .pth file"
     application, change = environment.application, f"The change to {_names(changes)}"
     if environment.can_be_activated and not (application and not application.activates):
-        yield [f"{change} awaits a new activation, since {why}:"]
-        yield _to_copy(_activation(environment))
-        yield ["A service, an IDE and `uv run` activate nothing. Start those through:"]
+        yield from to_paste(f"{change} awaits a new activation, since {why}:", _activation(environment))
+        text = "A service, an IDE and `uv run` activate nothing. For Jupyter, use `fix --kernel NAME`."
     else:
-        yield [f"{change} is not in effect, since {why}."]
+        text = f"{change} is not in effect, since {why}."
         if not environment.runs_site:
-            yield ["Put the line `import site` into its ._pth file, or drop -S, and run `fix` again."]
+            text += " Put the line `import site` into its ._pth file, and run `fix` again."
         elif application and application.launcher:
-            yield [f"Make the change in {application.launcher}."]
-        yield ["To start a program with it:"]
-    yield _to_copy(f"{_own_command('run', environment)} -- COMMAND")
-    if not application:
-        yield ["For Jupyter, run `cudadoctor fix --kernel NAME`."]
+            text += f" Make it in {application.launcher}."
+    command = f"{_own_command('run', environment)} -- COMMAND"
+    yield from to_paste(f"{text} To start a program with the change, run:", command)
 
 
 def _names(changes: Iterable[VariableChange]) -> str:
     return ", ".join(dict.fromkeys(change.name for change in changes))
-
-
-def _to_copy(text: str) -> Line:
-    return ["  ", (Verbatim(text), "bold")]
 
 
 def _activation(environment: Environment) -> str:
@@ -214,7 +209,6 @@ def _activation(environment: Environment) -> str:
 
 
 def _own_command(name: str, environment: Environment) -> str:
-    named = ["--env", environment.prefix] if environment.chosen_by == "--env" else []
-    if environment.kernel and environment.kernel.name:
-        named = ["--kernel", environment.kernel.name]
-    return command_line(["cudadoctor", name, *named])
+    kernel = environment.kernel.name if environment.kernel else None
+    prefix = environment.prefix if environment.chosen_by == "--env" else None
+    return own_command(name, Options(env=prefix, kernel=kernel))

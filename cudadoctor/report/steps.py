@@ -54,7 +54,7 @@ _STAGES = {
     "asking-makers": "Asking the makers of {detail}",
     "compiling": "{detail}",
     "locking": "Asking {detail} for the new lock file",
-    "no-copy": "Trying under the journal, because {detail}",
+    "no-copy": "Trying it in place, ready to take it back, because {detail}",
     "trying": "Trying {candidate}",
     "rehearsing": "Rehearsing {candidate} (try {number} of at most {total})",
     "applying": "[{number}/{total}] {step}",
@@ -99,7 +99,7 @@ def reason_text(reason: plans.Reason) -> str:
         case plans.Incomplete(gap):
             return f"The examination is incomplete: {gap}"
         case plans.NotRepeated(tested, step):
-            return f"A live test of {tested} that passed could not be repeated: {step.name}: {step.summary}"
+            return f"A test of {tested} that passed could not be repeated: {step.name}: {step.summary}"
         case plans.LostCuda(package):
             return f"{package.label} has no CUDA build inside, so it would only hide the fault"
         case plans.WouldMove(packages, why):
@@ -194,10 +194,10 @@ def _action(action: actions.Action) -> str:
         case actions.GetToolkit(major):
             return (
                 f"No wheel holds the nvcc of CUDA {major}. This command installs one without root, and works "
-                "with conda or mamba too. Then run `cudadoctor fix` again, with the same options."
+                "with conda or mamba too. Then run `cudadoctor fix` again."
             )
         case actions.FixAgain():
-            return "Then run `cudadoctor fix` with the same options, to add the links or variables for them"
+            return "Then run `cudadoctor fix` again, to add the links or variables for them"
         case actions.ToolCommand():
             return _tool_command(action)
         case actions.InstallSet(into, python):

@@ -29,6 +29,7 @@ REWORDED = {
     "point CUDA_HOME at it.": "point CUDA_HOME at it. `--for extensions` tries a real build.",
     '"loses: ': '"not loaded: ',
     "The live test of": "The test of",
+    "again, with the same options.": "again.",
 }
 
 

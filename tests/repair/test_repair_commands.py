@@ -14,6 +14,7 @@ from uv import find_uv_bin
 
 DOCTOR = [sys.executable, "-c", "from cudadoctor.cli import main; main()"]
 FIX = ("fix", "--build", "--quick")
+SHOW_TOOLKIT = "import os; print(os.getenv('CUDA_HOME'))"
 GONE = f"/gone/{AWKWARD}"
 
 
@@ -158,21 +159,23 @@ def test_a_script_format_needs_dry_run(cpu_build):
     assert cpu_build.build_of("torch") == "2.10.0+cpu"
 
 
-def test_a_variable_repair_awaits_activation_and_is_planned_once(stale_variable, tmp_path):
+def test_a_variable_repair_needs_no_activation_and_is_planned_once(stale_variable, tmp_path):
     said = doctor(*FIX, "--yes").stdout
-    for words in ("next activation", "uv run", "kernel.json", f"{tmp_path}/home/.bashrc:2"):
+    for words in ("with no activation", f"{tmp_path}/home/.bashrc:2"):
         assert words in said
     repaired = fingerprint(stale_variable.prefix)
-    assert "repair-pending" in doctor("check", "--build", "--quick").stdout
-    assert "awaits a new activation" in doctor(*FIX, "--yes").stdout
+    assert run(stale_variable.environment.python, "-Bc", SHOW_TOOLKIT) == "None\n"
+    assert "repair-pending" not in doctor("check", "--build", "--quick").stdout
+    assert "awaits" not in doctor(*FIX, "--yes").stdout
     assert fingerprint(stale_variable.prefix) == repaired
     assert "/gone" not in doctor("run", "--", "sh", "-c", 'echo "$CUDA_HOME"').stdout
 
 
-def test_an_image_gets_env_lines(stale_variable):
+def test_an_image_keeps_the_hook_and_nothing_else(stale_variable):
     before = fingerprint(stale_variable.prefix)
-    assert "\nENV CUDA_HOME=" in doctor("fix", "--quick", "--yes", "--image").stdout
-    assert fingerprint(stale_variable.prefix) == before
+    assert "\nENV " not in doctor("fix", "--quick", "--yes", "--image").stdout
+    assert run(stale_variable.environment.python, "-Bc", SHOW_TOOLKIT) == "None\n"
+    assert {k: v for k, v in fingerprint(stale_variable.prefix).items() if "00-cudadoctor" not in k} == before
 
 
 def test_run_passes_on_options_the_status_and_signals(tmp_path, monkeypatch):

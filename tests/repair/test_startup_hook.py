@@ -181,3 +181,9 @@ def test_the_hook_has_the_last_word_after_a_launcher(torch_env, old_toolkit, tmp
     assert torch_env.quick().rules == ["library-shadowed"]
     assert "Repaired and verified" in fix(torch_env)
     subprocess.run(["sh", launcher], env=clean_variables(), check=True)
+
+
+def test_an_image_gets_env_lines_for_what_python_cannot_make(torch_env, old_toolkit):
+    words = ("fix", "--yes", "--image", "--quick", "--format", "json", "--env", torch_env.prefix)
+    result = doctor(*words, LD_PRELOAD=old_toolkit / "libnvJitLink.so.12")
+    assert (result.returncode, result.json["env_lines"]) == (1, ['ENV LD_PRELOAD=""'])

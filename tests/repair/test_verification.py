@@ -120,7 +120,7 @@ def test_removing_the_last_framework_is_no_failure(diagnosis):
 def test_a_live_test_that_cannot_be_repeated_stands_unverified(diagnosis, outcome):
     passed = frameworks.TestStep("a product", "pass", on_gpu=True)
     busy = replace(passed, outcome=outcome, detail="out of memory")
-    why = "A live test of torch that passed could not be repeated: a product: out of memory"
+    why = "A test of torch that passed could not be repeated: a product: out of memory"
     assert verdict(diagnosis(steps=(passed,), fault="fail"), diagnosis(steps=(busy,))) == ([], [why])
 
 
@@ -130,7 +130,7 @@ def test_so_does_the_kernel_test(diagnosis):
         return replace(diagnosed, facts=replace(diagnosed.facts, kernel_tests=(test,)))
 
     seen = with_step(diagnosis(fault="fail"), "pass"), with_step(diagnosis(), "fail", "out of memory")
-    why = "A live test of CUDA that passed could not be repeated: launch: out of memory"
+    why = "A test of CUDA that passed could not be repeated: launch: out of memory"
     assert verdict(*seen) == ([], [why])
 
 
