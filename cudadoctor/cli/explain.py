@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -13,14 +14,17 @@ from cudadoctor.catalog import load_rules
 from cudadoctor.cli.options import with_options
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.options import Options
+from cudadoctor.model.pasted import Answer
 from cudadoctor.report import terminal
-from cudadoctor.report.explain import examples_lines, explanation_lines, rule_lines, rules_lines
+from cudadoctor.report.explain import examples_lines, explanation_lines, rules_lines
 from cudadoctor.report.json_answers import (
     examples_document,
     explanation_document,
     rule_document,
     rules_document,
 )
+from cudadoctor.report.pasted import answer_lines, explain_document
+from cudadoctor.report.rule import rule_lines
 from cudadoctor.workflows import explain as workflow
 
 _CHUNK = 1 << 20
@@ -33,41 +37,44 @@ def explain(
     format: str,
     text: Annotated[
         list[str] | None,
-        typer.Argument(help="A rule id or an error message. With none, or -, a log on standard input."),
+        typer.Argument(
+            help="A rule id, an error message or a log's file. With none, or -, a log on standard input."
+        ),
     ] = None,
 ) -> None:
     """The possible causes of an error, and which of them this environment confirms."""
     if not text and sys.stdin.isatty():
-        raise DoctorError("give a rule id or an error message, or a log: cudadoctor explain < FILE")
+        raise DoctorError("give a rule id, an error message or a log's file")
     loaded, words = load_rules(options.rules, options.ignore), " ".join(text or ["-"])
     if rule := workflow.rule_named(words, loaded):
         document, lines = rule_document(rule), rule_lines(rule)
     else:
         # Read before the spinner starts, since the log may be pasted at the terminal.
-        explanation = workflow.possible_causes(_chunks(words), loaded)
+        explanation, shown = workflow.read_log(_chunks(words), loaded)
         with terminal.progress() as progress:
-            explanation = workflow.confirm(explanation, options, progress)
-        document, lines = explanation_document(explanation), explanation_lines(explanation)
+            result = workflow.confirm(explanation, shown, options, progress)
+        if isinstance(result, Answer):
+            document, lines = explain_document(result), answer_lines(result)
+        else:
+            document, lines = explanation_document(result, options), explanation_lines(result, options)
     if format == "json":
         terminal.write_json(document)
     else:
         terminal.show(lines)
 
 
-def _chunks(words: str) -> Iterable[bytes]:
-    if words == "-":
-        return _standard_input()
-    if os.path.isfile(words):
-        raise DoctorError(f"{words} is a file; give a log on standard input: cudadoctor explain < FILE")
-    return [os.fsencode(words)]
-
-
-def _standard_input() -> Iterator[bytes]:
+def _chunks(words: str) -> Iterator[bytes]:
+    if words != "-" and not os.path.isfile(words):
+        yield os.fsencode(words) + b"\n"
+        return
     try:
-        while chunk := sys.stdin.buffer.read(_CHUNK):
-            yield chunk
+        with nullcontext(sys.stdin.buffer) if words == "-" else open(words, "rb") as file:
+            while chunk := file.read(_CHUNK):
+                yield chunk
     except OSError as error:
-        raise DoctorError(f"cannot read standard input: {error.strerror}") from None
+        raise DoctorError(
+            f"cannot read {'standard input' if words == '-' else words}: {error.strerror}"
+        ) from None
 
 
 @rules.command("list")

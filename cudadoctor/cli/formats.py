@@ -97,7 +97,15 @@ def check_with_progress(options: Options, *, shell: Mapping[str, str] = os.envir
 def run_check(options: Options, format: str) -> int:
     """Check, print, and return the exit status. It needs no typer, whose import is slow."""
     started = time.monotonic()
-    diagnosis = check_with_progress(options)
+    if options.snapshot and not options.lock:
+        diagnosis = workflow.check_given(options.snapshot, options)
+    else:
+        diagnosis = check_with_progress(options)
+    if not isinstance(diagnosis, Diagnosis):
+        from cudadoctor.cli.pasted import print_answer
+
+        print_answer(diagnosis, format)
+        return diagnosis.exit_status(strict=options.strict)
     seconds = time.monotonic() - started
     CHECK_PRINTERS[format](CheckRun(diagnosis, seconds, options))
     return diagnosis.exit_status(strict=options.strict)

@@ -90,6 +90,7 @@ class Messages(Record, frozen=True):
     program_faults: tuple[ProgramFault, ...]
     harmless: tuple[Harmless, ...]
     names: dict[Api, dict[int, tuple[str, ...]]]
+    summaries: dict[str, str]  # by a rule's id or family
 
 
 class NamedError(Record, frozen=True):
@@ -105,6 +106,7 @@ class Cause(Record, frozen=True):
     line: str  # of the log
     finding: Finding | None = None  # where this environment confirms it
     general: bool = False  # many faults end in that line
+    summary: str = ""  # what is wrong and what to do, for the person who has the error
 
 
 class Advice(Record, frozen=True):

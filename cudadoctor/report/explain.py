@@ -5,8 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from cudadoctor.model.explanations import Cause, ExampleResult, Explanation
+from cudadoctor.model.options import Options
 from cudadoctor.model.rules import Rule
+from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.terminal import Line, paragraph, wrapped
 
 NOT_THE_ENVIRONMENT = "The environment is not at fault."
@@ -15,7 +19,7 @@ _FIND_THE_CALL = "CUDA_LAUNCH_BLOCKING=1 shows which call gives it."
 _MOST_IN_FULL = 4
 
 
-def explanation_lines(explanation: Explanation) -> Iterator[Line]:
+def explanation_lines(explanation: Explanation, options: Options) -> Iterator[Line]:
     for error in explanation.errors:
         yield [(f"{error.api.upper()} error {error.code}", "bold"), f" is {' or '.join(error.names)}."]
     faults = explanation.faults
@@ -36,28 +40,33 @@ def explanation_lines(explanation: Explanation) -> Iterator[Line]:
             yield from paragraph(advice.text, 4)
             yield []
 
-    sentence, command = next_step(explanation)
-    yield from paragraph(sentence)
-    if command:
-        yield ["    ", (command, "bold")]
+    sentence, command = next_step(explanation, options)
+    yield from to_paste(sentence, command) if command else paragraph(sentence)
 
 
-def next_step(explanation: Explanation) -> tuple[str, str | None]:
+def next_step(explanation: Explanation, options: Options | None = None) -> tuple[str, str | None]:
     """Return a sentence, and the command that it leads to."""
-    check_for = f" --for {explanation.check_for}" if explanation.check_for else ""
+    options = options or Options()
+    check_for = ("--for", explanation.check_for) if explanation.check_for else ()
     examined = explanation.examined
     if any(cause.finding for cause in explanation.faults):
-        return f"Confirmed in {examined}. For the repair:", f"cudadoctor fix --dry-run{check_for}"
+        words = ("--dry-run", *(("--from", options.snapshot) if options.snapshot else check_for))
+        return f"Confirmed in {examined}. For the repair:", own_command("fix", options, *words)
     if explanation.faults:
         seen = f"A quick look at {examined} confirms none of these." if examined else _NOT_EXAMINED
         test = "the test build" if check_for else "the full check"
-        return f"{seen} Run {test} where the error happened:", f"cudadoctor check{check_for}"
+        purpose = "To tell them apart, run" if explanation.faults[1:] else "Run"
+        return f"{seen} {purpose} {test} where the error happened:", own_command(
+            "check", replace(options, quick=False), *check_for
+        )
     if explanation.advice:
         return f"{NOT_THE_ENVIRONMENT} {explanation.advice[0].text}", None
     if any(error.api == "cuda" for error in explanation.errors):
         return f"That error comes from the program or its data. {NOT_THE_ENVIRONMENT} {_FIND_THE_CALL}", None
     if explanation.causes:
-        return "These lines need no repair. If the GPU goes unused all the same:", "cudadoctor check"
+        return "These lines need no repair. If the GPU goes unused all the same:", own_command(
+            "check", options
+        )
     unknown = "No cause in a CUDA environment is known for this text. To see what the program fails to load:"
     return unknown, "cudadoctor run --diagnose -- COMMAND"
 
@@ -75,30 +84,11 @@ def cause_lines(cause: Cause) -> Iterator[Line]:
     else:
         mark = ("? possible ", "yellow")
     yield [mark, (cause.rule, "bold"), (f"  [{cause.family}]", "dim")]
-    texts = [cause.finding.message, *cause.finding.evidence] if cause.finding else [cause.why]
+    texts = (
+        [cause.finding.message, *cause.finding.evidence] if cause.finding else [cause.summary or cause.why]
+    )
     for text in texts:
         yield from paragraph(text, 4)
-
-
-def rule_lines(rule: Rule) -> Iterator[Line]:
-    yield [(rule.id, "bold"), f"  {rule.severity} · {rule.family} · for each {rule.for_each}"]
-    repairs = [fix.text or fix.goal.replace("_", " ") for fix in rule.fix]
-    sections = {
-        "Says": [rule.message],
-        "Why": [rule.why],
-        "When": [rule.when] if rule.when != "True" else [],
-        "Expects": [rule.expect],
-        "Symptoms": rule.symptoms,
-        "Repairs": list(dict.fromkeys(repairs)),
-        "Source": [rule.source],
-    }
-    for title, texts in sections.items():
-        if not any(texts):
-            continue
-        yield []
-        yield [(title, "bold")]
-        for text in texts:
-            yield from paragraph(text, 2)
 
 
 def rules_lines(rules: Sequence[Rule]) -> Iterator[Line]:

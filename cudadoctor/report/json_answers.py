@@ -15,6 +15,7 @@ from cudadoctor.model.explanations import Cause, ExampleResult, Explanation
 from cudadoctor.model.facts.driver import Gpu
 from cudadoctor.model.facts.libraries import LocatedFile, Toolkit
 from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.options import Options
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.survey import Comparison, InfoResult, Symbol, WhyResult
 from cudadoctor.report.explain import next_step
@@ -39,8 +40,8 @@ def why_document(answer: WhyResult | Symbol) -> Document:
     return {"schema": SCHEMA, "kind": "symbol" if isinstance(answer, Symbol) else "file", **_plain(answer)}
 
 
-def explanation_document(explanation: Explanation) -> Document:
-    sentence, command = next_step(explanation)
+def explanation_document(explanation: Explanation, options: Options | None = None) -> Document:
+    sentence, command = next_step(explanation, options)
     return {
         "schema": SCHEMA,
         "causes": [_cause(cause) for cause in explanation.causes],
@@ -76,7 +77,10 @@ def _cause(cause: Cause) -> Document:
         "family": cause.family,
         "confirmed": cause.finding is not None,
         "why": cause.why,
+        "summary": cause.summary or cause.why,
         "line": cause.line,
+        "message": cause.finding and cause.finding.message,
+        "evidence": cause.finding.evidence if cause.finding else (),
     }
 
 

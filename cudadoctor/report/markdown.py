@@ -22,6 +22,7 @@ from cudadoctor.report.summary import (
     unknowns,
 )
 from cudadoctor.report.terminal import printable
+from cudadoctor.report.verdict import verdict
 
 # An underscore inside a word, as in LD_LIBRARY_PATH, means nothing.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -29,24 +30,25 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?= |-|$)")
 
 
 def document(diagnosis: Diagnosis, remedies: Remedies) -> str:
-    blocks = [f"## cudadoctor: {tally(diagnosis)}", _text(" · ".join(heading_parts(diagnosis.facts)))]
+    blocks = [f"## cudadoctor: {tally(diagnosis)}", escaped(verdict(diagnosis))]
+    blocks.append(escaped(" · ".join(heading_parts(diagnosis.facts))))
     for finding in diagnosis.roots:
         blocks += _finding(finding, diagnosis, remedies.get(finding, ()))
-    blocks += map(_text, remarks(diagnosis))
-    blocks.append("\n".join(f"- {_text(sentence)}" for sentence in unknowns(diagnosis)))
+    blocks += map(escaped, remarks(diagnosis))
+    blocks.append("\n".join(f"- {escaped(sentence)}" for sentence in unknowns(diagnosis)))
     blocks.append(_row(badges(diagnosis)))
     blocks.append(
         "\n".join(f"- {examined}: {_row(row)}" for examined, row in package_badges(diagnosis).items())
     )
-    blocks += ["<details><summary>Environment</summary>", _fenced(_inventory(diagnosis.facts)), "</details>"]
+    blocks += ["<details><summary>Environment</summary>", fenced(_inventory(diagnosis.facts)), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _finding(finding: Finding, diagnosis: Diagnosis, steps: Sequence[Step]) -> Iterator[str]:
-    yield f"### {_mark(finding.severity)} {finding.severity}: {_text(finding.rule)}"
-    yield _text(finding.message)
-    yield _fenced(explanation(finding, diagnosis))
-    yield "\n".join(f"- Fix ({step.safety}): {_text(description(step))}" for step in steps)
+    yield f"### {_mark(finding.severity)} {finding.severity}: {escaped(finding.rule)}"
+    yield escaped(finding.message)
+    yield fenced(explanation(finding, diagnosis))
+    yield "\n".join(f"- Fix ({step.safety}): {escaped(description(step))}" for step in steps)
 
 
 def _inventory(facts: Facts) -> Iterator[str]:
@@ -69,7 +71,7 @@ def _inventory(facts: Facts) -> Iterator[str]:
 
 
 def _row(row: Iterable[Badge]) -> str:
-    return _text(" · ".join(f"{_mark(badge.mark)} {badge.text}" for badge in row))
+    return escaped(" · ".join(f"{_mark(badge.mark)} {badge.text}" for badge in row))
 
 
 def _mark(name: str) -> str:
@@ -77,11 +79,11 @@ def _mark(name: str) -> str:
     return symbol
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     return _LIST_MARKER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", printable(text).strip()))
 
 
-def _fenced(lines: Iterable[str]) -> str:
+def fenced(lines: Iterable[str]) -> str:
     """The fence is longer than any run of backticks inside it."""
     content = "\n".join(map(printable, lines))
     fence = max(["``", *re.findall("`+", content)], key=len) + "`"

@@ -17,12 +17,22 @@ MAX_BYTES = 32 << 20
 _MAKE_ONE = "make one with `cudadoctor snapshot > FILE`"
 # A job's log has the scheduler's or the shell's own lines around the document.
 _START = re.compile(rf'\{{\s*"kind":\s*"{KIND}"')
+_OUR_JSON = re.compile(rf'\A\s*\{{\s*"schema":|"kind":\s*"{KIND}"|"chosen_by":')
 _LONG_NUMBER = re.compile(r"\d(?<!\d\d)\d{4000}")  # int() refuses a version such as this
 
 
 def load_snapshot(path: str) -> Snapshot:
     """Return the snapshot in that file, or for `-` on standard input."""
-    text = _text(path)
+    return snapshot_in(path, read_given(path))
+
+
+def is_meant_as_snapshot(text: str) -> bool:
+    """Return whether it is one, a damaged one or another command's JSON, and so no pasted text."""
+    return bool(_START.search(text) or _OUR_JSON.search(text)) or _is_only_an_opening(text)
+
+
+def snapshot_in(path: str, text: str) -> Snapshot:
+    text = text.rstrip("\ufffd\r\n\t ")
     document = _document(path, text)
     _check_head(path, document)
     try:
@@ -36,7 +46,7 @@ def load_snapshot(path: str) -> Snapshot:
     return snapshot
 
 
-def _text(path: str) -> str:
+def read_given(path: str) -> str:
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
             data = file.read(MAX_BYTES + 1)
@@ -45,7 +55,7 @@ def _text(path: str) -> str:
     if len(data) > MAX_BYTES:
         raise DoctorError(f"{path}: larger than {MAX_BYTES >> 20} MiB, which is the limit for a snapshot")
     # Windows PowerShell's `>` writes UTF-16.
-    return data.decode(json.detect_encoding(data), errors="replace").rstrip("\ufffd\r\n\t ")
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def _document(path: str, text: str) -> Any:
@@ -63,9 +73,13 @@ def _document(path: str, text: str) -> Any:
     return document
 
 
+def _is_only_an_opening(text: str) -> bool:
+    start = "".join(text.lstrip()[:100].split()).rstrip("\ufffd")
+    return bool(start) and f'{{"kind":"{KIND}"'.replace(" ", "").startswith(start)
+
+
 def _complaint(text: str, error: Exception, is_ours: bool) -> str:
-    opening = f'{{"kind":"{KIND}"'.replace(" ", "")
-    if not is_ours and opening.startswith("".join(text[:100].split())):
+    if not is_ours and _is_only_an_opening(text):
         return "the snapshot is cut short"
     if not is_ours:
         return f"not a snapshot, as it is not JSON; {_MAKE_ONE}"

@@ -151,8 +151,16 @@ def explain_log(
         causes = [cause for cause in causes if not cause.general]
     else:
         causes += scan.harmless.values()
+    summaries = {
+        rule.id: messages.summaries.get(rule.id) or messages.summaries[rule.family]
+        for rule in rules
+        if rule.built_in
+    }
     return Explanation(
-        causes=tuple(replace(cause, line=_shown(cause.line, secrets)) for cause in causes),
+        causes=tuple(
+            replace(cause, line=_shown(cause.line, secrets), summary=summaries.get(cause.rule, cause.why))
+            for cause in causes
+        ),
         errors=tuple(NamedError(api, code, messages.names[api][code]) for api, code in scan.errors),
         advice=tuple(replace(item, line=_shown(item.line, secrets)) for item in advice),
         check_for=_check_for(causes[0], signs) if causes else None,
@@ -169,7 +177,7 @@ def confirmed_by(explanation: Explanation, diagnosis: Diagnosis) -> Explanation:
         cause = possible.get(finding.rule)
         root = roots[finding.caused_by or finding.rule, finding.cause_subject or finding.subject]
         if cause and root.rule not in confirmed:
-            confirmed[root.rule] = Cause(root.rule, root.family, cause.why, cause.line, root, cause.general)
+            confirmed[root.rule] = replace(cause, rule=root.rule, family=root.family, finding=root)
     others = [cause for cause in explanation.causes if cause.rule not in confirmed]
     prefix = diagnosis.facts.environment.prefix
     return replace(explanation, causes=(*confirmed.values(), *others), examined=prefix)

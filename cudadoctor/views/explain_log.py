@@ -17,6 +17,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
 
 from cudadoctor.expressions.compiler import compile_pattern
 from cudadoctor.model.credentials import without_credentials
@@ -53,7 +54,7 @@ def blocks(chunks: Iterable[bytes], secrets: Sequence[str]) -> Iterator[str]:
     """Yield the log as blocks of whole, plain lines, with repeated lines left out."""
     seen: set[int] = set()
     rest = ""
-    for chunk in _decoded(iter(chunks)):
+    for chunk in decoded(iter(chunks)):
         # Dropping NULs also makes UTF-16 readable where it was appended to another log.
         text = (rest + chunk.replace("\0", "")).replace("\r", "\n")
         whole, _, rest = text.rpartition("\n")
@@ -63,7 +64,7 @@ def blocks(chunks: Iterable[bytes], secrets: Sequence[str]) -> Iterator[str]:
     yield _unseen(rest, seen, secrets)
 
 
-def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
+def decoded(chunks: Iterator[bytes]) -> Iterator[str]:
     """Return the chunks as text, from UTF-8 or from the UTF-16 that Windows PowerShell's `>` writes."""
     first = next(chunks, b"")
     is_utf16 = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" in first
@@ -72,14 +73,14 @@ def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
 
 
 def _unseen(text: str, seen: set[int], secrets: Sequence[str]) -> str:
-    lines = _without_colours(text).split("\n")
+    lines = without_colours(text).split("\n")
     fresh: list[str] = []
     for line in dict.fromkeys(lines):
         shape = hash(_COUNTERS.sub("", line))
         if shape in seen:
             continue
         seen.add(shape)
-        for printed in _printed_lines(line):
+        for printed in printed_lines(line):
             fresh += _pieces(printed, secrets)
     if len(seen) > _MOST_REMEMBERED:
         seen.clear()
@@ -97,8 +98,13 @@ class Pattern:
     """A regular expression is slow over megabytes, so a word that it needs is looked for first."""
 
     def __init__(self, text: str) -> None:
-        self.regex = compile_pattern(text)
+        self._text = text
         self._words = [word.lower() for word in needed_words(text)]
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        """Compiled on use, since most logs lack most patterns' words."""
+        return compile_pattern(self._text)
 
     def lines(self, block: str, lowered: str) -> Iterator[str]:
         """Yield the lines that match. `lowered` is the block in lower case, made once for all patterns."""
@@ -111,6 +117,7 @@ class Pattern:
                 yield line
 
 
+@cache
 def needed_words(pattern: str) -> list[str]:
     """Return, for each alternative, the longest text that its matches hold; empty where that is unclear."""
     is_verbose = re.match(r"\(\?\w*x", pattern)
@@ -125,15 +132,15 @@ def needed_words(pattern: str) -> list[str]:
     return [max(re.split(r".[*?]|[.+^$*?]", part), key=len) for part in outline.split("|")]
 
 
-def _without_colours(text: str) -> str:
+def without_colours(text: str) -> str:
     return _COLOURS.sub("", text)
 
 
-def _printed_lines(line: str) -> list[str]:
+def printed_lines(line: str) -> list[str]:
     """Return the lines that the program printed. One line of JSON can hold a whole traceback."""
     for _ in range(_MOST_LAYERS):
         if _is_escaped(line):
-            line = _without_colours(_ESCAPE.sub(_unescaped, line))
+            line = without_colours(_ESCAPE.sub(_unescaped, line))
     line = _ENTITY.sub(lambda entity: html.unescape(entity[0]), line)
     if not line.isascii():
         line = unicodedata.normalize("NFKC", line.translate(_FROM_BYTES).translate(_TO_ASCII))

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,6 +22,9 @@ from cudadoctor.model.plans import Plan, Remedies
 from cudadoctor.model.rules import Rule
 from cudadoctor.model.tables.cuda import CudaTables
 
+if TYPE_CHECKING:
+    from cudadoctor.model.pasted import Answer
+
 
 def check(
     options: Options | None = None, progress: Progress | None = None, *, shell: Mapping[str, str] = os.environ
@@ -31,13 +35,14 @@ def check(
         from cudadoctor.workflows.lock import check_lock
 
         return check_lock(options.lock, options, judge_of(options))
-    if options.python or options.platform:
-        raise DoctorError("--python and --platform describe the target of a lock file; add --lock")
+    _refuse_a_locks_target(options)
     judge = cache(lambda: judge_of(options))
     if options.rules or options.ignore:
         judge()  # a user's mistake in them must not wait for the examination
     if options.snapshot:
-        return judge()(_replayed(options.snapshot, options))
+        from cudadoctor.snapshots import load_snapshot
+
+        return judge()(_replayed(load_snapshot(options.snapshot).facts, options))
     facts = _examined(options, progress, shell, judge)
     diagnosis = judge()(facts)
     from cudadoctor.diagnose import PENDING, with_pending_faults
@@ -46,6 +51,24 @@ def check(
         return diagnosis
     unrepaired = _examined(replace(options, unrepaired=True), progress, shell, judge)
     return with_pending_faults(diagnosis, judge()(unrepaired))
+
+
+def check_given(path: str, options: Options) -> Diagnosis | Answer:
+    """Judge what --from names, which is a snapshot or else pasted text."""
+    from cudadoctor.snapshots.reading import is_meant_as_snapshot, read_given, snapshot_in
+
+    _refuse_a_locks_target(options)
+    judge, text = judge_of(options), read_given(path)
+    if is_meant_as_snapshot(text):
+        return judge(_replayed(snapshot_in(path, text).facts, options))
+    from cudadoctor.workflows.pasted import check_text
+
+    return check_text(path, text, options, judge)
+
+
+def _refuse_a_locks_target(options: Options) -> None:
+    if options.python or options.platform:
+        raise DoctorError("--python and --platform describe the target of a lock file; add --lock")
 
 
 def _examined(
@@ -97,11 +120,9 @@ def _rules(options: Options) -> tuple[tuple[Rule, ...], list[Rule]]:
     return rules, [rule for rule in load_rules(options.rules) if rule not in rules]
 
 
-def _replayed(snapshot: str, options: Options) -> Facts:
+def _replayed(facts: Facts, options: Options) -> Facts:
     from cudadoctor.discover.host.target import declared_driver, with_forward_compatibility
-    from cudadoctor.snapshots import load_snapshot
 
-    facts = load_snapshot(snapshot).facts
     for purpose in purposes_named(options.check_for):
         if purpose not in facts.purposes:
             raise DoctorError(f"this snapshot was not taken with --for {purpose}, so it lacks the compilers")

@@ -24,6 +24,9 @@ symptoms:
 caused_by: [overwritten-package, package-shadowed]
 fix:
   - {goal: use_build, of: framework}
+  - goal: manual
+    when: framework.name in ["tensorflow", "jax"] and environment.platform == "win32"
+    text: On Windows, {framework.name} reaches a GPU only inside WSL 2. Install it there.
 examples:
   - {is: fail, given: {run.gpu_expected: true, framework.backend: cpu}}
   - {is: pass, given: {run.gpu_expected: true, framework.backend: cuda}}

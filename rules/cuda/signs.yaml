@@ -55,12 +55,60 @@
 - patterns: ['libcuda\.so\.1\W{1,3}cannot open', Found no NVIDIA driver]
   rules: [driver-missing, container-without-gpu, driver-off-path, container-without-compute, cuda-build-on-amd]
   source: https://github.com/haotianteng/Chiron/issues/99
-- patterns: ['CUDA_VISIBLE_DEVICES\W{1,3}(is set to (an empty string|-1)|="(-1)?")', is not visible \(CUDA_VISIBLE_DEVICES]
+- patterns: ['CUDA_VISIBLE_DEVICES\W{1,3}(is set to (an empty string|-1)|="(-1)?")', is not visible \(CUDA_VISIBLE_DEVICES, '^CUDA_VISIBLE_DEVICES=(-1)?$']
   rules: [devices-masked, devices-cut-off]
   source: TensorFlow's cuda_diagnostics.cc; torch/cuda/__init__.py
+- patterns: ['device >= 0 && device < num_gpus']
+  rules: [devices-cut-off]
+  source: https://github.com/ultralytics/ultralytics/issues/12712
+- patterns: ['nvidia-smi.{1,12}is not recognized']
+  rules: [driver-missing-on-windows]
+  source: cmd's and PowerShell's messages
 - patterns: ['unknown or invalid runtime name.{0,3}nvidia', 'nvidia-container-runtime\S* executable file not found']
   rules: [container-without-gpu]
   source: Docker's messages
+
+# Windows' DLLs. The system's own words are translated, so only its numbers and Python's words count.
+- patterns: ['fbgemm\.dll']
+  beside: WinError 126|one of its dependencies
+  id: windows-lacks-openmp
+  family: library-missing
+  why: torch 2.4.0 for Windows needs libomp140.x86_64.dll, which it does not bring. Install torch 2.4.1 or newer.
+  source: https://github.com/pytorch/pytorch/issues/131662, https://github.com/kohya-ss/sd-scripts/issues/1597
+- patterns:
+    - WinError 1114.{0,400}torch
+    - WinError 126.{0,400}\b(c10|asmjit|torch_cpu)\.dll
+    - DLL load failed while importing (onnxruntime_pybind11_state|onnx_cpp2py_export|_pywrap_tensorflow_internal|_?jax\w*|xla_extension)
+    - Could not find the DLL\(s\) .msvcp140
+    - Microsoft Visual C\+\+ Redistributable is not installed
+  id: windows-runtime-too-old
+  family: library-missing
+  why: >-
+    The Visual C++ runtime is missing or too old, or another package, such as PyQt, has loaded an old copy first.
+    Install the latest Visual C++ Redistributable, and import the GPU package before the others.
+  source: https://github.com/nagadomi/nunif/issues/701, https://github.com/JiaxinWang123/StoManager1/issues/50
+- patterns: [WinError 1455, paging file is too small]
+  id: windows-paging-file-small
+  family: host-limit
+  why: Each process that imports torch reserves gigabytes of the paging file. Enlarge it, or use fewer workers.
+  source: Windows' ERROR_COMMITMENT_LIMIT, in torch/__init__.py's message
+- patterns:
+    - DLL load failed while importing (flash_attn\w*|_C\w*|_ext|_fused|_qattn\w*|\w+_(cuda|ext|kernels?))\b
+    - WinError 127(?!.{0,400}torch.lib.)
+    - Could not find module .{0,300}(torch(vision|audio|_\w+)|xformers).{0,40}\.pyd
+    - entry point .{0,300}@(c10|at|torch)@@
+  beside: torch|cuda|attn|attention|xformers|mmcv
+  rules: [addon-abi-mismatch, addon-other-cuda, cpu-build]
+  source: Python's and ctypes' messages on Windows
+- patterns: ['WinError 127.{0,400}torch.lib.', 'Could not locate cudnn\w+\.dll.{0,80}Error code 127']
+  rules: [library-shadowed, overwritten-package, damaged-package]
+  source: torch/__init__.py
+- patterns: ['WinError (126|182|193).{0,400}torch.lib.']
+  rules: [damaged-package, library-missing, library-shadowed]
+  source: torch/__init__.py
+- patterns: ['LoadLibrary failed with error 126.{0,400}onnxruntime_providers_cuda', 'Could not (find module|load shared library) .{0,300}(llama|ggml\S{0,8})\.dll', 'zlibwapi\.dll']
+  rules: [library-missing, library-unreachable]
+  source: onnxruntime's provider_bridge_ort.cc; llama-cpp-python's _ctypes_extensions.py
 
 # Builds.
 - patterns: [No module named 'torch']
@@ -180,6 +228,8 @@
     - cannot execute .cc1plus
     - error trying to exec .cc1plus
     - Cannot find compiler .cl\.exe
+    - Error checking compiler version for cl\W{1,3}WinError 2
+    - '\[.where., .cl.\]. returned non-zero'
     - Failed to preprocess host compiler properties
     - Microsoft Visual C\+\+ [\d.]+ or greater is required
     - No such file or directory\W{1,4}(ninja|g\+\+|c\+\+|gcc)'
@@ -214,6 +264,7 @@
     - not supported for the current GPU\. Minimum capability
     - (fp8|bf16|bfloat16)\w* .{0,30}not supported (in|on) (this architecture|CUDA arch)
     - CUDA Device does not support bfloat16
+    - Requested \w*float16 compute type, but the target device
   id: gpu-lacks-feature
   family: gpu-unsupported
   why: >-
@@ -261,8 +312,95 @@
   general: true
   source: https://github.com/PaddlePaddle/Paddle/issues/33523, https://github.com/vllm-project/vllm/issues/23910
 
+- patterns: [xFormers (can't load C\+\+/CUDA|was built for), xFormers wasn't buil. with CUDA]
+  rules: [addon-abi-mismatch, addon-version-mismatch, cpu-build]
+  source: xformers/_cpp_lib.py
+- patterns: ['No such operator torch(vision|audio)::', '\b(_C|_ext|\w+_cuda)\.[\w.-]{0,40}so\W{1,3}undefined symbol(?!: (?!_Z\w*(3c10|2at\d|5torch)))']
+  rules: [addon-abi-mismatch, addon-version-mismatch]
+  source: https://github.com/ultralytics/yolov5/issues/1272, https://github.com/Tencent-Hunyuan/HunyuanImage-3.0/issues/56
+- patterns: ['MMCV CUDA Compiler\W{1,3}not available', "NameError: name '_C' is not defined"]
+  rules: [uncompiled-package, addon-cpu-build]
+  source: https://github.com/open-mmlab/mmcv/issues/2117
+- patterns: &only_cpu_provider
+    - CUDAExecutionProvider.{0,3}(is )?not (in )?ava\w+
+    - providers.{0,20}\[(.AzureExecutionProvider., )?.CPUExecutionProvider.\].{0,8}(available|$)
+  beside: onnxruntime[-_]gpu
+  rules: [overwritten-package, cpu-build]
+  source: https://github.com/microsoft/onnxruntime/issues/6183, https://github.com/microsoft/onnxruntime/issues/23736
+- patterns: *only_cpu_provider
+  beside: CUDAExecutionProvider
+  rules: [cpu-build, overwritten-package]
+  source: https://github.com/Naozumi520/g2pW-Cantonese/issues/1
+- patterns: ['Required library version not found: libbitsandbytes', 'Could not find module .{0,300}libbitsandbytes_cuda']
+  rules: [variant-missing, library-missing]
+  source: https://github.com/bitsandbytes-foundation/bitsandbytes/issues/575
+- patterns: [cannot enable executable stack as shared object requires]
+  beside: ctranslate2|onnxruntime|libtorch
+  id: executable-stack-refused
+  family: system-too-old
+  why: This old wheel asks for an executable stack, which glibc 2.41 and later refuse. Upgrade the package.
+  source: glibc's message
+- patterns: ['Numpy is not available', '_ARRAY_API not found']
+  rules: [dependency-mismatch]
+  source: torch/csrc/utils/tensor_numpy.cpp
+- patterns: ["partially initialized module 'torchvision' has no attribute 'extension'"]
+  rules: [addon-version-mismatch, addon-other-cuda, addon-cpu-build]
+  source: torchvision/_meta_registrations.py, whose first import has failed
+- patterns: ["No module named 'torchvision\\.transforms\\.functional_tensor'"]
+  id: torchvision-too-new
+  family: package-mismatch
+  why: torchvision 0.17 removed that module, which basicsr and others import. Upgrade that package, or use torchvision 0.16.
+  source: torchvision/transforms/functional_tensor.py of 0.16
+- patterns: ["No module named 'triton'", 'No matching distribution found for triton\b']
+  id: triton-missing
+  family: package-mismatch
+  why: Triton is not installed. On Windows its package is triton-windows. Where the line is only a warning, the program works without it.
+  general: true
+  source: rules/sources/triton.yaml
+- patterns: ['(No matching distribution found for|Could not find a version that satisfies the requirement) (torch|torchvision|torchaudio|tensorflow|jaxlib|onnxruntime-gpu)\b(?!-)']
+  id: no-wheel-for-this-python
+  family: package-mismatch
+  why: >-
+    That index has no wheel of that release for this Python or platform. Most often the Python is too new or has 32
+    bits, or the version has a label such as +cu121, which only download.pytorch.org has.
+  source: pip's messages
+- patterns: ['^CUDA on macOS$']
+  id: no-cuda-on-macos
+  family: wrong-build
+  why: A Mac has no CUDA. Have the program use the device "mps" or "cpu".
+  source: NVIDIA's last toolkit for macOS was 10.2
+
 # What launchers, builds and frameworks say last, whatever went wrong.
-- patterns: [Failed to infer device type, torch\.cuda\.is_available\(\) is False, 'CUDA (is not available|unavailable)', No visible GPU (devices|is found)]
+- patterns:
+    - list_physical_devices\(.GPU.\).{0,30}(\[\]|empty)|Num GPUs( Available)?\W{1,4}0
+    - \[PhysicalDevice\(name=./physical_device:CPU:0., device_type=.CPU.\)\]
+    - (tensorflow|\btf)\b.{0,30}(\bnot|n't|cannot|unable to|fails? to) (use|using|see|detect\w*|find\w*|recogni[sz]\w+) (the |my |any |a )?(nvidia )?GPU
+  rules: [library-missing, cpu-build, driver-too-old, driver-missing, devices-masked]
+  general: true
+  source: https://github.com/tensorflow/tensorflow/issues/38090, https://github.com/tensorflow/tensorflow/issues/85006
+- patterns:
+    - cuda\.is_available(\(\))?\W{0,4}((is|always|still|keeps|returns?|returned|returning|gives|says|shows|prints|outputs|me|as)\W{1,4}){0,4}False
+    - Torch is not able to use GPU
+    - Invalid CUDA .{0,30}requested
+    - (torch|jax|cuda)\b.{0,30}(\bnot|n't|cannot|unable to|fails? to) (use|using|see|seeing|detect\w*|find\w*|recogni[sz]\w+) (the |my |any |a )?(nvidia )?(GPU|graphics card)
+    - \b(GPU|[RG]TX( ?\d{4})?) (is |could |can)?(not|isn't) (be |being )?(detected|recogni[sz]ed|found|available)
+    - \bno (GPU|CUDA devices?|accelerator) (is |was )?(detected|found)
+    - (runs?|running|falls? back|falling back) (only )?(on|to) (the |my )?CPU.{0,30}\b(instead of|not|rather than) (on )?(the |my )?GPU
+    - No GPU/TPU found
+    - only supported with GPUs, no GPUs found|Cannot access accelerator device when none
+    - Unsloth.{0,30}(cannot find any torch accelerator|No NVIDIA GPU found)
+  rules: [cpu-build, driver-too-old, driver-missing, container-without-gpu, devices-masked, driver-uvm-wedged]
+  general: true
+  source: https://github.com/pytorch/pytorch/issues/49325, https://github.com/ogkalu2/comic-translate/issues/17
+- patterns:
+    - torch[ =-]{1,2}\d[\d.]+\+cpu CPU\b
+    - you have \d[\d.]+\+cpu\)
+    - \bAVX = \d.{0,300}\bBLAS = 0
+    - not compiled with GPU offload support|compiled without (support for )?GPU offload
+  rules: [cpu-build]
+  general: true
+  source: Ultralytics' select_device; xformers/_cpp_lib.py; llama.cpp's llama_print_system_info
+- patterns: [Failed to infer device type, 'CUDA (is not available|unavailable)', No visible GPU (devices|is found)]
   rules: [driver-missing, cpu-build, devices-masked, container-without-gpu, driver-too-old]
   general: true
   source: https://github.com/vllm-project/vllm/issues/8243; torch/serialization.py
@@ -309,6 +447,14 @@
   for: extensions
   general: true
   source: https://github.com/abetlen/llama-cpp-python/issues/205
+- patterns:
+    - >-
+      (Failed (building wheel for|to build( installable wheels for some pyproject\.toml based projects)?)|Could not build wheels for|Building wheel for(?=.{0,80}(error|did not run)))
+      \W?(\w*cuda\w*|cupy|flash.attn|xformers|apex|deepspeed|mmcv|detectron2|pytorch3d|torch.(scatter|sparse|cluster)|mamba.ssm|causal.conv1d|llama.cpp.python|vllm|auto.(gptq|awq)|exllama|sageattention|transformer.engine|nvdiffrast|diff.gaussian|simple.knn|gsplat|groundingdino|MinkowskiEngine|natten)
+  rules: [nvcc-missing, nvcc-other-major, build-lacks-tool, gcc-too-new]
+  for: extensions
+  general: true
+  source: pip's and uv's messages
 - patterns:
     - Error (compiling objects for|building) extension
     - command .\S*nvcc(\.exe)?. failed

@@ -52,6 +52,7 @@ windows:
   build:
     - {backend: cuda, file: tensorflow/python/platform/build_info.py, pattern: "'is_cuda_build', True", version: 11.2}
     - {backend: cpu, file: tensorflow/python/platform/build_info.py}
+    - {backend: cpu, versions: '>=2.11'}
     - {backend: unknown}
   loads:
     - {components: [cudart, cublas, cublasLt, cufft, curand, cusolver, cusparse], purpose: *listing}

@@ -21,6 +21,7 @@ pairs: {2.0: 0.15.*, 2.1: 0.16.*, 2.2: 0.17.*, 2.3: 0.18.*, 2.4: 0.19.*, 2.5: 0.
         2.8: 0.23.*, 2.9: 0.24.*, 2.10: 0.25.*, 2.11: 0.26.*, 2.12: 0.27.*, 2.13: 0.28.*, 2.14: 0.29.*,
         2.15: 0.29.*, 2.16: 0.29.*}
 windows:
+  plain_release: cpu
   build:
     - {backend: cuda, file: torchvision/version.py, pattern: '\+cu(\d\d)\d'}
     - {backend: rocm, file: torchvision/version.py, pattern: '\+rocm(\d+\.\d+)'}

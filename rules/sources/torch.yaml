@@ -37,6 +37,13 @@ builds:
     versions: [2.6.0, 2.7.1, 2.8.0, 2.9.1, 2.10.0, 2.11.0, 2.12.1, 2.13.0, 2.14.1]
     architectures: [50, 60, 70, 75, 80, 86, 90]
     machines: [x86_64]
+  - cuda: 12.4
+    index: https://download.pytorch.org/whl/cu124
+    install: ['torch=={version}+cu124']
+    available: '>=2.4,<2.7'
+    versions: [2.4.1, 2.5.1, 2.6.0]
+    architectures: [50, 60, 70, 75, 80, 86, 90]
+    machines: [x86_64]
   - cuda: 12.1
     index: https://download.pytorch.org/whl/cu121
     install: ['torch=={version}+cu121']

@@ -36,7 +36,7 @@ conflicts = [[{ extra = "old" }, { extra = "new" }]]
         ("torch==2.5.1", (), []),
         ("torch==2.5.1+cu121", RTX_5090, ["gpu-unsupported"]),
         ("torch==2.5.1+cu121", V100, []),
-        ("torch==2.5.1+cu124", RTX_5090, ["build-predates-gpu"]),
+        ("torch==2.5.1+cu124", RTX_5090, ["gpu-unsupported"]),
         ("torch==2.0.1", RTX_5090, ["build-predates-gpu"]),
         ("torch==1.13.1+cu117", H100, ["build-predates-gpu"]),
         ("torch==1.13.1+cu117", ("--gpu", "RTX 4090"), []),

@@ -1,0 +1,206 @@
+"""The answer to pasted text: for the terminal, as a reply in Markdown, and as JSON."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from cudadoctor.expressions.templates import listed
+from cudadoctor.model.explanations import Cause
+from cudadoctor.model.facts.frameworks import Framework
+from cudadoctor.model.findings import Finding
+from cudadoctor.model.pasted import Answer
+from cudadoctor.model.shells import command_for
+from cudadoctor.report.commands import to_paste
+from cudadoctor.report.diagnosis import finding_lines
+from cudadoctor.report.explain import NOT_THE_ENVIRONMENT, cause_lines, quoted_lines
+from cudadoctor.report.json_answers import explanation_document
+from cudadoctor.report.json_output import Document, diagnosis_document
+from cudadoctor.report.markdown import escaped, fenced
+from cudadoctor.report.steps import description
+from cudadoctor.report.summary import explanation
+from cudadoctor.report.terminal import Line, Verbatim, paragraph, printable
+
+_MOST_CAUSES, _MOST_PACKAGES = 4, 8
+_QUESTIONS = {
+    "build": "To see torch's build, the GPU and the driver",
+    "packages": "To see the installed packages",
+    "gpu": "To see the GPU and its driver",
+    "cause": "To tell the causes apart",
+}
+_LINKED = re.compile(r"@\w|://|www\.|(#|\bGH-)\d", re.IGNORECASE)
+_LIMIT = (
+    "Only the text was judged. Nothing was run, so the libraries that load and the variables are unknown."
+)
+
+
+def verdict(answer: Answer) -> str:
+    """One sentence, as sure as the text allows."""
+    faults, advice, errors = answer.explanation.faults, answer.explanation.advice, answer.diagnosis.errors
+    if answer.confirmed:
+        return f"The cause: {answer.confirmed[0].message}"
+    if faults and not (errors and faults[0].general):
+        certainty = "The text does not settle the cause. The likeliest" if faults[1:] else "The likely cause"
+        return f"{certainty}: {faults[0].summary.partition('. ')[0].rstrip('.')}."
+    if errors and not advice:
+        return f"The text shows a fault: {errors[0].message}"
+    if advice:
+        return f"{'The error comes from the program.' if errors else NOT_THE_ENVIRONMENT} {advice[0].text}"
+    if not answer.diagnosis.facts.frameworks:
+        return "The text shows the machine, but no package to judge against it."
+    if answer.diagnosis.warnings:
+        return f"The text shows no error, but a risk: {answer.diagnosis.warnings[0].message}"
+    if answer.shown.all("error"):
+        return "The versions in the text show no fault, and no cause is known for its error."
+    return "The text shows no fault in the versions that it gives."
+
+
+def what_was_read(answer: Answer) -> list[str]:
+    shown, facts = answer.shown, answer.diagnosis.facts
+    driver, python = facts.driver, shown.value("python")
+    parts = {
+        "platform": (shown.value("system") or "").replace("Darwin", "macOS"),
+        "Python": python and f"Python {python}",
+        "GPU": ", ".join(gpu.label for gpu in driver.gpus),
+        "driver": (driver.version or driver.cuda) and f"driver {driver.label}",
+        "packages": ", ".join(map(_package, facts.frameworks[:_MOST_PACKAGES])),
+    }
+    lines = []
+    if any(parts.values()):
+        source = f" from {listed(shown.reports)}" if shown.reports else ""
+        lines.append(f"Read{source}: {' · '.join(filter(None, parts.values()))}.")
+    if lacking := [name for name, value in parts.items() if not value]:
+        lines.append(f"Not shown: {', '.join(lacking)}.")
+    if shown.environments > 1:
+        numbers = [statement.line for statement in shown.statements if not statement.loose]
+        lines.append(
+            f"The text shows {shown.environments} environments that differ. "
+            f"Only the one in lines {min(numbers)} to {max(numbers)} was judged."
+        )
+    return lines
+
+
+def _package(framework: Framework) -> str:
+    if framework.extends or "+" in framework.version:
+        return framework.package.label
+    builds = {"cuda": f"CUDA {framework.cuda or ''}".strip(), "cpu": "CPU only", "unknown": "build not shown"}
+    return (
+        f"{framework.package.label} ({builds[framework.backend]})"
+        if framework.backend in builds
+        else framework.package.label
+    )
+
+
+def _findings(answer: Answer) -> list[Finding]:
+    return list(dict.fromkeys([*answer.confirmed, *answer.diagnosis.roots]))
+
+
+def _possible(answer: Answer) -> Sequence[Cause]:
+    """The causes that stay open. A confirmed one accounts for its own line, and for the general ones."""
+    settled = {cause.line for cause in answer.explanation.faults if cause.finding}
+    open_ = [
+        one for one in answer.explanation.faults if not (one.line in settled or (settled and one.general))
+    ]
+    return open_[:_MOST_CAUSES]
+
+
+def _command(words: Sequence[str], answer: Answer) -> Verbatim:
+    """Not for this machine's shell. For these plain words, cmd's quotes serve PowerShell and sh too."""
+    return Verbatim(command_for("sh" if answer.shown.value("system") == "Linux" else "cmd", words))
+
+
+def _where(answer: Answer) -> str:
+    python = answer.diagnosis.facts.environment.python.replace("\\", "/").split("/")
+    return f"in the folder that holds {python[1]}" if python[1:] else "in the same environment"
+
+
+def _question(answer: Answer) -> tuple[str, Verbatim] | None:
+    question = answer.question
+    if question is None:
+        return None
+    where = "on that machine" if question.about == "gpu" else _where(answer)
+    return f"{_QUESTIONS[question.about]}, run this {where}", _command(question.command, answer)
+
+
+def answer_lines(answer: Answer) -> Iterator[Line]:
+    yield from ([(text, "bold")] for (text,) in paragraph(verdict(answer)) if isinstance(text, str))
+    for finding in _findings(answer):
+        yield []
+        yield from finding_lines(finding)
+        for text in explanation(finding, answer.diagnosis):
+            yield from paragraph(text, 4)
+        steps = answer.remedies.get(finding, ())
+        if any(step.command for step in steps):
+            yield from paragraph(f"To repair it, run {_where(answer)}:", 4)
+        for step in steps:
+            yield from (
+                [["      ", _command(step.command, answer)]]
+                if step.command
+                else paragraph(description(step), 4)
+            )
+    quoted = None
+    for cause in _possible(answer):
+        yield []
+        if cause.line != quoted:
+            yield from (*quoted_lines(quoted := cause.line), [])
+        yield from cause_lines(cause)
+    yield []
+    for sentence in (*what_was_read(answer), _LIMIT):
+        yield from paragraph(sentence)
+    if question := _question(answer):
+        yield []
+        yield from to_paste(f"{question[0]}:", question[1])
+
+
+def reply(answer: Answer) -> str:
+    blocks = [f"**{_prose(verdict(answer))}**"]
+    lines = [cause.line for cause in answer.explanation.faults if cause.finding]
+    blocks.append(fenced(lines[:1]))
+    for finding in _findings(answer):
+        if not verdict(answer).endswith(finding.message):
+            blocks.append(f"Also: {_prose(finding.message)}")
+        steps = answer.remedies.get(finding, ())
+        if commands := [_command(step.command, answer) for step in steps if step.command]:
+            blocks += [f"To repair it, run {_prose(_where(answer))}:", fenced(commands)]
+        blocks += [_prose(description(step)) for step in steps if not step.command]
+    if possible := _possible(answer):
+        blocks += [
+            "Possible causes of this, the likeliest first:" if possible[1:] else "About this line:",
+            fenced(dict.fromkeys(c.line for c in possible)),
+        ]
+        blocks.append("\n".join(f"{n}. {_prose(cause.summary)}" for n, cause in enumerate(possible, 1)))
+    if question := _question(answer):
+        blocks += [f"{_prose(question[0])}, and post what it prints:", fenced([question[1]])]
+    blocks.append(f"<sub>{_prose(' '.join([*what_was_read(answer), _LIMIT]))} By cudadoctor.</sub>")
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _prose(text: str) -> str:
+    """GitHub links a mention, an issue's number or an address whatever is escaped, except in code."""
+    words = printable(text).split()
+    return " ".join(f"`{word.replace('`', '')}`" if _LINKED.search(word) else escaped(word) for word in words)
+
+
+def check_document(answer: Answer) -> Document:
+    own = {"status": answer.status, "packages": _packages(answer)}
+    return diagnosis_document(answer.diagnosis, answer.remedies) | explain_document(answer) | own
+
+
+def explain_document(answer: Answer) -> Document:
+    question = _question(answer)
+    commands = [
+        step.command for one in _findings(answer)[:1] for step in answer.remedies[one] if step.command
+    ]
+    repair = f"Run {_where(answer)}: {'; then '.join(_command(words, answer) for words in commands)}"
+    return explanation_document(answer.explanation) | {
+        "next_step": repair if commands else ": ".join(question or [verdict(answer)]),
+        "verdict": verdict(answer),
+        "read": what_was_read(answer),
+        "ask": question and answer.question and {"why": question[0], "command": answer.question.command},
+    }
+
+
+def _packages(answer: Answer) -> list[Document]:
+    packages = diagnosis_document(answer.diagnosis, answer.remedies)["packages"]
+    assert isinstance(packages, list)
+    return [package | {"examined": "not examined"} for package in packages]
