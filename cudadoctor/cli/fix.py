@@ -136,7 +136,7 @@ def _show_plan(
     else:
         plan = project_plan(diagnosis) if project else workflow.plan(diagnosis)
     if format == "json":
-        terminal.write_json(json_output.plan_document(plan))
+        terminal.write_json(json_output.plan_document(plan) | json_output.verdict_keys(diagnosis))
     elif format in PLAN_SCRIPTS:
         terminal.encode_as_paths()
         terminal.write(PLAN_SCRIPTS[format](plan, diagnosis.facts))

@@ -23,6 +23,7 @@ from pydantic import Field
 
 from cudadoctor import __version__
 from cudadoctor.report import json_brief, terminal
+from cudadoctor.report.commands import own_program
 
 _INSTRUCTIONS = """\
 Finds why CUDA does not work in a Python environment (pip, uv or conda). Call `check` before you guess at \
@@ -241,9 +242,10 @@ def _words(options: Mapping[str, Any]) -> list[str]:
 
 def _fix_command(options: Mapping[str, Any], document: Mapping[str, Any]) -> list[str]:
     """Return the repair for the agent's shell, whose folder and active environment may not be ours."""
-    env = options["env"] or document.get("environment")
-    located = {"env": os.path.abspath(env)} if env and os.path.exists(env) else {}
-    return ["cudadoctor", "fix", "--yes", *_words({**options, **located})]
+    env = options["env"] or document["environment"]
+    located = {"env": os.path.abspath(env)} if os.path.exists(env) else {}
+    program = [os.path.abspath(word) if os.sep in word else word for word in own_program()]
+    return [*program, "fix", "--yes", *_words({**options, **located})]
 
 
 class _Server(MCPServer[Any]):

@@ -27,7 +27,7 @@ def own_command(name: str, options: Options, *words: str) -> Verbatim:
         # The variable is there for mirrors with a password, which would be shown hidden.
         stored = os.environ.get("CUDADOCTOR_MIRROR", "")
         shared += [word for entry in options.mirror if entry not in stored for word in ("--mirror", entry)]
-    return Verbatim(command_line([*_program(), name, *words, *shared]))
+    return Verbatim(command_line([*own_program(), name, *words, *shared]))
 
 
 def to_paste(lead: str, command: str) -> Iterator[Line]:
@@ -54,7 +54,7 @@ def _check_options(options: Options) -> Iterator[str]:
         yield from (word for value in given if value for word in (option, str(value)))
 
 
-def _program() -> list[str]:
+def own_program() -> list[str]:
     started = sys.argv[0] if sys.argv else ""
     if started.endswith(".pyz"):
         return [_as_typed(sys.executable), _nearby(started)]

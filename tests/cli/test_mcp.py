@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -9,7 +10,7 @@ from contextlib import asynccontextmanager
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
-from support.environments import clean_variables
+from support.environments import Venv, clean_variables
 from support.indexes import publish
 
 from cudadoctor.report.json_brief import MOST_BYTES, check_answer
@@ -68,13 +69,28 @@ async def test_each_tool_answers_briefly_and_changes_nothing(torch_env, toolkit,
         resolved = await answer(client, "resolve", specs=["plain"], driver="570")
     assert files_of(torch_env.prefix) == before
 
-    assert "the driver is too old" in checked["verdict"]
+    assert "the driver is too old" in checked["verdict"] and planned["verdict"] == checked["verdict"]
     assert [finding["rule"] for finding in checked["findings"]] == ["driver-too-old"]
     assert checked["steps"] == planned["steps"] and checked["steps"][0]["command"][:2] == ["uv", "pip"]
     assert checked["repair"][-5:] == ["fix", "--yes", "--driver=470", "--gpu=T4", f"--env={torch_env.prefix}"]
     assert (explained["causes"][0]["rule"], explained["causes"][0]["confirmed"]) == ("driver-too-old", True)
     assert followed["searches"][0]["winner"]["path"].endswith("nvidia/nvjitlink/lib/libnvJitLink.so.12")
     assert (resolved["fits"], resolved["packages"]) == (True, ["plain 1.0"])
+
+
+@pytest.mark.stacks
+async def test_an_agent_repairs_a_real_torch_with_the_command_that_it_is_given(tmp_path):
+    env, uv = Venv(tmp_path / "env"), [sys.executable, "-m", "uv", "-q", "pip", "install", "-p"]
+    subprocess.run([*uv, env.prefix, "torch==2.5.1", "numpy", "pillow"], check=True)
+    subprocess.run([*uv, env.prefix, "--no-deps", "torchvision==0.21.0"], check=True)
+    target, before = {"driver": "570", "gpu": ["A100"]}, files_of(env.prefix)
+    async with client_of(env, tmp_path) as client:
+        broken = await answer(client, "check", **target)
+        assert [finding["rule"] for finding in broken["findings"]] == ["addon-abi-mismatch"]
+        assert files_of(env.prefix) == before
+        subprocess.run(broken["repair"], cwd="/", env=clean_variables(), check=True)
+        assert (await answer(client, "check", **target))["status"] == "ok"
+    shutil.rmtree(env.prefix)
 
 
 async def until(condition):
