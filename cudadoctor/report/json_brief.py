@@ -17,7 +17,7 @@ _ANY = 1 << 30
 # The items of a list and the characters of a text, from the most generous. The first that fits is taken.
 _LIMITS = ((_ANY, _ANY), (20, 1200), (12, 800), (8, 600), (5, 400), (3, 300), (2, 200), (1, 120))
 # Half of a command or of a repair does harm, so these stay whole, or go whole where nothing else helps.
-_WHOLE = ("steps", "commands", "repair", "diff")
+_WHOLE = ("steps", "commands", "repair", "next_step", "diff")
 _BESIDE_THE_WHOLE = 1500  # the bytes that are left for the rest
 _LONGEST_ERROR = 1200
 
@@ -35,6 +35,8 @@ def check_answer(document: Document, fix: Sequence[str] | None) -> str:
         "unknown": list(dict.fromkeys(unknown)),
         "checks": Counter(check["outcome"] for check in document["checks"]),
     }
+    if document["status"] == "error":
+        answer = _without(answer, "causes", "next_step")  # of pasted text; its findings and steps say more
     return _fitted(answer, USUAL_BYTES * max(1, len(faults)))
 
 

@@ -67,6 +67,7 @@ async def test_each_tool_answers_briefly_and_changes_nothing(torch_env, toolkit,
         )
         followed = await answer(client, "why", name="nvjitlink", build=True, quick=True)
         resolved = await answer(client, "resolve", specs=["plain"], driver="570")
+        pasted = await answer(client, "check", text="torch==2.5.1+cpu\r\n", driver="570", gpu=["A100"])
     assert files_of(torch_env.prefix) == before
 
     assert "the driver is too old" in checked["verdict"] and planned["verdict"] == checked["verdict"]
@@ -75,6 +76,7 @@ async def test_each_tool_answers_briefly_and_changes_nothing(torch_env, toolkit,
     assert checked["repair"][-5:] == ["fix", "--yes", "--driver=470", "--gpu=T4", f"--env={torch_env.prefix}"]
     assert (explained["causes"][0]["rule"], explained["causes"][0]["confirmed"]) == ("driver-too-old", True)
     assert followed["searches"][0]["winner"]["path"].endswith("nvidia/nvjitlink/lib/libnvJitLink.so.12")
+    assert pasted["findings"][0]["rule"] == "cpu-build" and "repair" not in pasted
     assert (resolved["fits"], resolved["packages"]) == (True, ["plain 1.0"])
 
 
@@ -141,7 +143,7 @@ def test_an_answer_is_bounded_and_cuts_no_command(faults, most_bytes):
     findings = list(map(finding, range(faults)))
     for each in findings[30:]:
         each["evidence"] = []
-    text = check_answer({"findings": findings, "checks": []}, ["cudadoctor", "fix"])
+    text = check_answer({"status": "error", "findings": findings, "checks": []}, ["cudadoctor", "fix"])
     brief = json.loads(text)
     assert len(text.encode()) < most_bytes and brief["shortened"] and brief["repair"] == ["cudadoctor", "fix"]
     assert brief.get("steps") == ([each["steps"][0] for each in findings] if faults <= 30 else None)
