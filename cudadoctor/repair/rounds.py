@@ -58,8 +58,10 @@ class Rounds:
         return [untried(plan, self._rounds) for plan in self._job.plans(self.diagnosis)]
 
     def named(self, plans: Sequence[Plan]) -> set[str]:
-        """The packages that the very first plan said it may move."""
-        return named_packages(self._rounds[0].guess if self._rounds else plans[0])
+        """The packages that the very first plan said it may move, and those that the rounds have added."""
+        names = (package.name for package in self.diagnosis.facts.packages)
+        added = {name for name in names if not self._first.facts.package(name)}
+        return added | named_packages(self._rounds[0].guess if self._rounds else plans[0])
 
     def apply(self, guess: Plan, plan: Plan) -> None:
         self._unverified, listener = (guess, plan), self._job.listener
