@@ -17,7 +17,7 @@ from cudadoctor.model.facts.environment import Environment, Installer
 from cudadoctor.model.facts.frameworks import Backend, Framework
 from cudadoctor.model.facts.gpu_code import Containers, GpuCode, Image
 from cudadoctor.model.facts.host import Host
-from cudadoctor.model.facts.packages import Package
+from cudadoctor.model.facts.packages import FROM_A_FILE, Package, Requirement
 from cudadoctor.model.pasted import PLACE, PastedTables, Shown, Statement
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series, parse_version, release, satisfies
@@ -85,7 +85,7 @@ def _dotted(cuda: str | None) -> str | None:
     return f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}" if len(cuda) > 3 else f"{cuda[:-1]}.{cuda[-1]}"
 
 
-def pasted_facts(shown: Shown, driver: Driver, tables: CudaTables) -> Facts:
+def pasted_facts(shown: Shown, driver: Driver, tables: CudaTables, pasted: PastedTables) -> Facts:
     entries = _entries(shown)
     environment = _environment(shown, entries)
     facts = locked_facts(Lock(environment, ()), Selection("", tuple(entries)), driver, tables)
@@ -93,8 +93,23 @@ def pasted_facts(shown: Shown, driver: Driver, tables: CudaTables) -> Facts:
     for framework in sorted(facts.frameworks, key=lambda framework: bool(framework.extends)):
         framework = _with_shown_build(framework, frameworks.get(framework.extends or ""), shown, tables)
         frameworks[framework.name] = _with_shown_requirements(framework)
+    frameworks |= {addon.name: addon for addon in _built_for_another_torch(facts, pasted)}
     host = Host(shown.value("system") or "Linux", jetson=bool(shown.all("jetson")))
     return replace(facts, host=host, frameworks=tuple(frameworks.values()))
+
+
+def _built_for_another_torch(facts: Facts, pasted: PastedTables) -> Iterator[Framework]:
+    torch = facts.package("torch")
+    for package in facts.packages if torch and _is_release(torch.version) else ():
+        label = re.search(pasted.torch_in_label, package.version)
+        series = label and ".".join(filter(None, label.groups()[1:]))
+        if torch and series and series != minor_series(torch.version):
+            unmet = Requirement(
+                "torch", f"=={series}.*", torch, False, "error", "its version's label says so"
+            )
+            package = replace(package, irreplaceable=FROM_A_FILE)
+            module = package.name.replace("-", "_")
+            yield Framework(package.name, package, module, "unknown", extends="torch", requirements=(unmet,))
 
 
 def with_likely_addons(facts: Facts, shown: Shown, tables: CudaTables, pasted: PastedTables) -> Facts:
@@ -197,7 +212,7 @@ def _with_shown_build(
     """Return it with the build that the text states, and without one that only PyPI's release would have."""
     spec = tables.framework(framework.name)
     is_plain = framework.package.manager == "pip" and "+" not in framework.version
-    is_told_by_name = framework.package.name != framework.name
+    is_told_by_name = framework.package.name != framework.name or not framework.known
     if (
         is_plain
         and not is_told_by_name

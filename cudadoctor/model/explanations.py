@@ -60,6 +60,7 @@ class Sign(Entry, frozen=True, rename={"check_for": "for"}):
     why: str = ""
     check_for: str | None = None
     general: bool = False
+    complaint: bool = False
 
 
 class ProgramFault(Entry, frozen=True):

@@ -35,6 +35,7 @@ class PastedTables(Entry, frozen=True):
     works: str
     fails: str
     asks_for_gpu: str
+    torch_in_label: str
     usual_addons: tuple[str, ...]
     old_drivers: dict[int, str]
     where_passed: dict[str, str]

@@ -187,10 +187,12 @@ def _ranked(signs: dict[Sign, str], scan: Scan, rules: Sequence[Rule], messages:
     """Return each rule once, with its most specific line. A user's rules lead."""
     by_id = {rule.id: rule for rule in rules}
     causes = [
-        *_by_signs(signs, by_id),
+        *_by_signs({sign: line for sign, line in signs.items() if not sign.complaint}, by_id),
         *_by_codes(scan, by_id, messages),
         *_by_symptoms(scan, rules, messages),
     ]
+    if all(cause.general for cause in causes):
+        causes += _by_signs({sign: line for sign, line in signs.items() if sign.complaint}, by_id)
     users = {rule.id for rule in rules if not rule.built_in}
     causes.sort(key=lambda cause: (cause.rule not in users, cause.general, cause.family == "unexplained"))
     if any(not cause.general for cause in causes):  # "the build failed" adds nothing to its reason

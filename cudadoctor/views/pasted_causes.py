@@ -71,7 +71,11 @@ def _bears_out(cause: Cause, finding: Finding, shown: Shown, diagnosis: Diagnosi
     if finding.family not in ("package-mismatch", "package-conflict", "wrong-build"):
         return True
     facts, line = diagnosis.facts, cause.line.lower()
-    named = {one.name for one in facts.frameworks if one.module and re.search(rf"\b{one.module}\b", line)}
+    named = {
+        one.name
+        for one in facts.frameworks
+        if one.module and re.search(rf"\b{re.escape(one.module)}(\b|_\d)", line)
+    }
     if finding.rule == "dependency-mismatch":
         return any(re.search(rf"\b{goal.package}\b", line) for goal in finding.goals if goal.package)
     subject = facts.framework(finding.subject)

@@ -106,7 +106,7 @@ def _facts(shown: Shown, options: Options) -> Facts:
     own = driver_of(shown, tables, load_pasted_tables())
     declared = declared_driver(options.driver, options.gpu, tables)
     driver = replace(declared if options.driver else own, gpus=declared.gpus or own.gpus)
-    return pasted_facts(shown, driver, tables)
+    return pasted_facts(shown, driver, tables, load_pasted_tables())
 
 
 def _remedies(shown: Shown, diagnosis: Diagnosis) -> Remedies:
@@ -116,9 +116,15 @@ def _remedies(shown: Shown, diagnosis: Diagnosis) -> Remedies:
         tables = with_makers_builds(tables)  # they serve Windows too
     facts = with_likely_addons(replace(diagnosis.facts, lock=False), shown, tables, load_pasted_tables())
     planned = planner.remedies(replace(diagnosis, facts=facts), tables)
-    return {
-        root: (*map(_in_active_environment, steps), *_advice(root, steps)) for root, steps in planned.items()
-    }
+    remedies: dict[Finding, Sequence[Step]] = {}
+    for root, steps in planned.items():
+        # Anyone can write the text, and a reply must not tell people to install a name that it made up.
+        if facts.framework(root.subject) and not (
+            tables.framework(root.subject) or tables.source_of(root.subject)
+        ):
+            steps = [Step(NoKnownBuild(root.subject), (root.key,))]
+        remedies[root] = (*map(_in_active_environment, steps), *_advice(root, steps))
+    return remedies
 
 
 def _in_active_environment(step: Step) -> Step:

@@ -105,6 +105,7 @@ forms:
   - {pattern: 'Found GPU\d\d? (?P<gpu>[\w -]{2,50}) which is of \w{4,7} capability (\(CC\) )?(?P<capability>\d\d?\.\d)', sets: {in_use: yes}}
   - {pattern: 'PyTorch install supports CUDA capabilities (?P<architectures>(sm_\d{2,3}a? ?){1,20})(\.|$)'}
   - {pattern: 'driver on your system is too old \(found version (?P<driver_cuda>\d{4,5})\)'}
+  - {pattern: 'Warning: CUDA initialization: ', sets: {available: no}}
   - {pattern: 'name: (?P<gpu>[\w -]{2,50}), pci bus id: \S{1,20} compute capability: (?P<capability>\d\d?\.\d)'}
   - {pattern: 'CUDA out of memory|device=.cuda:\d|no kernel image is available|device-side assert', sets: {available: yes}, loose: true}
 
@@ -164,6 +165,9 @@ fails: (\bnot?|n't|\bnon|stopped)[ -](longer )?work|\b(fail(s|ed|ing)?|broken?|b
 
 # A CPU-only build is a fault only where the text shows a GPU or an error, or says that one is wanted.
 asks_for_gpu: \b(gpus?|cuda|graphics|video card|nvidia|processor)\b(?!.{0,24}[:?])|\b(on|uses?|using|only) (the |my )?cpu
+
+# The release of torch in an add-on's label, as in +pt25cu124 and +cu12torch2.6cxx11abiFALSE. Source: rules/sources.
+torch_in_label: \+(pt(\d)(\d\d?)c|\w*torch(\d)\.(\d\d?)(?!\d|.*higher))
 
 # Where a text has no list of packages, a repair moves these along with their framework.
 usual_addons: [torchvision, torchaudio]

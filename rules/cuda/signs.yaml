@@ -7,6 +7,7 @@
 #             a cause that no rule can check. It comes before the rules
 #   for       what `check --for` should test next
 #   general   many faults end in this line, so any other line outranks it. Else it outranks the symptoms
+#   complaint words for any fault at all, so even a general error outranks them
 #
 # Of two signs that a log shows, the earlier one here leads.
 
@@ -58,6 +59,11 @@
 - patterns: ['CUDA_VISIBLE_DEVICES\W{1,3}(is set to (an empty string|-1)|="(-1)?")', is not visible \(CUDA_VISIBLE_DEVICES, '^CUDA_VISIBLE_DEVICES=(-1)?$']
   rules: [devices-masked, devices-cut-off]
   source: TensorFlow's cuda_diagnostics.cc; torch/cuda/__init__.py
+- patterns: ['(cudaGetDeviceCount|cuInit).{0,200}named symbol not found']
+  id: container-toolkit-too-old
+  family: driver-not-ready
+  why: The container lacks a library of Windows' drivers from 555 on. Update Docker Desktop, or the NVIDIA Container Toolkit.
+  source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/520
 - patterns: ['device >= 0 && device < num_gpus']
   rules: [devices-cut-off]
   source: https://github.com/ultralytics/ultralytics/issues/12712
@@ -77,16 +83,21 @@
   source: https://github.com/pytorch/pytorch/issues/131662, https://github.com/kohya-ss/sd-scripts/issues/1597
 - patterns:
     - WinError 1114.{0,400}torch
-    - WinError 126.{0,400}\b(c10|asmjit|torch_cpu)\.dll
-    - DLL load failed while importing (onnxruntime_pybind11_state|onnx_cpp2py_export|_pywrap_tensorflow_internal|_?jax\w*|xla_extension)
-    - Could not find the DLL\(s\) .msvcp140
-    - Microsoft Visual C\+\+ Redistributable is not installed
-  id: windows-runtime-too-old
-  family: library-missing
-  why: >-
-    The Visual C++ runtime is missing or too old, or another package, such as PyQt, has loaded an old copy first.
-    Install the latest Visual C++ Redistributable, and import the GPU package before the others.
+    - DLL load failed while importing (libtriton|cuda_utils|onnxruntime_pybind11_state|onnx_cpp2py_export|_pywrap_tensorflow_internal|_?jax\w*|xla_extension)
+  rules: [cpp-runtime-too-old, cpp-runtime-missing, cpp-runtime-of-another-package]
   source: https://github.com/nagadomi/nunif/issues/701, https://github.com/JiaxinWang123/StoManager1/issues/50
+- patterns:
+    - WinError 126.{0,400}\b(c10|asmjit|torch_cpu)\.dll
+    - Could not find the DLL\(s\) .msvcp140
+  rules: [cpp-runtime-missing, damaged-package]
+  source: torch/__init__.py; TensorFlow's self_check.py
+- patterns: ['Failed to compile\. cc_cmd', "include file .Python\\.h. not found", 'Failed to find Python libs', '\btcc\.exe.{0,2000}returned non-zero']
+  beside: python_embedd?ed
+  id: windows-embedded-python-lacks-headers
+  family: compiler-missing
+  why: An embedded Python lacks the folders include and libs, which Triton compiles with. Copy them from a full Python of that version.
+  for: torch.compile
+  source: rules/sources/triton.yaml
 - patterns: [WinError 1455, paging file is too small]
   id: windows-paging-file-small
   family: host-limit
@@ -371,12 +382,18 @@
   source: NVIDIA's last toolkit for macOS was 10.2
 
 # What launchers, builds and frameworks say last, whatever went wrong.
+- patterns: ['Warning: CUDA initialization: ']  # only a CUDA build says this
+  rules: [driver-refuses, driver-too-old, driver-uvm-wedged]
+  general: true
+  complaint: true
+  source: c10/cuda/CUDAFunctions.cpp
 - patterns:
     - list_physical_devices\(.GPU.\).{0,30}(\[\]|empty)|Num GPUs( Available)?\W{1,4}0
     - \[PhysicalDevice\(name=./physical_device:CPU:0., device_type=.CPU.\)\]
     - (tensorflow|\btf)\b.{0,30}(\bnot|n't|cannot|unable to|fails? to) (use|using|see|detect\w*|find\w*|recogni[sz]\w+) (the |my |any |a )?(nvidia )?GPU
   rules: [library-missing, cpu-build, driver-too-old, driver-missing, devices-masked]
   general: true
+  complaint: true
   source: https://github.com/tensorflow/tensorflow/issues/38090, https://github.com/tensorflow/tensorflow/issues/85006
 - patterns:
     - cuda\.is_available(\(\))?\W{0,4}((is|always|still|keeps|returns?|returned|returning|gives|says|shows|prints|outputs|me|as)\W{1,4}){0,4}False
@@ -391,6 +408,7 @@
     - Unsloth.{0,30}(cannot find any torch accelerator|No NVIDIA GPU found)
   rules: [cpu-build, driver-too-old, driver-missing, container-without-gpu, devices-masked, driver-uvm-wedged]
   general: true
+  complaint: true
   source: https://github.com/pytorch/pytorch/issues/49325, https://github.com/ogkalu2/comic-translate/issues/17
 - patterns:
     - torch[ =-]{1,2}\d[\d.]+\+cpu CPU\b

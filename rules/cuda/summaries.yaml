@@ -69,6 +69,30 @@ gpu-full: The GPU has too little free memory for the library to start. nvidia-sm
 driver-not-ready: The driver or the GPU is not available to this process. See what nvidia-smi says there.
 system-too-old: The system's glibc or libstdc++ is older than the package needs. Use a newer system or libstdc++, or an older wheel.
 shared-memory-small: /dev/shm is too small. Give Docker --shm-size or --ipc=host.
+cpp-runtime-too-old: >-
+  The Visual C++ runtime is too old. Install the latest Visual C++ Redistributable, and rename any msvcp140.dll beside
+  python.exe.
+cpp-runtime-missing: The Visual C++ runtime is missing. Install the latest Visual C++ Redistributable.
+cpp-runtime-of-another-package: Another package, such as PyQt, has loaded an old Visual C++ runtime first. Import the GPU package before it.
+msvc-unsupported: This nvcc does not accept this release of Visual Studio. Use a newer toolkit, or older Build Tools.
+address-space-capped: ulimit -v caps the address space, of which CUDA reserves a great deal. Lift the cap.
+build-predates-gpu: The build is older than the GPU. Install one for a newer CUDA.
+compiler-predates-gpu: The package compiles as it runs, with a CUDA that is older than the GPU. Install a newer one.
+compiler-dropped-gpu: The package compiles as it runs, with a CUDA that has dropped this GPU. Install its build for an older one.
+library-lacks-gpu: A library such as cuDNN has no code for this GPU. Install a release of it that has.
+cluster-job-without-gpu: The job was given no GPU. Ask for one with --gpus=1.
+container-without-compute: The container lacks the compute capability. Set NVIDIA_DRIVER_CAPABILITIES=compute,utility.
+devices-denied: This user or container may not open the GPU's device files. Join their group, or restart the container.
+driver-off-path: The driver's libcuda lies where the loader does not look. Add its folder to LD_LIBRARY_PATH.
+driver-link-missing: The linker finds no libcuda.so. Add the toolkit's stubs folder to LIBRARY_PATH.
+driver-refuses: The driver loads, but does not start. Restart the machine or the container, and look in dmesg.
+gpu-lost: A GPU has fallen off the bus. Restart the machine, and check the card's power.
+gpu-broken: The GPU itself reports a fault. Reset it, or restart the machine.
+gpu-mig-without-instance: MIG is on, with no instance to use. Create one, or turn MIG off.
+rocm-device-missing: The ROCm build finds no /dev/kfd. Load amdgpu, or give the container that device.
+rocm-device-denied: This user may not open the AMD GPU's device files. Join the groups render and video.
+rocm-gpu-unsupported: The ROCm build has no code for this AMD GPU. Install one that has, or set HSA_OVERRIDE_GFX_VERSION to a near target.
+onnxruntime-needs-preload: onnxruntime does not find NVIDIA's wheels by itself. Call onnxruntime.preload_dlls() first.
 host-limit: A limit of the container or the job is too low. Raise it.
 unexplained: A step failed, and its reason is not in this line.
 harmless: This needs no repair.

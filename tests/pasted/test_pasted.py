@@ -109,6 +109,10 @@ FAULTS = {
         "cpu-build",
     ),
     "freeze": ("torch==2.5.1+cu121\ntorchvision==0.19.1+cu121\n", "addon-version-mismatch"),
+    "label": (
+        "torch==2.7.1+cu128\nflash_attn==2.7.4+cu124torch2.6.0cxx11abiFALSE\n",
+        "addon-version-mismatch",
+    ),
     "bare-list": ("torch==2.5.1+cpu\n", "cpu-build"),
     "conda": ("cpuonly  2.0  0  pytorch\npytorch  2.3.1  py3.11_cpu_0  pytorch\n" + smi(), "cpu-build"),
     "cut-name": (
@@ -139,6 +143,7 @@ HEALTHY = {
     "another-conda-environment": collect_env(
         rows=["[pip3] torch==2.5.1", "[conda] pytorch 1.12.1 py3.9_cpu_0 pytorch"]
     ),
+    "labels": "torch==2.10.0+cu128\ntorch_scatter==2.1.2+pt210cu128\nsageattention==2.2.0+cu128torch2.9.0andhigher.post4\n",
     "typed": "Windows 11, RTX 3060\ntorch 2.5.1\n",
     "cut-label": smi(mode="WDDM") + pip_list("torch 2.5.1").rstrip(),
     "partial-jax": "jax==0.4.30\njaxlib==0.4.30\n" + smi(),
@@ -229,9 +234,10 @@ def test_the_environment_rules_causes_out():
             r'OSError: [WinError 126] x. Error loading "C:\e\torch\lib\fbgemm.dll" or one of its dependencies.',
             "windows-lacks-openmp",
         ),
-        (r'OSError: [WinError 1114] x. Error loading "C:\e\torch\lib\c10.dll"', "windows-runtime-too-old"),
+        (r'OSError: [WinError 1114] x. Error loading "C:\e\torch\lib\c10.dll"', "cpp-runtime-too-old"),
         ("ImportError: DLL load failed while importing flash_attn_2_cuda: x", "addon-abi-mismatch"),
         ("ERROR: Failed building wheel for mamba-ssm", "nvcc-missing"),
+        ("torch.cuda.is_available() is False\nCUDA driver initialization failed", "driver-refuses"),
         ("pytorch doesn't see my gpu", "cpu-build"),
     ],
 )
@@ -285,6 +291,12 @@ def test_the_text_stays_text_in_the_reply():
     outside = re.sub(r"`[^`\n]*`", "", re.sub(r"(?ms)^(`{3,})text\n.*?\n\1$", "", text))
     assert "@someone" in text and "S3CRET" not in text
     assert not re.search(r"@|#\d|GH-1|://|www\.|<img|\$\(", outside)
+
+
+@pytest.mark.parametrize("row", ["made-up==1.0.0+pt24cu124\ntorch==2.5.1+cu124", "made-up-cu13==1.0.0"])
+def test_no_command_installs_a_name_that_the_text_made_up(row):
+    text = f"{row}\n{smi()}"
+    assert roots(text) and not commands(text)
 
 
 def test_the_tables_name_real_rules():
