@@ -6,7 +6,7 @@ from functools import cache
 
 import msgspec
 
-from cudadoctor.catalog.built_in import BUILT_IN, read_built_in
+from cudadoctor.distributions.rule_files import BUILT_IN, read_built_in
 from cudadoctor.model.explanations import Messages
 from cudadoctor.model.pasted import PastedTables
 from cudadoctor.model.tables.survey import SurveyTables

@@ -9,7 +9,7 @@ from typing import get_args
 import msgspec
 from msgspec.structs import replace
 
-from cudadoctor.catalog.built_in import BUILT_IN, read_built_in
+from cudadoctor.distributions.rule_files import BUILT_IN, read_built_in
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.packages import canonical
 from cudadoctor.model.rules import Family, Rule

@@ -38,6 +38,7 @@ _REQUIRED: dict[GoalKind, tuple[str, ...]] = {
     "newer_runtime": ("of",),
     "restore_activation": (),
     "set_up_toolchain": ("value",),
+    "add_requirement": ("value",),
     "manual": ("text",),
 }
 _EXPRESSIONS = {"when": None, "of": FRAMEWORK, "cuda_major": INT, "max_cuda_major": INT}

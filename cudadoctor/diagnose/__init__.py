@@ -56,10 +56,10 @@ def diagnose(
         from cudadoctor.diagnose.changes import with_changes
 
         findings = tuple(with_changes(finding, failures, facts, tables) for finding in findings)
-    if (launcher := facts.environment.launcher) and launcher.lines:
-        from cudadoctor.diagnose.launcher_lines import with_launcher_lines
+    if facts.environment.application:
+        from cudadoctor.diagnose.application_lines import with_application_lines
 
-        findings = tuple(with_launcher_lines(finding, launcher) for finding in findings)
+        findings = tuple(with_application_lines(finding, facts) for finding in findings)
     return Diagnosis(facts, findings, checks, gaps)
 
 

@@ -52,6 +52,10 @@ def instances_of(facts: Facts, tables: CudaTables) -> Iterator[Instance]:
         if framework.name in gpu_users or facts.gpu_expected:
             yield from _of_framework(framework, root, facts, gpu_users, tables)
     yield from _package_faults(root, facts, gpu_users)
+    for line in facts.listed:
+        if line.fights or not line.met:
+            instance = root.about("listed", line.severity, listed=line)
+            yield replace(instance, subject=line.owner, packages=frozenset([line.name]))
     for toolchain in facts.toolchains:
         yield from _of_toolchain(toolchain, root, facts, tables)
     for kernel_test in facts.kernel_tests:

@@ -20,6 +20,7 @@ from msgspec.structs import replace
 
 from cudadoctor.binaries.reader import BinaryReader, binary_reader
 from cudadoctor.discover.context import DiscoveryContext
+from cudadoctor.discover.environment.applications import program_in
 from cudadoctor.discover.environment.install_runs import find_install_runs
 from cudadoctor.discover.environment.installed import InstalledPackages
 from cudadoctor.discover.environment.patient import Patient
@@ -151,6 +152,11 @@ def examine(
     )
     facts = with_others_preloads(installed, with_unversioned_openers(installed, facts, context), context)
     facts = with_refused_mappings(with_other_builds(installed, facts, context), tables.host)
+    # A project's lock says what belongs in its environment.
+    if not facts.environment.project and (facts.environment.application or program_in(os.curdir).signs):
+        from cudadoctor.discover.frameworks.listed import with_listed_requirements
+
+        facts = with_listed_requirements(facts, context)
     finished = tuple(simulator.simulation(framework.name) for framework in frameworks)
     if patient.environment.platform == "win32":
         from cudadoctor.discover.frameworks.windows import with_windows_needs

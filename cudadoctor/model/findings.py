@@ -55,6 +55,15 @@ class Finding(Record, frozen=True):
     def key(self) -> FaultKey:
         return self.rule, self.subject
 
+    @property
+    def is_of_missing_requirements(self) -> bool:
+        return any(goal.goal == "add_requirement" for goal in self.goals)
+
+    @property
+    def additions(self) -> list[str]:
+        """Those of the missing requirements that are not known to be beyond `fix`."""
+        return [g.value for g in self.goals if g.goal == "add_requirement" and g.value and not g.text]
+
 
 class Diagnosis(Record, frozen=True):
     facts: Facts

@@ -43,6 +43,7 @@ Subject = Literal[
     "toolchain",
     "nvcc",
     "build_file",
+    "listed",
 ]
 GoalKind = Literal[
     "provide",
@@ -60,6 +61,7 @@ GoalKind = Literal[
     "newer_runtime",
     "restore_activation",
     "set_up_toolchain",
+    "add_requirement",
     "manual",
 ]
 

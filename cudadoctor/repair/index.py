@@ -23,7 +23,7 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.packages import Package
 
 _ANY_WHEELS = PackageChange("pip", "install", ())
-_NO_WHEEL = re.compile(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`")
+NO_WHEEL = re.compile(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`")
 _BUILD_FAILED = re.compile(r"Failed to (download and )?build|Build\s+failures|extra-build-dependencies")
 _NO_SUCH_RELEASE = re.compile(r"No solution found when resolving dependencies")
 
@@ -134,7 +134,7 @@ class Resolver:
             try:
                 return self._with_moves(change, earlier)
             except InstallerError as error:
-                names = set(_NO_WHEEL.findall(error.said)).difference(change.from_source)
+                names = set(NO_WHEEL.findall(error.said)).difference(change.from_source)
                 if not (change.may_build and names):
                     raise
                 change = replace(change, from_source=(*change.from_source, *sorted(names)))

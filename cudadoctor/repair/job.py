@@ -24,6 +24,7 @@ from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import Listener, Progress
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.repair.index import Resolver
+from cudadoctor.repair.listed import with_refused_lines
 from cudadoctor.repair.origins import with_local_builds
 from cudadoctor.repair.planner import make_plan, plans_in_order
 from cudadoctor.repair.planner.projects import with_project_commands
@@ -62,7 +63,11 @@ class Job:
         return one_to_repair(activated, direct, make_plan(direct, tables_for(direct)))
 
     def with_origins(self, diagnosis: Diagnosis) -> Diagnosis:
-        """The diagnosis with what the index says of local builds. Only a change of packages needs that."""
+        """The diagnosis with what the index says of local builds and of missing requirements."""
+        if self.workspace.lock and any(fault.additions for fault in self.to_repair(diagnosis).faults):
+            self.listener.progress(Progress("asking"))
+            resolver = Resolver(diagnosis.facts, self.workspace, self.image)
+            diagnosis = with_refused_lines(diagnosis, resolver, tables_for(diagnosis))
         is_in_doubt = any(package.may_be_local_build for package in diagnosis.facts.packages)
         if not (is_in_doubt and self.workspace.lock and self.plans(diagnosis)[0].package_changes):
             return diagnosis

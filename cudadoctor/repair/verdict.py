@@ -51,7 +51,7 @@ def judge(rounds: Sequence[Round]) -> Verdict:
     )
     bearable = [fault for fault in broken if fault.severity == "warning" and has_mended_an_error]
     failures: tuple[Reason, ...] = (
-        *(Fault("remains", fault) for fault in faults if fault.key in targets),
+        *(Fault("remains", fault) for fault in faults if fault.key in targets and _remains(fault, rounds)),
         *(Fault("broken", fault) for fault in broken if fault not in bearable),
         *(Fault("harmed", error) for error in _harmed(rounds) if error not in broken),
         *_lost_cuda(rounds[0].before.facts, rounds[-1].after.facts),
@@ -98,12 +98,19 @@ def mends_error(step: Step, diagnosis: Diagnosis) -> bool:
     return step.is_requested or any(error.key in step.repairs for error in diagnosis.errors)
 
 
+def _remains(fault: Finding, rounds: Sequence[Round]) -> bool:
+    """Of a list of missing requirements, a repair answers only for those that it set out to add."""
+    installs = {text for each in rounds for text in each.plan.installs}
+    return not fault.is_of_missing_requirements or not installs.isdisjoint(fault.additions)
+
+
 def _harmed(rounds: Sequence[Round]) -> Iterator[Finding]:
     """The errors of packages that were healthy, whichever rule finds them, and whether it applied before."""
     before = rounds[0].before
     facts, known = before.facts, {finding.key for finding in before.findings}
     # A fault of the driver or the environment, say, may have hidden any other.
-    if any(not (facts.framework(error.subject) or facts.package(error.subject)) for error in before.errors):
+    causes = (error for error in before.errors if not error.is_of_missing_requirements)
+    if any(not (facts.framework(error.subject) or facts.package(error.subject)) for error in causes):
         return
     suspect = {finding.subject for finding in before.findings if finding.severity == "error"}
     suspect |= {finding.subject for finding in before.findings if finding.family == "package-damaged"}

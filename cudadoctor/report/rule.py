@@ -26,10 +26,15 @@ _REPAIRS: dict[GoalKind, str] = {
     "prefer_own": "Make the environment's own copy load first.",
     "restore_activation": "Put the repair back into the activation scripts.",
     "newer_runtime": "Let a newer Visual C++ runtime load.",
+    "add_requirement": "Add it from your own index, and keep the GPU packages as they are.",
     "set_up_toolchain": "Set up a compiler that fits.",
 }
 # What stands for a placeholder, by the first pattern that its expression matches. Else its last name does.
 _BLANKS = {
+    r"listed\.owner|application\.name": "APPLICATION",
+    r"listed\.(place|file)": "FILE",
+    r"listed\.(requirement|installed)": "PACKAGE",
+    r"other_pythons": "FOLDER",
     r"cuda_limit$": "at CUDA VERSION",
     r"activity$": "compiling",
     r"(failure|test)\.name$": "STEP",

@@ -107,6 +107,9 @@ def _environment_name(environment: Environment) -> str:
             if environment.kernel.name
             else f"{name} (this kernel)"
         )
+    if environment.application:
+        is_told = environment.chosen_by in ("--env", "./.venv", "this folder")
+        return f"{name} ({environment.application.name}{'' if is_told else f', {environment.chosen_by}'})"
     return name if environment.chosen_by in ("--env", "--lock", name) else f"{name} ({environment.chosen_by})"
 
 

@@ -134,11 +134,11 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], a
             f"this user cannot read {unreadable}, so the state of earlier repairs is unknown; "
             f"its owner can open it with `chmod -R a+rX {STATE_FOLDER}` in the environment's folder",
         )
-    # A wrapper that leads to another Python may do the activation itself.
+    # A launcher, or a wrapper that leads to another Python, may do the activation itself.
     needs_activation = (
         environment.kind == "conda" and not active and (not is_wrapper or environment.python == python)
     )
-    unactivated = repaired_shell if needs_activation else None
+    unactivated = repaired_shell if needs_activation and not (application and application.launcher) else None
     patient = Patient(environment, launched.variables, gaps, unactivated)
     return _behind_wrapper(patient, python, prober) if is_wrapper else patient
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 
+from cudadoctor.discover.environment.requirement_files import owners_in, wanted_in
 from cudadoctor.distributions.locks.conda import read_environment_file
 from cudadoctor.distributions.requirements import Dependency, written_name
 from cudadoctor.distributions.user_files import Line, lines_of, read_user_text, with_includes
@@ -22,7 +23,7 @@ _FILES = re.compile(r"(?i).*requirements.*\.(txt|in)|environment.*\.ya?ml")
 
 
 def stale_lines(moves: Sequence[VersionChange], environment: Environment) -> tuple[StaleLine, ...]:
-    """The lines that contradict the moves, in the files beside the environment and in the current folder."""
+    """The lines that contradict the moves, of the application, beside the environment or in this folder."""
     last = {move.name: move for move in moves}
     moved = {move.name for move in moves if move.displaces}
     stale = []
@@ -36,6 +37,10 @@ def stale_lines(moves: Sequence[VersionChange], environment: Environment) -> tup
 
 
 def _lines(environment: Environment) -> Iterator[Line]:
+    if environment.application:  # its other files are for other machines
+        paths = (path for owner in owners_in(environment.application) for path in owner.files[:1])
+        yield from (wanted.line for path in paths for wanted in wanted_in(path, environment))
+        return
     for folder in dict.fromkeys([os.getcwd(), os.path.dirname(environment.prefix)]):
         for name in filter(_FILES.fullmatch, names_in(folder)):
             path = os.path.join(folder, name)

@@ -11,6 +11,7 @@ from cudadoctor.model.facts.environment import Environment, SameEntries
 from cudadoctor.model.facts.frameworks import Framework, Hidden, TestStep
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.libraries import Toolkit
+from cudadoctor.model.facts.listed import ListedRequirement
 from cudadoctor.model.facts.packages import Damage, InstallRun, Manager, Overlap, Package
 from cudadoctor.model.facts.toolchains import Purpose, Toolchain
 from cudadoctor.model.values import Record
@@ -58,6 +59,7 @@ class Facts(Record, frozen=True):
     purposes: tuple[Purpose, ...] = ()  # what else --for names
     toolchains: tuple[Toolchain, ...] = ()
     install_runs: tuple[InstallRun, ...] = ()  # the earliest first; none where the times prove nothing
+    listed: tuple[ListedRequirement, ...] = ()  # what its application and the plug-ins require
 
     @property
     def gpu_expected(self) -> bool:

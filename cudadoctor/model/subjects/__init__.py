@@ -13,6 +13,7 @@ from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.frameworks import Framework, Hidden, TestStep
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.libraries import LocatedFile, NeededFile, UndefinedSymbols
+from cudadoctor.model.facts.listed import ListedRequirement
 from cudadoctor.model.facts.packages import Damage, Overlap, Requirement
 from cudadoctor.model.facts.toolchains import BuildFile, Toolchain
 from cudadoctor.model.rules import Subject
@@ -89,6 +90,10 @@ NAMES: dict[Subject, dict[str, Name]] = {
     | {
         "test": Name(record(TestStep), "One step of a live test"),
         "tested": Name(TEXT, "What the test is of"),
+    },
+    "listed": EVERYWHERE
+    | {
+        "listed": Name(record(ListedRequirement), "A line of the requirements of an application or a plug-in")
     },
     "toolchain": _TOOLCHAIN,
     "nvcc": _TOOLCHAIN

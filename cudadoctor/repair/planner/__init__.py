@@ -15,6 +15,7 @@ from cudadoctor.distributions.installers import source_build_command
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.model.actions import EditProject, GetBuild, Manual, Remove, RuleAdvice
 from cudadoctor.model.facts import Facts
+from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis, FaultKey, Finding
 from cudadoctor.model.plans import Hindrance, Plan, Remedies, Step
 from cudadoctor.model.tables.cuda import CudaTables
@@ -42,6 +43,23 @@ def make_plan(diagnosis: Diagnosis, tables: CudaTables) -> Plan:
 
 def plans_in_order(diagnosis: Diagnosis, tables: CudaTables) -> list[Plan]:
     """The plan, and those to fall back on.
+
+    An application's missing requirements are resolved against the GPU stack, so they wait for the round
+    after its packages have moved. They are also what is left to do where that cannot be repaired.
+    """
+    rest = tuple(finding for finding in diagnosis.findings if not finding.is_of_missing_requirements)
+    if len(rest) == len(diagnosis.findings):
+        return _plans_in_order(diagnosis, tables)
+    plans = _plans_in_order(replace(diagnosis, findings=rest), tables)
+    if not plans[0].package_changes:
+        return [make_plan(diagnosis, tables)]
+    missing = tuple(finding for finding in diagnosis.findings if finding.is_of_missing_requirements)
+    only_missing = make_plan(replace(diagnosis, findings=missing), tables)
+    return [*plans, only_missing] if only_missing.automatic and not plans[-1].restores_pins else plans
+
+
+def _plans_in_order(diagnosis: Diagnosis, tables: CudaTables) -> list[Plan]:
+    """The plans for the GPU stack.
 
     They take the wheels behind stubs, then another version from the user's index, then builds from their
     makers' index, then add-ons from the user's own, then add a second CUDA, and last move the framework.
@@ -166,7 +184,19 @@ def _plan(applied: Draft, advised: Draft, facts: Facts) -> Plan:
     steps = [*steps_of(applied, facts), *steps_of(advised, facts, _FOR_A_WARNING)]
     if with_sides_swapped(applied, facts):
         steps = [_naming_last_resort(step, facts) for step in steps]
+    if facts.listed:
+        steps = [_holding_frameworks(step, facts) for step in steps]
     return Plan(tuple(sorted(steps, key=lambda step: step.safety == "manual")))
+
+
+def _holding_frameworks(step: Step, facts: Facts) -> Step:
+    """The step, with a command that moves no framework where it adds an application's requirements."""
+    change, missing = step.packages, {line.requirement for line in facts.listed if not line.installed}
+    if not (change and step.command and missing.intersection(change.named)):
+        return step
+    held = (facts.package(name, "pip") for name in sorted(base_packages(facts).difference(change.moves)))
+    pins = (f"{package.name}=={package.version}" for package in held if package)
+    return replace(step, command=command_of(replace(change, named=(*change.named, *pins)), facts))
 
 
 def _naming_last_resort(step: Step, facts: Facts) -> Step:

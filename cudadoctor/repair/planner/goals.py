@@ -32,6 +32,7 @@ from cudadoctor.model.values import major_of
 from cudadoctor.repair.planner.builds import swap_build
 from cudadoctor.repair.planner.components import provide, shares_a_folder, upgrade, with_leftover_dependents
 from cudadoctor.repair.planner.cuda_major import neighbours_majors
+from cudadoctor.repair.planner.listed import add_requirement
 from cudadoctor.repair.planner.search_path import drop_entry, drop_preload, prefer_own, without_user_site
 from cudadoctor.repair.planner.searches import reconcile, within_bounds, without_conflict
 from cudadoctor.repair.planner.sources import index_of, without_makers_builds
@@ -216,6 +217,8 @@ def _actions(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Action]:
                 yield from prefer_own(need, facts)
                 if need.unreachable:
                     yield from load_by_path(need, need.unreachable.folder, framework, facts, tables)
+    elif goal.goal == "add_requirement":
+        yield add_requirement(goal, facts, tables)
     elif goal.goal == "restore_activation":
         yield RestoreActivation()
     elif goal.goal == "set_up_toolchain":

@@ -94,7 +94,7 @@ def other_major(framework: Framework, major: int, facts: Facts, tables: CudaTabl
         return
     action = other_release(package, search_beside(package, None, facts), facts)
     if isinstance(action, Install) and package.manager == "pip":
-        action = replace(action, constraints=_without_later_majors(major, tables))
+        action = replace(action, constraints=without_later_majors(major, tables))
     yield action
 
 
@@ -181,7 +181,7 @@ def _bounds(package: Package, on: Package, facts: Facts) -> str:
     return next((bound.specifier for bound in declared if bound.specifier and not bound.only_with), "")
 
 
-def _without_later_majors(major: int, tables: CudaTables) -> tuple[str, ...]:
+def without_later_majors(major: int, tables: CudaTables) -> tuple[str, ...]:
     """Constraints that keep later CUDA wheels out. Nothing meets `<0`, so what needs one is passed over."""
     constraints = [f"{tables.packages.metapackage}<{major + 1}"]
     for component in tables.components.values():
