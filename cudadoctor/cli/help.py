@@ -25,7 +25,7 @@ EXAMPLES = {
         "": "Check the current environment",
         "fix": "Repair it, after asking",
         "check --env ComfyUI": "Check an application's own Python",
-        "explain - < error.log": "Find the cause of an error",
+        "explain error.log": "Find the cause of an error",
         "fix --help": "Show a command's options and examples",
     },
     "check": {
@@ -37,7 +37,7 @@ EXAMPLES = {
     },
     "explain": {
         'explain "no kernel image is available"': "Explain a message",
-        "explain - < error.log": "Explain a whole log",
+        "explain error.log": "Explain a whole log",
         "explain driver-too-old": "Describe a rule",
     },
     "why": {

@@ -49,7 +49,7 @@ _VERDICT_STYLES = {
     "error": "bold red",
 }
 _PLAIN_FIX = "cudadoctor fix"
-_ABOUT_EXTENSIONS = ("nvcc-other-major", "gcc-too-new")
+_ABOUT_EXTENSIONS = ("nvcc-other-major", "gcc-too-new", "msvc-unsupported")
 _GPU_MAY_BE_ELSEWHERE = ("driver-missing", "container-without-gpu", "cluster-login-node")
 
 

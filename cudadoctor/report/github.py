@@ -17,7 +17,7 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 def log(diagnosis: Diagnosis, remedies: Remedies) -> str:
     """An annotation for each root cause. Its title, the rule's id, needs no escapes."""
-    lines = [_plain(" · ".join(heading_parts(diagnosis.facts))), _plain(verdict(diagnosis))]
+    lines = [_plain(" · ".join(heading_parts(diagnosis.facts)))]
     for finding in diagnosis.roots:
         fixes = (f"fix: {description(step)}" for step in remedies.get(finding, ()))
         text = [finding.message, *explanation(finding, diagnosis), *fixes]
@@ -29,7 +29,7 @@ def log(diagnosis: Diagnosis, remedies: Remedies) -> str:
     unknown = unknowns(diagnosis)
     if unknown:
         lines.append(_annotation("notice", "unknown", unknown))
-    return "\n".join([*lines, tally(diagnosis), ""])
+    return "\n".join([*lines, _plain(verdict(diagnosis)), tally(diagnosis), ""])
 
 
 def append_summary(path: str, markdown: str) -> None:

@@ -14,6 +14,7 @@ from cudadoctor.model.rules import Family
 from cudadoctor.report.summary import counted
 
 _MOST_NAMED = 3
+_OF_THE_MACHINE = ("driver", "gpu", "host")  # how those families' names start
 _CAUSES: dict[Family, str] = {
     "wrong-build": "the wrong build is installed",
     "library-missing": "a library is missing",
@@ -39,9 +40,11 @@ _CAUSES_BY_RULE = {
     "cpu-build": "a CPU-only build is installed",
     "addon-cpu-build": "a CPU-only build is installed",
     "dependency-missing": "a required package is missing",
+    "requirement-missing": "a required package is missing",
     "dependency-mismatch": "a required package has the wrong version",
     "driver-missing": "there is no NVIDIA driver",
     "driver-missing-on-windows": "there is no NVIDIA driver",
+    "no-nvidia-card": "there is no NVIDIA card",
     "local-file-hides-package": "a file in this folder hides a package",
     "not-activated": "the environment is not activated",
     "kernel-not-activated": "the environment is not activated",
@@ -55,7 +58,7 @@ def verdict(diagnosis: Diagnosis) -> str:
     if diagnosis.errors:
         return _what_stops_it(diagnosis)
     if diagnosis.gaps:
-        return "No error was found, but the check is incomplete."
+        return "There is no sure answer, since the check is incomplete."
     if users := _main_users(facts):
         return _how_far_it_works(users, diagnosis)
     if facts.build:
@@ -81,17 +84,18 @@ def _what_stops_it(diagnosis: Diagnosis) -> str:
     of_running = [error for error in errors if not _is_about_building(error, facts)]
     if not of_running:
         return f"Building CUDA extensions will not work: {_causes(errors)}."
-    affected = list(dict.fromkeys(user.name for error in of_running for user in _affected(error, facts)))
-    if affected and set(affected) <= set(packages_for(facts.purposes)):
-        return f"torch.compile will not work on the GPU: {_causes(of_running)}."
-    users = list(filter(None, map(facts.framework, affected)))
+    stopping = [error for error in of_running if _affected(error, facts)]
+    if not stopping:
+        is_of_the_machine = of_running[0].family.startswith(_OF_THE_MACHINE)
+        name = facts.environment.application.name if facts.environment.application else "The environment"
+        start = "CUDA will not work here" if is_of_the_machine else f"{name} is not ready"
+        return f"{start}: {_causes(of_running)}."
+    users = list({user.name: user for error in stopping for user in _affected(error, facts)}.values())
+    if all(user.name in packages_for(facts.purposes) for user in users):
+        return f"torch.compile will not work on the GPU: {_causes(stopping)}."
     # --for also makes errors of the faults in a package's optional parts.
     in_part = any(user.examined == "ran on the GPU" or user.name in facts.check_for for user in users)
-    if users:
-        return f"{_names(users)} will not {'fully ' * in_part}work on the GPU: {_causes(of_running)}."
-    if any(error.subject == "environment" and not error.family.startswith("package") for error in of_running):
-        return f"CUDA will not work here: {_causes(of_running)}."
-    return f"The environment is not ready: {_causes(of_running)}."
+    return f"{_names(users)} will not {'fully ' * in_part}work on the GPU: {_causes(stopping)}."
 
 
 def _is_about_building(error: Finding, facts: Facts) -> bool:
@@ -107,7 +111,7 @@ def _affected(error: Finding, facts: Facts) -> list[Framework]:
         return [framework]
     if error.rule.endswith("-unversioned"):
         return [user for user in _main_users(facts) if user.opens_unversioned_driver]
-    is_of_the_machine = error.family.startswith(("driver", "gpu", "host")) or error.rule == "repair-pending"
+    is_of_the_machine = error.family.startswith(_OF_THE_MACHINE) or error.rule == "repair-pending"
     return _main_users(facts) if is_of_the_machine else []
 
 
