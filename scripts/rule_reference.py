@@ -32,7 +32,7 @@ REPAIRS = {
     "newer_runtime": "let a newer Visual C++ runtime load",
     "restore_activation": "write the activation scripts again",
     "set_up_toolchain": "set up a compiler",
-    "add_requirement": "Add the package",
+    "add_requirement": "add the package",
     "manual": "steps for you to take",
 }
 
