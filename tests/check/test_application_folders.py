@@ -151,13 +151,14 @@ def test_python_starts_as_the_launcher_for_the_gpu_starts_it_and_no_launcher_run
     env = Venv(tmp_path / "venv")
     lay_out(
         tmp_path,
-        run_gpu_sh=f"touch {tmp_path}/ran\nCUDA_HOME=/opt/cuda exec venv/bin/python -sE main.py\n",
+        run_gpu_sh=f"touch {tmp_path}/ran\nCUDA_HOME=/opt/cuda exec venv/bin/python -sSE main.py\n",
         run_cpu_sh="export CUDA_VISIBLE_DEVICES=-1\nvenv/bin/python main.py\n",
     )
     patient = locate(str(tmp_path), SHELL | {"PYTHONPATH": str(tmp_path)})
     assert patient.variables == SHELL | {"CUDA_HOME": "/opt/cuda", "PYTHONNOUSERSITE": "1"}
     assert patient.environment.prefix == str(env.prefix)
     assert str(tmp_path) not in patient.environment.sys_path
+    assert not patient.environment.runs_site
     assert not (tmp_path / "ran").exists()
 
 

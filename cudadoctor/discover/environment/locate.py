@@ -122,6 +122,7 @@ def _of_environment(env: str | None, prober: Prober, shell: Mapping[str, str], a
     environment = replace(
         environment,
         launcher=launched.environment.launcher,
+        runs_site=environment.runs_site and launched.environment.runs_site,
         pending=tuple(
             change for change in changes if shell.get(change.name) != repaired_shell.get(change.name)
         ),
@@ -174,8 +175,9 @@ def _as_launched(patient: Patient) -> Patient:
     patient = Launch(environment.python, variables).applied_to(patient, application.launcher)
     launcher = patient.environment.launcher
     lines = tuple((name, setting.place) for name, setting in settings.items())
+    launcher = launcher and replace(launcher, lines=lines)
     return replace(
-        patient, environment=replace(environment, launcher=launcher and replace(launcher, lines=lines))
+        patient, environment=replace(environment, launcher=launcher, runs_site="S" not in start.flags)
     )
 
 
