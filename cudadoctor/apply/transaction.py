@@ -16,6 +16,7 @@ from pathlib import Path
 from cudadoctor.apply.activation.hooks import save_change
 from cudadoctor.apply.installers.change import backend_for, move_packages, on_disk, refuse_overtaken
 from cudadoctor.apply.installers.constraints import as_resolved
+from cudadoctor.apply.installers.python_files import files_of
 from cudadoctor.apply.journal import store
 from cudadoctor.apply.journal.record import Journal
 from cudadoctor.apply.journal.restore import restore
@@ -26,6 +27,8 @@ from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.startup_hook import hook_files, read_hook
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import (
+    AddHeaders,
+    CopyRuntime,
     EditProject,
     ExtendHook,
     KeepImportable,
@@ -75,6 +78,8 @@ class Transaction:
                     save_change(step.variable, self._environment, journal, hooks=not self._image)
                 case ExtendHook():
                     pass  # the hook is all of it
+                case AddHeaders() | CopyRuntime() as action:
+                    journal.write_files(files_of(action, self._workspace.prefix))
                 case KeepImportable() as keep:
                     journal.write_files({Path(keep.file): f"{keep.line}\n".encode()})
                 case other:

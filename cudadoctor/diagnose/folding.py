@@ -10,6 +10,8 @@ framework or the whole environment, and one of these holds:
 A failed import is also a consequence of a fault in any GPU package whose files took part in it. And where a
 stray copy hides a package, all that is wrong with that copy is a consequence of its being there.
 
+A rule that names itself in `caused_by` finds a fault that all its subjects share, and so tells it once.
+
 Only root causes are repaired. So a user's rule never becomes the cause of a built-in rule's finding, except
 of a failed live test that its own `symptoms` match.
 
@@ -63,6 +65,8 @@ def explains(cause: Failure, effect: Failure) -> bool:
     mine, theirs = effect.instance, cause.instance
     if _share_a_culprit(cause, effect):
         return True
+    if cause.rule is effect.rule and cause.rule.id in cause.rule.caused_by:
+        return theirs.subject != mine.subject
     if theirs.subject != mine.subject and theirs.subject not in mine.parents:
         return False
     if _is_a_stray_copy(cause) and effect.rule.built_in and not _is_a_stray_copy(effect):

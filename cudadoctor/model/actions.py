@@ -197,6 +197,24 @@ class KeepImportable(Action, frozen=True):
         return f"import sys; folder = {self.folder!a}; folder in sys.path or sys.path.append(folder)"
 
 
+class AddHeaders(Action, frozen=True):
+    """Give an embedded Python the folders include and libs, from a conda package of its series."""
+
+    python: str
+    address: str
+    sha256: str
+
+
+class CopyRuntime(Action, frozen=True):
+    """Put Windows' own copy of a DLL in place of the older one beside python.exe."""
+
+    source: str
+
+    @property
+    def safety(self) -> Safety:
+        return "unsafe"
+
+
 class RestoreActivation(Action, frozen=True):
     """Write the saved variable changes into the activation scripts again."""
 
@@ -266,6 +284,12 @@ class GetToolkit(Manual, frozen=True):
     """No wheel holds the nvcc of this CUDA major."""
 
     cuda_major: int
+
+
+class ChooseMsvc(Manual, frozen=True):
+    """Another installed toolset fits the nvcc. Its command opens a prompt that has it."""
+
+    version: str
 
 
 class FixAgain(Manual, frozen=True):

@@ -129,7 +129,8 @@ def forbid_changes(protected: list[str], scratch: str, commands: str) -> None:
             return
         start = f"/proc/self/fd/{folder}" if folder is not None and folder >= 0 else ""
         whole = os.path.realpath(os.path.join(start, os.fsdecode(path)))
-        if os.path.join(whole, "").startswith(inside) and not whole.startswith(own):
+        # On Windows the scratch folder lies in the home folder, and Triton names the folder itself.
+        if os.path.join(whole, "").startswith(inside) and not os.path.join(whole, "").startswith(own):
             _refused_paths.append(whole)
             raise PermissionError(refusal(f"change {whole}"))
 

@@ -11,7 +11,14 @@ from cudadoctor.distributions.kernel_specs import as_template
 from cudadoctor.distributions.startup_hook import hook_files
 from cudadoctor.errors import DoctorError
 from cudadoctor.json_text import to_json
-from cudadoctor.model.actions import ExtendHook, KeepImportable, MakeLinks, RestoreActivation
+from cudadoctor.model.actions import (
+    AddHeaders,
+    CopyRuntime,
+    ExtendHook,
+    KeepImportable,
+    MakeLinks,
+    RestoreActivation,
+)
 from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import StartupHook, VariableChange, with_changes
@@ -24,6 +31,7 @@ from cudadoctor.report.terminal import CONTROL, Verbatim, printable, public, use
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")  # how Python holds such a byte
 # Set but empty, these hide every GPU.
 _DEVICE_LISTS = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES")
+_LeftToFix = RestoreActivation | AddHeaders | CopyRuntime
 _HEADING = "The repair that `cudadoctor fix` would make, less its journal and its verification."
 _WRITE_FILE = "import sys; open(*sys.argv[1:3]).write(sys.argv[3].encode().decode('unicode_escape'))"
 _PIECE = 4000
@@ -151,7 +159,7 @@ def _with_variables(
     """
     variables = facts.variables
     for step in plan.automatic:
-        if isinstance(step.action, RestoreActivation | ExtendHook):
+        if isinstance(step.action, _LeftToFix | ExtendHook):
             continue
         if step.variable:
             variables = with_changes(variables, [step.variable], facts.environment.platform)
@@ -234,7 +242,7 @@ def _dockerfile_text(text: str) -> str:
 
 def _manual_steps(plan: Plan, shell: Shell) -> Iterator[str]:
     for step in plan.steps:
-        if isinstance(step.action, RestoreActivation):
+        if isinstance(step.action, _LeftToFix):
             yield from _comment(f"Left to `cudadoctor fix`: {description(step)}")
         if step.safety != "manual":
             continue

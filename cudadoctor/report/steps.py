@@ -159,6 +159,12 @@ def _action(action: actions.Action) -> str:
             return f"Have Python load {name} from {folder} before it imports {module}"
         case actions.ExtendHook():
             return "Write the start-up hook, through which Python has these repairs however it is started"
+        case actions.AddHeaders(python, address):
+            return f"Add the folders include and libs of Python {python}, from {address}"
+        case actions.CopyRuntime(source):
+            return f"Replace the {file_name(source)} beside python.exe with Windows' own, {source}"
+        case actions.ChooseMsvc(version):
+            return f"Open this prompt for MSVC {version}, type `set DISTUTILS_USE_SDK=1`, and build there"
         case actions.RestoreActivation():
             return "Write the repaired variables into the activation scripts again, for the next activation"
         case actions.KeepImportable(folder, modules):

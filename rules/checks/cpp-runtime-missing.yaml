@@ -15,7 +15,7 @@ symptoms:
   - 'WinError 126\].{0,120}\\(c10|fbgemm|shm|asmjit|torch_cpu|torch_python)\.dll'
   - Visual C\+\+ Redistributable is not installed
   - '(?i)(msvcp|vcruntime|vcomp)140\w*\.dll.{0,40}(not found|is missing|could not be found)'
-caused_by: [damaged-package, package-shadowed]
+caused_by: [damaged-package, package-shadowed, cpp-runtime-missing]
 fix:
   - {goal: constrain, when: environment.kind == "conda", package: vc14_runtime, manager: conda, specifier: ">=14.44"}
   - {goal: manual, text: "Install Microsoft's Visual C++ Redistributable, from https://aka.ms/vs/17/release/vc_redist.x64.exe."}

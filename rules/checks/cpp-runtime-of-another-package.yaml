@@ -12,6 +12,7 @@ evidence:
 why: A process holds one msvcp140.dll, and the first that is loaded serves every package.
 source: explosion/spaCy issue 13894; the wheel of PyQt5-Qt5 for Windows
 symptoms: [WinError 1114\b, 'DLL load failed.{0,80}initialization routine failed']
+caused_by: [cpp-runtime-of-another-package]
 fix:
   - {goal: newer_runtime, of: framework}
   - {goal: manual, text: "Import {framework.module} before {framework.cpp_runtime.rival.module}."}

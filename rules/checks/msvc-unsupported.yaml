@@ -18,7 +18,7 @@ source: crt/host_config.h in NVIDIA's Windows wheels; yvals_core.h of microsoft/
 symptoms: [unsupported Microsoft Visual Studio version, 'STL1002\W+Unexpected compiler version']
 caused_by: [nvcc-other-major]
 fix:
-  - {goal: manual, text: "Build in a cmd window after: {toolchain.msvc.switch}"}
+  - {goal: set_up_toolchain, value: "{toolchain.name}"}
   - goal: manual
     when: not toolchain.msvc.better and toolchain.msvc.compiler.version.series < toolchain.msvc.oldest
     text: Install a newer Visual Studio, with MSVC {toolchain.msvc.oldest} to {toolchain.msvc.newest}.

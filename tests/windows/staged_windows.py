@@ -1,11 +1,13 @@
 """An embedded Python and a Windows around it, as small files. The whole check reads them, on any system."""
 
+from msgspec.structs import replace
 from pe_files import dll
 from support.environments import TRIGGERED, Venv
 
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.discover import gather, workers
 from cudadoctor.discover.environment.patient import Patient
+from cudadoctor.distributions.startup_hook import read_hook
 from cudadoctor.model.facts.driver import Driver
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.facts.host import Host
@@ -58,7 +60,8 @@ class StagedWindows(Venv):
     def environment(self):
         sites, include = (str(self.site),), str(self.prefix / "Include")
         named = (str(self.prefix), self.python, "3.12.7", "system", "--env", "win32", "x86_64")
-        return Environment(*named, site_packages=sites, sys_path=sites, include=include)
+        environment = Environment(*named, site_packages=sites, sys_path=sites, include=include)
+        return replace(environment, hook=read_hook(environment))
 
     def check(self, *purposes, cards=None, driver=None, gpu=()):
         """With `cards`, the GPU should be on this machine. Otherwise it is elsewhere."""

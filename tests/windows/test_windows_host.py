@@ -1,8 +1,19 @@
 """Windows' cards, its Visual C++ runtime, MSVC and Triton, on a staged machine."""
 
+import hashlib
+import io
+import tarfile
+import zipfile
+
 import pytest
+import zstandard
+from pe_files import dll
 from staged_windows import NEW_MUTEX, OLD_MUTEX, StagedWindows, runtime
 
+from cudadoctor.apply.installers.python_files import files_of
+from cudadoctor.apply.system.failures import RepairError
+from cudadoctor.distributions.startup_hook import hook_files
+from cudadoctor.model.actions import AddHeaders
 from cudadoctor.model.facts.driver import Driver, DriverLibrary
 from cudadoctor.model.facts.host import Card
 from cudadoctor.model.facts.libraries import LocatedFile
@@ -76,6 +87,19 @@ def test_an_old_runtime_beside_python_wins(windows):
     verdict = windows.check()
     assert verdict.faults == errors("cpp-runtime-too-old")
     assert f"loads: {old}" in verdict.said and f"would do: {windows.system}" in verdict.said
+    [step] = verdict.steps
+    [(path, content)] = files_of(step.action, windows.prefix).items()
+    path.write_bytes(content)
+    assert (str(path), windows.check().faults) == (old, [])
+
+
+def test_one_old_runtime_is_one_finding(windows):
+    windows.add_torch()
+    windows.add_triton()
+    windows.write("../../Include/Python.h")
+    dll(windows.site / "triton/_C/libtriton.pyd", {"MSVCP140.dll": NEW_MUTEX}, linker=(14, 44))
+    runtime(windows.system / "msvcp140.dll", 29)
+    assert windows.check("torch.compile").faults == errors("cpp-runtime-too-old")
 
 
 @pytest.mark.parametrize(
@@ -87,6 +111,10 @@ def test_an_old_runtime_in_another_package(windows, minor, faults):
     verdict = windows.check()
     assert verdict.faults == faults
     assert not faults or "if PyQt5 is imported first" in verdict.said
+    for step in filter(lambda step: step.hook, verdict.steps):
+        for path, text in hook_files(windows.environment, step.hook).items():
+            windows.write(path, text)
+    assert windows.check().faults == []
 
 
 def test_tritons_headers_matter_as_it_is_used(windows):
@@ -100,6 +128,24 @@ def test_tritons_headers_matter_as_it_is_used(windows):
     assert verdict.faults == errors("compiler-missing") and "used by: sageattention" in verdict.said
     windows.write("../../Include/Python.h")
     assert windows.check().faults == []
+
+
+def test_headers_come_only_from_the_pinned_package(tmp_path):
+    (tmp_path / "Python.h").write_text("header")
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name in ("include/Python.h", "libs/python312.lib", "python.exe"):
+            archive.add(tmp_path / "Python.h", name)
+    package = tmp_path / "python.conda"
+    with zipfile.ZipFile(package, "w") as outer:
+        outer.writestr("pkg-python.tar.zst", zstandard.compress(packed.getvalue()))
+    checksum = hashlib.sha256(package.read_bytes()).hexdigest()
+    files = files_of(AddHeaders("3.12", package.as_uri(), checksum), tmp_path)
+    assert files == {tmp_path / "include/Python.h": b"header", tmp_path / "libs/python312.lib": b"header"}
+    with pytest.raises(RepairError, match="another checksum"):
+        files_of(AddHeaders("3.12", package.as_uri(), "0" * 64), tmp_path)
+    with pytest.raises(RepairError, match="Copy the folders"):
+        files_of(AddHeaders("3.12", (tmp_path / "gone").as_uri(), checksum), tmp_path)
 
 
 def test_triton_is_paired_with_torch(windows):
@@ -157,7 +203,7 @@ def test_msvc_against_nvcc(windows):
     verdict = windows.check("extensions")
     assert verdict.faults == errors("msvc-unsupported")
     assert "MSVC 14.10 to 14.39" in verdict.said and "nvcc 12.4 or newer" in verdict.said
-    assert 'vcvars64.bat" -vcvars_ver=14.38' in verdict.advice
+    assert [step.command[-1] for step in verdict.steps] == ["-vcvars_ver=14.38"], verdict.advice
     assert windows.check().faults == []
 
     windows.variables["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"

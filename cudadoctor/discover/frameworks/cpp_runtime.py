@@ -18,6 +18,7 @@ from cudadoctor.discover.context import DiscoveryContext
 from cudadoctor.discover.frameworks.load_order import LoadSimulation
 from cudadoctor.discover.loader.process import Link, SimulatedProcess
 from cudadoctor.discover.sysroot import is_under
+from cudadoctor.distributions.startup_hook import libraries_before
 from cudadoctor.model.facts.cpp_runtime import CppRuntime, Shortfall
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.facts.libraries import LocatedFile
@@ -107,10 +108,13 @@ class CppRuntimes:
 
     def _rivals(self, found: LocatedFile, needers: list[str]) -> Iterator[Shortfall]:
         """Other packages' copies, which would serve this one too if their package were imported first."""
-        site = self._context.patient.environment.site_packages[0]
+        environment = self._context.patient.environment
+        site = environment.site_packages[0]
         for path in self._context.copies.recorded_as(lambda name: name.lower() == self._table.library):
             is_other = path != found.path and is_under(os.path.dirname(path), site)
             if is_other and (shortfall := self._shortfall(self._described(path), needers)):
                 # delvewheel's folder is the module's name with .libs after it.
                 module = os.path.relpath(path, site).partition(os.sep)[0].removesuffix(".libs")
-                yield from [replace(shortfall, module=module)] if module.isidentifier() else ()
+                is_forestalled = found.path in libraries_before(module, environment.hook)
+                if module.isidentifier() and not is_forestalled:
+                    yield replace(shortfall, module=module)

@@ -52,9 +52,8 @@ class VisualStudio:
         ]
         others = sorted(map(_described, paths), key=lambda other: release(other.version), reverse=True)
         for other in others:
-            if other.root and (judged := self._judged(other, toolchain)) and judged.fits:
-                script = os.path.join(other.root, "VC", "Auxiliary", "Build", "vcvars64.bat")
-                return replace(own, better=other, better_script=script)
+            if (judged := self._judged(other, toolchain)) and judged.fits:
+                return replace(own, better=other)
         return own
 
     def _defaults(self) -> Iterator[str]:

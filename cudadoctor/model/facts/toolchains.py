@@ -6,7 +6,6 @@ from typing import Literal
 
 from cudadoctor.model.facts.frameworks import TestStep
 from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile
-from cudadoctor.model.shells import assignment, quoted
 from cudadoctor.model.values import Record, Severity, VersionText, Visible, major_of, minor_series, release
 
 Purpose = Literal["extensions", "torch.compile"]  # what --for can name, besides packages
@@ -59,7 +58,6 @@ class Msvc(Record, frozen=True):
     newest: Visible[VersionText | None] = None  # And the newest
     oldest_cuda: Visible[VersionText | None] = None  # The oldest nvcc that the toolset's library takes
     better: Visible[LocatedFile | None] = None  # Another installed toolset's compiler, which fits
-    better_script: str | None = None  # the vcvars64.bat of its Visual Studio
 
     @property
     def fits(self) -> Visible[bool]:
@@ -67,15 +65,6 @@ class Msvc(Record, frozen=True):
         own = release(self.compiler.version)[:2]
         is_taken = release(self.oldest) <= own <= (release(self.newest) or own)
         return is_taken and release(self.nvcc) >= release(self.oldest_cuda)
-
-    @property
-    def switch(self) -> Visible[str | None]:
-        """The line for cmd that chooses `better`."""
-        if not (self.better and self.better_script):
-            return None
-        script = quoted("cmd", self.better_script)
-        chosen = f"{script} -vcvars_ver={minor_series(self.better.version)}"
-        return f"{chosen} && {assignment('cmd', 'DISTUTILS_USE_SDK', '1')}"
 
 
 class Toolchain(Record, frozen=True):

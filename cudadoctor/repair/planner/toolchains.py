@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from cudadoctor.model.actions import Action, GetToolkit, Install, Link, MakeLinks, SetVariable
+from cudadoctor.model.actions import Action, ChooseMsvc, GetToolkit, Install, Link, MakeLinks, SetVariable
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import VariableChange
+from cudadoctor.model.facts.libraries import LocatedFile
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN
 from cudadoctor.model.facts.toolchains import BuildFile, Toolchain
 from cudadoctor.model.paths import folder_of, path_under, stem_of
@@ -20,6 +21,12 @@ def set_up(toolchain: Toolchain, facts: Facts, tables: CudaTables) -> Iterator[A
     return _Setup(toolchain, facts, tables).actions()
 
 
+def _other_msvc(compiler: LocatedFile | None) -> Iterator[Action]:
+    if compiler and compiler.root and (series := minor_series(compiler.version)):
+        script = path_under(compiler.root, "VC/Auxiliary/Build/vcvars64.bat")
+        yield ChooseMsvc(series, command=("cmd", "/k", "call", script, f"-vcvars_ver={series}"))
+
+
 class _Setup:
     def __init__(self, toolchain: Toolchain, facts: Facts, tables: CudaTables) -> None:
         self._toolchain, self._facts, self._tables = toolchain, facts, tables
@@ -29,6 +36,9 @@ class _Setup:
 
     def actions(self) -> Iterator[Action]:
         if chosen := self._installed_toolkit():
+            if chosen is self._toolchain and chosen.msvc and not chosen.msvc.fits:
+                yield from _other_msvc(chosen.msvc.better)
+                return
             if chosen.root and chosen.nvcc:
                 yield from self._pointers(chosen.root)
             yield from self._reach(chosen)
@@ -61,7 +71,8 @@ class _Setup:
         def rank(other: Toolchain) -> tuple[bool, ...]:
             is_kept = other is own and bool(other.nvcc and other.nvcc.owner)
             is_same = bool(other.nvcc and minor_series(other.nvcc.version) == minor_series(own.cuda))
-            return not is_kept, other.gcc_too_new, bool(other.lacking), other is not own, not is_same
+            is_refused = other.gcc_too_new or bool(other.msvc and not other.msvc.fits)
+            return not is_kept, is_refused, bool(other.lacking), other is not own, not is_same
 
         fitting = [other for other in (own, *own.alternatives) if other.can_serve and self._runs_here(other)]
         return min(fitting, key=rank, default=None)
