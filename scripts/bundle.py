@@ -68,7 +68,7 @@ def install(folder: Path, scratch: Path, target: Target, *others: str) -> None:
             file.writelines(record.stem.replace("-", "==") + "\n" for record in own.glob("*.dist-info"))
         shutil.copytree(own, folder, dirs_exist_ok=True)
     # Scripts name this machine's Python. zstandard's second backend needs cffi, which is not installed.
-    for unused in (*folder.glob("bin/*"), *folder.glob("zstandard/_cffi.*.so")):
+    for unused in (*folder.glob("bin/*"), *folder.glob("zstandard/_cffi.*")):
         if unused.stem != "uv":
             unused.unlink()
 

@@ -1,14 +1,14 @@
 """A copy of an environment to rehearse in. Its files are hard links, so it costs little time and no space.
 
 That is safe because repairs and installers replace files, and never write into one, and because the kernel
-holds the imports. Where something else may write into a file, only the large binaries are linked.
+holds the imports. Where something else may write into a file, only byte code and large binaries are linked.
 """
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
@@ -16,6 +16,7 @@ from typing import TypeVar, cast
 import msgspec
 
 from cudadoctor.apply.journal.conda_history import CONDA_HISTORY
+from cudadoctor.apply.system.files import copy_with_times
 from cudadoctor.files import read_bytes
 from cudadoctor.model.facts.environment import STATE_FOLDER
 
@@ -65,8 +66,8 @@ def make_copy(prefix: str, target: Path, *, only_binaries: bool) -> Copy:
                 elif entry.is_dir():
                     folders += [] if _is_left_out(name) else [name]
                 elif entry.is_file() and name != ".lock":  # uv makes and removes that one meanwhile
-                    if name.startswith(_WRITTEN_IN_PLACE) or (only_binaries and not _is_large_binary(entry)):
-                        shutil.copy2(entry.path, target / name)
+                    if _is_never_linked(name) or (only_binaries and not _is_only_replaced(entry)):
+                        copy_with_times(entry.path, target / name)
                     else:
                         copied += _link_or_copy(entry, os.path.join(target, name), _MOST_COPIED - copied)
     except OSError as error:
@@ -77,6 +78,12 @@ def make_copy(prefix: str, target: Path, *, only_binaries: bool) -> Copy:
 def _is_left_out(name: str) -> bool:
     """A conda installation's base holds its cache and its other environments."""
     return name in (STATE_FOLDER, "pkgs", "envs")
+
+
+def _is_never_linked(name: str) -> bool:
+    # Windows may refuse to remove a link to a DLL that is loaded, and this very Python may be running us.
+    is_pythons_own = sys.platform == "win32" and os.path.dirname(name) in ("", "DLLs")
+    return is_pythons_own or name.startswith(_WRITTEN_IN_PLACE)
 
 
 def _copy_link(entry: os.DirEntry[str], name: str, original: str, copy: Copy) -> None:
@@ -91,7 +98,10 @@ def _copy_link(entry: os.DirEntry[str], name: str, original: str, copy: Copy) ->
     os.symlink(destination, copy.prefix / name)
 
 
-def _is_large_binary(entry: os.DirEntry[str]) -> bool:
+def _is_only_replaced(entry: os.DirEntry[str]) -> bool:
+    """Byte code, or a large binary. Nothing writes into those."""
+    if entry.name.endswith(".pyc"):
+        return True
     return entry.stat().st_size >= _LARGE and read_bytes(entry.path, 0, 4).startswith(_BINARY_MARKS)
 
 
@@ -103,5 +113,5 @@ def _link_or_copy(entry: os.DirEntry[str], path: str, allowance: int) -> int:
     except OSError:
         if entry.stat().st_size > allowance:
             raise NoCopyError("its files cannot be linked") from None
-    shutil.copy2(entry.path, path)
+    copy_with_times(entry.path, path)
     return entry.stat().st_size

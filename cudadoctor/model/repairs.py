@@ -41,6 +41,7 @@ class Progress(Record, frozen=True):
         "locking",  # with the project's tool in `detail`
         "no-copy",  # for the reason in `detail`, so candidates are tried under the journal
         "trying",  # a set with `requirements`, judged as a lock
+        "downloading",  # the wheel in `detail`, at `number` of `total` bytes; the last has them equal
         "rehearsing",  # `requirements`
         "applying",  # `step`
         "verifying",
@@ -116,7 +117,7 @@ class FixOutcome(Record, frozen=True):
 
 
 class UndoOutcome(Record, frozen=True):
-    state: Literal["restored", "nothing-to-undo", "declined", "refused", "failed"]
+    state: Literal["restored", "nothing-to-undo", "declined", "refused", "in-use", "failed"]
     repair: SavedRepair | None = None
     reasons: tuple[str, ...] = ()  # the journal's conflicts, or an error's message
     folder: str | None = None  # the journal that is left
@@ -156,6 +157,9 @@ class Resolution(Record, frozen=True):
     from_makers: tuple[
         tuple[str, ...], ...
     ] = ()  # for each such package, its wheels that fit, the best first
+    indexes: tuple[
+        tuple[str, str], ...
+    ] = ()  # a package, and its makers' index where only that has its build
     without_wheel: tuple[str, ...] = ()  # packages that would have to be compiled
     about_sources: tuple[str, ...] = ()  # a source that failed, or a third party that may have a wheel
     source_failed: bool = False

@@ -16,8 +16,9 @@ from cudadoctor.model.facts.roles import base_packages
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Plan, Step, WouldMove
 from cudadoctor.model.repairs import Listener
+from cudadoctor.repair.downloads import require_space
 from cudadoctor.repair.job import Job
-from cudadoctor.repair.plan_search import PlanSearch, lacks_index, needs_rehearsal, require_space
+from cudadoctor.repair.plan_search import PlanSearch, lacks_index, needs_rehearsal
 from cudadoctor.repair.project import first_that_works
 from cudadoctor.repair.verdict import mends_error
 
@@ -49,7 +50,7 @@ def _agreed(
             return offered
         if any(change.resolved is None for change in offered.package_changes):
             raise StoppedError(next(filter(lacks_index, (attempt.reason for attempt in offered.tried))))
-        require_space(offered, job.workspace.prefix)
+        require_space(offered.download, job.workspace.prefix)
         if not listener.approves_plan(offered, before):
             return None
         # What only adds or reinstalls has no rival candidates, and the journal takes it back.

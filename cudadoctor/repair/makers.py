@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 from packaging.utils import parse_wheel_filename
@@ -92,13 +91,13 @@ def makers_wheels(
         found = _release_files(source, releases, framework, fields, options)
     else:
         pages = [page.format(build=build, **fields) for build in builds for page in source.pages]
-        found = _linked_wheels(wanted, pages, prefer, facts, options)
+        found = linked_wheels(wanted, pages, prefer, facts, options)
 
     name = with_extras(wanted.name, wanted.extras)
     requirements, failures = [], []
     try:
         for address in islice(found, _OFFERS):
-            requirements.append(f"{name} @ {_quoted(address)}")
+            requirements.append(f"{name} @ {address}")
     except web.HostError as error:
         failures.append(f"The makers' builds of {wanted.name} could not be looked up: {error}.")
     others = [
@@ -207,7 +206,7 @@ def _release_files(
                 yield options.mirrored(address)
 
 
-def _linked_wheels(
+def linked_wheels(
     wanted: Dependency, pages: Sequence[str], prefer: str | None, facts: Facts, options: Options
 ) -> Iterator[str]:
     """One wheel of each fitting release, from the first page that has any."""
@@ -216,15 +215,13 @@ def _linked_wheels(
         wheels: dict[Version, str] = {}
         for address in web.wheels_on(page, options):
             try:
-                name, version, _, own = parse_wheel_filename(
-                    unquote(urlsplit(address).path).rpartition("/")[2]
-                )
+                name, version, _, own = parse_wheel_filename(web.file_name(address))
             except ValueError:
                 continue
             if name == wanted.name and own & supported and satisfies(str(version), wanted.specifier):
                 wheels[version] = address
         if best := _best_first(list(wheels), wanted, prefer):
-            yield from (wheels[version] for version in best)
+            yield from (_quoted(wheels[version]) for version in best)
             return
 
 

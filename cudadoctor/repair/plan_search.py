@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import itertools
 import os
-import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from cudadoctor.apply.copy import NoCopyError
 from cudadoctor.apply.installers.change import on_disk
 from cudadoctor.apply.installers.uv import Release
-from cudadoctor.apply.system.failures import NoSpaceError, RepairError, StoppedError, stop_if_disk_is_full
+from cudadoctor.apply.system.failures import RepairError, StoppedError, stop_if_disk_is_full
 from cudadoctor.distributions.requirements import written_name
 from cudadoctor.model.actions import PackageChange, Search, VersionChange
 from cudadoctor.model.facts.environment import Environment
@@ -25,6 +23,7 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Attempt, Fault, Plan, Reason, Step, Stopped, Unjudged, WouldMove
 from cudadoctor.model.repairs import Progress
 from cudadoctor.model.values import release
+from cudadoctor.repair.downloads import require_space
 from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.job import Job, tables_for
 from cudadoctor.repair.planner import without_packages
@@ -50,7 +49,6 @@ MOST_BYTES = 10 * 10**9
 _TRIES_FOR_BETTER = 2
 _TRIES_BEFORE_A_PIN = 4  # the declared pins are nearly sure to work
 _FAR_BACK = timedelta(days=270)  # about three releases of a framework
-_UNPACKED = 3  # a wheel and its files, beside the wheel alone
 # Faults that lie in the release itself. A missing library, by contrast, can be supplied.
 _OF_THE_RELEASE = ("package-mismatch", "unexplained", "wrong-build", "driver-too-old", "gpu-unsupported")
 
@@ -200,7 +198,7 @@ class PlanSearch:
         self, request: Request[Plan], rehearsal: Rehearsal, budget: Budget, plan: Plan
     ) -> Trial[Plan]:
         """The candidate's trial. It is held to more than an applied repair: another release may be better."""
-        require_space(plan, self._job.workspace.prefix)
+        require_space(plan.download, self._job.workspace.prefix)
         progress = Progress("rehearsing", requirements=plan.installs, number=budget.tries, total=MOST_TRIES)
         self._job.listener.progress(progress)
         try:
@@ -278,15 +276,6 @@ def needs_rehearsal(step: Step) -> bool:
 
 def lacks_index(reason: Reason) -> bool:
     return isinstance(reason, Stopped) and reason.kind == "no-index"
-
-
-def require_space(plan: Plan, prefix: Path) -> None:
-    needed, free = (plan.download or 0) * _UNPACKED, shutil.disk_usage(prefix).free
-    if needed > free:
-        raise NoSpaceError(
-            f"the repair needs about {needed // 10**6} MB of disk beside {prefix}, and {free // 10**6} MB "
-            "are free."
-        )
 
 
 def _goes_far_back(candidates: Candidates[Plan], job: Job, environment: Environment) -> bool:

@@ -26,10 +26,11 @@ from cudadoctor.discover.workers import locate
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.actions import EditProject
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.environment import Environment
+from cudadoctor.model.facts.environment import ORIGINAL, Environment
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.plans import Plan
-from cudadoctor.model.repairs import Listener, Progress
+from cudadoctor.model.repairs import Progress
+from cudadoctor.repair.downloads import download_ahead
 from cudadoctor.repair.job import Job
 from cudadoctor.saved_variables import read_saved_changes, saved_variables_path, saved_variables_text
 from cudadoctor.subprocesses.runner import isolation_of
@@ -39,7 +40,7 @@ from cudadoctor.subprocesses.runner import isolation_of
 class Rehearsal:
     transaction: Transaction
     diagnose: Callable[[], Diagnosis]
-    listener: Listener
+    job: Job
     copy: Copy | None = None
     # The plan's edit, for a copy of the project. None where the copy has been synced with it already.
     edit: EditProject | None = None
@@ -47,11 +48,12 @@ class Rehearsal:
     def play(self, plan: Plan, facts: Facts) -> Diagnosis:
         """The diagnosis with the plan applied. Raises StoppedError where it cannot be applied."""
         self.transaction.roll_back()  # a copy is only put back when another candidate needs it
+        download_ahead(self.job, plan, facts)
         try:
             for step in plan.automatic:
                 if not isinstance(step.action, EditProject):
                     here = self.copy.relocated(step) if self.copy else step
-                    self.transaction.apply(here, facts, self.listener.describe(step))
+                    self.transaction.apply(here, facts, self.job.listener.describe(step))
                 elif self.edit:
                     self.transaction.apply(structs.replace(step, action=self.edit), facts, "")
             return self.diagnose()
@@ -88,7 +90,7 @@ class Rehearsals:
             job = self._job
             job.listener.progress(Progress("no-copy", str(error)))
             transaction = Transaction(job.workspace, self._environment, image=job.image)
-            return Rehearsal(transaction, job.diagnose_rehearsal, job.listener)
+            return Rehearsal(transaction, job.diagnose_rehearsal, job)
 
 
 def _in_a_copy(job: Job, original: Environment, edit: EditProject | None, folder: Path) -> Rehearsal:
@@ -99,18 +101,23 @@ def _in_a_copy(job: Job, original: Environment, edit: EditProject | None, folder
     workspace = job.workspace.for_trial(original, folder)
     assert workspace.protection
     # Link scripts and build back ends must be able to write in the copy, so no isolation can hold its links.
-    is_written = original.kind == "conda" or job.project or isolation_of(workspace.protection) == "none"
+    is_written = original.kind == "conda" or job.project
+    # Nor is there always one for the imports, which a quick check leaves out.
+    is_written = is_written or (not job.options.quick and isolation_of(workspace.protection) == "none")
     mirror = make_mirror(original.project, workspace, folder) if edit and original.project else None
     if mirror and edit and edit.tool == "pixi":
         copy, edit = _synced_by_pixi(mirror, edit, original, workspace), None
     else:
-        (folder / "environment").mkdir()
-        copy = make_copy(
-            original.prefix, folder / "environment" / workspace.prefix.name, only_binaries=is_written
+        # On Windows each character counts, since paths end at 260.
+        target = (
+            folder / "e" if original.platform == "win32" else folder / "environment" / workspace.prefix.name
         )
+        target.parent.mkdir(exist_ok=True)
+        copy = make_copy(original.prefix, target, only_binaries=is_written)
     if mirror and edit:
         files = tuple(structs.replace(file, path=str(mirror.path(file.path))) for file in edit.files)
         edit = structs.replace(edit, files=files, sync=tuple(mirror.relocated(copy.relocated(edit.sync))))
+    replace_content(copy.prefix / ORIGINAL, bytes(workspace.prefix))
     if saved := copy.relocated(read_saved_changes(original.prefix)):
         replace_content(Path(saved_variables_path(copy.prefix)), saved_variables_text(saved).encode())
     shell = {name: copy.relocated(value) for name, value in job.shell().items()}
@@ -124,10 +131,9 @@ def _in_a_copy(job: Job, original: Environment, edit: EditProject | None, folder
     ):
         raise NoCopyError("the Python of a copy would still use the original's packages")
     environment = structs.replace(environment, project=original.project)
-    transaction = Transaction(replace(workspace, prefix=copy.prefix), environment, image=False)
-    return Rehearsal(
-        transaction, partial(job.diagnose_copy, environment.python, shell), job.listener, copy, edit
-    )
+    in_copy = replace(workspace, prefix=copy.prefix, original=workspace.prefix)
+    transaction = Transaction(in_copy, environment, image=False)
+    return Rehearsal(transaction, partial(job.diagnose_copy, environment.python, shell), job, copy, edit)
 
 
 def _synced_by_pixi(mirror: Mirror, edit: EditProject, original: Environment, workspace: Workspace) -> Copy:

@@ -65,7 +65,13 @@ def resolve(
         requested = dataclasses.replace(requested, wheels=list(ported))
     asked = [each for each in map(Dependency, requested.wheels) if has_source(each.name) and not each.address]
     from_index = partial(
-        _from_index, target=target, examined=examined, judge=judge, progress=progress, is_for_here=is_for_here
+        _from_index,
+        target=target,
+        examined=examined,
+        judge=judge,
+        progress=progress,
+        options=options,
+        is_for_here=is_for_here,
     )
     if not asked or requested.conda:
         return from_index(requested)
@@ -132,6 +138,7 @@ def _from_index(
     examined: Diagnosis,
     judge: Callable[[Facts], Diagnosis],
     progress: Callable[[Progress], None],
+    options: Options,
     is_for_here: bool,
 ) -> Resolution:
     here = examined.facts
@@ -166,7 +173,7 @@ def _from_index(
             nothing = Diagnosis(replace(here, environment=environment, frameworks=(), lock=True), (), ())
             resolution = Resolution(nothing, False, refusal=_in_plain_words(best.detail, kept))
         else:
-            resolution = _without_a_fit(best, majors) if best.diagnosis.errors else _fit(best, here)
+            resolution = _without_a_fit(best, majors) if best.diagnosis.errors else _fit(best, here, options)
             resolution = replace(resolution, passed_over=tuple(_passed_over(best)))
     return replace(
         resolution,
@@ -244,7 +251,7 @@ def _passed_over(chosen: PackageSet) -> Iterator[PassedOver]:
             yield PassedOver(name, unfit[-1][1], unfit[0][0] if unfit[0][0] != unfit[-1][0] else None)
 
 
-def _fit(chosen: PackageSet, here: Facts) -> Resolution:
+def _fit(chosen: PackageSet, here: Facts, options: Options) -> Resolution:
     request, facts = chosen.request, chosen.diagnosis.facts
     requested = request.requested
     names = [*map(written_name, requested.conda), *(Dependency(text).name for text in request.wheels)]
@@ -252,7 +259,8 @@ def _fit(chosen: PackageSet, here: Facts) -> Resolution:
     kept = request.kept.by_name
     staying = filter(None, (facts.package(package.name) for package in kept.values()))
     dependents = [name for package in staying for name in package.required_by]
-    more = [name for name in (*request.kept.followers, *chosen.holds, *dependents) if name not in kept]
+    also = (*request.kept.followers, *chosen.holds, *chosen.from_makers, *dependents)
+    more = [name for name in also if name not in kept]
     wanted = tuple(filter(None, map(facts.package, dict.fromkeys([*names, *more]))))
     wheels = [package for package in facts.packages if package.manager == "pip"]
     pins = [chosen.pin(package) for package in wheels]
@@ -262,14 +270,17 @@ def _fit(chosen: PackageSet, here: Facts) -> Resolution:
     builds = makers_builds(facts, request.tables) if any(_passed_over(chosen)) else ()
     # As `conda list --export` writes it.
     exported = [f"{package.name}={package.version}={package.build or 'pypi_0'}" for package in facts.packages]
-    lines = exported if requested.conda else [*map(without_credentials, requested.options), *pins]
+    indexes = [f"--extra-index-url {options.mirrored(each)}" for each in set(chosen.from_makers.values())]
+    sources = list(map(without_credentials, [*requested.options, *indexes]))
+    lines = exported if requested.conda else [*sources, *pins]
     return Resolution(
         chosen.diagnosis,
         True,
         wanted,
         download=None if wheel_bytes is None else wheel_bytes + chosen.conda_bytes,
-        steps=tuple(_steps(chosen, wanted, here)),
+        steps=tuple(_steps(chosen, wanted, here, sources)),
         requirements=tuple(lines),
+        indexes=tuple(chosen.from_makers.items()),
         replaced=tuple(
             pair for pair in zip(requested.wheels, request.wheels, strict=True) if pair[0] != pair[1]
         ),
@@ -279,7 +290,9 @@ def _fit(chosen: PackageSet, here: Facts) -> Resolution:
     )
 
 
-def _steps(chosen: PackageSet, wanted: Sequence[Package], here: Facts) -> Iterator[Step]:
+def _steps(
+    chosen: PackageSet, wanted: Sequence[Package], here: Facts, sources: Sequence[str]
+) -> Iterator[Step]:
     request, environment = chosen.request, here.environment
     extras = {asked.name: asked.extras for asked in map(Dependency, request.wheels)}
     pins = [
@@ -289,9 +302,11 @@ def _steps(chosen: PackageSet, wanted: Sequence[Package], here: Facts) -> Iterat
     ]
     if not (pins or request.requested.conda):
         return
-    options = [
-        word for line in request.requested.options for word in without_credentials(line).split(maxsplit=1)
-    ]
+    options = [word for line in sources for word in line.split(maxsplit=1)]
+    uses_uv = environment.pip and environment.pip.name == "uv" and not request.requested.conda
+    if uses_uv and chosen.from_makers:
+        # The makers' index also has old copies of common packages, and uv would stop at those.
+        options += ["--index-strategy", "unsafe-best-match"]
     change = PackageChange("pip", "install", (*options, *pins))
     if request.requested.conda:
         override = request.cuda if here.build else None
@@ -299,15 +314,17 @@ def _steps(chosen: PackageSet, wanted: Sequence[Package], here: Facts) -> Iterat
         if pins:
             yield Step(InstallSet("that-conda"), command=("python", "-m", "pip", "install", *change.named))
     elif environment.project and environment.project.folder:
-        changes = [replace(change, named=tuple(pins))]
+        by_index = {pin: chosen.from_makers.get(written_name(pin)) for pin in pins}
+        changes = [
+            replace(change, named=tuple(pin for pin in pins if by_index[pin] == index), index=index)
+            for index in dict.fromkeys(by_index.values())
+        ]
         for action in project_commands(changes, environment.project, here, request.tables):
             yield Step(action, command=action.command)
     elif _is_the_target(environment, request.environment) and (command := command_for(change, environment)):
         yield Step(InstallSet("this"), command=command)
     else:
-        installer = (
-            ("uv", "pip") if environment.pip and environment.pip.name == "uv" else ("python", "-m", "pip")
-        )
+        installer = ("uv", "pip") if uses_uv else ("python", "-m", "pip")
         action_elsewhere = InstallSet("another", minor_series(request.environment.python_version))
         yield Step(action_elsewhere, command=(*installer, "install", *change.named))
 

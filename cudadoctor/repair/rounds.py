@@ -17,6 +17,7 @@ from cudadoctor.model.journal import SavedRepair
 from cudadoctor.model.plans import Attempt, Plan, Reason, Step, Stopped
 from cudadoctor.model.repairs import FixOutcome, Progress
 from cudadoctor.repair.consent import confirm_sync, named_packages
+from cudadoctor.repair.downloads import download_ahead
 from cudadoctor.repair.job import Job, tables_for
 from cudadoctor.repair.planner.projects import with_project_commands
 from cudadoctor.repair.verdict import (
@@ -65,6 +66,7 @@ class Rounds:
 
     def apply(self, guess: Plan, plan: Plan) -> None:
         self._unverified, listener = (guess, plan), self._job.listener
+        download_ahead(self._job, plan, self.diagnosis.facts)
         for number, step in enumerate(plan.automatic, start=1):
             listener.progress(Progress("applying", step=step, number=number, total=len(plan.automatic)))
             confirm = partial(confirm_sync, listener, step, self.diagnosis)

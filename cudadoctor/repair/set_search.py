@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from cudadoctor.apply.installers.conda import conda_program, solve_new_environment
 from cudadoctor.apply.installers.uv import Release
 from cudadoctor.apply.system.failures import InstallerError
@@ -28,7 +30,9 @@ from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series, next_series, with_extras
 from cudadoctor.repair.index import NoIndexError, Resolver
 from cudadoctor.repair.kept import Kept
+from cudadoctor.repair.planner.builds import is_released_with, makers_row
 from cudadoctor.repair.planner.searches import earlier_release, searches_against
+from cudadoctor.repair.planner.sources import index_of
 from cudadoctor.repair.releases import AskIndex, successors_date, uploaded_before
 from cudadoctor.repair.search import Hold, Objection, Trial, UnfitError
 
@@ -47,6 +51,7 @@ class PackageSet:
     packages: Sequence[Locked]
     environment: Environment
     conda_bytes: int
+    from_makers: Mapping[str, str]  # the index of each package whose CUDA build only its makers have
     download = 0  # judging it fetches no package
 
     @cached_property
@@ -87,10 +92,16 @@ class SetRequest:
         if self.requested.conda:
             packages, conda_bytes = self._from_conda([*self.conda_specs, *held("conda")])
             environment = conda_environment(environment.prefix, packages, self.target)
+        from_makers: dict[str, str] = {}
         if self.wheels:
             wheels = self._from_index([*self.wheels, *self._installed], held("pip"), environment)
-            packages += self._beside_conda(list(map(self._as_installed, wheels)), packages)
-        return PackageSet(self, holds, packages, environment, conda_bytes)
+            wheels = list(map(self._as_installed, wheels))
+            from_makers = dict(self._makers_indexes(wheels, environment))
+            for number, wheel in enumerate(wheels):
+                if index := from_makers.get(wheel.name):
+                    wheels[number] = wheel._replace(version=f"{wheel.version}+{index.rpartition('/')[2]}")
+            packages += self._beside_conda(wheels, packages)
+        return PackageSet(self, holds, packages, environment, conda_bytes, from_makers)
 
     def version_in(self, candidate: PackageSet, package: str) -> str:
         """The package's version and build. It is empty for one that the set does without."""
@@ -144,6 +155,37 @@ class SetRequest:
         return wheel._replace(
             name=own.name, version=own.version, manager=own.manager, build=own.build, indexes=(), links=()
         )
+
+    def _makers_indexes(self, wheels: Sequence[Locked], on: Environment) -> Iterator[tuple[str, str]]:
+        """The index of each CUDA build that takes the place of a plain release for the CPU, as on Windows.
+
+        The two require the same, so the user's index has answered for both.
+        """
+        addressed = {each.name for each in map(Dependency, self.wheels) if each.address}
+        free = [
+            wheel
+            for wheel in wheels
+            if wheel.name not in (*self.kept.by_name, *addressed) and "+" not in wheel.version
+        ]
+        for wheel in wheels:
+            spec = self.tables.framework(wheel.name)
+            if not (spec and spec.plain_release == "cpu" and wheel.manager == "pip") or spec.extends:
+                continue
+            index, staying = None, self.kept.by_name.get(wheel.name)
+            if staying:
+                index = index_of(staying, self.tables)
+            elif wheel in free:
+                row = makers_row(
+                    spec, wheel.version, replace(self.resolver.facts, environment=on), self.tables
+                )
+                index = row.index if row else None
+            for own in free if index else ():
+                addon = self.tables.framework(own.name)
+                follows = addon and addon.extends == spec.name
+                if own is wheel or (
+                    follows and is_released_with(own.name, own.version, wheel.version, self.tables)
+                ):
+                    yield own.name, index or ""
 
     def _unknown_builds(self, candidate: PackageSet) -> Iterator[Objection]:
         """The releases that the tables lack, just below others that do not fit. They may well be alike."""

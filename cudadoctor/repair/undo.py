@@ -13,6 +13,7 @@ from cudadoctor.apply.journal.packages import JournalPackages
 from cudadoctor.apply.journal.restore import restore
 from cudadoctor.apply.journal.review import review
 from cudadoctor.apply.system.failures import ConflictError
+from cudadoctor.apply.system.windows_limits import why_in_use
 from cudadoctor.apply.system.workspace import Workspace, lock_environment
 from cudadoctor.discover.environment.interpreter import prefix_without_running
 from cudadoctor.discover.workers import locate
@@ -64,9 +65,11 @@ def undo_latest(
     is_approved = False
     try:
         migrate(journal)
-        conflicts = review(journal).conflicts
-        if conflicts:
-            raise ConflictError(conflicts)
+        allowed = review(journal)
+        if allowed.conflicts:
+            raise ConflictError(allowed.conflicts)
+        if reason := why_in_use([*allowed.delete, *allowed.set_aside, *allowed.put_back]):
+            return UndoOutcome("in-use", repair, (reason,))
         repair = replace(repair, unmet=tuple(JournalPackages(journal).unmet_after_undo(environment)))
         is_approved = listener.approves_undo(repair)
         if not is_approved:

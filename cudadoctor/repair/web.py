@@ -79,6 +79,22 @@ def why_unreachable(address: str) -> str | None:
     return None
 
 
+def opened(address: str, method: str = "GET") -> http.client.HTTPResponse:
+    parts, public = urlsplit(address), _without_login(address)
+    logins = urllib.request.HTTPPasswordMgrWithPriorAuth()
+    if parts.username:
+        user, password = unquote(parts.username), unquote(parts.password or "")
+        logins.add_password(None, urljoin(public, "/"), user, password, is_authenticated=True)
+    opener = urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(logins))
+    request = urllib.request.Request(public, None, {"User-Agent": f"cudadoctor/{__version__}"}, method=method)
+    response: http.client.HTTPResponse = opener.open(request, timeout=SECONDS + 1)
+    return response
+
+
+def file_name(address: str) -> str:
+    return unquote(urlsplit(address).path).rpartition("/")[2]
+
+
 def host_of(address: str) -> str:
     return urlsplit(address).netloc.rpartition("@")[2] or address
 
@@ -131,16 +147,7 @@ def _ask(address: str, method: str) -> _Answer | None:
 
 def _request(address: str, method: str, result: futures.Future[_Answer]) -> None:
     try:
-        parts, public = urlsplit(address), _without_login(address)
-        logins = urllib.request.HTTPPasswordMgrWithPriorAuth()
-        if parts.username:
-            user, password = unquote(parts.username), unquote(parts.password or "")
-            logins.add_password(None, urljoin(public, "/"), user, password, is_authenticated=True)
-        opener = urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(logins))
-        request = urllib.request.Request(
-            public, None, {"User-Agent": f"cudadoctor/{__version__}"}, method=method
-        )
-        with opener.open(request, timeout=SECONDS + 1) as response:
+        with opened(address, method) as response:
             body = response.read(MOST_BYTES + 1) if method == "GET" else b""
             result.set_result(_Answer(response.url, response.headers.get_content_type(), body))
     except Exception as error:

@@ -15,6 +15,7 @@ from cudadoctor.model.plans import Plan, Step
 from cudadoctor.model.repairs import Progress
 from cudadoctor.report import terminal
 from cudadoctor.report.diagnosis import finding_lines
+from cudadoctor.report.download_bar import DownloadBar
 from cudadoctor.report.plan import install_plan_lines, move_lines, plan_lines, step_lines, tried_lines
 from cudadoctor.report.steps import description, progress_text
 from cudadoctor.report.terminal import Line
@@ -27,6 +28,7 @@ class Prompts:
     format: str
     _last: Diagnosis | None = None  # of the last plan that was shown
     _stage: Progress | None = None
+    _bar: DownloadBar | None = None
 
     @property
     def is_unattended(self) -> bool:
@@ -36,7 +38,9 @@ class Prompts:
         return terminal.public(description(step))
 
     def progress(self, progress: Progress) -> None:
-        if progress != self._stage:
+        if progress.stage == "downloading":
+            self._bar = (self._bar or DownloadBar(progress)).moved_to(progress)
+        elif progress != self._stage:
             terminal.show([[(progress_text(progress), "dim")]], sys.stderr)
         self._stage = progress
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cudadoctor.distributions.requirements import Dependency
+from cudadoctor.expressions.templates import listed
 from cudadoctor.model.loosened import Loosened, MovedPin
 from cudadoctor.model.plans import Fault
 from cudadoctor.model.repairs import Resolution
@@ -62,10 +63,10 @@ def resolution_lines(
         yield [
             f"{len(facts.packages)} packages{size}." if resolution.steps else "There is nothing to install."
         ]
+    yield [("This is judged from the index alone. Run `cudadoctor check` after the install.", "dim")]
     for step in resolution.steps:
         yield [f"{description(step)}:" if step.command else description(step)]
         yield from command_lines(step, facts.environment.platform)
-    yield [("This is judged from the index alone. Run `cudadoctor check` after the install.", "dim")]
 
 
 def move_lines(loosened: Loosened) -> Iterator[Line]:
@@ -178,6 +179,12 @@ def _notes(resolution: Resolution) -> Iterator[str]:
         yield f"The extras of {file} are left out: {', '.join(extras)}. Name their packages too."
     for old, new in resolution.replaced:
         yield f"{new} takes the place of {old}, to use the GPU."
+    for index in dict.fromkeys(index for _, index in resolution.indexes):
+        names = listed([name for name, own in resolution.indexes if own == index])
+        yield (
+            f"For this platform, only {index} has the CUDA builds of {names}. "
+            "They are known from the makers' published list, and that index was not asked."
+        )
     if resolution.namesake:
         yield "{} is its namesake for CUDA {}.".format(*resolution.namesake)
     for build in resolution.makers_builds:

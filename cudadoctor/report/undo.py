@@ -55,6 +55,7 @@ _HEADLINES = {
     "nothing-to-undo": ("Nothing to undo.", ""),
     "declined": ("Nothing was changed.", ""),
     "refused": ("Nothing was changed, because undoing the repair could lose later work:", "bold red"),
+    "in-use": ("Nothing was changed, because the repair's files are in use:", "bold red"),
     "failed": ("The undo is unfinished:", "bold red"),
 }
 

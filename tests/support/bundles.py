@@ -12,9 +12,9 @@ SCRIPT = Path(__file__).parents[2] / "scripts/bundle.py"
 
 
 @cache
-def built(what):
+def built(what, *options):
     folder = tempfile.mkdtemp(prefix="cudadoctor-test-")
     atexit.register(shutil.rmtree, folder)
-    output = Path(folder, f"cudadoctor.{what}")
-    subprocess.run([sys.executable, SCRIPT, what, output], check=True)
+    output = Path(folder, "cudadoctor.kit" if what == "kit" else "cudadoctor.pyz")
+    subprocess.run([sys.executable, SCRIPT, what, output, *options], check=True)
     return output

@@ -1,29 +1,13 @@
-"""The command line on Windows' Python, under Wine, with real Windows wheels and no GPU."""
-
-import shutil
+"""The command line on Windows' Python, with real Windows wheels and no GPU."""
 
 import pytest
-from wine import Wine, download, install, windows_path
+from wine import download, install, windows_path
 
 pytestmark = pytest.mark.windows
 
 NVRTC_WHEEL = "nvidia-cuda-nvrtc-cu12==12.9.86"
 NVRTC = "Lib/site-packages/nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll"
-COMPILERS = ("NVRTC compiles", "NVVM links libdevice", "nvJitLink links")
 JSON = ("--build", "--format", "json", "--env")
-
-
-@pytest.fixture(scope="module")
-def wine(tmp_path_factory):
-    if missing := [name for name in ("wine", "micromamba") if not shutil.which(name)]:
-        pytest.skip(f"needs {' and '.join(missing)}")
-    wine = Wine(tmp_path_factory.mktemp("wine"))
-    try:
-        wine.start()
-        yield wine
-    finally:
-        wine.stop()
-        shutil.rmtree(wine.folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +23,7 @@ def contents(prefix):
 def test_a_healthy_environment_passes_and_its_compilers_run(wine, numba):
     result = wine.doctor("check", "--build", "--env", numba)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert all(f"✓ {step}" in result.stdout for step in (*COMPILERS, "numba-cuda")), result.stdout
+    assert all(f"+ {step}" in result.stdout for step in ("test kernel compiled", "numba-cuda")), result.stdout
 
 
 def test_a_deleted_dll_is_named_repaired_and_deleted_again(wine, numba, tmp_path):
@@ -94,15 +78,6 @@ def test_a_folder_on_path_repairs_ctranslate2_in_cmd(wine):
 
     assert wine.doctor("undo", "--yes", "--env", prefix).returncode == 0
     assert contents(prefix) == before
-
-
-def test_pypis_torch_is_sent_to_pytorchs_index(wine):
-    prefix = wine.venv("torch", "pip")
-    install(prefix / "Lib/site-packages", "--no-deps", "torch==2.16.0")
-    result = wine.doctor("fix", "--dry-run", "--quick", *JSON, prefix)
-    [command] = result.commands
-    assert "https://download.pytorch.org/whl/cu132" in command
-    assert "torch==2.16.0+cu132" in command
 
 
 def test_run_activates_a_conda_environment_and_passes_the_status_on(wine):

@@ -1,4 +1,4 @@
-"""conda-forge's Windows Python under Wine, with real Windows wheels. Nothing here is a stand-in."""
+"""conda-forge's Windows Python, with real Windows wheels: under Wine, or on Windows itself."""
 
 import os
 import shutil
@@ -6,19 +6,33 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support.environments import Result
+from support.bundles import built
+from support.environments import SCRUBBED, Result
 
 REPOSITORY = Path(__file__).parents[2]
 PYTHON = "3.12"
-# Wine 8 lacks bcryptprimitives.dll, which the pydantic of later typers imports.
-TYPER = "typer<0.20"
+ON_WINDOWS = sys.platform == "win32"
+COMPILER = "x86_64-w64-mingw32-gcc"
+PROGRAMS = ("micromamba",) if ON_WINDOWS else ("micromamba", "wine", COMPILER)
+# Wine 8 lacks bcryptprimitives.dll. Rust programs, such as uv and pydantic, import this one function of it.
+PROCESS_PRNG = """
+unsigned char SystemFunction036(void *buffer, unsigned long length);
+__declspec(dllexport) int ProcessPrng(void *buffer, unsigned long long length) {
+    return SystemFunction036(buffer, length);
+}
+"""
 # No dialog boxes or debugger, and conda's C runtime: Wine's lacks functions that NumPy calls.
 OVERRIDES = "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b"
 SECONDS = 500
 
 
 def windows_path(path):
-    return "Z:" + str(path).replace("/", "\\")
+    return str(path) if ON_WINDOWS else "Z:" + str(path).replace("/", "\\")
+
+
+def _words(command):
+    words = [windows_path(word) if isinstance(word, Path) else word for word in command]
+    return words if ON_WINDOWS else ["wine", *words]
 
 
 def install(site, *requirements):
@@ -41,30 +55,42 @@ class Wine:
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
             "LANG": "C.UTF-8",
-            "PYTHONUTF8": "1",
             "WINEPREFIX": str(folder / "prefix"),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": OVERRIDES,
         }
+        if ON_WINDOWS:
+            own = {name: value for name, value in os.environ.items() if not name.startswith(SCRUBBED)}
+            self._variables = own | {"LOCALAPPDATA": str(folder)}
 
     def start(self):
+        if not ON_WINDOWS:
+            self._boot()
+        self._install_python()
+        self._doctor = self.venv("doctor", REPOSITORY / "pyproject.toml")
+        site = self._doctor / "Lib/site-packages"
+        shutil.copytree(REPOSITORY / "cudadoctor", site / "cudadoctor")
+        shutil.copytree(REPOSITORY / "rules", site / "cudadoctor/rules")
+
+    def _boot(self):
         # Wine's services would keep the first command's pipes open.
         (self.folder / "prefix").mkdir()
         for command in (["wineserver", "-p"], ["wineboot", "-i"], ["wine", "winecfg", "-v", "win10"]):
             quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
             subprocess.run(command, env=self._variables, check=True, timeout=SECONDS, **quiet)
-        self._install_python()
-        self._doctor = self.venv("doctor", REPOSITORY / "pyproject.toml", TYPER)
-        site = self._doctor / "Lib/site-packages"
-        shutil.copytree(REPOSITORY / "cudadoctor", site / "cudadoctor")
-        shutil.copytree(REPOSITORY / "rules", site / "cudadoctor/rules")
+        library = self.folder / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
+        command = [COMPILER, "-shared", "-x", "c", "-", "-o", library]
+        subprocess.run(command, input=PROCESS_PRNG, text=True, check=True)
 
     def stop(self):
-        subprocess.run(["wineserver", "-k"], env=self._variables, check=False)
+        if not ON_WINDOWS:
+            subprocess.run(["wineserver", "-k"], env=self._variables, check=False)
 
     def _install_python(self):
         create = ["micromamba", "create", "-y", "-q", "-p", self.base, "--platform", "win-64"]
         subprocess.run([*create, "-c", "conda-forge", f"python={PYTHON}"], check=True)
+        if ON_WINDOWS:
+            return
         # It hangs or crashes under Wine, and Python does without it.
         (self.base / "DLLs/_wmi.pyd").unlink()
         # micromamba on Linux puts pure-Python packages in lib, which Windows cannot tell from Lib.
@@ -79,10 +105,41 @@ class Wine:
             install(prefix / "Lib/site-packages", *words)
         return prefix
 
+    def portable(self, name):
+        """An application's embedded Python, with no package. Its launcher lies beside it."""
+        prefix = self.folder / name / "python_embeded"
+        unused = (
+            "Library",
+            "conda-meta",
+            "site-packages",
+            "include",
+            "libs",
+            "etc",
+            "*.pdb",
+            "test",
+            "idlelib",
+        )
+        shutil.copytree(self.base, prefix, ignore=shutil.ignore_patterns(*unused))
+        for library in self.base.glob("Library/bin/*.dll"):
+            shutil.copy(library, prefix)
+        (prefix / "Lib/site-packages").mkdir()
+        (prefix / f"python{PYTHON.replace('.', '')}._pth").write_text("Lib\nDLLs\n.\nimport site\n")
+        (prefix.parent / "run.bat").write_text(".\\python_embeded\\python.exe -s main.py\n")
+        return prefix
+
+    def bundled(self, prefix, *arguments, **variables):
+        """What the user of an embedded Python types."""
+        return self.run(prefix / "python.exe", built("windows", "--python", PYTHON), *arguments, **variables)
+
+    def started(self, *command):
+        """A program that goes on until its input is closed."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(_words(command), env=self._variables, cwd=self.folder, **pipes)
+
     def run(self, *command, **variables):
-        words = [windows_path(word) if isinstance(word, Path) else word for word in command]
+        words = _words(command)
         done = subprocess.run(
-            ["wine", *words],
+            words,
             env=self._variables | variables,
             cwd=self.folder,
             input="",

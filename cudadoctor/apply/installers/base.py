@@ -21,6 +21,7 @@ from typing import ClassVar
 
 from packaging.requirements import Requirement
 
+from cudadoctor.apply.installers.wheels import identity
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.files import sites_of
 from cudadoctor.apply.system.workspace import Workspace
@@ -128,6 +129,13 @@ class WheelBackend(InstallerBackend):
     def without_compilers(self) -> dict[str, str]:
         """The variables under which only pure Python can be built from source."""
         return dict.fromkeys(("CC", "CXX", "CUDACXX", "RUSTC"), "false") if self.change.from_source else {}
+
+    @cached_property
+    def fetched(self) -> dict[str, Path]:
+        """The wheels of the resolved moves that have been downloaded already, by their package."""
+        wheels = {identity(wheel): wheel for wheel in self.workspace.downloads.glob("*.whl")}
+        moves = ((move.name, move.new or "") for move in self.change.resolved or ())
+        return {name: wheels[name, version] for name, version in moves if (name, version) in wheels}
 
     def pins_by_name(self, moves: Sequence[VersionChange]) -> list[str]:
         return exact_pins([move for move in moves if move.name not in self.by_address])

@@ -39,6 +39,7 @@ from cudadoctor.apply.system.files import (
     stamp,
 )
 from cudadoctor.apply.system.permissions import Permissions, conform_file, permissions_of, set_permissions
+from cudadoctor.apply.system.windows_limits import why_in_use, why_too_long
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.installers import INSTALLERS, installer_for, wheels_by_address
 from cudadoctor.distributions.metadata import Distribution, normal_version, read_distributions
@@ -101,6 +102,9 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
         files = _recorded_files(package)
         recorded |= files
         outgoing |= files | _unrecorded_files(package, files)
+    changing = outgoing | incoming.keys()
+    if reason := why_too_long(changing, backend.workspace.scratch("tmp")) or why_in_use(changing):
+        raise RepairError(reason)
     bookkeeping = {str(journal.prefix / name) for name in backend.BOOKKEEPING_FILES}
     unrecorded = incoming.keys() - recorded - bookkeeping
     _refuse_overwriting(
@@ -113,7 +117,7 @@ def move_packages(backend: InstallerBackend, moves: Sequence[VersionChange], jou
 
     journal.manifest.moves += moves
     journal.manifest.installing = True
-    journal.protect(outgoing | incoming.keys() | _byte_code_of(incoming.keys() - recorded), incoming)
+    journal.protect(changing | _byte_code_of(incoming.keys() - recorded), incoming)
     for package in overwritten:
         _remove_remains(package, everything)
     with watching_link_scripts(journal) if runs_scripts else nullcontext():

@@ -147,14 +147,20 @@ class CondaBackend(InstallerBackend):
             if entry.get("prefix_placeholder") or has_script:
                 files.append((name, UNFORESEEN))
         for point in noarch.get("entry_points", []):
-            files.append((f"bin/{point.partition('=')[0].strip()}", UNFORESEEN))
+            name = point.partition("=")[0].strip()
+            endings = (".exe", "-script.py") if self.environment.platform == "win32" else ("",)
+            files += [(f"{self._scripts}/{name}{ending}", UNFORESEEN) for ending in endings]
         return [(path_under(self.workspace.prefix, name), written) for name, written in files]
+
+    @property
+    def _scripts(self) -> str:
+        return "Scripts" if self.environment.platform == "win32" else "bin"
 
     def _noarch_path(self, name: str) -> str:
         """Where a file of a package for any Python goes."""
         top, _, rest = name.partition("/")
         site = os.path.relpath(sites_of(self.environment)[0], self.workspace.prefix)
-        return {"site-packages": f"{site}/{rest}", "python-scripts": f"bin/{rest}"}.get(top, name)
+        return {"site-packages": f"{site}/{rest}", "python-scripts": f"{self._scripts}/{rest}"}.get(top, name)
 
     def _run(self, *words: str, **extra: str) -> dict[str, Any]:
         cache = None if self.keeps_cache else str(self.workspace.scratch("conda-cache"))

@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from cudadoctor.apply.installers import wheels
 from cudadoctor.apply.installers.base import WheelBackend, exact_pins
 from cudadoctor.apply.installers.hashes import Constraint, read_constraints, with_hashes
+from cudadoctor.apply.system.files import link_or_copy
 from cudadoctor.distributions.metadata import Distribution, normal_version
 from cudadoctor.distributions.settings import is_on, pip_settings
 from cudadoctor.model.actions import PackageChange, VersionChange
@@ -112,13 +113,20 @@ class PipBackend(WheelBackend):
         always = self.change.action == "reinstall" or self.change.index
         # An earlier step of the plan will have removed these.
         removed = set(self.change.moves).difference(self.versions)
+        # Only pip's own download checks the user's hashes.
+        fetched = {} if self._hashed_constraints else self.fetched
+        for wheel in fetched.values():
+            link_or_copy(str(wheel), str(self._wheel_folder / wheel.name))
         wanted = [
             str(requirement)
             for requirement in self.requirements
-            if always
-            or requirement.url
-            or self.swaps_build(requirement)
-            or canonical(requirement.name) in removed
+            if canonical(requirement.name) not in fetched
+            and (
+                always
+                or requirement.url
+                or self.swaps_build(requirement)
+                or canonical(requirement.name) in removed
+            )
         ]
         if wanted:
             self._download(wanted, self._wheel_folder, self._index("--index-url"))

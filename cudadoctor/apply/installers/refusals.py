@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 
 from cudadoctor.apply.installers.base import may_break_system_packages
-from cudadoctor.apply.installers.change import backend_class
+from cudadoctor.apply.installers.change import backend_class, on_disk
+from cudadoctor.apply.system.windows_limits import why_in_use
 from cudadoctor.apply.system.workspace import Workspace
 from cudadoctor.distributions.installers import installer_for
+from cudadoctor.distributions.requirements import written_name
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts.environment import Environment
 from cudadoctor.model.plans import Plan
@@ -32,6 +35,18 @@ def refuse_unless_ours(plan: Plan, environment: Environment, workspace: Workspac
             "changed. Work in a virtual environment (`python3 -m venv .venv`), or set "
             "PIP_BREAK_SYSTEM_PACKAGES=1 if this Python is yours to change, as in an image."
         )
+    # Now, and not only after a download of gigabytes.
+    if reason := why_in_use(_files_replaced_by(plan, environment, workspace)):
+        raise DoctorError(f"{reason} This plan was not applied.")
+
+
+def _files_replaced_by(plan: Plan, environment: Environment, workspace: Workspace) -> Iterator[str]:
+    names: set[str] = set()
+    for change in plan.package_changes:
+        names.update(map(written_name, change.named) if change.action == "reinstall" else change.movable)
+    for package in on_disk(workspace, environment) if names else ():
+        if package.name in names:
+            yield from package.all_files()
 
 
 def refuse_forbidden(plan: Plan, environment: Environment) -> None:

@@ -266,7 +266,11 @@ class UvBackend(WheelBackend):
                 *(f"--no-binary={name}" for name in self.change.from_source),
                 *words,
             ]
-        return self._run("install", words, {**self._joined(ours), **self.without_compilers, **extra})[1]
+        variables = {**self._joined(ours), **self.without_compilers, **extra}
+        if self.fetched:
+            links = filter(None, [self.workspace.downloads.as_uri(), self._own.get("UV_FIND_LINKS")])
+            variables["UV_FIND_LINKS"] = ",".join(links)
+        return self._run("install", words, variables)[1]
 
     def _joined(self, ours: Mapping[str, object]) -> dict[str, str]:
         """The variables with our items ahead of the user's. An option would take the place of theirs."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
 from collections.abc import Iterator
 
 from cudadoctor.distributions.settings import uv_file_settings, uv_setting
@@ -27,6 +28,8 @@ _CACHES = {
 
 def download_caches(environment: Environment) -> list[str]:
     """The caches of the environment's tools. One that is missing is made, as its tool would make it."""
+    if sys.platform != "linux":
+        return []  # nothing holds a rehearsal's writes there
     tools = [installer.name for installer in (environment.pip, environment.conda) if installer]
     tools += [environment.project.tool] if environment.project else []
     caches = [cache for tool in tools for cache in _caches_of(tool)]

@@ -99,8 +99,14 @@ def link_or_copy(source: str, target: str) -> None:
         copy_file(source, target)
 
 
+def copy_with_times(source: str, target: str | Path) -> None:
+    """As `shutil.copy2`, which on Windows calls a function that Wine lacks."""
+    shutil.copyfile(source, target, follow_symlinks=False)
+    shutil.copystat(source, target, follow_symlinks=False)
+
+
 def copy_file(source: str, target: str) -> None:
-    shutil.copy2(source, target, follow_symlinks=False)
+    copy_with_times(source, target)
     if not os.path.islink(source):
         set_permissions(target, permissions_of(source))
 

@@ -57,3 +57,7 @@ def exec_command(command: Sequence[str], variables: Mapping[str, str]) -> NoRetu
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     os.execvpe(command[0], list(command), variables)
+
+
+def startable(command: Sequence[str]) -> Sequence[str]:
+    return command

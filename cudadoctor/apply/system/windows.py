@@ -16,6 +16,8 @@ from typing import NoReturn
 
 import filelock
 
+from cudadoctor.apply.system.failures import RepairError
+
 assert sys.platform == "win32"
 
 
@@ -52,3 +54,21 @@ def exec_command(command: Sequence[str], variables: Mapping[str, str]) -> NoRetu
     signal.signal(signal.SIGINT, lambda *_: None)
     status = subprocess.call([program, *command[1:]], env=variables)
     sys.exit(ctypes.c_int32(status).value)
+
+
+def startable(command: Sequence[str]) -> Sequence[str]:
+    """The command with the program behind a batch file such as conda.bat.
+
+    CreateProcess does not find that by its bare name, and cmd would take the < and > of a spec for its own.
+    """
+    found = Path(shutil.which(command[0]) or command[0])
+    if found.suffix.lower() not in (".bat", ".cmd"):
+        return command
+    named = [Path(os.environ[name]) for name in ("CONDA_EXE", "MAMBA_EXE") if os.environ.get(name)]
+    # The batch file lies in the installation's condabin or Library\bin.
+    roots = list(found.absolute().parents)[1:3]
+    beside = [root / folder / f"{found.stem}.exe" for root in roots for folder in ("Scripts", "Library/bin")]
+    for program in (*beside, *named):
+        if program.name.lower() == f"{found.stem}.exe".lower() and program.is_file():
+            return [str(program), *command[1:]]
+    raise RepairError(f"{found} is a batch file, and the {found.stem}.exe that it starts was not found")

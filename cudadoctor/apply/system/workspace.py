@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from cudadoctor.apply import system
 from cudadoctor.apply.system.caches import download_caches
 from cudadoctor.apply.system.failures import InstallerError
 from cudadoctor.apply.system.permissions import make_folder
+from cudadoctor.apply.system.windows_limits import without_length_limit
 from cudadoctor.distributions.settings import without_uv_hold
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.credentials import without_credentials
@@ -24,6 +28,7 @@ from cudadoctor.subprocesses.protection import Protection, folders_of, users_fol
 from cudadoctor.subprocesses.runner import run_holding_lock, start_cleaner
 
 _QUOTED_LINES = 15
+_NUMBERS = itertools.count()
 # A link script may edit its package's files, which must then not be links into conda's cache.
 _CONDA_COPIES = {
     "CONDA_ALWAYS_COPY": "true",
@@ -39,6 +44,18 @@ class Workspace:
     lock: int | None  # None for a prefix that cannot be written, where no installer may run
     cleaners: list[subprocess.Popen[bytes]] = field(default_factory=list)  # those that are at work
     protection: Protection | None = None  # in a trial
+    original: Path | None = None  # the environment's own prefix, where `prefix` is a copy's
+
+    @property
+    def downloads(self) -> Path:
+        """Wheels that were fetched ahead of the installer. They serve the rehearsal and the repair alike."""
+        return (self.original or self.prefix) / STATE_FOLDER / "downloads"
+
+    @property
+    def _beside(self) -> Path:
+        """A folder for whole trees on Windows, where a path that fits in the prefix may not fit below it."""
+        prefix = self.original or self.prefix
+        return prefix.parent / f".cd{zlib.crc32(os.fsencode(prefix.name)) & 0xFFFF:04x}"
 
     def for_trial(self, environment: Environment, folder: Path) -> Workspace:
         """A workspace whose programs may write to this scratch folder and their caches, and die with us."""
@@ -63,8 +80,8 @@ class Workspace:
     @contextmanager
     def large_scratch(self) -> Iterator[Path]:
         """A new folder that another process removes afterwards, while we go on or after we are killed."""
-        folder = self.new_scratch()
-        cleaner = start_cleaner(folder)
+        folder = self._new_folder_beside() or self.new_scratch()
+        cleaner = start_cleaner(without_length_limit(folder))
         try:
             yield folder
         finally:
@@ -72,10 +89,27 @@ class Workspace:
             cleaner.stdin.close()
             self.cleaners.append(cleaner)
 
+    def _new_folder_beside(self) -> Path | None:
+        if sys.platform != "win32":
+            return None
+        with suppress(OSError):  # the parent may not be ours to write in
+            self._beside.mkdir(exist_ok=True)
+            folder = self._beside / str(next(_NUMBERS))
+            folder.mkdir()
+            return folder
+        return None
+
     def clear(self) -> None:
         while self.cleaners:
             self.cleaners.pop().wait()
-        shutil.rmtree(self.prefix / STATE_FOLDER / "scratch", ignore_errors=True)
+        _remove(self.prefix / STATE_FOLDER / "scratch")
+
+    def clear_all(self) -> None:
+        """Also remove what outlasts a roll-back."""
+        self.clear()
+        _remove(self.downloads)
+        if sys.platform == "win32":
+            _remove(self._beside)
 
     def run(
         self,
@@ -89,7 +123,7 @@ class Workspace:
         # Nameless files: a pipe would break under an installer that outlives us, and a log may hold secrets.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             status = run_holding_lock(
-                self.lock, command, self._variables(variables), out, err, self.protection
+                self.lock, system.startable(command), self._variables(variables), out, err, self.protection
             )
             out.seek(0)
             err.seek(0)
@@ -108,6 +142,10 @@ class Workspace:
         return without_uv_hold({name: value for name, value in variables.items() if value is not None})
 
 
+def _remove(folder: Path) -> None:
+    shutil.rmtree(without_length_limit(folder), ignore_errors=True)
+
+
 @contextmanager
 def lock_environment(prefix: str | Path, on_wait: Callable[[], None]) -> Iterator[Workspace]:
     root = Path(prefix).resolve()
@@ -117,6 +155,6 @@ def lock_environment(prefix: str | Path, on_wait: Callable[[], None]) -> Iterato
         except OSError as error:
             raise DoctorError(f"cannot lock {root}: {error.strerror}. Nothing was changed.") from error
         workspace = Workspace(root, lock)
-        workspace.clear()
-        stack.callback(workspace.clear)
+        workspace.clear_all()
+        stack.callback(workspace.clear_all)
         yield workspace

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import msgspec
 
 from cudadoctor.distributions.rule_files import BUILT_IN, read_built_in
-from cudadoctor.files import matching, names_in
-from cudadoctor.model.facts.environment import STATE_FOLDER, Application
+from cudadoctor.files import matching, names_in, read_bytes
+from cudadoctor.model.facts.environment import ORIGINAL, Application
 from cudadoctor.model.tables.applications import Layouts, Packaging, Program
 
 if TYPE_CHECKING:
@@ -115,8 +115,8 @@ def application_of(prefix: str, near: str, variables: Mapping[str, str]) -> Appl
 
 
 def original_of(prefix: str) -> str:
-    """A rehearsal's copy lies in the state folder of its original, and stands for that."""
-    return prefix.partition(f"{os.sep}{STATE_FOLDER}{os.sep}")[0]
+    """A rehearsal's copy stands for its original."""
+    return os.fsdecode(read_bytes(os.path.join(prefix, ORIGINAL), 0, 4096)) or prefix
 
 
 def start_of(script: Script, prefix: str) -> Start | None:

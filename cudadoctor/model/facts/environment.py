@@ -11,6 +11,7 @@ from cudadoctor.model.values import Record, VersionText, Visible, with_extras
 
 STATE_FOLDER = ".cudadoctor"
 SAVED_VARIABLES = "variables.json"
+ORIGINAL = f"{STATE_FOLDER}/original"  # in a rehearsal's copy, the prefix that it stands for
 HOLD_FOLDER = f"{STATE_FOLDER}/protect"
 HOLD_STATE = f"{HOLD_FOLDER}/state.json"  # there while the environment is protected
 

@@ -23,7 +23,7 @@ from cudadoctor.model.findings import Goal
 from cudadoctor.model.repairs import MakersBuild
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.frameworks import Build, FrameworkSpec
-from cudadoctor.model.values import major_of, release, satisfies
+from cudadoctor.model.values import major_of, minor_series, release, satisfies
 from cudadoctor.repair.planner.cuda_major import cuda_major_for, neighbours_majors, suits_machine
 from cudadoctor.repair.planner.pins import conda_cuda_at, pins_that_follow, release_beside
 from cudadoctor.repair.planner.searches import (
@@ -97,6 +97,8 @@ def swap_build(
         # One that does not use CUDA itself can stay, as long as its framework keeps its version.
         must_move = addon.backend not in ("unknown", "any") or version != framework.version
         must_move |= bool(addon.package.off_index) and major != major_of(framework.cuda)
+        # The makers build a set together, so none of it stays behind as a CPU build.
+        must_move |= bool(build.index) and is_released_with(addon.name, addon.version, version, tables)
         is_compiled = addon.build_evidence or not addon.inferred
         # One with a binary for each CUDA release picks another by itself.
         if is_pip_addon and is_compiled and must_move and not addon.choice:
@@ -141,6 +143,30 @@ def makers_builds(facts: Facts, tables: CudaTables) -> Iterator[MakersBuild]:
             ]
             if builds:
                 yield max(builds, key=lambda build: release(build.version))
+
+
+def makers_row(spec: FrameworkSpec, version: str, facts: Facts, tables: CudaTables) -> Build | None:
+    """The makers' best build of this release. Where none fits, the newest, whose fault then says why."""
+    rows = [row for row in spec.builds if row.index and satisfies(version, row.available)]
+    return min(
+        (row for row in rows if _is_for_platform(row, facts)),
+        key=lambda row: (not _build_fits(row, (), facts, tables), _newest_line_first(row, facts)),
+        default=None,
+    )
+
+
+def is_released_with(addon: str, version: str, parent_version: str, tables: CudaTables) -> bool:
+    """Whether the framework's makers built that release of the add-on along with it.
+
+    One that pins no release of it may have been built for another CUDA alone, unless it needs GPU code.
+    """
+    spec = tables.framework(addon)
+    series = spec.pairs.get(minor_series(parent_version) or "") if spec else None
+    if not (spec and series and satisfies(version, f"=={series}")):
+        return False
+    return bool(spec.code) or any(
+        pin.startswith(f"{spec.extends}==") for pin in tables.pins_of(addon, version)
+    )
 
 
 def _choose(
@@ -202,14 +228,15 @@ def _package_to_keep(framework: Framework, spec: FrameworkSpec, facts: Facts) ->
 
 
 def _build_fits(build: Build, goals: Sequence[Goal], facts: Facts, tables: CudaTables) -> bool:
-    major, environment = major_of(build.cuda) or 0, facts.environment
-    if build.machines and environment.machine not in build.machines:
-        return False
-    if build.platforms and environment.platform not in build.platforms:
-        return False
-    if not _meets(major, goals):
+    major = major_of(build.cuda) or 0
+    if not (_is_for_platform(build, facts) and _meets(major, goals)):
         return False
     return suits_machine(major, facts, tables) and _has_code(build, facts.driver.gpus, tables)
+
+
+def _is_for_platform(build: Build, facts: Facts) -> bool:
+    machine, platform = facts.environment.machine, facts.environment.platform
+    return machine in (build.machines or [machine]) and platform in (build.platforms or [platform])
 
 
 def _meets(major: int, goals: Sequence[Goal]) -> bool:
@@ -278,10 +305,13 @@ def _addon(
     if facts.lock and (
         exact := release_beside(package, parent.package, version or parent.version, facts, tables)
     ):
-        series = exact
+        label = index.rpartition("/")[2] if index and index != tables.packages.usual_index else ""
+        is_labelled = label and is_released_with(addon.name, exact, version or parent.version, tables)
+        series = f"{exact}+{label}" if is_labelled else exact
         yield from pins_that_follow(package, exact, index, facts, tables, apart_from=parent.package)
     elif series and satisfies(package.version, f"=={series}") and not package.irreplaceable:
-        yield Remove(package)  # or the installer would call the requirement satisfied
+        # Only an index tells the installer that another build of the same release is meant.
+        yield from () if index and version else [Remove(package)]
     search = replace(
         search_beside(package, parent.package, facts), guesses=(f"=={series}",) if series else ()
     )

@@ -102,8 +102,18 @@ def from_makers_index(
 ) -> Iterator[Plan]:
     """The plan for a framework whose makers have a newer release that fits, with the add-ons that they make.
 
-    There is none where another package might have a say in the framework's version.
+    There is none where another package might have a say in the framework's version, unless `resolve` has
+    itself chosen the makers' builds.
     """
+    if resolution.indexes:
+        builds = ((resolution.diagnosis.facts.package(name), index) for name, index in resolution.indexes)
+        installs = (
+            Install(f"{build.name}=={build.version}", "pip", index, _installed([build.name], facts))
+            for build, index in builds
+            if build
+        )
+        yield plan_of(installs, facts)
+        return
     by_name = {wanted.name: wanted for wanted in asked}
     for build in resolution.makers_builds:
         own, chosen = by_name.get(build.framework), resolution.diagnosis.facts.package(build.framework)

@@ -25,7 +25,7 @@ from cudadoctor.model.actions import (
     Words,
 )
 from cudadoctor.model.facts import Facts
-from cudadoctor.model.facts.environment import VariableChange
+from cudadoctor.model.facts.environment import Installer, VariableChange
 from cudadoctor.model.facts.packages import CONDA_CUDA_PIN, Package
 from cudadoctor.model.paths import folder_of
 from cudadoctor.model.plans import Hindrance, Step
@@ -133,8 +133,10 @@ def _overrules(later: VariableChange, change: VariableChange) -> bool:
 def _command(action: Action, hindrance: Hindrance | None, facts: Facts) -> Words | None:
     if isinstance(action, Manual):
         return action.command
-    if not isinstance(action, PackageChange) or facts.lock:
+    if not isinstance(action, PackageChange):
         return None
+    if facts.lock:
+        return _from_makers_index(action, facts)
     if facts.environment.project and action.action != "reinstall":
         return None  # projects.py gives it the commands of the project's tool
     if hindrance and hindrance.kind == "outside":
@@ -146,6 +148,18 @@ def _command(action: Action, hindrance: Hindrance | None, facts: Facts) -> Words
         # Until its makers have been asked, this is the one command that is known to work.
         return source_build_command(addon.package, facts.environment)
     return command_of(action, facts)
+
+
+def _from_makers_index(change: PackageChange, facts: Facts) -> Words | None:
+    """The command for a list of pins whose new builds a plain install would not find.
+
+    A tool's lock is changed through that tool.
+    """
+    is_tools_own = facts.environment.prefix.endswith((".lock", ".toml"))
+    if is_tools_own or not (change.manager == "pip" and change.index and "+" in "".join(change.named)):
+        return None
+    with_pip = replace(facts.environment, pip=Installer("pip", ("python", "-m", "pip")))
+    return command_for(replace(change, moves=()), with_pip)
 
 
 def _fetches_a_private_name(change: PackageChange, irreplaceable: Package, facts: Facts) -> bool:
