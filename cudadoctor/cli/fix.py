@@ -36,7 +36,7 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Compile = Annotated[bool, typer.Option("--compile", help="Agree to compile from source where no wheel fits.")]
 Image = Annotated[
     bool,
-    typer.Option("--image", help="In a Dockerfile: keep nothing for undo and no cache, and print ENV lines."),
+    typer.Option("--image", help="In a Dockerfile: keep nothing for undo and no cache; print any ENV lines."),
 ]
 Project = Annotated[
     bool, typer.Option("--project", help="Also change the project's manifest and lock file, with its tool.")

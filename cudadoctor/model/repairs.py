@@ -92,10 +92,6 @@ class FixOutcome(Record, frozen=True):
     unmet: tuple[str, ...] = ()  # the requirements that could not be met
 
     @property
-    def variable_changes(self) -> tuple[VariableChange, ...]:
-        return tuple(step.variable for step in self.applied if step.variable)
-
-    @property
     def awaiting_activation(self) -> tuple[VariableChange, ...]:
         """Those of its changes that a directly started Python goes without."""
         pending = self.diagnosis.facts.environment.pending

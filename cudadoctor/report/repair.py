@@ -139,16 +139,17 @@ def _repaired(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.journal:
         size, undo = size_text(outcome.journal.size), _own_command("undo", diagnosis.facts.environment)
         yield []
-        yield from to_paste(f"To take it back ({size} is kept for that), run:", undo)
+        kept = f" ({size} is kept for that)" if outcome.journal.size else ""
+        yield from to_paste(f"To take it back{kept}, run:", undo)
 
 
 def _verdict(outcome: FixOutcome) -> Iterator[Line]:
     if outcome.unverified:
         yield [("Applied, but it could not be fully verified:", "bold yellow")]
         yield from (["  " + reason_text(reason)] for reason in outcome.unverified)
-    elif outcome.exit_status() or (
-        outcome.awaiting_activation and not outcome.diagnosis.facts.environment.kernel
-    ):
+    elif outcome.awaiting_activation and not outcome.diagnosis.facts.environment.kernel:
+        yield [("Applied and verified, but not yet in effect.", "bold yellow")]
+    elif outcome.exit_status():
         yield [("Applied and verified.", "green")]
     else:
         yield [(f"{'Installed' if outcome.installs else 'Repaired'} and verified.", "green")]

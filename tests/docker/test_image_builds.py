@@ -217,7 +217,7 @@ class TestCupy:
     def test_fix_needs_no_env_line_for_its_libraries(self, engine, bare):
         assert engine.run(bare, "python3", "-c", CUPY_WORKS).returncode != 0
         build = engine.build(on(bare, self.ALLOW, self.FIX, self.CHECK))
-        assert_runs(engine, build.require_image(), f"import cupy\n{CUPY_WORKS}")
+        assert_runs(engine, build.require_image(), CUPY_WORKS)
 
     def test_the_printed_lines_work_when_pasted(self, engine, bare):
         lines = printed_repair(engine, bare, self.OPTIONS)

@@ -49,7 +49,7 @@ def load_by_path(
 ) -> Iterator[Action]:
     """The repair for a DLL that no variable can lead to."""
     if can_load_by_path(need, facts):
-        preload = _preload(need, folder, framework, tables)
+        preload = Preload(_top_level(framework), folder, _with_parts(need, tables))
         yield ExtendHook(StartupHook(preloads=(preload,)))
 
 
@@ -83,7 +83,8 @@ def _preloads(change: VariableChange, facts: Facts, tables: CudaTables) -> Itera
                 own = [copy.folder for copy in (need.installed, need.unreachable) if copy]
                 folders = own if need.found else [*own, *_wheel_folders(need, facts, tables)]
                 if folder := _new_folder(change, need.found, folders):
-                    yield _preload(need, folder, framework, tables)
+                    for module in (_top_level(framework), *_holder(need.needed_by, facts)):
+                        yield Preload(module, folder, _with_parts(need, tables))
         for unbound in framework.unbound:
             # Any earlier import may load the system's libstdc++, and then it is too late.
             if unbound.better and unbound.supplier != "system" and change.name == via.LD_LIBRARY_PATH:
@@ -110,10 +111,17 @@ def _wheel_folders(need: NeededFile, facts: Facts, tables: CudaTables) -> list[s
     return [path_under(facts.environment.site_packages[0], row.folder) for row in fitting if row.folder]
 
 
-def _preload(need: NeededFile, folder: str, framework: Framework, tables: CudaTables) -> Preload:
+def _with_parts(need: NeededFile, tables: CudaTables) -> tuple[str, ...]:
     """A library's parts come along, since not every release finds them in its own folder."""
     parts = tables.components[need.component].parts_of(need.name, "*") if need.component else []
-    return Preload(_top_level(framework), folder, (need.name, *(name for name, _ in parts)))
+    return need.name, *(name for name, _ in parts)
+
+
+def _holder(binary: str | None, facts: Facts) -> list[str]:
+    """The top-level package that holds the binary. A program may import that first, as cupy_backends."""
+    site = path_under(facts.environment.site_packages[0], "")
+    name = binary.removeprefix(site).partition("/")[0] if binary else ""
+    return [name] if name.isidentifier() and name != "nvidia" else []
 
 
 def _top_level(framework: Framework) -> str:
