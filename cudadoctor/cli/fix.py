@@ -110,7 +110,9 @@ def finish(outcome: FixOutcome, options: Options, prompts: Prompts) -> int:
     if prompts.format == "json":
         terminal.write_json(outcome_document(outcome))
     else:
-        terminal.show([*outcome_lines(outcome), *(() if is_protected else offer_to_protect(outcome))])
+        terminal.show(
+            [*outcome_lines(outcome, options), *(() if is_protected else offer_to_protect(outcome, options))]
+        )
     prompts.mention_lost_output()
     return outcome.exit_status(strict=options.strict)
 

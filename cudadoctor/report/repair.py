@@ -13,7 +13,7 @@ from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
 from cudadoctor.model.repairs import FixOutcome, ProfileLine
 from cudadoctor.report.commands import own_command, to_paste
-from cudadoctor.report.diagnosis import finding_lines
+from cudadoctor.report.diagnosis import after_manual_steps, finding_lines
 from cudadoctor.report.json_output import move_document, plan_document
 from cudadoctor.report.plan import (
     install_plan_lines,
@@ -29,7 +29,7 @@ from cudadoctor.report.summary import remarks
 from cudadoctor.report.terminal import Line, Verbatim, command_line, paragraph, users_shell, wrapped
 
 
-def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
+def outcome_lines(outcome: FixOutcome, options: Options) -> Iterator[Line]:
     if outcome.state == "unchanged" and (outcome.installs or outcome.unmet):
         plan = Plan(outcome.remaining, tried=outcome.tried)
         yield from install_plan_lines(outcome.diagnosis, plan, fits=not outcome.unmet)
@@ -37,6 +37,7 @@ def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
     elif outcome.state == "unchanged":
         yield from plan_lines(outcome.diagnosis, Plan(outcome.remaining, tried=outcome.tried))
         yield from _unchanged(outcome)
+        yield from after_manual_steps(outcome.remaining, options)
     elif outcome.state == "declined":
         yield ["Nothing was changed."]
     elif outcome.state == "rolled-back":
@@ -50,13 +51,11 @@ def outcome_lines(outcome: FixOutcome) -> Iterator[Line]:
         yield from _repaired(outcome)
 
 
-def offer_to_protect(outcome: FixOutcome) -> Iterator[Line]:
+def offer_to_protect(outcome: FixOutcome, options: Options) -> Iterator[Line]:
     facts = outcome.diagnosis.facts
     is_ours_to_hold = facts.frameworks and not (outcome.image or facts.environment.project)
     if outcome.moves and is_ours_to_hold and not outcome.exit_status():
-        yield from to_paste(
-            "To keep later installs from breaking it, run:", _own_command("protect", facts.environment)
-        )
+        yield from to_paste("To keep later installs from breaking it, run:", own_command("protect", options))
 
 
 def outcome_document(outcome: FixOutcome) -> dict[str, object]:

@@ -66,6 +66,17 @@ def test_the_automatic_step_stays_automatic(file):
     assert f'set "PATH={FOLDER};%PATH%"' in script
 
 
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_a_dll_to_which_no_variable_leads_is_loaded_by_its_path(tmp_path, is_installed):
+    document = on_windows()
+    need = document["facts"]["frameworks"][0]["needs"][0]
+    need |= {"path_variable": None} | ({} if is_installed else {"installed": None, "others": []})
+    file = save(document, tmp_path / "s.json")
+    *installs, last = doctor("fix", "--dry-run", "--from", file, "--format", "json").descriptions
+    assert last == f"Have Python load cublas64_12.dll from {FOLDER} before it imports ctranslate2"
+    assert len(installs) == (not is_installed)
+
+
 @pytest.mark.parametrize("words", [["fix", "--dry-run"], ["check"]])
 def test_commands_are_quoted_for_windows(tmp_path, words):
     """In a project the command is the user's to run, so `check` shows it too."""
