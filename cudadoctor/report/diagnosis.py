@@ -116,7 +116,7 @@ def after_manual_steps(steps: Sequence[Step], options: Options) -> Iterator[Line
     elif any(isinstance(action, GetBuild | Rebuild) and action.command for action in actions):
         yield from to_paste("To have a build compiled here, run:", own_command("fix", options, "--compile"))
     elif steps:
-        lead = "cudadoctor cannot do that for you. Once you have, check again:"
+        lead = "cudadoctor leaves that fix to you. Afterwards, check again:"
         yield from to_paste(lead, own_command("check", options))
 
 
