@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from cudadoctor.cli.formats import PLAN_SCRIPTS, check_with_progress
 from cudadoctor.cli.options import ALL, COMMON_FORMATS, with_options
+from cudadoctor.cli.pasted import print_answer
 from cudadoctor.distributions.requested import Requested, read_requested
 from cudadoctor.distributions.requirements import Dependency
 from cudadoctor.errors import DoctorError
@@ -122,7 +123,14 @@ def _show_plan(
 ) -> int:
     if online and options.snapshot:
         raise DoctorError("a snapshot's plan cannot be rehearsed; leave out --online")
-    diagnosis = check_with_progress(options)
+    diagnosis = (
+        workflow.check_given(options.snapshot, options) if options.snapshot else check_with_progress(options)
+    )
+    if not isinstance(diagnosis, Diagnosis):
+        if format != "text" or kept.wheels or project:
+            raise DoctorError("pasted text shows too little for such a plan; `check --from` gives its repair")
+        print_answer(diagnosis, format)
+        return 0 if diagnosis.status == "error" else diagnosis.exit_status(strict=False)
     unmet = [each for each in map(Dependency, kept.wheels) if not is_met(each, diagnosis.facts)]
     if online:
         prompts = Prompts(False, format)

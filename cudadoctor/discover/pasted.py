@@ -18,7 +18,7 @@ from cudadoctor.model.facts.frameworks import Backend, Framework
 from cudadoctor.model.facts.gpu_code import Containers, GpuCode, Image
 from cudadoctor.model.facts.host import Host
 from cudadoctor.model.facts.packages import FROM_A_FILE, Package, Requirement
-from cudadoctor.model.pasted import PLACE, PastedTables, Shown, Statement
+from cudadoctor.model.pasted import PLACE, PastedTables, Shown, Statement, dotted_cuda
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import minor_series, parse_version, release, satisfies
 
@@ -49,7 +49,7 @@ def gpu_of(statement: Statement, tables: CudaTables) -> Gpu | None:
 
 
 def driver_of(shown: Shown, tables: CudaTables, pasted: PastedTables) -> Driver:
-    version, cuda = shown.value("driver"), _dotted(shown.value("driver_cuda"))
+    version, cuda = shown.value("driver"), dotted_cuda(shown.value("driver_cuda"))
     driver = numbered_driver(version, tables) if version else Driver()
     reached = [old for branch, old in pasted.old_drivers.items() if version and branch <= release(version)[0]]
     cuda = cuda or driver.cuda or (reached[-1] if driver.cuda_below and reached else None)
@@ -76,13 +76,6 @@ def _gpus(shown: Shown, tables: CudaTables) -> tuple[Gpu, ...]:
     if (other := shown.all("other_gpu")) and not (gpus or typed or shown.all("driver")):
         return (Gpu(0, other[0].values["other_gpu"], gfx="AMD"),)
     return tuple(replace(gpu, index=index) for index, gpu in enumerate(gpus))
-
-
-def _dotted(cuda: str | None) -> str | None:
-    """Return 12.4 for 12040, as CUDA's calls give it, and for 124."""
-    if not (cuda and cuda.isdigit()):
-        return cuda
-    return f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}" if len(cuda) > 3 else f"{cuda[:-1]}.{cuda[-1]}"
 
 
 def pasted_facts(shown: Shown, driver: Driver, tables: CudaTables, pasted: PastedTables) -> Facts:
@@ -191,7 +184,8 @@ def _entries(shown: Shown) -> list[Locked]:
 def _fullest(statements: Sequence[Statement]) -> Statement | None:
     """The one that tells most of a package's version, unless they disagree. conda's rows are left aside."""
     others = [one for one in statements if "build" not in one.values]
-    counted = [one for one in others if not one.loose] or others
+    whole = [one for one in others if _has_patch(one.values["version"])] or others
+    counted = [one for one in whole if not one.loose] or whole
     versions = {one.values["version"] for one in counted}
     if len({version.partition("+")[0] for version in versions}) != 1 or sum("+" in v for v in versions) > 1:
         return None
@@ -226,7 +220,7 @@ def _with_shown_build(
         return framework
 
     label = re.search(r"\+cu(\d{2,3})$", framework.version)
-    cuda = _dotted(label[1] if label else shown.value("torch_cuda"))
+    cuda = dotted_cuda(label[1] if label else shown.value("torch_cuda"))
     works = shown.value("available") == "yes"
     if cuda and cuda.lower() != "none":
         framework = _built_for(
@@ -288,4 +282,9 @@ def _with_shown_requirements(framework: Framework) -> Framework:
 
 def _is_release(text: str) -> bool:
     version = parse_version(text)
-    return bool(version and not version.is_prerelease)
+    return bool(version and not version.is_prerelease and _has_patch(text))
+
+
+def _has_patch(version: str) -> bool:
+    """People write 2.4 for 2.4.1, which no pin can be held against."""
+    return version.count(".") > 1

@@ -27,6 +27,7 @@ class Form(Entry, frozen=True):
 class Trait(Entry, frozen=True):
     rules_out: str = "(?!)"
     favours: str = "(?!)"
+    doubts: str = "(?!)"
 
 
 class PastedTables(Entry, frozen=True):
@@ -107,3 +108,10 @@ class Answer(Record, frozen=True):
         if strict and self.diagnosis.warnings:
             return 1
         return {"error": 1, "incomplete": 3}.get(self.status, 0)
+
+
+def dotted_cuda(cuda: str | None) -> str | None:
+    """Return 12.4 for 12040, as CUDA's calls give it, and for 124."""
+    if not (cuda and cuda.isdigit()):
+        return cuda
+    return f"{int(cuda) // 1000}.{int(cuda) % 1000 // 10}" if len(cuda) > 3 else f"{cuda[:-1]}.{cuda[-1]}"

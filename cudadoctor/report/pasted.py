@@ -13,7 +13,7 @@ from cudadoctor.model.pasted import Answer
 from cudadoctor.model.shells import command_for
 from cudadoctor.report.commands import to_paste
 from cudadoctor.report.diagnosis import finding_lines
-from cudadoctor.report.explain import NOT_THE_ENVIRONMENT, cause_lines, quoted_lines
+from cudadoctor.report.explain import cause_lines, quoted_lines
 from cudadoctor.report.json_answers import explanation_document
 from cudadoctor.report.json_output import Document, diagnosis_document
 from cudadoctor.report.markdown import escaped, fenced
@@ -26,7 +26,7 @@ _QUESTIONS = {
     "build": "To see torch's build, the GPU and the driver",
     "packages": "To see the installed packages",
     "gpu": "To see the GPU and its driver",
-    "cause": "To tell the causes apart",
+    "cause": "To find the cause for certain",
 }
 _LINKED = re.compile(r"@\w|://|www\.|(#|\bGH-)\d", re.IGNORECASE)
 _LIMIT = (
@@ -40,12 +40,16 @@ def verdict(answer: Answer) -> str:
     if answer.confirmed:
         return f"The cause: {answer.confirmed[0].message}"
     if faults and not (errors and faults[0].general):
-        certainty = "The text does not settle the cause. The likeliest" if faults[1:] else "The likely cause"
-        return f"{certainty}: {faults[0].summary.partition('. ')[0].rstrip('.')}."
+        likeliest = f"{faults[0].summary.partition('. ')[0].rstrip('.')}."
+        if faults[0].family == "unexplained":
+            return f"The text does not show the cause. {likeliest}"
+        if _possible(answer)[1:]:
+            return f"The text does not settle the cause. The likeliest: {likeliest}"
+        return f"The likely cause: {likeliest}"
     if errors and not advice:
         return f"The text shows a fault: {errors[0].message}"
     if advice:
-        return f"{'The error comes from the program.' if errors else NOT_THE_ENVIRONMENT} {advice[0].text}"
+        return f"This error most often comes from the program, not from its environment. {advice[0].text}"
     if not answer.diagnosis.facts.frameworks:
         return "The text shows the machine, but no package to judge against it."
     if answer.diagnosis.warnings:
@@ -96,11 +100,11 @@ def _findings(answer: Answer) -> list[Finding]:
 
 
 def _possible(answer: Answer) -> Sequence[Cause]:
-    """The causes that stay open. A confirmed one accounts for its own line, and for the general ones."""
-    settled = {cause.line for cause in answer.explanation.faults if cause.finding}
-    open_ = [
-        one for one in answer.explanation.faults if not (one.line in settled or (settled and one.general))
-    ]
+    """The causes that stay open. A confirmed one accounts for its line, a specific one for general lines."""
+    faults = answer.explanation.faults
+    settled = {cause.line for cause in faults if cause.finding}
+    is_specific = any(cause.finding or not cause.general for cause in faults)
+    open_ = [one for one in faults if not (one.line in settled or (is_specific and one.general))]
     return open_[:_MOST_CAUSES]
 
 
@@ -119,6 +123,8 @@ def _question(answer: Answer) -> tuple[str, Verbatim] | None:
     if question is None:
         return None
     where = "on that machine" if question.about == "gpu" else _where(answer)
+    if question.command[0] == "cudadoctor":
+        where += ", with cudadoctor installed"
     return f"{_QUESTIONS[question.about]}, run this {where}", _command(question.command, answer)
 
 
@@ -163,12 +169,14 @@ def reply(answer: Answer) -> str:
         if commands := [_command(step.command, answer) for step in steps if step.command]:
             blocks += [f"To repair it, run {_prose(_where(answer))}:", fenced(commands)]
         blocks += [_prose(description(step)) for step in steps if not step.command]
-    if possible := _possible(answer):
-        blocks += [
-            "Possible causes of this, the likeliest first:" if possible[1:] else "About this line:",
-            fenced(dict.fromkeys(c.line for c in possible)),
-        ]
+    possible = _possible(answer)
+    blocks.append(fenced(dict.fromkeys(cause.line for cause in possible)))
+    if possible[1:]:
+        blocks.append("Possible causes of this, the likeliest first:")
         blocks.append("\n".join(f"{n}. {_prose(cause.summary)}" for n, cause in enumerate(possible, 1)))
+    elif possible:
+        what, _, remedy = possible[0].summary.partition(". ")
+        blocks.append(_prose(remedy if what.rstrip(".") in verdict(answer) else possible[0].summary))
     if question := _question(answer):
         blocks += [f"{_prose(question[0])}, and post what it prints:", fenced([question[1]])]
     blocks.append(f"<sub>{_prose(' '.join([*what_was_read(answer), _LIMIT]))} By cudadoctor.</sub>")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from cudadoctor.model.explanations import Cause, Explanation
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis, Finding
-from cudadoctor.model.pasted import PastedTables, Question, Shown
-from cudadoctor.model.values import major_of
+from cudadoctor.model.pasted import PastedTables, Question, Shown, Trait, dotted_cuda
+from cudadoctor.model.tables.cuda import CudaTables
+from cudadoctor.model.values import major_of, release
 
 _FEW_LINES = 2
 
@@ -30,7 +31,7 @@ def wants_gpu(shown: Shown, facts: Facts, explanation: Explanation) -> bool:
 
 
 def weighed(
-    explanation: Explanation, shown: Shown, diagnosis: Diagnosis, tables: PastedTables
+    explanation: Explanation, shown: Shown, diagnosis: Diagnosis, tables: PastedTables, cuda: CudaTables
 ) -> Explanation:
     """Return it with the confirmed causes first, and without those that the text rules out."""
     confirmed = []
@@ -40,7 +41,8 @@ def weighed(
         ):
             confirmed.append(replace(cause, rule=finding.rule, family=finding.family, finding=finding))
 
-    traits = [tables.traits[name] for name in _traits(shown, diagnosis.facts)]
+    names = (*_traits(shown, diagnosis.facts), *_traits_of_build(shown, diagnosis.facts, cuda))
+    traits = [tables.traits[name] for name in names]
     outcomes = {(check.rule, check.outcome) for check in diagnosis.checks}
     passed = {rule for rule, outcome in outcomes if outcome == "pass"}
     passed -= {rule for rule, outcome in outcomes if outcome in ("fail", "unknown")}
@@ -54,13 +56,16 @@ def weighed(
         if not any(re.match(trait.rules_out, cause.rule) for trait in traits)
         and not (cause.general and cause.rule in passed and not cause.family.endswith("-mismatch"))
     ]
-    possible.sort(
-        key=lambda cause: (cause.general, not any(re.match(trait.favours, cause.rule) for trait in traits))
-    )
+    possible.sort(key=lambda cause: (cause.general, _unlikeliness(cause, traits)))
     if not (possible or confirmed):
         possible = [cause for cause in others if not cause.general]
     harmless = [cause for cause in explanation.causes if cause.family == "harmless"]
     return replace(explanation, causes=(*confirmed, *possible, *harmless))
+
+
+def _unlikeliness(cause: Cause, traits: Sequence[Trait]) -> int:
+    is_doubted = cause.general and any(re.match(trait.doubts, cause.rule) for trait in traits)
+    return is_doubted - any(re.match(trait.favours, cause.rule) for trait in traits)
 
 
 def _bears_out(cause: Cause, finding: Finding, shown: Shown, diagnosis: Diagnosis) -> bool:
@@ -108,6 +113,26 @@ def _traits(shown: Shown, facts: Facts) -> Iterator[str]:
         yield "torch on the GPU"
     if torch and torch.cuda and major_of(shown.value("nvcc")) not in (None, major_of(torch.cuda)):
         yield "an nvcc of another major"
+
+
+def _traits_of_build(shown: Shown, facts: Facts, tables: CudaTables) -> Iterator[str]:
+    torch = facts.framework("torch")
+    named = {dotted_cuda(one.values["named_cuda"]) for one in shown.all("named_cuda")}
+    cudas = [release(cuda) for cuda in ([torch.cuda] if torch and torch.cuda else named)]
+    capabilities = {gpu.capability for gpu in facts.driver.gpus}
+    architectures = [one for one in tables.architectures if one.capability in capabilities]
+    if architectures and not any(one.last for one in architectures):
+        yield "a GPU that every CUDA since serves"
+    if cudas and any(min(cudas) < release(one.first) for one in architectures):
+        yield "a CUDA older than the GPU"
+    if cudas and max(cudas) < (11,) and not architectures:
+        yield "a CUDA before 11 and no GPU"
+    # PyPI's torch for Linux has CUDA, while conda often picks a build without.
+    is_of_conda = any(one.values["installer"] == "conda" for one in shown.all("installer"))
+    is_from_pypi = shown.value("system") == "Linux" and not (is_of_conda or shown.value("machine"))
+    may_lack_cuda = [one for one in facts.frameworks if one.backend in ("cpu", "unknown") and not one.extends]
+    if torch and torch.backend != "cpu" and (torch.cuda or is_from_pypi) and may_lack_cuda in ([], [torch]):
+        yield "torch for CUDA"
 
 
 def question(shown: Shown, diagnosis: Diagnosis, explanation: Explanation) -> Question | None:

@@ -56,13 +56,21 @@ def statements_in(text: str, tables: PastedTables) -> list[Statement]:
             found.append(Statement(number, values, loose=True))
     found.sort(key=lambda statement: statement.line)
     # Where the text just stops, a version may have lost its label.
-    cut = lines[-1][0] if (lines and text[-1].isalnum()) or text.endswith("+") else 0
+    last, unended = lines[-1][0] if lines else 0, text.removesuffix(".")
+    cut = last if text[-1:].isalnum() or text.endswith("+") else 0
     return [
         replace(one, values=one.values | {"origin": "prose"}, loose=True)
         if one.line == cut and "+" not in one.values.get("version", "+") and "build" not in one.values
         else one
         for one in found
+        if not (one.loose and one.line == last and unended.endswith(_short_version(one)))
     ]
+
+
+def _short_version(statement: Statement) -> tuple[str, ...]:
+    """Its version, where that has two numbers and so may be the start of another."""
+    version = statement.values.get("version", "")
+    return (version,) if version.count(".") == 1 else ()
 
 
 def _matches(

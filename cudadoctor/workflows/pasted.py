@@ -90,7 +90,9 @@ def answer_to(
         if finding.severity != "info" and dropped.isdisjoint((finding.rule, finding.caused_by))
     ]
     diagnosis = replace(diagnosis, findings=tuple(findings), gaps=())
-    explanation = weighed(explanation, shown, diagnosis, load_pasted_tables())
+    explanation = weighed(
+        explanation, shown, diagnosis, load_pasted_tables(), load_cuda_tables(platform_of(shown))
+    )
     return Answer(
         shown, diagnosis, explanation, _remedies(shown, diagnosis), question(shown, diagnosis, explanation)
     )

@@ -18,7 +18,6 @@ symptoms:
   - WinError (1114|998)\b
   - DLL load failed.{0,80}(initialization routine failed|(Invalid|No) access to memory location)
   - DLL load failed while importing libtriton
-  - (?i)0xC0000005|access violation
 caused_by: [damaged-package, package-shadowed, cpp-runtime-too-old]
 fix:
   - goal: constrain

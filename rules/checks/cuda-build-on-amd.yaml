@@ -19,7 +19,8 @@ fix:
   - goal: manual
     text: >-
       Install the ROCm build of {framework.name}, if it has one: torch's from download.pytorch.org/whl/rocmX.Y,
-      cupy-rocm-X-Y, or JAX's ROCm plug-in. If an NVIDIA GPU is elsewhere, add --build.
+      cupy-rocm-X-Y, or JAX's ROCm plug-in.
+  - {goal: manual, when: not run.build, text: "If an NVIDIA GPU is elsewhere, add --build."}
   - goal: manual
     when: host.system == "Windows" and not run.build and present(driver.library)
     text: NVIDIA's driver is installed. If this is a laptop with an NVIDIA GPU too, leave its mode that turns that GPU off.

@@ -14,6 +14,7 @@
 #   build, channel          of a conda package
 #   cupy_cuda               the CUDA that CuPy is built for
 #   torch_cuda              torch.version.cuda, or none
+#   named_cuda              a CUDA that the person names or installs for. It only orders the possible causes
 #   architectures           those that torch has code for
 #   available               whether torch reaches a GPU: yes, no
 #   gpu, index, capability  an NVIDIA card; in_use marks the one that the program took
@@ -124,14 +125,14 @@ forms:
   - {pattern: '^(?P<python>3\.\d\d?)\b', after: '^Python version$', loose: true}
   - {pattern: '\b(?P<name>[a-z][\w-]{1,40}) <V> requires torch==[\w+.]{3,30}, but you have', sets: {origin: prose}, of: pip's warning}
   - {pattern: 'requires torch==[\w+.]{3,30}, but you have (?P<name>torch) <V>', sets: {origin: prose}}
-  - {pattern: '^\S{0,80}(Error|Exception): |Traceback \(most', sets: {error: yes}, loose: true}
+  - {pattern: '(Error|Exception): |Traceback \(most|Segmentation fault|\bCannot import\b', sets: {error: yes}, loose: true}
 
   # The platform.
   - {pattern: '\b(OS|Platform|System)( \w{1,12})? ?[:=]? (Microsoft )?(Windows|win32|nt\b)(?!.{0,40}WSL)|\[MSC v\.\d', sets: {system: Windows}}
-  - {pattern: '\b(OS|Platform) ?[:=]? (Linux|Ubuntu|Debian|CentOS|Red Hat|Rocky|Fedora|Arch Linux)|\) \[GCC \d', sets: {system: Linux}}
+  - {pattern: '\b(OS|Platform) ?[:=]? (Linux|Ubuntu|Debian|CentOS|Red Hat|Rocky|Fedora|Arch Linux)|(^|\) )\[GCC \d', sets: {system: Linux}}
   - {pattern: '\b(OS|Platform) ?[:=]? (mac ?OS|Mac OSX|Darwin)', sets: {system: Darwin}}
-  - {pattern: '\b[A-Z]:\\{1,2}\w|\\site-packages\\|win_amd64|\bWinError\b|\bWDDM\b|DLL load failed|\bwin(dows)? ?1[01]\b(?!.{0,40}WSL)|\bon Windows\b(?!.{0,40}WSL)', sets: {system: Windows}, loose: true}
-  - {pattern: '(?<!/Library)/lib/python3|linux.x86.64|\.so\.\d|(?<!e\.g\., Linux )\bUbuntu\b|\bWSL|^nvidia.nccl.cu1\d[ =]', sets: {system: Linux}, loose: true}
+  - {pattern: '\b[A-Z]:\\{1,2}\w|\\site-packages\\|win_amd64|\bWinError\b|\bWDDM\b|DLL load failed|\bwin(dows)? ?1[01](x64)?\b(?!.{0,40}WSL)|\bon Windows\b(?!.{0,40}WSL)', sets: {system: Windows}, loose: true}
+  - {pattern: '(?<!/Library)/lib/python3|linux.x86.64|\.so\.\d|(?<!e\.g\., Linux )\bUbuntu|\bCentOS|/usr/local/cuda|\bWSL|^nvidia.nccl.cu1\d[ =]', sets: {system: Linux}, loose: true}
   - {pattern: '(?<![:\w])/Users/\w|/opt/homebrew|\bMacBook|\bApple (M\d|Silicon)|\bmacOS\b', sets: {system: Darwin}, loose: true}
   - {pattern: '(Platform|OS) ?:.{0,80}aarch64|aarch64-linux-gnu|\bJetson\b|\bJetPack\b|-tegra', sets: {machine: aarch64}}
   - {pattern: '\bJetson\b|\bJetPack\b|-tegra', sets: {jetson: yes}}
@@ -150,6 +151,12 @@ forms:
       \b(py)?(?P<name>torch|torchvision|torchaudio|xformers|tensorflow|numpy|onnxruntime-gpu|vllm|jax|ctranslate2)( version( \([\w ]{1,20}\))?)?( is)?( ?[:=-]{1,2} ?| )v?<V>
     sets: {origin: prose}
     loose: true
+  - pattern: >-
+      \b(py)?(?P<name>torch|tensorflow)( version)?( is)?( ?[:=]{1,2} ?| )?v?(?P<version>[12]\.\d\d?)(?!\.?[\w*+]| ?(/|or\b|and (later|above)))
+    sets: {origin: prose}
+    loose: true
+  - {pattern: '\bcuda( ?toolkit)?( version)?( is)?[ :=-]{0,3}v?(?P<named_cuda>([89]|1[0-3])\.\d)', loose: true}
+  - {pattern: '(\d\+|whl/)cu(?P<named_cuda>\d{2,3})\b', loose: true}
   - pattern: '\b(?P<gpu>(RTX|GTX|GeForce|Tesla|Quadro)[ -]?(RTX |GTX )?(PRO )?[AKMPTV]?\d{1,4}( ?Ti)?( Ada)?|[AHVB][12]00|[345]0[6-9]0 ?(Ti|RTX)|((?<=my )|(?<=\ba )|(?<=nvidia )|(?<=GPU: ))[345]0[6-9]0)\b'
     loose: true
   - {pattern: '\b(?P<other_gpu>(Radeon )?RX ?\d{3,4}( ?XTX?)?|Radeon (Pro|VII)|Instinct MI\d{2,3}X?)\b', loose: true}
@@ -182,7 +189,7 @@ where_passed:
     Another package than those shown, such as a compiled add-on, has no code for this GPU. The traceback's last
     lines name it: install its build for this GPU, or compile it here.
 
-# What the rest of the text means for an error's possible causes, by their ids.
+# What the rest of the text means for an error's possible causes, by their ids. `doubts` moves one to the end.
 traits:
   Windows:
     rules_out: >-
@@ -196,3 +203,7 @@ traits:
   no driver: {favours: driver-missing|driver-module-not-loaded|container-without-gpu}
   torch on the GPU: {rules_out: driver-missing|devices-masked|container-without|driver-module-not-loaded}
   an nvcc of another major: {favours: nvcc-other-major}
+  a GPU that every CUDA since serves: {rules_out: .*-dropped-gpu}
+  a CUDA older than the GPU: {favours: .*-predates-gpu|gpu-unsupported|nvcc-lacks-gpu}
+  a CUDA before 11 and no GPU: {favours: .*-predates-gpu|gpu-unsupported}  # it has no code for any card since 2020
+  torch for CUDA: {doubts: cpu-build}

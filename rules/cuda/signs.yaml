@@ -86,6 +86,10 @@
     - DLL load failed while importing (libtriton|cuda_utils|onnxruntime_pybind11_state|onnx_cpp2py_export|_pywrap_tensorflow_internal|_?jax\w*|xla_extension)
   rules: [cpp-runtime-too-old, cpp-runtime-missing, cpp-runtime-of-another-package]
   source: https://github.com/nagadomi/nunif/issues/701, https://github.com/JiaxinWang123/StoManager1/issues/50
+- patterns: [0xC0000005, access violation]
+  beside: msvcp140|in _load_dll_libraries|_pybind_state\.py
+  rules: [cpp-runtime-too-old, cpp-runtime-of-another-package]
+  source: rules/checks/cpp-runtime-too-old.yaml
 - patterns:
     - WinError 126.{0,400}\b(c10|asmjit|torch_cpu)\.dll
     - Could not find the DLL\(s\) .msvcp140
@@ -290,6 +294,28 @@
   family: library-mismatch
   why: This build of torch needs a symbol that MKL dropped in 2024.1. Install "mkl<2024.1", or a newer torch.
   source: https://github.com/pytorch/pytorch/issues/123097
+- patterns: ['torch/(lib/lib(torch|c10|caffe2|shm)\w*|_C\.[\w-]+)\.so\W{1,3}undefined symbol: _Z\w*(3c10|2at\d|5torch|6caffe2)']
+  id: torch-libraries-mixed
+  family: library-shadowed
+  why: >-
+    torch loads a library of another torch. Take other copies of libtorch and libc10 off LD_LIBRARY_PATH and out of
+    /usr/local/lib, or else reinstall torch.
+  rules: [overwritten-package]
+  source: https://github.com/pytorch/pytorch/issues/15800
+- patterns: ['ImportError: .{0,400}(type not registered yet|generic_type: .{0,100}(already registered|unknown base type))']
+  beside: spconv|cumm|torch|paddle|tensorrt
+  id: bindings-disagree
+  family: package-mismatch
+  why: Two compiled packages that share types, such as spconv and cumm, are of different builds. Uninstall every variant of both, and install them together.
+  source: https://github.com/traveller59/spconv/issues/337
+- patterns: ['Triton only supports? CUDA 10\.0 or higher, but got']
+  id: triton-predates-toolkit
+  family: compiler-mismatch
+  why: Triton is older than the CUDA toolkit that it found. Upgrade Triton, with the torch that it belongs to.
+  source: https://github.com/kijai/ComfyUI-WanVideoWrapper/issues/540
+- patterns: [cudaGetErrorString symbol not found]  # XLA's stand-in for a runtime that it could not load
+  rules: [library-unreachable, library-missing]
+  source: https://github.com/jax-ml/jax/issues/11828
 - patterns: ['lib(cudnn|cublas)\w*\.so[.\d]*: undefined symbol', 'version .?libcudnn\w*\.so\S* not (defined|found)']
   rules: [library-split, library-shadowed, library-lacks-symbol]
   source: https://github.com/replicate/cog/issues/1430
@@ -308,6 +334,9 @@
     - module 'faiss' has no attribute '(StandardGpuResources|index_cpu_to_|Gpu)
     - module 'torch\._C' has no attribute '_cuda_
     - installed CPU version PaddlePaddle
+    - Could not find registered platform with name.{1,4}cuda
+    - 'Available platform names are: (Host Interpreter|Interpreter Host|Interpreter\W*$)'
+    - Backend .gpu. failed to initialize.{1,3}NOT_FOUND
     - (was |is )?(compiled|built) without CUDA
     - wasn't buil[dt] with CUDA support
     - implementation for device cuda\S* not found
@@ -332,6 +361,12 @@
 - patterns: ['MMCV CUDA Compiler\W{1,3}not available', "NameError: name '_C' is not defined"]
   rules: [uncompiled-package, addon-cpu-build]
   source: https://github.com/open-mmlab/mmcv/issues/2117
+- patterns:  # what is left of an import error that the package swallowed
+    - name '\w+_(ext|cuda)' is not defined
+    - (unable to|cannot|can't|could not|failed to) import .{0,20}flash.att
+  rules: [addon-abi-mismatch, uncompiled-package, dependency-missing]
+  general: true
+  source: https://github.com/Zuellni/ComfyUI-ExLlama-Nodes/issues/26, https://github.com/Dao-AILab/flash-attention/issues/1796
 - patterns: &only_cpu_provider
     - CUDAExecutionProvider.{0,3}(is )?not (in )?ava\w+
     - providers.{0,20}\[(.AzureExecutionProvider., )?.CPUExecutionProvider.\].{0,8}(available|$)
@@ -351,7 +386,7 @@
   family: system-too-old
   why: This old wheel asks for an executable stack, which glibc 2.41 and later refuse. Upgrade the package.
   source: glibc's message
-- patterns: ['Numpy is not available', '_ARRAY_API not found']
+- patterns: ['Numpy is not available', '_ARRAY_API not found', module compiled against (API|ABI) version]
   rules: [dependency-mismatch]
   source: torch/csrc/utils/tensor_numpy.cpp
 - patterns: ["partially initialized module 'torchvision' has no attribute 'extension'"]
@@ -375,6 +410,11 @@
     That index has no wheel of that release for this Python or platform. Most often the Python is too new or has 32
     bits, or the version has a label such as +cu121, which only download.pytorch.org has.
   source: pip's messages
+- patterns: ['No matching distribution found for tensorflow-gpu\W{1,3}2\.(1[1-9]|2\d)', The .tensorflow-gpu. package has been removed]
+  id: tensorflow-gpu-ended
+  family: wrong-build
+  why: After 2.10, TensorFlow has no GPU build for Windows. Use 2.10, or WSL 2; on Linux, install "tensorflow[and-cuda]".
+  source: https://github.com/nicknochnack/TFODCourse/issues/118, https://github.com/tensorflow/tensorflow/issues/60156
 - patterns: ['^CUDA on macOS$']
   id: no-cuda-on-macos
   family: wrong-build
@@ -399,9 +439,10 @@
     - cuda\.is_available(\(\))?\W{0,4}((is|always|still|keeps|returns?|returned|returning|gives|says|shows|prints|outputs|me|as)\W{1,4}){0,4}False
     - Torch is not able to use GPU
     - Invalid CUDA .{0,30}requested
-    - (torch|jax|cuda)\b.{0,30}(\bnot|n't|cannot|unable to|fails? to) (use|using|see|seeing|detect\w*|find\w*|recogni[sz]\w+) (the |my |any |a )?(nvidia )?(GPU|graphics card)
-    - \b(GPU|[RG]TX( ?\d{4})?) (is |could |can)?(not|isn't) (be |being )?(detected|recogni[sz]ed|found|available)
-    - \bno (GPU|CUDA devices?|accelerator) (is |was )?(detected|found)
+    - (?<!I do )(?<!I do)(\bnot|n'?t|cannot|unable to|fails? to) (use|using|utili[sz]\w+|see|seeing|detect\w*|find\w*|recogni[sz]\w+) (the |my |any |a )?(nvidia )?(GPU|graphics card|video card)
+    - \b(GPU|[RG]TX( ?\d{4})?) (is |was |could |can)?(not|isn't|wasn't) (be |being )?(detected|recogni[sz]ed|found|available|used|utili[sz]ed)
+    - \bno ((supported|compatible|nvidia) ){0,2}(GPUs?|CUDA devices?|accelerator) (is |was )?(being )?(detected|found|used|available)
+    - (无法|不能|没有|未)(使用|调用|识别|检测到) ?(GPU|显卡)
     - (runs?|running|falls? back|falling back) (only )?(on|to) (the |my )?CPU.{0,30}\b(instead of|not|rather than) (on )?(the |my )?GPU
     - No GPU/TPU found
     - only supported with GPUs, no GPUs found|Cannot access accelerator device when none
@@ -430,6 +471,14 @@
   rules: [library-split, library-displaced, library-too-old, gpu-full]
   general: true
   source: https://github.com/replicate/cog/issues/1430, https://github.com/ultralytics/yolov5/issues/3822
+- patterns: ['CU(DNN|BLAS)_STATUS_(EXECUTION_FAILED|MAPPING_ERROR)', the GPU program failed to execute]
+  rules: [library-displaced, build-predates-gpu, gpu-full]
+  general: true
+  source: https://github.com/d62lu/3DCTN/issues/2, https://github.com/yenchenlin/nerf-pytorch/issues/89
+- patterns: ['GPU version Paddle.{0,20}but your CUDA device is not set properly']
+  rules: [driver-too-old, driver-missing, devices-masked, container-without-gpu]
+  general: true
+  source: https://github.com/PaddlePaddle/Paddle/issues/33147
 - patterns: [ncclSystemError, 'NCCL error.{0,200}unhandled system error']
   id: nccl-system-error
   family: host-limit

@@ -130,6 +130,7 @@ FAULTS = {
     ),
     "table": ("| torch | 2.2.2+cu121 |\n| numpy | 2.1.0 |\n", "dependency-mismatch"),
     "tensorflow": ("OS: Windows 11\nGPU: RTX 3060\ntensorflow==2.16.1\n", "cpu-build"),
+    "two-numbers": ("Windows 11, RTX 3060, TensorFlow 2.15.\n", "cpu-build"),
     "amd": ("torch==2.5.1+cu124\nMy card is a Radeon RX 6800\n", "cuda-build-on-amd"),
 }
 HEALTHY = {
@@ -144,6 +145,8 @@ HEALTHY = {
         rows=["[pip3] torch==2.5.1", "[conda] pytorch 1.12.1 py3.9_cpu_0 pytorch"]
     ),
     "labels": "torch==2.10.0+cu128\ntorch_scatter==2.1.2+pt210cu128\nsageattention==2.2.0+cu128torch2.9.0andhigher.post4\n",
+    "two-numbers-meet-no-pin": "torch 2.5, and\ntorchvision==0.20.1\nvllm==0.6.6\n",
+    "two-numbers-cut-off": "RTX 5090\nnumpy==2.1.0\nxformers==0.0.35\ntorch 2.1",
     "typed": "Windows 11, RTX 3060\ntorch 2.5.1\n",
     "cut-label": smi(mode="WDDM") + pip_list("torch 2.5.1").rstrip(),
     "partial-jax": "jax==0.4.30\njaxlib==0.4.30\n" + smi(),
@@ -239,6 +242,14 @@ def test_the_environment_rules_causes_out():
         ("ERROR: Failed building wheel for mamba-ssm", "nvcc-missing"),
         ("torch.cuda.is_available() is False\nCUDA driver initialization failed", "driver-refuses"),
         ("pytorch doesn't see my gpu", "cpu-build"),
+        ("The editor says: no compatible GPU available", "cpu-build"),
+        ("Ubuntu 22.04, torch 2.7, and cuda.is_available() gives False", "driver-too-old"),
+        ("My RTX 4080 gives nvrtc: error: invalid value for --gpu-architecture", "compiler-predates-gpu"),
+        ("An RTX 3080 with CUDA 10.2 gives CUBLAS_STATUS_EXECUTION_FAILED", "build-predates-gpu"),
+        ("An RTX 3080 with CUDA 12.1 gives CUBLAS_STATUS_EXECUTION_FAILED", "library-displaced"),
+        ("/e/torch/lib/libtorch_python.so: undefined symbol: _ZN3c104warnEv", "torch-libraries-mixed"),
+        ("NameError: name 'scan_cuda' is not defined", "addon-abi-mismatch"),
+        ("Faulting module name: MSVCP140.dll\nException code: 0xc0000005", "cpp-runtime-too-old"),
     ],
 )
 def test_symptoms_as_people_write_them(line, rule):
@@ -252,6 +263,8 @@ def test_symptoms_as_people_write_them(line, rule):
     [
         "",
         "Please add a dark theme.",
+        "The viewer closes with exit code 0xC0000005",
+        "I do not use a GPU.",
         pip_list("requests 2.32.3"),
         "Failed building wheel for lxml",
         "DLL load failed while importing _sqlite3",
@@ -261,6 +274,16 @@ def test_symptoms_as_people_write_them(line, rule):
 def test_nothing_to_judge(text):
     with pytest.raises(DoctorError, match="nothing to judge"):
         answer(text)
+
+
+def test_a_reply_says_each_thing_once():
+    text = reply(
+        answer(
+            "The detected CUDA version (11.8) mismatches the version that was used to compile\nFailed building wheel for gsplat\n"
+        )
+    )
+    assert text.startswith("**The likely cause: nvcc") and text.count("another CUDA major") == 1
+    assert "ninja" not in text and "--build" not in reply(answer(FAULTS["amd"][0]))
 
 
 def test_the_size_limit():
@@ -327,6 +350,8 @@ def test_the_command_line(tmp_path):
     document = doctor("check", "--from", file, "--format", "json").json
     assert (document["status"], document["findings"][0]["rule"]) == ("error", "cpu-build")
     assert "RTX 4070" in document["read"][0]
+    plan = doctor("fix", "--dry-run", "--from", file)
+    assert (plan.returncode, "torch==2.5.1+cu124" in plan.stdout) == (0, True)
     printed = doctor("check", "--from", "-", "--format", "markdown", stdin=ON_CPU).stdout
     assert "cu124" in printed and sys.prefix not in printed and str(tmp_path) not in printed
 
