@@ -112,6 +112,7 @@ def values_at_start(path, **inherited):
         ("export A=1 B='$x y' # C=3", {"A": "1", "B": "$x y"}),
         ("A=1\nB=2\nexport B\nOLD=new", {"B": "2", "OLD": "new"}),
         ('export A="x${OLD:+:$OLD}" B=${NONE:-y}', {"A": "x:old", "B": "y"}),
+        ('export "A=1"\nbash user.sh', {"A": "1"}),
         ("unset OLD", {"OLD": None}),
         ('export LD_LIBRARY_PATH="lib:$LD_LIBRARY_PATH"', {"LD_LIBRARY_PATH": "{here}/lib"}),
         ('D="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"\nexport A=$D/x', {"A": "{here}/x"}),
@@ -127,6 +128,11 @@ def test_only_what_a_shell_script_plainly_sets_counts(tmp_path, lines, expected)
     lay_out(tmp_path, run_sh=f"#!/bin/sh\n{lines}\npython main.py\nexport LATE=1\n", user_sh="export USERS=1")
     expected = {name: value and value.format(here=tmp_path) for name, value in expected.items()}
     assert values_at_start(tmp_path / "run.sh", OLD="old") == expected
+
+
+def test_a_launcher_that_starts_another_hands_its_variables_on(tmp_path):
+    lay_out(tmp_path, run_sh="export A=1\nB=2 ./webui.sh --listen", webui_sh="python launch.py")
+    assert values_at_start(tmp_path / "run.sh") == {"A": "1", "B": "2"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -10,11 +10,11 @@ from tiny_torch import doctor, fix, moves
 
 @pytest.fixture
 def application(tmp_path, tiny_index):
-    def make(installed, own, plug_in, installer="uv"):
+    def make(installed, own, plug_in):
         (tmp_path / "custom_nodes/masks").mkdir(parents=True)
         (tmp_path / "requirements.txt").write_text(own)
         (tmp_path / "custom_nodes/masks/requirements.txt").write_text(plug_in)
-        patient = make_venv(tmp_path / "venv", installer)
+        patient = make_venv(tmp_path / "venv", "uv")
         patient.install("--no-deps", *installed)
         return patient
 
@@ -44,6 +44,12 @@ def test_lines_that_cannot_be_met_are_printed_and_block_no_other(application, ti
     assert "requirements.txt:4 yourself, if you trust its source" in left
     doctor("undo", "--yes")
     assert patient.versions() == {"torch": "2.5.1", "arrays": "1.0"}
+
+
+def test_a_missing_framework_is_added_and_what_that_uncovers_is_repaired(application):
+    patient = application(["kernels==0.2.1"], "torch\n", "")
+    fix("--yes")
+    assert patient.versions() == {"torch": "2.8.0", "kernels": "0.5.0"}
 
 
 def test_the_stack_is_repaired_first_and_a_line_that_would_undo_that_is_named(

@@ -81,8 +81,9 @@ def read_folder(path: str, variables: Mapping[str, str]) -> Folder:
     listing = (folder for folder in folders if any(matching(folder, name) for name in Program().requirements))
     code = next(known, None) or next(listing, folders[-1])
     program = program_in(code)
-    name = program.name or os.path.basename(path) if program.signs or packaging or launchers else None
-    return Folder(path, sorted(distinct.values()), launchers, code, name)
+    name = program.name or os.path.basename(path if packaging else code)
+    is_application = program.signs or packaging or launchers
+    return Folder(path, sorted(distinct.values()), launchers, code, name if is_application else None)
 
 
 def program_in(folder: str) -> Program:

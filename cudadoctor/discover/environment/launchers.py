@@ -181,7 +181,9 @@ class _ShReader(_Reader):
         is_for_one_command = count < len(written) and not is_export
         before = dict(self._values), set(self._exported), dict(self._places)
         for word in written if is_export else written[:count]:
-            name, equals, value = word.partition("=")
+            name, equals, value = re.sub(r'^"(\w+)=', r'\1="', word).partition("=")
+            if not name.isidentifier():
+                continue
             self._exported |= {name} if is_export or is_for_one_command else set()
             is_default = len(tests) == 1 and re.match(rf'if \[+ -z "?\$\{{?{re.escape(name)}\b', tests[0])
             if equals and not (is_default and self._values.get(name)):
@@ -203,6 +205,12 @@ class _ShReader(_Reader):
             is_own = _UNKNOWN not in words[1] and os.path.dirname(self._path(words[1])) == self._folder
             if is_own and all(re.match(r"if \[+ -[efr] ", test) or not test for test in tests):
                 self.include(self._path(words[1]))
+        elif script := re.match(r"(?:(?:ba)?sh )?([^\0 ]+\.sh)( |$)", " ".join(words)):
+            if not any(tests):
+                folder = self._folder
+                self.include(self._path(script[1]))
+                self._values, self._exported, self._places = before  # it is a process of its own
+                self._folder = folder
         else:
             self._run(words, command[0], place)
         if count:

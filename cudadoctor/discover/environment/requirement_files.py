@@ -115,6 +115,8 @@ def _optional_lines(path: str) -> set[int]:
     numbers, is_optional, in_heading = set(), False, False
     for number, line in enumerate(_text(path).split("\n"), 1):
         content, _, comment = (part.strip() for part in line.partition("#"))
+        if not content and line[:1].isspace():  # such as pip-compile's `# via pytest`
+            continue
         says_so = bool(re.search(layouts().optional, comment, re.IGNORECASE))
         if content:
             numbers |= {number} if is_optional or (says_so and "egg=" not in comment) else set()
