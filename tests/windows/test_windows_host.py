@@ -126,6 +126,7 @@ def test_tritons_headers_matter_as_it_is_used(windows):
     windows.record("sageattention", "1.0.6", [windows.write("sageattention/__init__.py")])
     verdict = windows.check()
     assert verdict.faults == errors("compiler-missing") and "used by: sageattention" in verdict.said
+    assert "include and libs of Python 3.12, from https://conda.anaconda.org" in verdict.advice
     windows.write("../../Include/Python.h")
     assert windows.check().faults == []
 

@@ -38,7 +38,7 @@ from cudadoctor.repair.planner.searches import reconcile, within_bounds, without
 from cudadoctor.repair.planner.sources import index_of, without_makers_builds
 from cudadoctor.repair.planner.startup import load_by_path, with_hook
 from cudadoctor.repair.planner.toolchains import set_up
-from cudadoctor.repair.planner.windows import newer_runtime
+from cudadoctor.repair.planner.windows import newer_runtime, python_headers
 
 Swaps = Mapping[str | None, Sequence[Action]]  # what gives a framework another build, by its name
 _ABOUT_LIBRARIES = ("provide", "upgrade", "prefer_own")
@@ -205,6 +205,8 @@ def _actions(goal: Goal, facts: Facts, tables: CudaTables) -> Iterator[Action]:
         yield SetVariable(VariableChange(_VARIABLE_ACTIONS[goal.goal], goal.variable, goal.value or ""))
     elif goal.goal == "drop_path" and goal.variable:
         yield from drop_entry(goal.variable, goal.value or "", facts)
+    elif (goal.goal, goal.component) == ("provide", "python-headers"):
+        yield from python_headers(facts, tables)
     elif goal.goal == "newer_runtime" and framework:
         yield from newer_runtime(framework, facts)
     elif goal.goal == "provide" and framework and component:
