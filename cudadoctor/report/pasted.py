@@ -43,7 +43,7 @@ def verdict(answer: Answer) -> str:
         likeliest = f"{faults[0].summary.partition('. ')[0].rstrip('.')}."
         if faults[0].family == "unexplained":
             return f"The text does not show the cause. {likeliest}"
-        if _possible(answer)[1:]:
+        if faults[0].general or _possible(answer)[1:]:
             return f"The text does not settle the cause. The likeliest: {likeliest}"
         return f"The likely cause: {likeliest}"
     if errors and not advice:
@@ -103,9 +103,11 @@ def _possible(answer: Answer) -> Sequence[Cause]:
     """The causes that stay open. A confirmed one accounts for its line, a specific one for general lines."""
     faults = answer.explanation.faults
     settled = {cause.line for cause in faults if cause.finding}
-    is_specific = any(cause.finding or not cause.general for cause in faults)
+    lacks_code = any(finding.family == "gpu-unsupported" for finding in answer.diagnosis.errors)
+    is_specific = lacks_code or any(cause.finding or not cause.general for cause in faults)
     open_ = [one for one in faults if not (one.line in settled or (is_specific and one.general))]
-    return open_[:_MOST_CAUSES]
+    first = {one.summary: one for one in reversed(open_)}
+    return [one for one in open_ if first[one.summary] is one][:_MOST_CAUSES]
 
 
 def _command(words: Sequence[str], answer: Answer) -> Verbatim:

@@ -121,11 +121,16 @@ def _traits_of_build(shown: Shown, facts: Facts, tables: CudaTables) -> Iterator
     cudas = [release(cuda) for cuda in ([torch.cuda] if torch and torch.cuda else named)]
     capabilities = {gpu.capability for gpu in facts.driver.gpus}
     architectures = [one for one in tables.architectures if one.capability in capabilities]
-    if architectures and not any(one.last for one in architectures):
+    is_dropped = any(one.last for one in architectures)
+    if architectures and not is_dropped:
         yield "a GPU that every CUDA since serves"
     if cudas and any(min(cudas) < release(one.first) for one in architectures):
         yield "a CUDA older than the GPU"
-    if cudas and max(cudas) < (11,) and not architectures:
+    elif is_dropped:
+        yield "a GPU that newer CUDA has dropped"
+    elif cudas and architectures:
+        yield "a CUDA that knows the GPU"
+    elif cudas and max(cudas) < (11,):
         yield "a CUDA before 11 and no GPU"
     # PyPI's torch for Linux has CUDA, while conda often picks a build without.
     is_of_conda = any(one.values["installer"] == "conda" for one in shown.all("installer"))

@@ -139,7 +139,7 @@ forms:
   - {pattern: '\bWSL|microsoft-standard', sets: {wsl: yes}}
   - {pattern: '\bPython version ?: ?(?P<python>3\.\d\d?)\b'}
   - {pattern: '^Python (?P<python>3\.\d\d?)\.\d{1,2} (\(|packaged|Anaconda)'}
-  - {pattern: '(/lib/python|\bPython ?:? ?)(?P<python>3\.\d\d?)\b', loose: true}
+  - {pattern: '(/lib/python|\bPython ?[:=]{0,2} ?)(?P<python>3\.\d\d?)\b', loose: true}
   - {pattern: '\b(?P<folder>python_embedd?ed)[/\\]'}
   - {pattern: 'Embedded Python: true', sets: {folder: python_embeded}, loose: true}
   - {pattern: '[/\\](?P<folder>\.?venv)[/\\]{1,2}(lib|Scripts|bin)[/\\]', loose: true}
@@ -148,7 +148,7 @@ forms:
 
   # People's own words.
   - pattern: >-
-      \b(py)?(?P<name>torch|torchvision|torchaudio|xformers|tensorflow|numpy|onnxruntime-gpu|vllm|jax|ctranslate2)( version( \([\w ]{1,20}\))?)?( is)?( ?[:=-]{1,2} ?| )v?<V>
+      \b(py)?(?P<name>torch|torchvision|torchaudio|xformers|tensorflow|numpy|onnxruntime-gpu|vllm|jax|ctranslate2|numba)( version( \([\w ]{1,20}\))?)?( is)?( ?[:=-]{1,2} ?| )v?<V>
     sets: {origin: prose}
     loose: true
   - pattern: >-
@@ -185,6 +185,9 @@ old_drivers: {384: 9.0, 390: 9.1, 396: 9.2, 410: 10.0, 418: 10.1, 440: 10.2}
 
 # In place of a cause's own words, where the text's packages pass that rule's check.
 where_passed:
+  cpu-build: >-
+    Another package than those shown, or another Python's copy of it, is built without CUDA. The traceback's last lines
+    name it: install its CUDA build, or compile it again where nvcc is found.
   gpu-unsupported: >-
     Another package than those shown, such as a compiled add-on, has no code for this GPU. The traceback's last
     lines name it: install its build for this GPU, or compile it here.
@@ -207,3 +210,5 @@ traits:
   a CUDA older than the GPU: {favours: .*-predates-gpu|gpu-unsupported|nvcc-lacks-gpu}
   a CUDA before 11 and no GPU: {favours: .*-predates-gpu|gpu-unsupported}  # it has no code for any card since 2020
   torch for CUDA: {doubts: cpu-build}
+  a GPU that newer CUDA has dropped: {favours: .*-dropped-gpu|gpu-unsupported}
+  a CUDA that knows the GPU: {doubts: .*-predates-gpu}

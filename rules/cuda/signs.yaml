@@ -64,7 +64,7 @@
   family: driver-not-ready
   why: The container lacks a library of Windows' drivers from 555 on. Update Docker Desktop, or the NVIDIA Container Toolkit.
   source: https://github.com/NVIDIA/nvidia-container-toolkit/issues/520
-- patterns: ['device >= 0 && device < num_gpus']
+- patterns: ['device >= 0 && device < num_gpus', 'AssertionError: Invalid device id']
   rules: [devices-cut-off]
   source: https://github.com/ultralytics/ultralytics/issues/12712
 - patterns: ['nvidia-smi.{1,12}is not recognized']
@@ -121,6 +121,11 @@
 - patterns: ['WinError (126|182|193).{0,400}torch.lib.']
   rules: [damaged-package, library-missing, library-shadowed]
   source: torch/__init__.py
+- patterns: ['ImportError: DLL load failed(:| while importing _C:)']
+  beside: from torch\._C import
+  rules: [cpp-runtime-missing, library-shadowed, damaged-package]
+  general: true
+  source: https://github.com/pytorch/pytorch/issues/4518
 - patterns: ['LoadLibrary failed with error 126.{0,400}onnxruntime_providers_cuda', 'Could not (find module|load shared library) .{0,300}(llama|ggml\S{0,8})\.dll', 'zlibwapi\.dll']
   rules: [library-missing, library-unreachable]
   source: onnxruntime's provider_bridge_ort.cc; llama-cpp-python's _ctypes_extensions.py
@@ -261,6 +266,15 @@
   rules: [dependency-mismatch, dependency-missing, import-mismatch]
   for: torch.compile
   source: torch/_inductor/exc.py; https://github.com/pytorch/pytorch/issues/123042
+- patterns: ['Call to cuLink\w+ results in.{0,40}(UNKNOWN|UNSUPPORTED_PTX)', 'ptxas application ptx input.{0,60}Unsupported \.version']
+  rules: [compiler-newer-than-driver, linker-older-than-compiler]  # this ptxas is the driver's own
+  source: https://github.com/numba/numba/issues/8961
+- patterns: ['fatal error\W+THC/THC\w*\.c?u?h', '\bAT_CHECK\b.{1,20}(undefined|not declared)']
+  id: source-predates-torch
+  family: package-mismatch
+  why: The extension's source uses a part of torch that has been removed. Use a newer release of it, or the torch that it was written for.
+  for: extensions
+  source: https://github.com/facebookresearch/maskrcnn-benchmark/issues/1274
 - patterns: ['ptxas.{0,80}Unsupported \.version', 'ptxas.{0,40}PTX \.version [\d.]+ does not support \.target']
   id: ptxas-older-than-ptx
   family: compiler-mismatch
@@ -325,11 +339,36 @@
 - patterns:
     - cannot import name '\w+' from '(torch|torchvision|torchaudio|jax|cupy|xformers|flash_attn)[.']
     - No module named '(torch|torchvision|torchaudio|jax)\.(?!_C')
-    - module '(torch|jax|triton)(\.[\w.]+)?' has no attribute '(?!_cuda_)
+    - require users to upgrade torch to at least
+    - module '(torch|torchaudio|jax|triton|bitsandbytes)(\.[\w.]+)?' has no attribute '(?!_cuda_)
   rules: [import-mismatch, dependency-mismatch, addon-version-mismatch]
   general: true
   source: Python's messages
+- patterns: [Torch not compiled with CUDA enabled, Found no NVIDIA driver]
+  beside: (\b(have|has|with|but) no|without|(don'?t|do not) have) (an? |any )?(nvidia |dedicated )?(GPU|graphics card)\b(?! (is |was )?(found|detected|support|usage))
+  id: program-asks-for-absent-gpu
+  family: wrong-build
+  why: The program asks for CUDA on a machine with no NVIDIA GPU. Have it use the device "cpu".
+  rules: [cpu-build, driver-missing]
+  source: https://github.com/SparkAudio/Spark-TTS/issues/87
+- patterns: ['and \w+ has CUDA version\W(0\.0|-1)']
+  rules: [addon-cpu-build]
+  source: https://github.com/rusty1s/pytorch_sparse/issues/41
+- patterns: ['libtorch_(cuda_(cu|cpp)|cpu)\.so\W+cannot open']  # only some releases are split in this way
+  rules: [addon-abi-mismatch, addon-other-cuda, cpu-build]
+  source: https://github.com/TEAMuP-dev/audacitorch/issues/9
+- patterns: ['Unable to load any of .libcudnn']
+  beside: \btorch\W{1,3}2\.([4-9]|[1-9]\d)  # which brings cuDNN 9
+  rules: [library-unreachable, library-missing]
+  source: https://github.com/OpenNMT/CTranslate2/issues/1826
+- patterns: [access violation reading]
+  beside: numba[./\\]cuda|numba import cuda
+  id: numba-predates-driver
+  family: package-mismatch
+  why: Numba's own CUDA target crashes with Windows' drivers from 580 on. Install numba-cuda, which takes its place, or an older driver.
+  source: https://github.com/numba/numba/issues/10249
 - patterns:
+    - Device API (gpu|cuda) is not enabled
     - (GPU|CUDA) Tree Learner was not enabled
     - module 'faiss' has no attribute '(StandardGpuResources|index_cpu_to_|Gpu)
     - module 'torch\._C' has no attribute '_cuda_
@@ -362,7 +401,8 @@
   rules: [uncompiled-package, addon-cpu-build]
   source: https://github.com/open-mmlab/mmcv/issues/2117
 - patterns:  # what is left of an import error that the package swallowed
-    - name '\w+_(ext|cuda)' is not defined
+    - name '(\w+_(ext|cuda)|(selective_scan|flash_attn|causal_conv1d)\w*)' is not defined
+    - NoneType. object has no attribute .\w+_(fwd|bwd)\b
     - (unable to|cannot|can't|could not|failed to) import .{0,20}flash.att
   rules: [addon-abi-mismatch, uncompiled-package, dependency-missing]
   general: true
@@ -435,7 +475,7 @@
   general: true
   complaint: true
   source: https://github.com/tensorflow/tensorflow/issues/38090, https://github.com/tensorflow/tensorflow/issues/85006
-- patterns:
+- patterns: &gpu_unused
     - cuda\.is_available(\(\))?\W{0,4}((is|always|still|keeps|returns?|returned|returning|gives|says|shows|prints|outputs|me|as)\W{1,4}){0,4}False
     - Torch is not able to use GPU
     - Invalid CUDA .{0,30}requested
@@ -444,13 +484,35 @@
     - \bno ((supported|compatible|nvidia) ){0,2}(GPUs?|CUDA devices?|accelerator) (is |was )?(being )?(detected|found|used|available)
     - (无法|不能|没有|未)(使用|调用|识别|检测到) ?(GPU|显卡)
     - (runs?|running|falls? back|falling back) (only )?(on|to) (the |my )?CPU.{0,30}\b(instead of|not|rather than) (on )?(the |my )?GPU
+    - only (the )?CPU is (being )?used|(uses|using) only (the |my )?CPU
+    - torch.{0,20}(\bnot|n't) (have|detect\w*|find\w*|see|recogni[sz]\w+) CUDA|TORCH CUDA version not installed
     - No GPU/TPU found
     - only supported with GPUs, no GPUs found|Cannot access accelerator device when none
     - Unsloth.{0,30}(cannot find any torch accelerator|No NVIDIA GPU found)
+  beside: \bJet(son|Pack)\b
+  rules: [jetson-server-build]
+  general: true
+  complaint: true
+  source: https://github.com/dusty-nv/jetson-containers/issues/391
+- patterns: *gpu_unused
+  beside: onnxruntime[-_]gpu
+  rules: [library-missing, overwritten-package]
+  general: true
+  complaint: true
+  source: https://github.com/deepinsight/insightface/issues/1824
+- patterns: *gpu_unused
   rules: [cpu-build, driver-too-old, driver-missing, container-without-gpu, devices-masked, driver-uvm-wedged]
   general: true
   complaint: true
   source: https://github.com/pytorch/pytorch/issues/49325, https://github.com/ogkalu2/comic-translate/issues/17
+- patterns: ['\b(tensorflow(-gpu)?|tf)( version)?[ :=]{0,3}(1\.\d|2\.[0-3]\b)']
+  beside: \b(RTX ?[345]0[5-9]0|[345]0[6-9]0 ?Ti|A100|A6000|H100)\b
+  id: tensorflow-predates-gpu
+  family: gpu-unsupported
+  why: Before 2.4, TensorFlow is built for CUDA 10 or older, which hangs or computes wrongly on this GPU. Use a newer one, or nvidia-tensorflow.
+  general: true
+  complaint: true
+  source: https://github.com/alexanderkroner/saliency/issues/25, https://github.com/tensorflow/tensorflow/issues/38578
 - patterns:
     - torch[ =-]{1,2}\d[\d.]+\+cpu CPU\b
     - you have \d[\d.]+\+cpu\)
@@ -471,7 +533,11 @@
   rules: [library-split, library-displaced, library-too-old, gpu-full]
   general: true
   source: https://github.com/replicate/cog/issues/1430, https://github.com/ultralytics/yolov5/issues/3822
-- patterns: ['CU(DNN|BLAS)_STATUS_(EXECUTION_FAILED|MAPPING_ERROR)', the GPU program failed to execute]
+- patterns: [CUFFT_INTERNAL_ERROR, 'CUSOLVER_STATUS_INTERNAL_ERROR.{0,40}Create']
+  rules: [build-predates-gpu, library-displaced, gpu-full]
+  general: true
+  source: https://github.com/pytorch/pytorch/issues/88038, https://github.com/graphdeco-inria/gaussian-splatting/issues/486
+- patterns: ['CU(DNN|BLAS|RAND|SOLVER|SPARSE)_STATUS_(EXECUTION_FAILED|MAPPING_ERROR|LAUNCH_FAILURE)', the GPU program failed to execute]
   rules: [library-displaced, build-predates-gpu, gpu-full]
   general: true
   source: https://github.com/d62lu/3DCTN/issues/2, https://github.com/yenchenlin/nerf-pytorch/issues/89

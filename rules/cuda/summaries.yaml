@@ -1,7 +1,9 @@
 # A possible cause in words for the person who has the error: what is wrong, then what to do about it.
 # By a rule's id, else by its family. They restate the rules of rules/checks, which have the sources.
-cpu-build: A CPU-only build is installed. Uninstall it, and install the CUDA build; torch's are at download.pytorch.org/whl.
-addon-cpu-build: An add-on such as torchvision is a CPU-only build. Reinstall it from the index that torch came from.
+cpu-build: >-
+  A CPU-only build is installed. Uninstall the package that lacks the GPU, and install its CUDA build; torch's are at
+  download.pytorch.org/whl.
+addon-cpu-build: An add-on such as torchvision is a CPU-only build. Reinstall it from torch's index, or compile it with FORCE_CUDA=1.
 addon-abi-mismatch: >-
   A compiled add-on was built for another release of torch. Install its build for the torch that is there, or compile
   it again.

@@ -242,6 +242,22 @@ def test_the_environment_rules_causes_out():
         ("ERROR: Failed building wheel for mamba-ssm", "nvcc-missing"),
         ("torch.cuda.is_available() is False\nCUDA driver initialization failed", "driver-refuses"),
         ("pytorch doesn't see my gpu", "cpu-build"),
+        ("On a Jetson AGX, cuda.is_available() is False", "jetson-server-build"),
+        ("With onnxruntime-gpu it uses only the CPU", "library-missing"),
+        ("tensorflow-gpu 1.14 gives noise on my RTX 3070", "tensorflow-predates-gpu"),
+        (
+            "My laptop has no GPU.\nAssertionError: Torch not compiled with CUDA enabled",
+            "program-asks-for-absent-gpu",
+        ),
+        ("RTX 4070, CUDA 11.6: CUFFT_INTERNAL_ERROR", "build-predates-gpu"),
+        ("RTX 4070, CUDA 12.4: CUFFT_INTERNAL_ERROR", "library-displaced"),
+        (
+            "ptxas application ptx input, line 5; fatal : Unsupported .version 8.5",
+            "compiler-newer-than-driver",
+        ),
+        ("torch==2.6.0\nUnable to load any of {libcudnn_ops.so.9}", "library-unreachable"),
+        ("OSError: libtorch_cuda_cu.so: cannot open shared object file", "addon-abi-mismatch"),
+        ("roi.cu:4:10: fatal error: THC/THC.h: No such file or directory", "source-predates-torch"),
         ("The editor says: no compatible GPU available", "cpu-build"),
         ("Ubuntu 22.04, torch 2.7, and cuda.is_available() gives False", "driver-too-old"),
         ("My RTX 4080 gives nvrtc: error: invalid value for --gpu-architecture", "compiler-predates-gpu"),
@@ -284,6 +300,10 @@ def test_a_reply_says_each_thing_once():
     )
     assert text.startswith("**The likely cause: nvcc") and text.count("another CUDA major") == 1
     assert "ninja" not in text and "--build" not in reply(answer(FAULTS["amd"][0]))
+
+
+def test_a_cuda_torch_is_not_blamed_for_another_packages_cpu_build():
+    assert "Another package" in verdict(answer(collect_env() + "RuntimeError: Not compiled with GPU support"))
 
 
 def test_the_size_limit():
