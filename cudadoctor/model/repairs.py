@@ -41,6 +41,7 @@ class Progress(Record, frozen=True):
         "locking",  # with the project's tool in `detail`
         "no-copy",  # for the reason in `detail`, so candidates are tried under the journal
         "trying",  # a set with `requirements`, judged as a lock
+        "copying",  # the environment, to rehearse in
         "downloading",  # the wheel in `detail`, at `number` of `total` bytes; the last has them equal
         "rehearsing",  # `requirements`
         "applying",  # `step`

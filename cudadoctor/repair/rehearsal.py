@@ -82,6 +82,8 @@ class Rehearsals:
 
     def rehearsal(self, *, may_touch: bool) -> Rehearsal:
         """The rehearsal in a copy, or else with `may_touch` in the environment. Raises NoCopyError."""
+        if self._environment.platform == "win32" and not self.prepare().done():
+            self._job.listener.progress(Progress("copying"))  # which can take minutes there
         try:
             return self.prepare().result()
         except NoCopyError as error:

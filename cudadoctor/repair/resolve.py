@@ -255,10 +255,10 @@ def _fit(chosen: PackageSet, here: Facts, options: Options) -> Resolution:
     request, facts = chosen.request, chosen.diagnosis.facts
     requested = request.requested
     names = [*map(written_name, requested.conda), *(Dependency(text).name for text in request.wheels)]
-    # What requires a package that stays is pinned too, or the installer might take a release that moves it.
+    # A new package that requires one that stays is pinned too, or its newest release might move that.
     kept = request.kept.by_name
     staying = filter(None, (facts.package(package.name) for package in kept.values()))
-    dependents = [name for package in staying for name in package.required_by]
+    dependents = [name for package in staying for name in package.required_by if not here.package(name)]
     also = (*request.kept.followers, *chosen.holds, *chosen.from_makers, *dependents)
     more = [name for name in also if name not in kept]
     wanted = tuple(filter(None, map(facts.package, dict.fromkeys([*names, *more]))))

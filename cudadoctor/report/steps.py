@@ -56,6 +56,7 @@ _STAGES = {
     "locking": "Asking {detail} for the new lock file",
     "no-copy": "Trying it in place, ready to take it back, because {detail}",
     "trying": "Trying {candidate}",
+    "copying": "Copying the environment, to rehearse in",
     "downloading": "Downloading {detail}",
     "rehearsing": "Rehearsing {candidate} (try {number} of at most {total})",
     "applying": "[{number}/{total}] {step}",

@@ -7,8 +7,8 @@ _FILE_OFFSET, _ADDRESS = 0x200, 0x1000
 
 
 class _Section:
-    def __init__(self):
-        self.content = bytearray(8)
+    def __init__(self, start):
+        self.content = bytearray(start + bytes(8))
 
     def add(self, data):
         address = _ADDRESS + len(self.content)
@@ -31,9 +31,18 @@ class _Section:
         return self.add(struct.pack("<20x2I4xI4x", len(symbols), len(symbols), names)), 40
 
 
-def dll(path, imports=(), exports=("start",), machine=X64, section=b".rdata", linker=(0, 0), version=None):
-    """`imports` lists DLLs, or maps each to the names that it must supply."""
-    data = _Section()
+def dll(
+    path,
+    imports=(),
+    exports=("start",),
+    machine=X64,
+    section=b".rdata",
+    linker=(0, 0),
+    version=None,
+    start=b"",
+):
+    """`imports` lists DLLs, or maps each to the names that it must supply. The section has `start` first."""
+    data = _Section(start)
     if version:
         data.add(struct.pack("<2I4H", 0xFEEF04BD, 0x10000, version[1], version[0], 0, version[2]))
     wanted = imports if isinstance(imports, dict) else dict.fromkeys(imports)

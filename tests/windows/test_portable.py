@@ -1,5 +1,7 @@
 """An application's embedded Python, with nothing but the bundle."""
 
+from contextlib import contextmanager
+
 import pytest
 from small_torch import publish_torch
 from support.indexes import serving
@@ -12,8 +14,8 @@ RTX_5090 = ("--quick", "--driver", "570", "--gpu", "RTX 5090")
 
 
 @pytest.fixture
-def web(tmp_path):
-    publish_torch(tmp_path)
+def web(wine, tmp_path):
+    publish_torch(tmp_path, {"torch/lib/loadable.dll": (wine.base / "python3.dll").read_bytes()})
     with serving(tmp_path) as server:
         server.mirror = ("--mirror", f"https://download.pytorch.org={server.address}")
         server.variables = dict.fromkeys(("PIP_INDEX_URL", "UV_DEFAULT_INDEX"), f"{server.address}/simple")
@@ -46,12 +48,16 @@ def test_pip_swaps_the_cpu_build_in_one_rehearsed_step(wine, web):
     site = prefix / "Lib/site-packages"
     install(site, "pip")
     install(site, "--default-index", f"{web.address}/simple", "torchvision==0.20.1", "bystander==1.0")
+    note = f"open({windows_path(site / 'started.txt')!a}, 'a')"
+    (site / "note.pth").write_text(f"import sys; print(len(sys.prefix), file={note}, flush=True)")
     before = installed(prefix)
     result = wine.bundled(prefix, "fix", "--yes", *A100, *web.mirror, **web.variables)
     assert result.returncode == 0, result.stdout + result.stderr
     assert all(text in result.stderr for text in ("Rehearsing", "Downloading torch 2.5.1+cu124", "[1/1]"))
     assert "because" not in result.stderr  # as a rehearsal with no copy says
     assert installed(prefix) == {"torch-2.5.1+cu124", "torchvision-0.20.1+cu124", "bystander-1.0"}
+    # What fits within Windows' 260 characters must fit in the rehearsal too.
+    assert max(map(int, (site / "started.txt").read_text().split())) == len(windows_path(prefix))
     assert {path.name for path in prefix.parent.iterdir()} == {"python_embeded", "run.bat"}
     assert wine.bundled(prefix, "undo", "--yes").returncode == 0
     assert installed(prefix) == before
@@ -66,24 +72,29 @@ def test_install_takes_the_cuda_builds(wine, web):
     assert installed(prefix) == {"torch-2.5.1+cu124", "torchvision-0.20.1+cu124", "bystander-2.0"}
 
 
+@contextmanager
+def running(wine, prefix, library):
+    """An application that has loaded the DLL. Gives the words that name it."""
+    code = "import ctypes, os, sys; ctypes.CDLL(sys.argv[1]); print(os.getpid(), flush=True); input()"
+    with wine.started(prefix / "python.exe", "-c", code, library) as application:
+        yield f"process {int(application.stdout.readline())} (python.exe -c"
+
+
 def test_an_old_build_on_a_new_card_moves_with_no_pip_once_the_application_is_closed(wine, web):
     prefix = wine.portable("bare")
     site = prefix / "Lib/site-packages"
     indexes = ("--index", f"{web.address}/whl/cu124", "--default-index", f"{web.address}/simple")
     install(site, *indexes, "torchvision", "bystander==1.0")
-    # Any real DLL will do, for a program to load.
-    library = site / "torch/lib/torch_python.dll"
-    library.write_bytes((prefix / "zlib.dll").read_bytes())
-    before = installed(prefix)
+    before, library = installed(prefix), site / "torch/lib/loadable.dll"
     fix = ("fix", "--yes", *RTX_5090, *web.mirror)
-
-    code = "import ctypes, os, sys; ctypes.CDLL(sys.argv[1]); print(os.getpid(), flush=True); input()"
-    with wine.started(prefix / "python.exe", "-c", code, windows_path(library)) as application:
-        process = int(application.stdout.readline())
+    with running(wine, prefix, library) as process:
         refused = wine.bundled(prefix, *fix, **web.variables)
-    assert refused.returncode == 2 and f"process {process} (python.exe -c" in refused.stderr, refused.stdout
+    assert refused.returncode == 2 and process in refused.stderr, refused.stdout + refused.stderr
     assert installed(prefix) == before
 
     result = wine.bundled(prefix, *fix, **web.variables)
     assert result.returncode == 0, result.stdout + result.stderr
+    with running(wine, prefix, library) as process:
+        refused = wine.bundled(prefix, "undo", "--yes")
+    assert refused.returncode == 1 and process in refused.stdout, refused.stdout + refused.stderr
     assert installed(prefix) == {"torch-2.7.1+cu128", "torchvision-0.22.1+cu128", "bystander-1.0"}

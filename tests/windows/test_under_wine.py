@@ -104,3 +104,16 @@ def test_a_child_that_runs_out_of_time_loses_its_own_children(wine):
     )
     assert wine.python(script, mark).stdout.split() == ["None", "1"]
     assert not mark.exists()
+
+
+def test_conda_is_started_past_its_batch_file(wine):
+    root = wine.folder / "miniforge"
+    for name in ("condabin/conda.bat", "Scripts/conda.exe"):
+        (root / name).parent.mkdir(parents=True)
+        (root / name).touch()
+    code = (
+        "import os, sys; from cudadoctor.apply.system import startable; os.environ['PATH'] = sys.argv[1]; "
+        "print(*startable(['conda', 'numpy<2']), sep='|')"
+    )
+    said = wine.python("-c", code, root / "condabin").stdout
+    assert said.strip() == windows_path(root / "Scripts/conda.exe") + "|numpy<2"

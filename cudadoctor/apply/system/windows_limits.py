@@ -24,8 +24,8 @@ def why_in_use(paths: Iterable[str]) -> str | None:
     if not held:
         return None
     names = first_and_rest([os.path.basename(held[0])], len(held))
-    users = " and ".join(_users_of(held)) or "a program of another user, or of the administrator,"
-    return f"{users} has loaded {names}, which Windows cannot replace meanwhile. Close it, and try again."
+    users = ", and by ".join(_users_of(held)) or "a program that may be another user's or the administrator's"
+    return f"Windows cannot replace {names} while in use by {users}. Close that, and try again."
 
 
 def why_too_long(paths: Iterable[str], scratch: Path) -> str | None:
@@ -74,5 +74,5 @@ def _users_of(held: Collection[str]) -> Iterator[str]:
             mapped = ((each.path, os.path.basename(each.path).lower()) for each in process.memory_maps())
             # Not by its path: with uv, another environment's file can be a hard link to this one.
             if any(name in names and os.path.samefile(path, names[name]) for path, name in mapped):
-                command = " ".join([process.name(), *process.cmdline()[1:]])
-                yield f"process {process.pid} ({command})"
+                program, *arguments = process.cmdline() or [process.name()]
+                yield f"process {process.pid} ({' '.join([os.path.basename(program), *arguments])})"
