@@ -164,25 +164,34 @@ def reply(answer: Answer) -> str:
     blocks = [f"**{_prose(verdict(answer))}**"]
     lines = [cause.line for cause in answer.explanation.faults if cause.finding]
     blocks.append(fenced(lines[:1]))
-    for finding in _findings(answer):
-        if not verdict(answer).endswith(finding.message):
-            blocks.append(f"Also: {_prose(finding.message)}")
-        steps = answer.remedies.get(finding, ())
-        if commands := [_command(step.command, answer) for step in steps if step.command]:
-            blocks += [f"To repair it, run {_prose(_where(answer))}:", fenced(commands)]
-        blocks += [_prose(description(step)) for step in steps if not step.command]
-    possible = _possible(answer)
-    blocks.append(fenced(dict.fromkeys(cause.line for cause in possible)))
-    if possible[1:]:
-        blocks.append("Possible causes of this, the likeliest first:")
-        blocks.append("\n".join(f"{n}. {_prose(cause.summary)}" for n, cause in enumerate(possible, 1)))
-    elif possible:
-        what, _, remedy = possible[0].summary.partition(". ")
-        blocks.append(_prose(remedy if what.rstrip(".") in verdict(answer) else possible[0].summary))
+    found, possible = _found_blocks(answer), _possible_blocks(answer)
+    is_found = any(verdict(answer).endswith(finding.message) for finding in _findings(answer))
+    blocks += [*found, *possible] if is_found else [*possible, *found]
     if question := _question(answer):
         blocks += [f"{_prose(question[0])}, and post what it prints:", fenced([question[1]])]
     blocks.append(f"<sub>{_prose(' '.join([*what_was_read(answer), _LIMIT]))} By cudadoctor.</sub>")
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _found_blocks(answer: Answer) -> Iterator[str]:
+    for finding in _findings(answer):
+        if not verdict(answer).endswith(finding.message):
+            yield f"Also: {_prose(finding.message)}"
+        steps = answer.remedies.get(finding, ())
+        if commands := [_command(step.command, answer) for step in steps if step.command]:
+            yield from (f"To repair it, run {_prose(_where(answer))}:", fenced(commands))
+        yield from (_prose(description(step)) for step in steps if not step.command)
+
+
+def _possible_blocks(answer: Answer) -> Iterator[str]:
+    possible = _possible(answer)
+    yield fenced(dict.fromkeys(cause.line for cause in possible))
+    if possible[1:]:
+        yield "Possible causes of this, the likeliest first:"
+        yield "\n".join(f"{n}. {_prose(cause.summary)}" for n, cause in enumerate(possible, 1))
+    elif possible:
+        what, _, remedy = possible[0].summary.partition(". ")
+        yield _prose(remedy if what.rstrip(".") in verdict(answer) else possible[0].summary)
 
 
 def _prose(text: str) -> str:

@@ -105,6 +105,8 @@ def _traits(shown: Shown, facts: Facts) -> Iterator[str]:
         yield "no WSL"
     if driver.version or (driver.gpus and not driver.has_amd):
         yield "NVIDIA's GPU"
+    elif driver.has_amd or shown.all("amd"):
+        yield "AMD's GPU alone"
     if any(not statement.loose for statement in shown.all("driver")):
         yield "a driver"
     elif shown.all("nvidia_smi"):

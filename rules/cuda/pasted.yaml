@@ -21,7 +21,7 @@
 #   other_gpu               a card that is not NVIDIA's
 #   driver, driver_cuda     the driver's version and its CUDA; nvidia_smi is none where that program gave no answer
 #   system, machine, python, nvcc
-#   error, wsl, jetson      the text has a traceback, or speaks of these
+#   error, wsl, jetson, amd the text has a traceback, or speaks of these
 #   installer               pip, uv or conda, where the text shows a list of theirs or a folder
 #   folder, site, module    the Python's own folder, its site-packages, and a package in a traceback
 #
@@ -160,6 +160,7 @@ forms:
   - pattern: '\b(?P<gpu>(RTX|GTX|GeForce|Tesla|Quadro)[ -]?(RTX |GTX )?(PRO )?[AKMPTV]?\d{1,4}( ?Ti)?( Ada)?|[AHVB][12]00|[345]0[6-9]0 ?(Ti|RTX)|((?<=my )|(?<=\ba )|(?<=nvidia )|(?<=GPU: ))[345]0[6-9]0)\b'
     loose: true
   - {pattern: '\b(?P<other_gpu>(Radeon )?RX ?\d{3,4}( ?XTX?)?|Radeon (Pro|VII)|Instinct MI\d{2,3}X?)\b', loose: true}
+  - {pattern: '\bAMD (GPU|APU|card|graphics)\b|\bGPU[\w ]{0,30}: AMD\b|\bgfx\d{3}', sets: {amd: yes}, loose: true}
   - {pattern: '\bdriver( version)?( is)?:? v?(?P<driver>[3-9]\d\d(\.\d{1,3}){0,2})\b', loose: true}
 
 # Loose versions and cards on such a line are what someone wants, or has elsewhere.
@@ -202,6 +203,7 @@ traits:
   no WSL: {rules_out: wsl-}
   WSL: {rules_out: driver-(module|uvm|other), favours: wsl-}
   NVIDIA's GPU: {rules_out: cuda-build-on-amd|rocm-(?!build-on-nvidia)}
+  AMD's GPU alone: {favours: cuda-build-on-amd}
   a driver: {rules_out: driver-missing|driver-module-not-loaded|container-without-gpu|driver-other-module|wsl-without}
   no driver: {favours: driver-missing|driver-module-not-loaded|container-without-gpu}
   torch on the GPU: {rules_out: driver-missing|devices-masked|container-without|driver-module-not-loaded}
@@ -210,5 +212,5 @@ traits:
   a CUDA older than the GPU: {favours: .*-predates-gpu|gpu-unsupported|nvcc-lacks-gpu}
   a CUDA before 11 and no GPU: {favours: .*-predates-gpu|gpu-unsupported}  # it has no code for any card since 2020
   torch for CUDA: {doubts: cpu-build}
-  a GPU that newer CUDA has dropped: {favours: .*-dropped-gpu|gpu-unsupported}
+  a GPU that newer CUDA has dropped: {favours: .*-dropped-gpu|gpu-unsupported|gpu-lacks-feature|extension-lacks-gpu}
   a CUDA that knows the GPU: {doubts: .*-predates-gpu}

@@ -293,6 +293,9 @@
     - not supported for the current GPU\. Minimum capability
     - (fp8|bf16|bfloat16)\w* .{0,30}not supported (in|on) (this architecture|CUDA arch)
     - CUDA Device does not support bfloat16
+    - setup doesn't support bf16
+    - Expected is_sm\d\w .{0,40}to be true
+    - (Error|Exception)\b.{0,80} requires (an? )?[AH]100\b.{0,20}GPU
     - Requested \w*float16 compute type, but the target device
   id: gpu-lacks-feature
   family: gpu-unsupported
@@ -301,6 +304,15 @@
     attention back end, or an older release. On a very new GPU, an old toolkit can give the same words.
   rules: [gpu-unsupported]
   source: https://github.com/vllm-project/vllm/issues/1284, https://github.com/hitz-zentroa/GoLLIE/issues/5
+
+- patterns: ['(CUDA kernel failed|\berror in \w+) ?: no kernel image']  # an extension's own words, not torch's
+  id: extension-lacks-gpu
+  family: gpu-unsupported
+  why: >-
+    An extension was compiled without code for this GPU. Compile it again with the GPU's capability in
+    TORCH_CUDA_ARCH_LIST, which its setup.py may overwrite.
+  rules: [gpu-unsupported]
+  source: https://github.com/VAST-AI-Research/TriplaneGaussian/issues/3
 
 # Packages and their libraries.
 - patterns: ['undefined symbol: iJIT_']
@@ -403,6 +415,7 @@
 - patterns:  # what is left of an import error that the package swallowed
     - name '(\w+_(ext|cuda)|(selective_scan|flash_attn|causal_conv1d)\w*)' is not defined
     - NoneType. object has no attribute .\w+_(fwd|bwd)\b
+    - (AWQ|GPTQ|exllama\w*)[ _]kernels (could not be loaded|(are )?not (found|installed))
     - (unable to|cannot|can't|could not|failed to) import .{0,20}flash.att
   rules: [addon-abi-mismatch, uncompiled-package, dependency-missing]
   general: true
@@ -594,6 +607,7 @@
     - errors? detected in the compilation of .\S+\.cu
     - Unable to JIT load the \w+ op
     - Ninja build failed
+    - Setting up PyTorch plugin .{0,40}Failed
   id: extension-build-failed
   family: unexplained
   why: The build of an extension failed. Its reason is the first line with "error" above this one.

@@ -266,6 +266,11 @@ def test_the_environment_rules_causes_out():
         ("/e/torch/lib/libtorch_python.so: undefined symbol: _ZN3c104warnEv", "torch-libraries-mixed"),
         ("NameError: name 'scan_cuda' is not defined", "addon-abi-mismatch"),
         ("Faulting module name: MSVCP140.dll\nException code: 0xc0000005", "cpp-runtime-too-old"),
+        ("My AMD GPU gives: RuntimeError: Found no NVIDIA driver", "cuda-build-on-amd"),
+        ("An AMD APU and an RTX 3060: RuntimeError: Found no NVIDIA driver", "driver-missing"),
+        ("V100: RuntimeError: Expected is_sm80 || is_sm90 to be true, but got false", "gpu-lacks-feature"),
+        ("error in knn_forward: no kernel image is available for execution", "extension-lacks-gpu"),
+        ("ValueError: GPTQ kernels could not be loaded", "addon-abi-mismatch"),
     ],
 )
 def test_symptoms_as_people_write_them(line, rule):
@@ -393,3 +398,10 @@ def test_the_example_workflow_replies_only_to_a_fault(body, replies, tmp_path):
     }
     subprocess.run(["/bin/bash", "-ec", steps[1]["run"]], cwd=tmp_path, env=variables, check=True)
     assert ((tmp_path / "reply.md").exists(), (tmp_path / "ran").exists()) == (replies, False)
+
+
+def test_a_reply_finishes_its_first_cause_before_another_fault():
+    text = reply(
+        answer("My RTX 3060 has torch 2.5.1+cpu on Windows 11.\nRuntimeError: Numpy is not available")
+    )
+    assert text.index("Numpy is not available") < text.index("Also: ")
