@@ -50,7 +50,7 @@ def faults_of(rule: Rule, others: Sequence[Rule]) -> Iterator[tuple[Location, st
     for other in others:
         if other.id == rule.id:
             yield ("id",), f"{rule.id} is already a rule, in {other.path}"
-    known = {other.id for other in others} | set(get_args(Family))
+    known = {rule.id, *(other.id for other in others), *get_args(Family)}
     for field, names in (("caused_by", rule.caused_by), ("joins", rule.joins)):
         for name in names:
             if name not in known:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -70,13 +71,17 @@ def unserved_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables)
     return tuple(dict.fromkeys(titles))
 
 
-def later_gpus(framework: Framework, gpus: Sequence[Gpu], tables: CudaTables) -> tuple[str, ...]:
-    """Return the GPUs that came after a wheel whose code is not known, where no PTX makes up for that."""
+def later_gpus(
+    framework: Framework, gpus: Sequence[Gpu], tables: CudaTables, *, is_locked: bool
+) -> tuple[str, ...]:
+    """Return the GPUs that came after a makers' wheel, where no PTX makes up for that."""
     spec = tables.framework(framework.name)
-    if not (spec and spec.builds) or framework.code or framework.backend not in ("cuda", "unknown"):
+    if not (spec and spec.builds) or framework.backend not in ("cuda", "unknown"):
         return ()
     if framework.package.manager == "conda":
         return ()  # conda-forge's builds carry PTX
+    if not (is_locked or re.search(r"\+cu\d+$", framework.version)):
+        return ()  # it may have been compiled here
     listed = [build for build in spec.builds if build.architectures and build.versions]
     oldest = min(listed, key=lambda build: release(build.versions[0]), default=None)
     # Cubins serve a whole generation. What compiles as it runs needs only a CUDA major that knows the GPU.

@@ -57,7 +57,7 @@ def framework_scope(framework: Framework, facts: Facts, tables: CudaTables) -> d
         "spec": tables.framework(framework.name),
         "oldest_driver": first_release.driver if first_release else None,
         "unserved_gpus": unserved_gpus(framework, facts.driver.gpus, tables),
-        "later_gpus": later_gpus(framework, facts.driver.gpus, tables) if facts.lock else (),
+        "later_gpus": later_gpus(framework, facts.driver.gpus, tables, is_locked=facts.lock),
         "targets": targets(code for code in framework.code if not code.component),
         "compiles_for": compiler_range(found.get(framework.compiler or ""), tables),
         "gfx": gfx,

@@ -45,11 +45,12 @@ def test_a_driver_that_only_the_wrapper_supplies(torch_env, stand_in_driver, wra
     assert (result.returncode, result.rules) == (0, [])
 
 
-def test_a_fault_that_the_wrapper_brings_is_mended_in_the_wrapper(torch_env, old_toolkit):
+def test_a_fault_that_the_wrapper_brings_is_mended_by_the_hook(torch_env, old_toolkit):
     shell_wrapper(torch_env, old_toolkit)
     assert [finding["family"] for finding in torch_env.check("--build").roots] == ["library-shadowed"]
-    [step] = torch_env.plan().json["steps"]
-    assert step["safety"] == "manual" and f"Do so in {torch_env.python}" in step["description"]
+    assert [step["safety"] for step in torch_env.plan().json["steps"]] == ["safe"]
+    assert doctor("fix", "--env", torch_env.prefix, "--build", "--yes").returncode == 0
+    assert subprocess.run([torch_env.python, "-c", "import torch"], check=False).returncode == 0
 
 
 def relink(env, home, *options):

@@ -191,7 +191,7 @@ def test_a_failed_builds_log_is_confirmed_by_the_toolchain(
     report = json.loads(result.stdout)
     causes = {one["rule"]: one["confirmed"] for one in report["causes"]}
     assert next(iter(causes.items())) == (rule, True)
-    assert report["next_step"].endswith("cudadoctor fix --dry-run --for extensions")
+    assert report["next_step"].endswith(f"fix --dry-run --for extensions --env {torch_env.prefix}")
 
 
 def test_the_systems_own_parts_are_named(torch_env, examine, programs, tmp_path):

@@ -379,3 +379,11 @@ def test_the_users_own_modules_outlive_their_entry_of_pythonpath(
     )
     assert found.stdout.split() == ["mine", "2.5.1"], found.stderr
     assert doctor("undo", *words).returncode == 0 and not list(torch_env.site.glob("*.pth"))
+
+
+@pytest.mark.parametrize(
+    ("version", "rules"), [("2.5.1+cu124", ["build-predates-gpu"]), ("2.5.1a0+git1", [])]
+)
+def test_a_makers_build_whose_code_cannot_be_read_is_judged_by_its_cuda(env, version, rules):
+    add_torch(env, version, code=None)
+    assert env.quick("--driver", "580", "--gpu", "RTX 5090").rules == rules

@@ -46,7 +46,7 @@ OF_A_FRAMEWORK = {
     "spec": Name(record(FrameworkSpec), "What its file in `rules/frameworks` says, where it has one"),
     "oldest_driver": Name(VERSION, "The oldest driver that runs its CUDA major"),
     "unserved_gpus": Name(Type("list", TEXT), "The GPUs that this build cannot use, whatever the driver"),
-    "later_gpus": Name(Type("list", TEXT), "In a lock, the GPUs of a generation that came after this build"),
+    "later_gpus": Name(Type("list", TEXT), "The GPUs of a generation that came after this wheel"),
     "targets": Name(TEXT, "The architectures that its own binaries have code for"),
     "compiles_for": Name(TEXT, "The architectures that its run-time compiler knows"),
     "gfx": Name(record(GfxFit), "For a ROCm build, how its code fits the AMD GPUs"),
