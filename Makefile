@@ -28,7 +28,6 @@ demo: $(DEV)
 docs: $(DEV)
 	$(BIN)/python scripts/rule_reference.py
 	$(BIN)/python scripts/rule_names.py
-	$(BIN)/python scripts/picture.py
 
 builds: $(DEV)
 	$(BIN)/python -m scripts.refresh_builds $(ARGS)

@@ -1,4 +1,4 @@
-"""Finds why CUDA does not work in a Python environment, and repairs it. docs/python-api.md has the API."""
+"""Finds why CUDA does not work in a Python environment, and repairs it. docs/automation.md has the API."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The Python API, which `cudadoctor` exports; see docs/python-api.md. Nothing here prints or exits."""
+"""The Python API, which `cudadoctor` exports; see docs/automation.md. Nothing here prints or exits."""
 
 from __future__ import annotations
 

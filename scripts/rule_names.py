@@ -13,7 +13,7 @@ HEAD = """\
 # Names that a rule can use
 
 `make docs` generates this page from the records in `cudadoctor/model/`.
-[Writing a rule](rules.md) has the language.
+[Write a rule](rules.md) has the language.
 
 A rule starts from the names of its `for_each`, and goes on with a dot: `need.found.owner.name`. Any value
 can be absent. A list can be counted, searched with `in` and printed, but not indexed. A record that has a

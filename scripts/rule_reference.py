@@ -13,7 +13,7 @@ HEAD = """\
 # Rule reference
 
 `make docs` generates this page from `rules/checks/`. `cudadoctor explain RULE` prints a rule in full.
-The severity is the worst that the rule gives; [the report](report.md#severity) says when it is milder.
+The severity is the worst that the rule gives; [the report](check.md#read-the-report) says when it is milder.
 A word in italics stands for a value from your environment. Of several repairs, those that apply are used.
 """
 REPAIRS = {

@@ -12,7 +12,7 @@ Assumed = Literal["none", "unhooked", "all"]
 
 
 class Options(Record, frozen=True):
-    """The options of every command that looks at an environment; see docs/commands.md."""
+    """The options of every command that looks at an environment. cli/options.py has their help."""
 
     env: str | None = None
     build: bool = False

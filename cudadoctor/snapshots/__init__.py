@@ -1,4 +1,8 @@
-"""Facts as a file, to judge or compare on another machine. docs/snapshots.md gives the format."""
+"""Facts as a file, to judge or compare on another machine. docs/explain.md gives its keys.
+
+A field that has its default is left out, and a reader skips those that it does not know. So the schema rises
+only where an older reader would misread the file.
+"""
 
 from __future__ import annotations
 

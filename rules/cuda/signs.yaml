@@ -1,4 +1,4 @@
-# Lines of a log that `cudadoctor explain` knows beyond the rules' own symptoms. docs/explain.md has the ranking.
+# Lines of a log that `cudadoctor explain` knows beyond the rules' own symptoms. views/explain.py has the ranking.
 #
 #   patterns  regular expressions, in any letter case
 #   beside    a pattern that some line of the log must match too

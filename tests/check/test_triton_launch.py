@@ -1,4 +1,4 @@
-"""When Triton's live test launches its kernel, as docs/frameworks.md says."""
+"""When Triton's live test launches its kernel."""
 
 import pytest
 from support.frameworks import add_working_torch

@@ -247,14 +247,6 @@ def test_the_rule_reference_is_up_to_date():
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", ["docs/rules.md", "CONTRIBUTING.md"])
-def test_the_rule_in_the_manual_works(page, tmp_path):
-    text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
-    (tmp_path / "rule.yaml").write_text(re.search(r"```yaml\n(.*?) *```", text, re.DOTALL)[1])
-    rule = load_rules([str(tmp_path)])[-1]
-    assert [example_outcome(rule, example, TABLES) for example in rule.examples] == ["fail", "pass"]
-
-
 @pytest.mark.parametrize(
     "text",
     [

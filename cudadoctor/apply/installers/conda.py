@@ -1,4 +1,4 @@
-"""Package changes through conda, mamba and micromamba. docs/installer-settings.md lists their settings."""
+"""Package changes through conda, mamba and micromamba. The settings that we override are listed below."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Package changes through uv, without the settings that docs/installer-settings.md lists as overridden."""
+"""Package changes through uv, under all the user's settings but those that are listed below."""
 
 from __future__ import annotations
 

@@ -80,7 +80,10 @@ class UniversalLock:
 
 
 def judged_names(tables: CudaTables) -> NameFilter:
-    """Return a test for the packages that the tables name, which are all that a built-in rule looks at."""
+    """Return a test for the packages that the tables name, which are all that a built-in rule looks at.
+
+    A new field of the tables that names a package must be added here.
+    """
     patterns = [tables.infrastructure, f".*(?:{tables.build_names.packages['cuda']}).*"]
     names = {*tables.packages.conda_releases, tables.packages.metapackage}
     names |= {written_name(text) for rows in tables.pins.values() for text in rows}

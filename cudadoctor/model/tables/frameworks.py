@@ -1,4 +1,8 @@
-"""What a file of `rules/frameworks` says about a package. docs/frameworks.md explains each field."""
+"""What a file of `rules/frameworks` says about a package.
+
+A path is a glob under site-packages, or under the prefix if it starts with {prefix}/. `versions` holds an
+entry to those releases of the package. CONTRIBUTING.md has an example.
+"""
 
 from typing import Literal
 
@@ -33,13 +37,13 @@ class Load(Entry, frozen=True):
     files: tuple[str, ...] = ()  # its own binaries: globs, with {major} for its CUDA major
     components: tuple[str, ...] = ()
     names: tuple[str, ...] = ()  # where the component's usual name does not hold; a|b are alternatives
-    search: str = "loader"
+    search: str = "loader"  # an order from rules/cuda/searches.yaml, or from the file's own `searches`
     opened_by: str | None = None  # the binary whose RPATH and RUNPATH apply
     # A preload that finds nothing is no fault. `rescue` happens only if the next files would not load.
     preload: Literal["always", "rescue"] | None = None
     optional: bool = False  # going without is fine; a wrong copy, or a variable that leads nowhere, is not
-    severity: Severity = "error"
-    purpose: str = "the import"
+    severity: Severity = "error"  # of going without
+    purpose: str = "the import"  # what it serves, for the report
     side_use: bool = False  # going without is a note where the package only came as a dependency
     any_major: bool = False  # a copy from another CUDA major serves as well
     gpus: str = ""  # bounds on the compute capabilities that it is used for
@@ -104,8 +108,8 @@ class Build(Entry, frozen=True):
 
 class FrameworkSpec(Entry, frozen=True):
     name: str
-    source: str
-    module: str
+    source: str  # the releases and files that these facts were read in
+    module: str  # its name for `import`
     packages: tuple[str, ...]  # patterns for pip's names
     conda: tuple[str, ...] = ()
     # For an environment.yml. conda packages that bring it at their own version, and those that only choose
@@ -116,7 +120,7 @@ class FrameworkSpec(Entry, frozen=True):
     role: Role = "gpu"
     # Its usual build has CUDA inside, so a CPU framework beside it is still a fault.
     carries_cuda: bool = False
-    extends: str | None = None
+    extends: str | None = None  # for an add-on, the framework that it is compiled against
     imports: str | None = None  # a framework that it imports first, where that is installed
     imports_unless: str | None = None  # text in its __init__.py that shows that it no longer does
     extended_through: str | None = None  # matches the libraries that its add-ons link
@@ -126,20 +130,20 @@ class FrameworkSpec(Entry, frozen=True):
     steps: tuple[CodeStep, ...] = ()  # in place of a script
     optional_files: tuple[str, ...] = ()  # its own binaries that it tries, and works without
     files: tuple[str, ...] = ()  # what it cannot do without, in the releases that record it
-    build: tuple[BuildMarker, ...] = ()
+    build: tuple[BuildMarker, ...] = ()  # the first that matches tells its backend and CUDA
     plain_release: Backend | None = None  # of a locked release that has no local label, whatever its version
     cuda_from: tuple[str, ...] = ()  # components whose version decides, where no build does
-    loads: tuple[Load, ...] = ()
+    loads: tuple[Load, ...] = ()  # where none has `files`, its binaries are inferred
     sonames: tuple[SonameRecord, ...] = ()
     variant: BinaryPerCuda | None = None
     # The oldest version of a component that will do; `declared` takes it from the package's metadata.
     minimums: dict[str, str] = {}  # noqa: RUF012
     code: tuple[str, ...] = ()  # binaries that hold its kernels
-    compiler: str | None = None
+    compiler: str | None = None  # or the component that compiles them as it runs
     caps_architecture: bool = False  # for a GPU above its compiler's highest architecture, it takes that one
     # Its search goes on past a compiler that is older than this
     skips_compiler_before: Visible[VersionText | None] = None
-    ptx_from: str | None = None
+    ptx_from: str | None = None  # the component that writes its PTX
     ptx_when: Visible[str | None] = None  # A variable that makes it hand PTX to the driver
     opens_unversioned_driver: bool = False
     tight: dict[str, Severity] = {}  # noqa: RUF012 - the dependencies whose declared bounds matter
@@ -147,7 +151,7 @@ class FrameworkSpec(Entry, frozen=True):
     in_step_versions: str = ""  # the releases that insist on that
     known_faults: tuple[KnownFault, ...] = ()
     companions: tuple[str, ...] = ()  # patterns for packages that are part of it, such as plug-ins
-    builds: tuple[Build, ...] = ()
+    builds: tuple[Build, ...] = ()  # what a repair can install; `make builds` checks them
     pythons: dict[str, str] = {}  # noqa: RUF012 - its versions, and the Pythons that they run on
     pairs: dict[str, str] = {}  # noqa: RUF012 - an add-on's version for each series of its framework
     libraries_from: str | None = None  # a pip requirement to install in place of single CUDA wheels

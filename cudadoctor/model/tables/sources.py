@@ -1,4 +1,9 @@
-"""What a file of `rules/sources` says about where builds can be had. docs/sources.md explains each field."""
+"""What a file of `rules/sources` says about where builds can be had.
+
+An address may hold {package}, {framework} (2.5.1), {series} (2.5), {abi} (TRUE or FALSE), {python} (cp312)
+and {platform} (linux_x86_64). A page may also hold {build} (cu124 or cpu), and a release file {version} and
+{cuda} (12). A file's `builds` are further rows for its framework, each with an `index`.
+"""
 
 import re
 
@@ -37,9 +42,9 @@ class NewAbi(Entry, frozen=True):
 
 class Source(Entry, frozen=True):
     name: str
-    source: str
+    source: str  # what was read to write it
     packages: str  # a pattern
-    framework: str | None = None
+    framework: str | None = None  # that they are built against
     index: str | None = None  # for an installer, where the user's own has only a stub
     pages: tuple[str, ...] = ()  # of links to wheels. The first that has a fitting one counts
     file: str | None = None  # a release file's address
@@ -49,7 +54,7 @@ class Source(Entry, frozen=True):
     label: str | None = None  # matches the local label in its wheels' file names
     folder: str | None = None  # or, where they have none, a part of their addresses
     on_windows: Port | None = None
-    third_parties: tuple[ThirdParty, ...] = ()
+    third_parties: tuple[ThirdParty, ...] = ()  # only ever printed, since they are strangers' code
     new_abi: NewAbi | None = None
 
     def covers(self, package: str) -> bool:
