@@ -1,6 +1,5 @@
 # A possible cause in words for the person who has the error: what is wrong, then what to do about it.
 # By a rule's id, else by its family. Source: the rules of rules/checks, which they restate.
-# Source: none of its own. Each line puts a rule of rules/checks, or a family of them, into plain words.
 cpu-build: >-
   A CPU-only build is installed. Uninstall the package that lacks the GPU, and install its CUDA build; torch's are at
   download.pytorch.org/whl.
