@@ -104,6 +104,10 @@ FAULTS = {
         pip_list("numpy 2.1.0", "nvidia-nccl-cu13 2.28.9", "torch 2.11.0") + smi(),
         "driver-too-old",
     ),
+    "linux-by-its-driver": (
+        pip_list("torch 2.11.0", "tqdm 4.67.1") + "Driver Version: 535.183.01 CUDA Version: 12.2\n",
+        "driver-too-old",
+    ),
     "pip-on-windows": (
         pip_list("torch 2.5.1") + smi("NVIDIA GeForce RTX 3060 ...", mode="WDDM"),
         "cpu-build",
