@@ -246,6 +246,8 @@ def _is_from_pypi(framework: Framework, shown: Shown) -> bool:
     """Whether pip itself lists it, on a known platform. It shows conda's builds without a label too."""
     rows = [one.values["name"] for one in shown.all("version") if one.values["origin"] == "pip"]
     installers, system = _installers(shown), shown.value("system")
+    if not shown.all("system") and len(release(shown.value("driver"))) == 3:
+        system = "Linux"  # a driver for Windows has two numbers
     if system == "Windows" and any(one.values.get("system") == "Linux" for one in shown.statements):
         return False  # people name their desktop, and run in WSL or a container
     is_whole = len(rows) >= _WHOLE_LIST

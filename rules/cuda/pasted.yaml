@@ -133,7 +133,6 @@ forms:
   - {pattern: '\b(OS|Platform) ?[:=]? (mac ?OS|Mac OSX|Darwin)', sets: {system: Darwin}}
   - {pattern: '\b[A-Z]:\\{1,2}\w|\\site-packages\\|win_amd64|\bWinError\b|\bWDDM\b|DLL load failed|\bwin(dows)? ?1[01](x64)?\b(?!.{0,40}WSL)|\bon Windows\b(?!.{0,40}WSL)', sets: {system: Windows}, loose: true}
   - {pattern: '(?<!/Library)/lib/python3|linux.x86.64|\.so\.\d|(?<!e\.g\., Linux )\bUbuntu|\bCentOS|/usr/local/cuda|\bWSL|^nvidia.nccl(.cu1\d)?[ =]', sets: {system: Linux}, loose: true}
-  - {pattern: '(Driver|KMD) Version ?: ?[3-9]\d\d\.\d{1,3}\.\d\d\b', sets: {system: Linux}, loose: true}  # Windows' have two numbers
   - {pattern: '(?<![:\w])/Users/\w|/opt/homebrew|\bMacBook|\bApple (M\d|Silicon)|\bmacOS\b', sets: {system: Darwin}, loose: true}
   - {pattern: '(Platform|OS) ?:.{0,80}aarch64|aarch64-linux-gnu|\bJetson\b|\bJetPack\b|-tegra', sets: {machine: aarch64}}
   - {pattern: '\bJetson\b|\bJetPack\b|-tegra', sets: {jetson: yes}}
