@@ -14,7 +14,7 @@ from cudadoctor.model.paths import file_name
 from cudadoctor.model.subjects.joined import Fit, GfxFit
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.tables.hosts import AmdTable
-from cudadoctor.model.values import Unknown, major_of, release
+from cudadoctor.model.values import Unknown, major_of, release, satisfies
 
 # torch has sm_89 code in 1 of 477 containers, so their union misleads; cuBLASLt has one container an
 # architecture, so their intersection does. A GPU counts as served by this share of the best-served one's.
@@ -83,7 +83,13 @@ def later_gpus(
     if not (is_locked or re.search(r"\+cu\d+$", framework.version)):
         return ()  # it may have been compiled here
     listed = [build for build in spec.builds if build.architectures and build.versions]
+    # A release that the table lacks may be older than all of them.
     oldest = min(listed, key=lambda build: release(build.versions[0]), default=None)
+    of_release = [build for build in listed if satisfies(framework.version, build.available)] or [
+        build
+        for build in listed
+        if build is oldest and release(framework.version) <= release(build.versions[0])
+    ]
     # Cubins serve a whole generation. What compiles as it runs needs only a CUDA major that knows the GPU.
     own = release(framework.cuda)[: 2 if listed else 1] if listed or spec.compiler else ()
     titles = []
@@ -92,10 +98,11 @@ def later_gpus(
         first = tables.architecture(f"{generation}.0")
         is_after_its_cuda = first and own and own < release(first.first)[: len(own)]
         is_after_its_release = (
-            oldest
-            and "+" not in framework.version
-            and release(framework.version) <= release(oldest.versions[0])
-            and generation > max(oldest.architectures) // 10
+            of_release
+            and re.fullmatch(
+                r"[\d.]+(post\d+)?", framework.version
+            )  # else its label tells, or it was compiled
+            and all(generation > max(build.architectures) // 10 for build in of_release)
         )
         if is_after_its_cuda or is_after_its_release:
             titles.append(gpu.name or gpu.title)

@@ -97,7 +97,7 @@ def examine(
     binaries = binary_reader(patient.environment.platform)
     loader = _loader_for(patient, binaries, prober)
     if build:
-        driver = pool.submit(target_driver, target, tables, loader)
+        driver = pool.submit(target_driver, target, patient, tables, loader)
     else:
         driver = pool.submit(query_driver, patient, tables.host.driver, loader, prober)
 

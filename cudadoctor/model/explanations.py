@@ -58,6 +58,7 @@ class Sign(Entry, frozen=True, rename={"check_for": "for"}):
     id: str = ""
     family: Family | None = None
     why: str = ""
+    summary: str = ""
     check_for: str | None = None
     general: bool = False
     complaint: bool = False

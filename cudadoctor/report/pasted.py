@@ -10,6 +10,7 @@ from cudadoctor.model.explanations import Cause
 from cudadoctor.model.facts.frameworks import Framework
 from cudadoctor.model.findings import Finding
 from cudadoctor.model.pasted import Answer
+from cudadoctor.model.plans import Step
 from cudadoctor.model.shells import command_for
 from cudadoctor.report.commands import to_paste
 from cudadoctor.report.diagnosis import finding_lines
@@ -28,6 +29,7 @@ _QUESTIONS = {
     "gpu": "To see the GPU and its driver",
     "cause": "To find the cause for certain",
 }
+_AS_ABOVE = "The repair above is for this too."
 _LINKED = re.compile(r"@\w|://|www\.|(#|\bGH-)\d", re.IGNORECASE)
 _LIMIT = (
     "Only the text was judged. Nothing was run, so the libraries that load and the variables are unknown."
@@ -54,6 +56,8 @@ def verdict(answer: Answer) -> str:
         return "The text shows the machine, but no package to judge against it."
     if answer.diagnosis.warnings:
         return f"The text shows no error, but a risk: {answer.diagnosis.warnings[0].message}"
+    if answer.shown.value("available") == "no":
+        return "The versions in the text show no fault, but torch reaches no GPU there."
     if answer.shown.all("error"):
         return "The versions in the text show no fault, and no cause is known for its error."
     return "The text shows no fault in the versions that it gives."
@@ -99,6 +103,16 @@ def _findings(answer: Answer) -> list[Finding]:
     return list(dict.fromkeys([*answer.confirmed, *answer.diagnosis.roots]))
 
 
+def _new_steps(answer: Answer) -> Iterator[tuple[Finding, list[Step], bool]]:
+    """Each finding with the steps that no earlier one has, and whether those are all of its steps."""
+    given: list[Step] = []
+    for finding in _findings(answer):
+        own = answer.remedies.get(finding, ())
+        new = [step for step in own if step not in given]
+        given += new
+        yield finding, new, len(new) == len(own)
+
+
 def _possible(answer: Answer) -> Sequence[Cause]:
     """The causes that stay open. A confirmed one accounts for its line, a specific one for general lines."""
     faults = answer.explanation.faults
@@ -132,12 +146,13 @@ def _question(answer: Answer) -> tuple[str, Verbatim] | None:
 
 def answer_lines(answer: Answer) -> Iterator[Line]:
     yield from ([(text, "bold")] for (text,) in paragraph(verdict(answer)) if isinstance(text, str))
-    for finding in _findings(answer):
+    for finding, steps, is_whole in _new_steps(answer):
         yield []
         yield from finding_lines(finding)
         for text in explanation(finding, answer.diagnosis):
             yield from paragraph(text, 4)
-        steps = answer.remedies.get(finding, ())
+        if not is_whole:
+            yield from paragraph(_AS_ABOVE, 4)
         if any(step.command for step in steps):
             yield from paragraph(f"To repair it, run {_where(answer)}:", 4)
         for step in steps:
@@ -174,10 +189,11 @@ def reply(answer: Answer) -> str:
 
 
 def _found_blocks(answer: Answer) -> Iterator[str]:
-    for finding in _findings(answer):
+    for finding, steps, is_whole in _new_steps(answer):
         if not verdict(answer).endswith(finding.message):
             yield f"Also: {_prose(finding.message)}"
-        steps = answer.remedies.get(finding, ())
+        if not is_whole:
+            yield _AS_ABOVE
         if commands := [_command(step.command, answer) for step in steps if step.command]:
             yield from (f"To repair it, run {_prose(_where(answer))}:", fenced(commands))
         yield from (_prose(description(step)) for step in steps if not step.command)

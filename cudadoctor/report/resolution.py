@@ -63,7 +63,8 @@ def resolution_lines(
         yield [
             f"{len(facts.packages)} packages{size}." if resolution.steps else "There is nothing to install."
         ]
-    yield [("This is judged from the index alone. Run `cudadoctor check` after the install.", "dim")]
+    if resolution.steps:
+        yield [("This is judged from the index alone. Run `cudadoctor check` after the install.", "dim")]
     for step in resolution.steps:
         yield [f"{description(step)}:" if step.command else description(step)]
         yield from command_lines(step, facts.environment.platform)

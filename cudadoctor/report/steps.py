@@ -214,8 +214,13 @@ def _action(action: actions.Action) -> str:
 
 
 def _package_change(change: actions.PackageChange) -> str:
-    sentences = [f"{change.action.capitalize()} {listed(change.named)}"] if change.named else []
-    text = ". ".join([*sentences, *map(_search, change.searches)])
+    named, others = list(change.named), []
+    for search in change.searches:
+        if change.action == "install" and _search(search) == f"Install {search.requirement}":
+            named.append(search.requirement)
+        else:
+            others.append(_search(search))
+    text = ". ".join([f"{change.action.capitalize()} {listed(named)}", *others] if named else others)
     if not change.index:
         return text
     return (

@@ -158,7 +158,11 @@ def explain_log(
     }
     return Explanation(
         causes=tuple(
-            replace(cause, line=_shown(cause.line, secrets), summary=summaries.get(cause.rule, cause.why))
+            replace(
+                cause,
+                line=_shown(cause.line, secrets),
+                summary=cause.summary or summaries.get(cause.rule, cause.why),
+            )
             for cause in causes
         ),
         errors=tuple(NamedError(api, code, messages.names[api][code]) for api, code in scan.errors),
@@ -206,7 +210,8 @@ def _by_signs(signs: dict[Sign, str], rules: dict[str, Rule]) -> Iterator[Cause]
     for sign, line in signs.items():
         if sign.family and sign.family in families:
             yield Cause(sign.id, sign.family, sign.why, line, general=sign.general)
-        yield from (_cause(rules[name], line, sign.general) for name in sign.rules if name in rules)
+        for rule in filter(None, map(rules.get, sign.rules)):
+            yield replace(_cause(rule, line, sign.general), summary=sign.summary)
 
 
 def _by_codes(scan: Scan, rules: dict[str, Rule], messages: Messages) -> Iterator[Cause]:

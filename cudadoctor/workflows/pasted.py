@@ -20,6 +20,7 @@ from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.options import Options
 from cudadoctor.model.pasted import MAX_CHARACTERS, PLACE, Answer, Shown
 from cudadoctor.model.plans import Remedies, Step
+from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.own_secrets import own_secrets
 from cudadoctor.repair import planner
 from cudadoctor.repair.planner.sources import with_makers_builds
@@ -117,21 +118,32 @@ def _remedies(shown: Shown, diagnosis: Diagnosis) -> Remedies:
     if not shown.value("system"):
         tables = with_makers_builds(tables)  # they serve Windows too
     facts = with_likely_addons(replace(diagnosis.facts, lock=False), shown, tables, load_pasted_tables())
-    planned = planner.remedies(replace(diagnosis, facts=facts), tables)
+    # `fix` moves no package for a warning. A reply only advises, so one command can move all the add-ons.
+    to_plan = {
+        one: replace(one, severity="error") if one.rule == "addon-version-mismatch" else one
+        for one in diagnosis.findings
+    }
+    planned = planner.remedies(replace(diagnosis, facts=facts, findings=tuple(to_plan.values())), tables)
     remedies: dict[Finding, Sequence[Step]] = {}
-    for root, steps in planned.items():
+    for root in diagnosis.roots:
+        steps = planned[to_plan[root]]
         # Anyone can write the text, and a reply must not tell people to install a name that it made up.
         if facts.framework(root.subject) and not (
             tables.framework(root.subject) or tables.source_of(root.subject)
         ):
             steps = [Step(NoKnownBuild(root.subject), (root.key,))]
-        remedies[root] = (*map(_in_active_environment, steps), *_advice(root, steps))
+        remedies[root] = (*(_to_send(step, tables) for step in steps), *_advice(root, steps))
     return remedies
 
 
-def _in_active_environment(step: Step) -> Step:
-    words = step.command and tuple(word for word in step.command if word not in ("--prefix", PLACE))
-    return replace(step, command=words)
+def _to_send(step: Step, tables: CudaTables) -> Step:
+    """Return it with a command for the active environment, which must work with nothing to fall back on."""
+    words = [word for word in step.command or () if word not in ("--prefix", PLACE)]
+    addons = [tables.framework(search.package) for search in step.packages.searches] if step.packages else []
+    # The makers' index is only known to have their own add-ons. It lacks vLLM, for one.
+    if any(not (spec and spec.pairs) for spec in addons) and any("+cu" in word for word in words):
+        words = ["--extra-index-url" if word == "--index-url" else word for word in words]
+    return replace(step, command=tuple(words) or None)
 
 
 def _advice(root: Finding, steps: Sequence[Step]) -> list[Step]:

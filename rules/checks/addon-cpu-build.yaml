@@ -6,7 +6,7 @@ when: parent.backend == "cuda" and (framework.known or framework.backend != "unk
 expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build, on a {parent.name} that is built for CUDA {parent.cuda}."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
 why: Its operators then exist for the CPU alone, and fail on the first tensor that lives on a GPU.
 symptoms: ["Could not run '[^']+' with arguments from the 'CUDA' backend", 'operator \S+ does not exist']
 caused_by: [package-shadowed]

@@ -6,7 +6,7 @@ when: present(parent.cuda) and present(framework.cuda) and framework.known and n
 expect: framework.cuda.major == parent.cuda.major
 message: "{framework} is built for CUDA {framework.cuda.major}, but {parent} for CUDA {parent.cuda}."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
 why: An add-on and its framework must come from the same CUDA major, and so from the same index.
 symptoms:
   - compiled with different CUDA (major )?versions

@@ -6,7 +6,7 @@ when: not present(targets)
 expect: not later_gpus
 message: "{framework} is older than any build with code for {later_gpus}."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
 why: >-
   Its GPU code cannot be read, as from a list of versions. But no build has code for a generation of GPUs that came
   after its CUDA, and no compiler of that CUDA knows it.

@@ -6,7 +6,7 @@ when: run.gpu_expected and not present(parent)
 expect: known(framework.backend) != "cpu"
 message: "{framework} is a CPU-only build."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
   - "conda build: {framework.package.build}"
 why: >-
   An installer that sees no driver, as in an image build, picks the CPU build without a word, and some

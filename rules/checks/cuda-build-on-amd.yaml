@@ -6,7 +6,7 @@ when: driver.amd_only or (not run.build and host.amd_only and not driver.started
 expect: known(framework.backend) != "cuda"
 message: "{framework} is built for NVIDIA's CUDA, and the only GPU is AMD's."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
   - "target: {driver.gpus}"
   - "AMD GPU here: {host.rocm.targets}"
   - "PCI bus: {host.amd_cards}"

@@ -6,7 +6,7 @@ when: run.lock and present(framework.cuda) and not present(targets)
 expect: not unserved_gpus
 message: "{framework} is built for CUDA {framework.cuda.major}, which no longer supports {unserved_gpus}."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
 why: A lock does not show a binary's GPU code. But no build has code for a GPU that its CUDA has dropped.
 caused_by: [wrong-build, driver-too-old, gpu-unsupported]
 fix:

@@ -2,8 +2,8 @@ id: devices-masked
 family: gpu-hidden
 severity: error
 for_each: environment
-when: run.driver_needed and present(driver.mask)
-expect: not driver.masked
+when: (run.driver_needed or (run.build and len(run.cuda_users) > 0)) and present(driver.mask)
+expect: not driver.masked and (not run.build or len(driver.mask.visible) > 0)
 message: CUDA_VISIBLE_DEVICES="{variables.CUDA_VISIBLE_DEVICES}" hides every GPU.
 evidence:
   - "the list: {driver.mask.fault}"
@@ -21,4 +21,5 @@ fix:
 examples:
   - {is: fail, given: {run.driver_needed: true, driver.mask.fault: it is empty, driver.masked: true}}
   - {is: pass, given: {run.driver_needed: true, driver.mask.visible: ["0"], driver.masked: false}}
+  - {is: fail, given: {run.build: true, run.cuda_users: [torch], driver.mask.fault: it is empty}}
   - {is: skip, given: {run.driver_needed: true, driver.init_error: 100}}

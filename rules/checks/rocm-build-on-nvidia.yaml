@@ -8,7 +8,7 @@ when: >-
 expect: known(framework.backend) != "rocm"
 message: "{framework} is built for AMD's ROCm, and the GPU is NVIDIA's."
 evidence:
-  - "build record: {framework.build_evidence}"
+  - "known from: {framework.build_evidence}"
   - "GPU: {driver.gpus}"
 why: torch.cuda serves AMD's GPUs too, so a ROCm build looks like a CUDA one until it finds no device.
 symptoms: [No HIP GPUs are available, no ROCm-capable device, hipErrorNoDevice]

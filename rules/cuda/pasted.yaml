@@ -37,7 +37,7 @@ forms:
   - {pattern: 'CUDA used to build PyTorch ?: ?(None|Could not collect)', sets: {torch_cuda: none}, of: collect_env}
   - {pattern: 'CUDA runtime version ?: ?(?P<nvcc>\d\d?\.\d)\.\d'}  # collect_env asks nvcc for it
   - {pattern: 'Cuda compilation tools, release (?P<nvcc>\d\d?\.\d)', of: nvcc}
-  - {pattern: '\bGPU (?P<index>\d\d?) ?: (?P<gpu>(NVIDIA|GeForce|Tesla|Quadro|TITAN|GRID|RTX|[AH]\d00)[\w -]{0,50})'}
+  - {pattern: '\bGPU (?P<index>\d\d?) ?: (?P<gpu>(NVIDIA|GeForce|Tesla|Quadro|TITAN|GRID|RTX|[AH]\d00)((?! Nvidia driver| GPU \d)[\w -]){0,50})'}
   - {pattern: 'Nvidia driver version ?: ?(No CUDA|Could not collect)', sets: {nvidia_smi: none}}
   - {pattern: '\[pip3?\] (?P<name>[\w.-]{1,60})==<V>', sets: {origin: pip, installer: pip}}
   - {pattern: '\bvLLM (version ?: ?|API server version |LLM engine \(v)<V>', sets: {name: vllm, origin: import}, of: vLLM's report}

@@ -5,6 +5,7 @@
 #   rules     the causes, the likeliest first
 #   id, family, why
 #             a cause that no rule can check. It comes before the rules
+#   summary   with one rule: what is wrong and what to do, where the line tells more than summaries.yaml
 #   for       what `check --for` should test next
 #   general   many faults end in this line, so any other line outranks it. Else it outranks the symptoms
 #   complaint words for any fault at all, so even a general error outranks them
@@ -56,9 +57,12 @@
 - patterns: ['libcuda\.so\.1\W{1,3}cannot open', Found no NVIDIA driver]
   rules: [driver-missing, container-without-gpu, driver-off-path, container-without-compute, cuda-build-on-amd]
   source: https://github.com/haotianteng/Chiron/issues/99
-- patterns: ['CUDA_VISIBLE_DEVICES\W{1,3}(is set to (an empty string|-1)|="(-1)?")', is not visible \(CUDA_VISIBLE_DEVICES, '^CUDA_VISIBLE_DEVICES=(-1)?$']
+- patterns: ['CUDA_VISIBLE_DEVICES\W{1,3}(is set to (an empty string|-1)|="(-1)?")', '^CUDA_VISIBLE_DEVICES=(-1)?$']
+  rules: [devices-masked]
+  source: TensorFlow's cuda_diagnostics.cc
+- patterns: [is not visible \(CUDA_VISIBLE_DEVICES]
   rules: [devices-masked, devices-cut-off]
-  source: TensorFlow's cuda_diagnostics.cc; torch/cuda/__init__.py
+  source: torch/cuda/__init__.py
 - patterns: ['(cudaGetDeviceCount|cuInit).{0,200}named symbol not found']
   id: container-toolkit-too-old
   family: driver-not-ready
@@ -439,8 +443,30 @@
   family: system-too-old
   why: This old wheel asks for an executable stack, which glibc 2.41 and later refuse. Upgrade the package.
   source: glibc's message
-- patterns: ['Numpy is not available', '_ARRAY_API not found', module compiled against (API|ABI) version]
+- patterns:
+    - compiled using NumPy 1\.x
+    - _ARRAY_API not found
+    - dtype size changed.{0,60}Expected 96 from C header, got 88
+    - module compiled against ABI version 0x1
   rules: [dependency-mismatch]
+  summary: >-
+    A package that was compiled for NumPy 1 gets NumPy 2. Upgrade the package that the traceback names, or go back
+    with: pip install "numpy<2"
+  source: NumPy's messages
+- patterns: [module compiled against (API version|ABI version 0x2)]
+  rules: [dependency-mismatch]
+  summary: "A package was compiled for a newer NumPy than the installed one. Run: pip install --upgrade numpy"
+  source: NumPy's messages
+- patterns: ["module 'numpy' has no attribute"]
+  rules: [dependency-mismatch]
+  summary: >-
+    A package uses a name that this release of NumPy lacks, most often a removed one. Upgrade the package that the
+    traceback names, or install an older NumPy.
+  source: NumPy's messages
+- patterns: [Numpy is not available]
+  rules: [dependency-mismatch]
+  summary: >-
+    NumPy is missing, or too new for this torch. Upgrade torch, or run: pip install "numpy<2"
   source: torch/csrc/utils/tensor_numpy.cpp
 - patterns: ["partially initialized module 'torchvision' has no attribute 'extension'"]
   rules: [addon-version-mismatch, addon-other-cuda, addon-cpu-build]

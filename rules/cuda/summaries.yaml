@@ -9,7 +9,7 @@ addon-abi-mismatch: >-
   it again.
 addon-version-mismatch: An add-on's release belongs to another release of torch. Install the matching one.
 addon-other-cuda: An add-on is built for another CUDA than torch. Install both from the same index.
-dependency-mismatch: A required package, such as NumPy or Triton, has a version that does not fit. Install the one that is asked for.
+dependency-mismatch: A required package, such as NumPy or Triton, has a version that does not fit. Install the version that the error names, or that pip check asks for.
 dependency-missing: The package is not installed for the Python that runs the program. Install it with that Python's -m pip.
 cuda-build-on-amd: The GPU is not NVIDIA's, and so has no CUDA. An AMD card needs the ROCm build.
 rocm-build-on-nvidia: The build is for AMD's ROCm. An NVIDIA card needs the CUDA build.

@@ -173,3 +173,11 @@ def test_the_launchers_line_that_sets_the_variable_at_fault_is_named(tmp_path, n
     result = doctor("check", "--build", "--quick", "--format", "json", cwd=tmp_path)
     assert result.rules == ["numba-simulator"]
     assert f"NUMBA_ENABLE_CUDASIM is set by: {tmp_path}/start.sh:3" in result.words
+
+
+@pytest.mark.parametrize(("mask", "rules"), [("-1", ["devices-masked"]), ("1", [])])
+def test_a_launchers_mask_counts_where_the_gpu_is_elsewhere(tmp_path, numba_env, mask, rules):
+    lay_out(tmp_path, start_sh=f"#!/bin/sh\nexport CUDA_VISIBLE_DEVICES={mask}\nenv/bin/python main.py\n")
+    result = doctor("check", "--build", "--quick", "--format", "json", cwd=tmp_path)
+    assert result.rules == rules
+    assert not rules or f"is set by: {tmp_path}/start.sh:2" in result.words

@@ -409,3 +409,43 @@ def test_a_reply_finishes_its_first_cause_before_another_fault():
         answer("My RTX 3060 has torch 2.5.1+cpu on Windows 11.\nRuntimeError: Numpy is not available")
     )
     assert text.index("Numpy is not available") < text.index("Also: ")
+
+
+def test_one_command_moves_every_addon_to_its_release():
+    text = reply(answer(pip_list("torch 2.4.0", "torchvision 0.20.1", "xformers 0.0.28.post3")))
+    assert re.findall("pip install (.*)", text) == [
+        '"torchvision==0.19.*" xformers==0.0.27.post2 torch==2.4.0'
+    ]
+
+
+def test_pypi_stays_in_reach_for_an_addon_that_the_makers_index_lacks():
+    (command,) = commands(collect_env("2.8.0+cu128", "12.8", rows=["[pip3] vllm==0.10.0"]))
+    assert "--extra-index-url https://download.pytorch.org/whl/cu128 vllm==0.11.0" in command
+
+
+@pytest.mark.parametrize(
+    ("version", "rules"), [("2.4.0", ["build-predates-gpu"]), ("2.7.0", []), ("2.4.0a0", [])]
+)
+def test_a_release_is_too_old_where_none_of_its_builds_serves_the_gpu(version, rules):
+    assert roots(f"RTX 5090\ntorch=={version}\n") == rules
+
+
+def test_a_report_on_one_line_keeps_the_gpus_name_apart():
+    (gpu,) = answer(" ".join(collect_env().split())).diagnosis.facts.driver.gpus
+    assert gpu.name == "NVIDIA GeForce RTX 4070"
+
+
+def test_the_verdict_does_not_pass_over_a_torch_without_a_gpu():
+    text = collect_env(gpu="No CUDA", driver="No CUDA", available="False")
+    assert verdict(answer(text)).endswith("but torch reaches no GPU there.")
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("A module that was compiled using NumPy 1.x cannot be run in", '"numpy<2"'),
+        ("module compiled against API version 0x10 but this version of numpy is 0xe", "--upgrade numpy"),
+    ],
+)
+def test_a_numpy_mismatch_says_which_way_to_move(line, advice):
+    assert answer(line).explanation.faults[0].summary.endswith(advice)

@@ -30,8 +30,12 @@ _THREADS = 8
 _COMPAT_NOTE, _MOST_NOTE = ".note.cuda.fwd_compatibility", 4096
 
 
-def target_driver(target: Driver, tables: CudaTables, loader: Loader) -> Driver:
+def target_driver(target: Driver, patient: Patient, tables: CudaTables, loader: Loader) -> Driver:
     """The declared driver of --build, with the libraries that lie here. Nothing is started."""
+    launcher = patient.environment.launcher
+    # This shell's mask stays here, but a launcher's goes along to the GPU.
+    if launcher and any(change.name == "CUDA_VISIBLE_DEVICES" for change in launcher.changes):
+        target = replace(target, mask=_mask(patient, None))
     return with_forward_compatibility(_with_libraries(target, tables.host.driver, loader), tables)
 
 

@@ -302,6 +302,8 @@ def _addon(
         # conda-forge writes cuda126py311…, and the pytorch channel py311_cu124.
         yield Install(f"{package.name}={series}=*cu*", "conda", moves=(package,))
         return
+    if not series and facts.environment.chosen_by == "--from":  # no search follows up a reply
+        series = release_beside(package, parent.package, version or parent.version, facts, tables)
     if facts.lock and (
         exact := release_beside(package, parent.package, version or parent.version, facts, tables)
     ):
