@@ -11,7 +11,9 @@ from cudadoctor.cli.fix import Compile, Image, Online, Project, Yes, chooser, fi
 from cudadoctor.cli.formats import check_with_progress
 from cudadoctor.cli.options import LIVE, RequirementFiles, with_options
 from cudadoctor.distributions.requested import read_requested
+from cudadoctor.model.credentials import without_credentials
 from cudadoctor.model.options import Options
+from cudadoctor.model.repairs import Progress
 from cudadoctor.repair import install as repair
 from cudadoctor.repair.file_options import in_force
 from cudadoctor.repair.job import open_job
@@ -42,6 +44,9 @@ def install(
     options = replace(options, build=options.build or image)
     requested = read_requested(specs or (), files or (), target_of(options).platform)
     prompts = Prompts(yes, format)
+    for pin in requested.pins:
+        if pin.kind == "index":
+            prompts.progress(Progress("following", f"{pin.file}:{pin.line}: {without_credentials(pin.text)}"))
     with (
         open_job(
             options,

@@ -36,6 +36,7 @@ class Progress(Record, frozen=True):
     stage: Literal[
         "waiting",  # for the environment's lock
         "asking",  # the index
+        "following",  # a requirements file's line that names a source, in `detail`
         "asking-makers",  # of the package in `detail`
         "compiling",  # with the builder's line in `detail`
         "locking",  # with the project's tool in `detail`

@@ -65,12 +65,13 @@ def install(job: Job, requested: Requested, choose: Choose, *, repairs_all: bool
     if not (repairs_all or outcome.diagnosis.facts.frameworks):
         # That nothing here could use a GPU is no doubt about an install.
         outcome = replace(outcome, diagnosis=replace(outcome.diagnosis, gaps=()), unverified=())
+    by_conda = planner.unmet_by_conda(requested.conda, before.facts)
     is_done = outcome.state == "repaired" or (outcome.state == "unchanged" and installation.is_met)
     return replace(
         outcome,
         remaining=(*outcome.remaining, *_left_out(requested)),
         installs=not repairs_all,
-        unmet=() if is_done else tuple(wanted.text for wanted in installation.unmet(before)),
+        unmet=() if is_done else (*by_conda, *(wanted.text for wanted in installation.unmet(before))),
     )
 
 
@@ -106,7 +107,7 @@ class _Installation:
     def __init__(self, job: Job, requested: Requested, choose: Choose) -> None:
         self._job, self._requested, self._choose = job, requested, choose
         self._installed: set[str] = set()  # by our rounds, which is all that shows an address to be met
-        self._conda_is_done = not requested.conda
+        self._conda_is_done = False
         self.is_met = False
 
     def unmet(self, diagnosis: Diagnosis) -> list[Dependency]:
@@ -146,8 +147,12 @@ class _Installation:
 
     def choice(self, diagnosis: Diagnosis) -> _Choice:
         job, facts, tables = self._job, diagnosis.facts, tables_for(diagnosis)
-        if not self._conda_is_done:
-            specs = [spec for spec in self._requested.conda if Dependency(spec).name != "python"]
+        if not self._conda_is_done and (specs := planner.unmet_by_conda(self._requested.conda, facts)):
+            if facts.environment.kind != "conda":
+                raise DoctorError(
+                    f"{facts.environment.prefix} is no conda environment, so it cannot take conda's "
+                    f"{', '.join(specs)}. Name one with --env, or list the packages under `pip:`"
+                )
             return _Choice([planner.plan_of((Install(spec, "conda") for spec in specs), facts)])
         if not (unmet := self.unmet(diagnosis)):
             return _Choice([])
@@ -197,7 +202,9 @@ class _Installation:
         if resolution.fits:
             plans.append(planner.from_resolution(resolution, asked, direct, facts, tables))
             to_compile += [each for each in asked if each.name in resolution.without_wheel]
-        elif not plans:
+        elif "+" in (resolution.refusal or ""):  # the user's index lacks a labelled build
+            plans += planner.from_labels(asked, facts, tables)
+        if not plans:
             return _Choice([], obstacles=list(_obstacles(resolution)), notes=notes)
         return _Choice([plan for plan in plans if plan.steps], to_compile, notes=notes)
 
@@ -228,7 +235,7 @@ def _has_known_builds(wanted: Dependency, tables: CudaTables) -> bool:
     """Whether its wheels are its makers', or have another name, as CuPy's do."""
     spec = tables.framework(wanted.name)
     return bool(tables.source_of(wanted.name)) or bool(
-        spec and any(row.manager == "pip" for row in spec.builds)
+        spec and ("+" in wanted.specifier or any(row.manager == "pip" for row in spec.builds))
     )
 
 

@@ -118,6 +118,12 @@ def _why_unsolvable(error: RepairError, line: ListedRequirement) -> str:
             f"the index has {source[1]} only as source code, "
             f'which `cudadoctor install "{line.requirement}"` can build.'
         )
+    if line.further:
+        return (
+            f"your index has nothing that fits, and `fix` does not ask {line.further}, which its file adds."
+        )
+    if unknown := re.search(r"(\S+)\s+was\s+not\s+found\s+in\s+the\s+package\s+registry", said):
+        return f"the index has no {unknown[1]}."
     words = " ".join(re.sub(r"[─-▿×]|hint:(?s:.*)", " ", said).split())
-    words = words.rpartition("No solution found when resolving dependencies:")[2].strip()
+    words = re.sub(r".*No solution found when resolving dependencies:?( cause:)?", "", words).strip()
     return f"the index has nothing that fits what is installed. {words[:_LONGEST_REASON]}"

@@ -12,7 +12,7 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import with_changes
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import Attempt, Plan, Step
+from cudadoctor.model.plans import Attempt, Plan, Step, Stopped
 from cudadoctor.report.commands import own_command, to_paste
 from cudadoctor.report.diagnosis import after_manual_steps, finding_lines, heading_lines, verdict_lines
 from cudadoctor.report.script import kernel_entry
@@ -58,7 +58,8 @@ def install_plan_lines(diagnosis: Diagnosis, plan: Plan, *, fits: bool = True) -
     for number, step in enumerate(plan.steps, 1):
         yield from step_lines(number, step, diagnosis.facts.environment.platform)
     if not (fits or plan.steps):
-        yield [("Nothing fits.", "bold red")]
+        has_failed = any(isinstance(each.reason, Stopped) and each.reason.step for each in plan.tried)
+        yield [("The installer failed." if has_failed else "Nothing fits.", "bold red")]
     elif not plan.steps:
         yield ["There is nothing to install."]
     elif any(isinstance(step.action, ToolCommand) for step in plan.steps):

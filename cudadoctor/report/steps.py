@@ -51,6 +51,7 @@ _STOPS = {
 _STAGES = {
     "waiting": "Waiting for another repair of this environment, or its installer, to end",
     "asking": "Asking the index",
+    "following": "Following {detail}",
     "asking-makers": "Asking the makers of {detail}",
     "compiling": "{detail}",
     "locking": "Asking {detail} for the new lock file",

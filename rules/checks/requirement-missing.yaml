@@ -7,6 +7,7 @@ expect: listed.met
 message: "{listed.owner} requires {listed.requirement}, which this environment lacks."
 evidence:
   - "{listed.requirement}: {listed.place}"
+  - "not asked: {listed.further}, which that file adds to your index"
 why: >-
   A set-up was interrupted, an update added a requirement, or a plug-in was copied in without its own.
   `fix` adds wheels from your own index, and leaves the GPU packages as they are.
@@ -14,7 +15,7 @@ fix:
   - {goal: add_requirement, value: "{listed.requirement}", when: not present(listed.elsewhere)}
   - goal: add_requirement
     value: "{listed.requirement}"
-    text: "Install {listed.place} yourself, if you trust its source: {listed.elsewhere}"
+    text: "Install {listed.requirement} yourself, if you trust its source. {listed.place} takes it from {listed.elsewhere}"
   - goal: manual
     when: not present(listed.elsewhere)
     text: "Install what {listed.file} lists, as the instructions of {listed.owner} say."

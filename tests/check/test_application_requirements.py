@@ -42,7 +42,7 @@ def test_what_is_missing_is_named_with_its_file_and_line(app, numba_env):
     plan = numba_env.plan()
     assert plan.descriptions[0] == "Install six>=1.16, tqdm and einops"
     assert "numba-cuda==0.30.4" in plan.commands[0]
-    assert f"{app}/custom_nodes/masks/requirements.txt:2 yourself" in plan.descriptions[1]
+    assert f"{app}/custom_nodes/masks/requirements.txt:2 takes it from" in plan.descriptions[1]
     assert plan.descriptions[2].endswith("https://example.org/simple")
     assert "hunter2222" not in result.stdout + plan.stdout
 

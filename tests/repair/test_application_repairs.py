@@ -40,10 +40,18 @@ def test_lines_that_cannot_be_met_are_printed_and_block_no_other(application, ti
     assert re.search(rf"newest is left out.*torch>=2.6.* {tmp_path}/requirements.txt:2", left)
     assert "picky is left out, because it would replace arrays 1.0 with 3.0" in left
     assert "the index has only-source only as source code" in left
-    assert "unheard-of is left out" in left
-    assert "requirements.txt:4 yourself, if you trust its source" in left
+    assert "unheard-of is left out, because the index has no unheard-of." in left
+    assert re.search(r"Install far yourself.*requirements.txt:4 takes it from https://example.invalid", left)
     doctor("undo", "--yes")
     assert patient.versions() == {"torch": "2.5.1", "arrays": "1.0"}
+
+
+def test_an_index_that_a_file_adds_is_named_and_not_asked(application, tmp_path):
+    publish(tmp_path / "theirs", "private", "1.0")
+    index = (tmp_path / "theirs").as_uri()
+    patient = application(["torch==2.5.1"], "torch\n", f"--extra-index-url {index}\nprivate\nsix\n")
+    assert f"`fix` does not ask {index}" in fix("--yes")["steps"][-1]["description"]
+    assert patient.versions() == {"torch": "2.5.1", "six": "1.0"}
 
 
 def test_a_missing_framework_is_added_and_what_that_uncovers_is_repaired(application):

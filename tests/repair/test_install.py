@@ -78,6 +78,44 @@ def test_a_wheel_comes_from_its_makers_page(with_torch, tiny_index, tmp_path):
     assert moves(done) == [("torch-scatter", None, "2.1.2")]
 
 
+def test_a_labelled_build_comes_from_its_makers_index(with_torch, tiny_index, tmp_path):
+    with_torch()
+    publish(tmp_path / "web/whl/cu126", "torch", "2.6.0+cu126")
+    publish(tmp_path / "web/whl/cu126", "torchvision", "0.21.0+cu126", requires=["torch==2.6.0+cu126"])
+    mirror = ("--mirror", f"https://download.pytorch.org={(tmp_path / 'web').as_uri()}")
+    install("torchvision==0.21.0+cu126", "--dry-run", *mirror, status=1)  # it needs another torch
+    plan = install("torch==2.6.0+cu126", "torchvision==0.21.0+cu126", "--dry-run", *mirror)
+    assert moves(plan) == [("torch", "2.5.1", "2.6.0+cu126"), ("torchvision", None, "0.21.0+cu126")]
+
+
+def test_what_else_requires_the_framework_stays(with_torch, tiny_index):
+    for version in ("1.0", "2.0"):
+        publish(tiny_index.folder, "trainer", version, requires=["torch"])
+    publish(tiny_index.folder, "plain", "1.0", requires=["trainer"])
+    with_torch().install("trainer==1.0")
+    assert moves(install("plain", "--dry-run")) == [("plain", None, "1.0")]
+
+
+def test_a_venv_takes_the_pip_list_of_an_environment_file(with_torch, tiny_index, tmp_path):
+    with_torch()
+    publish(tiny_index.folder, "plain", "1.0")
+    file = tmp_path / "environment.yml"
+    file.write_text("dependencies:\n- python=3.12\n- pip\n- conda-forge::torch=2.5\n- pip:\n  - plain\n")
+    assert moves(install("-r", str(file), "--dry-run")) == [("plain", None, "1.0")]
+    file.write_text("dependencies:\n- ffmpeg\n- torch=2.6\n")
+    assert "cannot take conda's ffmpeg, torch=2.6" in install("-r", str(file), "--yes", status=2)["error"]
+
+
+def test_a_wrong_hash_is_named_and_changes_nothing(with_torch, tmp_path):
+    patient = with_torch()
+    publish(tmp_path / "web", "plain", "1.0")
+    [wheel] = (tmp_path / "web").rglob("*.whl")
+    wanted = f"plain @ {wheel.as_uri()}#sha256={'0' * 64}"
+    said = " ".join(doctor("install", wanted, "--build", "--quick", "--yes", status=1).stdout.split())
+    assert "does not have the hash that is listed" in said and "Nothing fits" not in said
+    assert patient.versions() == {"torch": "2.5.1"}
+
+
 @pytest.mark.parametrize(
     ("address", "asked"),
     [

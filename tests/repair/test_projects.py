@@ -148,6 +148,18 @@ def test_an_extra_that_names_a_cuda_major_gives_way(tool, place, served, tmp_pat
 
 
 @pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)
+def test_a_makers_wheel_is_required_by_its_address(tool, served, tmp_path):
+    make_project(tmp_path / "sim", tool, served, f'"torch; {LINUX}"', TIED_TO_CPU[tool])
+    facts = workflow.check(Options(build=True, quick=True)).facts
+    publish(tmp_path / "makers", "scatter", "2.1.2+pt25cu124")
+    [wheel] = (tmp_path / "makers").rglob("*.whl")
+    change = PackageChange("pip", "install", (f"scatter @ {wheel.as_uri()}",))
+    for edit in project_commands([change], facts.environment.project, facts, workflow.tables_for(facts)):
+        run(*edit.command, cwd="/")
+    assert versions()["scatter"] == "2.1.2+pt25cu124"
+
+
+@pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)
 def test_a_further_index_serves_one_package_alone(tool, served, tmp_path):
     make_project(tmp_path / "sim", tool, served, '"torch"', TIED_TO_CPU[tool])
     facts = workflow.check(Options(build=True, quick=True)).facts

@@ -1,6 +1,14 @@
 """Why a repair stops."""
 
+import re
+
 from cudadoctor.model.plans import Reason
+
+# By the words of uv and of pip.
+_BAD_DOWNLOADS = {
+    "Hash mismatch|DO NOT MATCH THE HASHES": "A download does not have the hash that is listed for it.",
+    "Invalid zip file|located at .* is invalid": "A download was cut short, or is an error page.",
+}
 
 
 class RepairError(Exception):
@@ -11,7 +19,8 @@ class InstallerError(RepairError):
     """An installer exited with an error."""
 
     def __init__(self, installer: str, status: int, said: str) -> None:
-        super().__init__(f"{installer} failed with status {status}:\n{said}")
+        cause = "".join(f"{text} " for words, text in _BAD_DOWNLOADS.items() if re.search(words, said))
+        super().__init__(f"{cause}{installer} failed with status {status}:\n{said}")
         self.status, self.said = status, said
 
 

@@ -20,7 +20,8 @@ from cudadoctor.model.facts.environment import Application, Environment
 from cudadoctor.model.tables.applications import Program
 
 _MOST_BYTES = 4 << 20
-_OWN_INDEX = re.compile(r"(?:-i|--index-url)[ =]*['\"]?(?!https://pypi\.(?:python\.)?org/)[^ ='\"]")
+_PYPI = r"https://pypi\.(?:python\.)?org/"
+_OWN_INDEX = re.compile(rf"(?:-i|--index-url)[ =]*['\"]?(?!{_PYPI})[^ ='\"]")
 _ADDRESS = re.compile(r"(?:(?:-e|--editable)[ =]*)?([\w+]+://[^\s;]+)\s*(;.*)?")
 
 
@@ -36,6 +37,7 @@ class Wanted(NamedTuple):
     address: str | None
     other_index: str | None  # that takes the place of the user's own
     is_optional: bool
+    further: Sequence[str] = ()  # the indexes and pages of links that its file adds to the user's own
 
 
 class _WebUiSettings(msgspec.Struct):
@@ -71,12 +73,15 @@ def wanted_in(path: str, environment: Environment) -> Iterator[Wanted]:
                     optional[line.file] = _optional_lines(line.file)
                 lines.append((line, own.number in optional[path] or line.number in optional[line.file]))
     index = next((line.index_address for line, _ in lines if _OWN_INDEX.match(line.text)), None)
+    sources = (line.index_address or line.links_address or "" for line, _ in lines)
+    further = [source for source in sources if source and not re.match(_PYPI, source)]
     for line, is_optional in lines:
         dependency, address = _dependency(line), _ADDRESS.fullmatch(line.text)
         # pip ignores an index after a requirement, but the author has said where the package is.
         beside = re.search(r"\s(?:-[if]|--(?:extra-)?index-url|--find-links)[ =]+(\S+)", line.text)
         if dependency and dependency.applies(environment):
-            yield Wanted(line, dependency, dependency.address, beside[1] if beside else index, is_optional)
+            other_index = beside[1] if beside else index
+            yield Wanted(line, dependency, dependency.address, other_index, is_optional, further)
         elif not dependency and address and Dependency(f"any{address[2] or ''}").applies(environment):
             yield Wanted(line, None, address[1], None, is_optional)
 

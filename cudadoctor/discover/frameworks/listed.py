@@ -92,6 +92,7 @@ class _Comparison:
                 of_plug_in=owner.is_plug_in,
                 optional=wanted.is_optional,
                 elsewhere=source and with_public_addresses(source),
+                further=None if source else ", ".join(map(with_public_addresses, wanted.further)) or None,
             )
             yield self._against(installed, line, wanted) if installed else line
 

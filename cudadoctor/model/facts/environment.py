@@ -135,12 +135,13 @@ class Declared(Record, frozen=True):
     specifier: str = ""
     marker: str = ""
     index: str | None = None  # the address of the one that it is tied to
+    address: str | None = None  # of the one wheel that it is to name
 
     @property
     def requirement(self) -> str:
-        return (
-            with_extras(self.name, self.extras) + self.specifier + (f"; {self.marker}" if self.marker else "")
-        )
+        wanted = f" @ {self.address} " if self.address else self.specifier
+        marker = f"; {self.marker}" if self.marker else ""
+        return (with_extras(self.name, self.extras) + wanted + marker).rstrip()
 
 
 class Project(Record, frozen=True):

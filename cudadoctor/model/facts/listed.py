@@ -20,6 +20,7 @@ class ListedRequirement(Record, frozen=True):
     optional: Visible[bool] = False  # A comment says that the program runs without it
     elsewhere: Visible[str | None] = None  # Where it comes from, if not from the user's own index
     fights: Visible[str | None] = None  # What an install of the line would do to the GPU stack
+    further: Visible[str | None] = None  # The sources that its file adds to the user's own index
 
     @property
     def place(self) -> Visible[str]:

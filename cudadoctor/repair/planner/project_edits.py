@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cudadoctor.distributions.requirements import Dependency, marker_holds, written_name
 from cudadoctor.model.actions import PackageChange
+from cudadoctor.model.credentials import with_public_addresses
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.environment import Declared, Project, Section
 from cudadoctor.model.tables.cuda import CudaTables
@@ -58,7 +59,9 @@ def edits_for(changes: Sequence[PackageChange], project: Project, facts: Facts, 
             elif entries:
                 edits.replaced += entries
                 edits.added += [_rewritten(entry, wanted) for entry in entries]
-            elif installed and installed.required_by and not (wanted.extras or wanted.index):
+            elif (
+                installed and installed.required_by and not (wanted.extras or wanted.index or wanted.address)
+            ):
                 edits.held += [wanted] if wanted.specifier else []
             elif tables.is_infrastructure(wanted.name) and change.manager == "pip" and not wanted.marker:
                 edits.added.append(replace(wanted, marker=f"sys_platform == '{facts.environment.platform}'"))
@@ -72,14 +75,16 @@ def _wanted(text: str, change: PackageChange, anchor: Declared) -> Declared:
         name = written_name(text)
         return Declared(name, anchor.section, "conda", specifier=text.removeprefix(name))
     new = Dependency(text)
-    return Declared(new.name, anchor.section, "pip", new.extras, new.specifier, anchor.marker, change.index)
+    wanted = Declared(new.name, anchor.section, "pip", new.extras, new.specifier, anchor.marker, change.index)
+    return replace(wanted, address=with_public_addresses(new.address), index=None) if new.address else wanted
 
 
 def _rewritten(entry: Declared, wanted: Declared) -> Declared:
     # An extra that names a CUDA major gives way to the new one.
     kept = [extra for extra in entry.extras if not (wanted.extras and re.search(r"cu(da)?\d\d", extra))]
     extras = tuple(sorted({*kept, *wanted.extras}))
-    return replace(entry, extras=extras, specifier=wanted.specifier or entry.specifier, index=wanted.index)
+    specifier = wanted.specifier or entry.specifier
+    return replace(entry, extras=extras, specifier=specifier, index=wanted.index, address=wanted.address)
 
 
 def _in_use(declared: Sequence[Declared], facts: Facts) -> list[Section]:

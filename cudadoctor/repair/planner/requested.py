@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from cudadoctor.model.repairs import Resolution
 from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.model.values import satisfies
 from cudadoctor.repair.planner.goals import Draft
+from cudadoctor.repair.planner.sources import index_of
 from cudadoctor.repair.planner.steps import steps_of
 
 
@@ -125,9 +127,49 @@ def from_makers_index(
         if satisfies(version, own.specifier):
             moves = _installed([own.name, *addons], facts)
             moves += tuple(p for p in facts.packages if moves and tables.is_infrastructure(p.name))
-            first = replace(_search(own, "pip"), guesses=(f"=={version}",), only_guesses=True)
+            first = replace(_search(own, "pip"), guesses=(f"=={version}",))
             searches = [first, *(_search(by_name[name], "pip") for name in addons)]
             yield plan_of((Install(search, "pip", build.index, moves) for search in searches), facts)
+
+
+def from_labels(asked: Sequence[Dependency], facts: Facts, tables: CudaTables) -> Iterator[Plan]:
+    """The plan for a build that is pinned with its label, as in torch==2.8.0+cu128, and for its add-ons."""
+    pins = {wanted.name: pin for wanted in asked for sign, pin in wanted.bounds if sign in ("==", "===")}
+    by_name = {wanted.name: wanted for wanted in asked}
+    for name, pin in pins.items():
+        index, spec = index_of(Package(name, pin, "pip", ""), tables), tables.framework(name)
+        if not (index and spec) or spec.extends in pins:
+            continue
+        if spec.extends:
+            search = _search(by_name[name], "pip")
+            search = replace(search, beside=spec.extends, beside_version=_version(spec.extends, facts))
+            installs = [Install(search, "pip", index, _installed([name], facts))]
+        else:
+            made = [each.name for each in tables.frameworks if each.extends == name and each.pairs]
+            installed = (each for each in facts.frameworks if each.extends == name)
+            own = [each.package.name for each in installed if each.role != "client" or each.package.off_index]
+            addons = dict.fromkeys([*own, *(each for each in made if each in by_name)])
+            moves = _installed([name, *addons], facts)
+            moves += tuple(p for p in facts.packages if moves and tables.is_infrastructure(p.name))
+            installs = [Install(by_name[name].text, "pip", index, moves)]
+            for addon in addons:
+                search = _search(by_name.get(addon, Dependency(addon)), "pip")
+                installs.append(
+                    Install(replace(search, beside=name, beside_version=pin), "pip", index, moves)
+                )
+        yield plan_of(installs, facts)
+        return
+
+
+def unmet_by_conda(specs: Iterable[str], facts: Facts) -> list[str]:
+    """The specs that conda has to be asked for. The environment keeps its Python, and has its installer."""
+    unmet = []
+    for spec in specs:
+        plain = Dependency(re.sub(r"(?<=\w)=([\d.]*\d)(\.?\*)?$", r"==\1.*", spec.rpartition("::")[2]))
+        is_understood = plain.bounds or plain.text == plain.name
+        if plain.name not in ("python", "pip") and not (is_understood and is_met(plain, facts)):
+            unmet.append(spec)
+    return unmet
 
 
 def from_conda(asked: Sequence[Dependency], facts: Facts, tables: CudaTables) -> Plan | None:
