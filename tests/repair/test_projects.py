@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from project_tools import SYNC, TIED_TO_CPU, fill_indexes, make_project, torch_files
 from repair_harness import PYTHON, fingerprint, make_venv, run
 from support.binaries import shared_library
@@ -16,7 +17,8 @@ from uv import find_uv_bin
 
 from cudadoctor.model.actions import PackageChange
 from cudadoctor.model.options import Options
-from cudadoctor.repair.planner.projects import project_commands
+from cudadoctor.model.plans import Plan, Step
+from cudadoctor.repair.planner.projects import project_commands, with_project_edit
 from cudadoctor.workflows import check as workflow
 from cudadoctor.workflows.lock import target_of
 
@@ -157,6 +159,21 @@ def test_a_makers_wheel_is_required_by_its_address(tool, served, tmp_path):
     for edit in project_commands([change], facts.environment.project, facts, workflow.tables_for(facts)):
         run(*edit.command, cwd="/")
     assert versions()["scatter"] == "2.1.2+pt25cu124"
+
+
+@pytest.mark.parametrize("tool", ["uv"], indirect=True)
+def test_a_makers_wheel_takes_the_place_of_another_and_of_its_pin(tool, served, tmp_path):
+    project = make_project(tmp_path / "sim", tool, served, '"torch==2.10.0+cpu"', TIED_TO_CPU[tool])
+    facts = workflow.check(Options(build=True, quick=True)).facts
+    facts = replace(facts, packages=tuple(replace(each, off_index="from a page") for each in facts.packages))
+    publish(tmp_path / "makers", "torch", "2.10.0+own")
+    [wheel] = (tmp_path / "makers").rglob("*.whl")
+    plan = Plan((Step(PackageChange("pip", "install", (f"torch @ {wheel.as_uri()}",), ("torch",))),))
+    edit = with_project_edit(plan, facts, workflow.tables_for(facts)).project_edit
+    for command in (*edit.commands, edit.sync):
+        run(*command, cwd="/")
+    assert versions()["torch"] == "2.10.0+own"
+    assert "2.10.0+cpu" not in (project / "pyproject.toml").read_text()
 
 
 @pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)

@@ -104,6 +104,11 @@ class Uv(ProjectTool):
         member = ["--package", section.member] if section.member else []
         return self.words(verb, "--frozen", *member, *place.get(section.kind, ()), *_arguments(verb, entries))
 
+    def first_removed(self, edits: Edits) -> list[Declared]:
+        """The same with the entries that an address replaces, since `add` would keep their old bounds."""
+        addressed = {entry.name for entry in edits.added if entry.address}
+        return [*edits.removed, *(old for old in edits.replaced if old.specifier and old.name in addressed)]
+
     def sync(self, edits: Edits) -> Words:
         return self._sync(edits.in_use)
 

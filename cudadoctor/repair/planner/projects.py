@@ -54,13 +54,13 @@ def with_project_edit(plan: Plan, facts: Facts, tables: CudaTables) -> Plan:
     if not all(commands):
         return with_project_commands(plan, facts, tables)
     removals = [change for change in changes if (change.manager, change.action) == ("pip", "remove")]
+    asked = {entry.name for entry in (*edits.added, *edits.held)}
+    spared = [each.name for each in facts.packages if _is_users_own(each) and each.name not in asked]
     edit = EditProject(
         project.tool,
         tuple(changes),
         commands=(*filter(None, commands), tool.lock()),
-        sync=tool.install(
-            edits.in_use, [package.name for package in facts.packages if _is_users_own(package)]
-        ),
+        sync=tool.install(edits.in_use, spared),
         removals=(*(name for change in removals for name in change.named), *edits.local_builds),
     )
     first = Step(edit, _faults(governed), settles=_settled(governed))
