@@ -32,6 +32,9 @@ def test_lines_that_cannot_be_met_are_printed_and_block_no_other(application, ti
     source.mkdir()
     (source / "index.html").write_text('<a href="only_source-1.0.tar.gz">only_source-1.0.tar.gz</a>')
     plug_in = "picky\nonly-source\nmasking\nfar @ https://example.invalid/far-1.0-py3-none-any.whl\n"
+    theirs = (tmp_path / "theirs").as_uri()
+    publish(tmp_path / "theirs", "private", "1.0")
+    plug_in += f"--extra-index-url {theirs}\nprivate\n"
     patient = application(["torch==2.5.1", "arrays==1.0"], "torch\nnewest\nsix\nunheard-of\n", plug_in)
 
     done = fix("--yes", status=1)
@@ -41,17 +44,10 @@ def test_lines_that_cannot_be_met_are_printed_and_block_no_other(application, ti
     assert "picky is left out, because it would replace arrays 1.0 with 3.0" in left
     assert "the index has only-source only as source code" in left
     assert "unheard-of is left out, because the index has no unheard-of." in left
+    assert re.search(rf"private is left out.*`fix` does not ask {theirs}", left)
     assert re.search(r"Install far yourself.*requirements.txt:4 takes it from https://example.invalid", left)
     doctor("undo", "--yes")
     assert patient.versions() == {"torch": "2.5.1", "arrays": "1.0"}
-
-
-def test_an_index_that_a_file_adds_is_named_and_not_asked(application, tmp_path):
-    publish(tmp_path / "theirs", "private", "1.0")
-    index = (tmp_path / "theirs").as_uri()
-    patient = application(["torch==2.5.1"], "torch\n", f"--extra-index-url {index}\nprivate\nsix\n")
-    assert f"`fix` does not ask {index}" in fix("--yes")["steps"][-1]["description"]
-    assert patient.versions() == {"torch": "2.5.1", "six": "1.0"}
 
 
 def test_a_missing_framework_is_added_and_what_that_uncovers_is_repaired(application):

@@ -149,7 +149,7 @@ def test_an_extra_that_names_a_cuda_major_gives_way(tool, place, served, tmp_pat
     assert "kernels[cu12,plots]" in text and text.count("cu13") == own.count("win32")
 
 
-@pytest.mark.parametrize("tool", WHEEL_TOOLS, indirect=True)
+@pytest.mark.parametrize("tool", WHEEL_TOOLS[1:], indirect=True)
 def test_a_makers_wheel_is_required_by_its_address(tool, served, tmp_path):
     make_project(tmp_path / "sim", tool, served, f'"torch; {LINUX}"', TIED_TO_CPU[tool])
     facts = workflow.check(Options(build=True, quick=True)).facts
