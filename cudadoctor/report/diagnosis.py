@@ -77,8 +77,7 @@ def verdict_lines(diagnosis: Diagnosis) -> Iterator[Line]:
 def _next_step(diagnosis: Diagnosis, remedies: Remedies, options: Options) -> Iterator[Line]:
     facts, kernel = diagnosis.facts, diagnosis.facts.environment.kernel
     steps = [step for fault in diagnosis.faults for step in remedies.get(fault, ())]
-    tool_commands = [step.command for step in steps if isinstance(step.action, ToolCommand)]
-    by_project = ["--project"] if tool_commands and all(tool_commands) else []
+    by_project = ["--project"] if needs_project_tool(steps) else []
     if any(fault.rule == "repair-unfinished" for fault in diagnosis.faults):
         yield from to_paste("To restore the environment, run:", own_command("undo", options))
     elif by_project or any(step.safety != "manual" for step in steps):
@@ -104,6 +103,11 @@ def _next_step(diagnosis: Diagnosis, remedies: Remedies, options: Options) -> It
         yield from after_manual_steps(steps, options)
 
 
+def needs_project_tool(steps: Sequence[Step]) -> bool:
+    commands = [step.command for step in steps if isinstance(step.action, ToolCommand)]
+    return bool(commands) and all(commands)
+
+
 def _only_extensions_would_fail(diagnosis: Diagnosis) -> bool:
     of_nvcc = [root for root in diagnosis.roots if root.rule in _ABOUT_EXTENSIONS and root.subject == "torch"]
     return bool(of_nvcc) and all(fault in of_nvcc for fault in diagnosis.faults)
@@ -111,7 +115,9 @@ def _only_extensions_would_fail(diagnosis: Diagnosis) -> bool:
 
 def after_manual_steps(steps: Sequence[Step], options: Options) -> Iterator[Line]:
     actions = [step.action for step in steps]
-    if any(isinstance(action, GetToolkit | FixAgain) for action in actions):
+    if needs_project_tool(steps):
+        yield from to_paste("To have those commands run for you:", own_command("fix", options, "--project"))
+    elif any(isinstance(action, GetToolkit | FixAgain) for action in actions):
         yield from to_paste("Once you have done that, finish the repair with:", own_command("fix", options))
     elif any(isinstance(action, GetBuild | Rebuild) and action.command for action in actions):
         yield from to_paste("To have a build compiled here, run:", own_command("fix", options, "--compile"))

@@ -14,7 +14,13 @@ from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Attempt, Plan, Step, Stopped
 from cudadoctor.report.commands import own_command, to_paste
-from cudadoctor.report.diagnosis import after_manual_steps, finding_lines, heading_lines, verdict_lines
+from cudadoctor.report.diagnosis import (
+    after_manual_steps,
+    finding_lines,
+    heading_lines,
+    needs_project_tool,
+    verdict_lines,
+)
 from cudadoctor.report.script import kernel_entry
 from cudadoctor.report.steps import attempt_text, description
 from cudadoctor.report.summary import remarks
@@ -41,7 +47,7 @@ def plan_lines(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     for number, step in enumerate(plan.steps, 1):
         yield from step_lines(number, step, diagnosis.facts.environment.platform)
     yield from _kernel_lines(plan, diagnosis.facts)
-    if (project := diagnosis.facts.environment.project) and _needs_project(plan):
+    if (project := diagnosis.facts.environment.project) and needs_project_tool(plan.steps):
         yield []
         yield from paragraph(
             f"{project.tool} manages this environment. `fix --project` runs its commands for you."
@@ -102,19 +108,14 @@ def dry_run_lines(
         yield [("Unproven: the package index was not asked. --online asks it, and so does `fix`.", "dim")]
     if options.snapshot or not plan.steps:
         return
-    if not (plan.automatic or _needs_project(plan)):
+    if not (plan.automatic or needs_project_tool(plan.steps)):
         yield from ([], *after_manual_steps(plan.steps, options)) if name == "fix" else ()
         return
-    by_project = ["--project"] if _needs_project(plan) and "--project" not in words else []
+    by_project = ["--project"] if needs_project_tool(plan.steps) and "--project" not in words else []
     yield []
     yield from to_paste(
         "Nothing was changed. To apply this plan, run:", own_command(name, options, *words, *by_project)
     )
-
-
-def _needs_project(plan: Plan) -> bool:
-    commands = [step.command for step in plan.steps if isinstance(step.action, ToolCommand)]
-    return bool(commands) and all(commands)
 
 
 def step_lines(number: int, step: Step, platform: str = sys.platform) -> Iterator[Line]:

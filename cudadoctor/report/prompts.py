@@ -91,7 +91,7 @@ class Prompts:
 def _further_plan(diagnosis: Diagnosis, plan: Plan) -> Iterator[Line]:
     yield []
     is_requested = any(step.is_requested for step in plan.steps)
-    yield ["Next:" if is_requested else "That uncovered more:"]
+    yield ["Next:" if is_requested else "Still to repair:"]
     for finding in () if is_requested else diagnosis.faults:
         yield from finding_lines(finding)
     yield from tried_lines(plan.tried)

@@ -235,7 +235,9 @@ class TestUv:
         more = '\n[tool.uv]\nconstraint-dependencies = ["numpy>=2"]\n'
         project = make_project(tmp_path / "sim", tool, served, '"trainer"', more)
         before = fingerprint(project)
-        assert "No solution found" in doctor("fix", "--project", "--yes", *QUICK, status=1)
+        assert " fix --project " in doctor("fix", "--yes", *QUICK, status=1).splitlines()[-1]
+        refusal = doctor("fix", "--project", "--yes", *QUICK, status=1)
+        assert "No solution found" in refusal and " fix --project " not in refusal.splitlines()[-1]
         assert fingerprint(project) == before
 
     def test_an_edit_that_fails_its_rehearsal_is_not_applied(self, tool, tmp_path):
