@@ -89,7 +89,8 @@ def test_the_oldest_and_the_newest_patient(python, tmp_path, stand_in_driver, ve
     add_torch(env)
     result = env.check("--build", "--ignore", "compiler-mismatch")
     assert (result.returncode, result.rules) == (0, [])
-    assert "cuInit" in doctor("--env", env.prefix, "--quick", LD_LIBRARY_PATH=stand_in_driver).stdout
+    quick = doctor("--env", env.prefix, "--quick", LD_LIBRARY_PATH=stand_in_driver)
+    assert "✓ driver starts" in quick.stdout
     probes = sorted(map(str, (ROOT / "cudadoctor/probes").rglob("*.py")))
     compiles = "import sys; [compile(open(path, 'rb').read(), path, 'exec') for path in sys.argv[1:]]"
     assert subprocess.run([env.python, "-c", compiles, *probes]).returncode == 0
