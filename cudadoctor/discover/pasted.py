@@ -256,8 +256,13 @@ def _is_from_pypi(framework: Framework, shown: Shown) -> bool:
         return framework.name == "tensorflow" and system == "Windows"
     if framework.backend == "cpu" and not framework.build_evidence:
         return is_whole and rows[-1] != framework.package.name  # its plug-in may be left out, or cut off
-    if system == "Linux" and is_whole and framework.name == "torch":
-        return any(name.startswith("nvidia-cudnn") for name in rows)
+    if system == "Linux" and framework.name == "torch":
+        if is_whole:
+            return any(name.startswith("nvidia-cudnn") for name in rows)
+        # A filter may have dropped NVIDIA's wheels, and conda-forge builds the same release for another CUDA.
+        has_wheels = any(re.fullmatch(r"nvidia-.+-cu\d\d", name) for name in rows)
+        fails = bool(shown.all("error")) or shown.value("available") == "no"
+        return has_wheels or fails or "uv" in installers or bool(shown.value("folder"))
     return system in ("Linux", "Windows")
 
 

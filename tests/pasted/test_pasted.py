@@ -86,6 +86,7 @@ RuntimeError: CUDA error: no kernel image is available for execution on the devi
 UNSLOTH = r"""   \\   /|    Tesla P40. Num GPUs = 1. Max memory: 23.8 GB. Platform: Linux.
 O^O/ \_/ \    Torch: 2.9.0+cu128. CUDA: 6.1. CUDA Toolkit: 12.8. Triton: 3.5.0
 """
+RTX_5090 = smi("NVIDIA GeForce RTX 5090", "575.57.08", "12.9")
 FAULTS = {
     "collect_env": (ON_CPU, "cpu-build"),
     "vllm": (
@@ -105,7 +106,8 @@ FAULTS = {
         "driver-too-old",
     ),
     "linux-by-its-driver": (
-        pip_list("torch 2.11.0", "tqdm 4.67.1") + "Driver Version: 535.183.01 CUDA Version: 12.2\n",
+        pip_list("torch 2.11.0", "tqdm 4.67.1")
+        + "Driver Version: 535.183.01 CUDA Version: 12.2\nCUDA available: False\n",
         "driver-too-old",
     ),
     "pip-on-windows": (
@@ -145,6 +147,7 @@ HEALTHY = {
     "no-gpu": collect_env("2.5.1+cpu", "None", gpu="No CUDA", driver="No CUDA", available="False"),
     "mac": collect_env("2.5.1", "None", "macOS 14.5 (arm64)", "No CUDA", "No CUDA", "False"),
     "conda-in-pip-list": pip_list("mkl-fft 1.3.8", "torch 2.5.1", "torchvision 0.20.1") + smi(mode="WDDM"),
+    "conda-forge-in-a-filtered-list": pip_list("torch 2.7.1", "triton 3.3.1") + RTX_5090,
     "another-conda-environment": collect_env(
         rows=["[pip3] torch==2.5.1", "[conda] pytorch 1.12.1 py3.9_cpu_0 pytorch"]
     ),
@@ -331,6 +334,14 @@ def test_the_reply_has_that_persons_python_and_installer():
     conda = commands(FAULTS["conda"][0])
     assert conda[-1].startswith("conda install") and "--prefix" not in conda[-1]
     assert "download.pytorch.org" in commands("torch==2.5.1+cpu\n")[-1]  # it may be Windows
+
+
+@pytest.mark.parametrize("system", ["", "OS: Ubuntu 24.04\n"])
+def test_a_plain_release_gets_its_makers_build_of_the_same_major(system):
+    (command,) = commands(
+        system + pip_list("nvidia-cublas-cu12 12.6.4.1", "torch 2.7.1", "tqdm 4.67.1") + RTX_5090
+    )
+    assert "https://download.pytorch.org/whl/cu128 torch==2.7.1+cu128" in command
 
 
 def test_the_text_stays_text_in_the_reply():

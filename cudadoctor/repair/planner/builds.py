@@ -255,6 +255,8 @@ def _has_code(build: Build, gpus: Sequence[Gpu], tables: CudaTables) -> bool:
 
 def _is_installed(build: Build, framework: Framework) -> bool:
     shared = min(len(release(build.cuda)), len(release(framework.cuda)))
+    if build.index and shared < 2:
+        return False  # the makers have several builds for one major
     return (
         framework.backend == "cuda"
         and shared > 0
