@@ -15,6 +15,7 @@ from support.environments import doctor_here
 from support.indexes import publish, publish_conda, serving
 from uv import find_uv_bin
 
+from cudadoctor.apply.projects.sync import seed_record
 from cudadoctor.model.actions import PackageChange
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan, Step
@@ -359,3 +360,18 @@ def test_pixi_repairs_one_of_its_environments(tool, declares, how, tmp_path, tmp
     run(*SYNC[tool], "--locked")
     assert checked("--env", "train")["status"] == checked("--lock", "pixi.lock")["status"] == "ok"
     assert "# keep this comment" in (project / "pixi.toml").read_text()
+
+
+def test_pip_leaves_nothing_of_a_staged_record_that_had_licences(tmp_path):
+    """Poetry uninstalls with pip. An empty dist-info would count as the old release."""
+    original = tmp_path / "bindings-13.0.dist-info"
+    (original / "licenses").mkdir(parents=True)
+    (original / "licenses/LICENSE").write_text("MIT")
+    (original / "METADATA").write_text("Metadata-Version: 2.4\nName: bindings\nVersion: 13.0\n")
+    (original / "RECORD").write_text("bindings.py,,\n")
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "stage")
+    site = tmp_path / f"stage/lib/python{PYTHON}/site-packages"
+    seed_record(str(original), site / original.name)
+    (site / "bindings.py").touch()
+    run(sys.executable, "-m", "pip", "--python", tmp_path / "stage", "uninstall", "--yes", "bindings")
+    assert os.listdir(site) == ["bindings.py"]

@@ -130,15 +130,20 @@ class ProjectSync(InstallerBackend):
         self.workspace.run("uv", [find_uv_bin(), *words], {})
         for package in self.installed:
             if package.name not in self.update.removals and os.path.isdir(package.record):
-                record = stage / os.path.relpath(package.record, self.workspace.prefix)
-                shutil.copytree(package.record, record)
-                # An uninstall then takes only this folder, whatever paths the real list has.
-                (record / _SEED_MARK).touch()
-                (record / "RECORD").write_text(
-                    "".join(f"{record.name}/{name},,\n" for name in os.listdir(record))
-                )
+                seed_record(package.record, stage / os.path.relpath(package.record, self.workspace.prefix))
         self._sync(self.update.sync, stage)
         return stage
+
+
+def seed_record(original: str, record: Path) -> None:
+    """Copy a dist-info so that an uninstall takes the whole copy and nothing else."""
+    # pip leaves the folder behind if its list names a subfolder, such as licenses, and no tool reads those.
+    record.mkdir(parents=True)
+    for file in filter(Path.is_file, Path(original).iterdir()):
+        shutil.copy(file, record)
+    (record / _SEED_MARK).touch()
+    (record / "RECORD").touch()
+    (record / "RECORD").write_text("".join(f"{record.name}/{name},,\n" for name in os.listdir(record)))
 
 
 def pixi_environment_in(
