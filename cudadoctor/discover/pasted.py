@@ -211,7 +211,7 @@ def _with_shown_build(
         is_plain
         and not is_told_by_name
         and framework.backend != "any"
-        and not _is_from_pypi(framework, shown)
+        and not _is_from_pypi(framework, shown, tables)
     ):
         framework = _built_for(framework, "unknown")
     if parent and parent.backend == "cpu" and spec and spec.pairs and framework.backend == "unknown":
@@ -242,7 +242,7 @@ def _built_for(
     return replace(framework, backend=backend, cuda=cuda, build_evidence=evidence, code=())
 
 
-def _is_from_pypi(framework: Framework, shown: Shown) -> bool:
+def _is_from_pypi(framework: Framework, shown: Shown, tables: CudaTables) -> bool:
     """Whether pip itself lists it, on a known platform. It shows conda's builds without a label too."""
     rows = [one.values["name"] for one in shown.all("version") if one.values["origin"] == "pip"]
     installers, system = _installers(shown), shown.value("system")
@@ -260,7 +260,7 @@ def _is_from_pypi(framework: Framework, shown: Shown) -> bool:
         if is_whole:
             return any(name.startswith("nvidia-cudnn") for name in rows)
         # A filter may have dropped NVIDIA's wheels, and conda-forge builds the same release for another CUDA.
-        has_wheels = any(re.fullmatch(r"nvidia-.+-cu\d\d", name) for name in rows)
+        has_wheels = any(tables.wheel_major(name) for name in rows if name.startswith("nvidia-"))
         fails = bool(shown.all("error")) or shown.value("available") == "no"
         return has_wheels or fails or "uv" in installers or bool(shown.value("folder"))
     return system in ("Linux", "Windows")

@@ -105,6 +105,10 @@ FAULTS = {
         pip_list("numpy 2.1.0", "nvidia-nccl-cu13 2.28.9", "torch 2.11.0") + smi(),
         "driver-too-old",
     ),
+    "cuda-13-wheel-without-a-suffix": (
+        pip_list("nvidia-cublas 13.1.0.3", "torch 2.11.0", "tqdm 4.67.1") + smi(),
+        "driver-too-old",
+    ),
     "linux-by-its-driver": (
         pip_list("torch 2.11.0", "tqdm 4.67.1")
         + "Driver Version: 535.183.01 CUDA Version: 12.2\nCUDA available: False\n",
