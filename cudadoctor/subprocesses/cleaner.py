@@ -1,4 +1,4 @@
-"""Clean up after the doctor: `python -I -S cleaner.py FOLDER [+GROUP | -GROUP]...`.
+"""Clean up after the doctor. runner.py starts `main` in a Python of its own: `FOLDER [+GROUP | -GROUP]...`.
 
 It waits for the end of its input, which comes with the doctor's end, however that comes about. It then kills
 the process groups that were started (+) and did not end (-), and removes the folder.
@@ -29,7 +29,3 @@ def main(folder: str, *events: str) -> None:
         for inner, _, _ in os.walk(folder):
             with contextlib.suppress(OSError):
                 os.chmod(inner, 0o700)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

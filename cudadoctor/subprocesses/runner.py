@@ -123,7 +123,9 @@ class ProcessTree:
 
 
 def _script(name: str, *arguments: str) -> list[str]:
-    return [sys.executable, "-B", "-I", "-S", os.path.join(_FOLDER, f"{name}.py"), *arguments]
+    """The command for a script of this folder. It is imported, since Python compiles a script at each run."""
+    start = f"import sys; sys.path.append(sys.argv.pop(1)); import {name}; {name}.main(*sys.argv[1:])"
+    return [sys.executable, "-B", "-I", "-S", "-c", start, _FOLDER, *arguments]
 
 
 def _request(command: Sequence[str], variables: Mapping[str, str], protection: Protection) -> IO[bytes]:

@@ -1,4 +1,4 @@
-"""Run one command on Linux so that it leaves nothing behind: `python -I -S supervisor.py DESCRIPTOR`.
+"""Run one command on Linux so that it leaves nothing behind. runner.py starts `main` in a Python of its own.
 
 The descriptor's file holds the request, and then takes the report. The command is a child of this process,
 which adopts its orphans, and kills them all when the command ends, on SIGTERM, or when the doctor dies.
@@ -237,7 +237,8 @@ def end_as(status: int) -> NoReturn:
     os._exit(os.WEXITSTATUS(status))
 
 
-def main(descriptor: int) -> None:
+def main(argument: str) -> None:
+    descriptor = int(argument)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, signal.SIGTERM})
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.set_inheritable(descriptor, False)
@@ -251,7 +252,3 @@ def main(descriptor: int) -> None:
     status = wait_for(child)
     os.pwrite(descriptor, marshal.dumps((isolation, error, kill_descendants())), 0)
     end_as(status)
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))
