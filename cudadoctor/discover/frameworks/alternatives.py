@@ -19,7 +19,7 @@ from cudadoctor.model.tables.cuda import CudaTables
 
 
 def with_alternatives(need: NeededFile, context: DiscoveryContext, versions: VersionQuery) -> NeededFile:
-    found = _completed(need.found, context, versions) if need.found else None
+    found = need.found
     winner = context.copies.real.target(found.path) if found else None
     copies = [versions.describe(path) for path in _paths_of(need, context)]
     real = {copy.path: context.copies.real.target(copy.path) for copy in copies}
@@ -36,7 +36,6 @@ def with_alternatives(need: NeededFile, context: DiscoveryContext, versions: Ver
     losers = {real[copy.path]: copy for copy in reversed(copies)}  # a file's first name counts
     return replace(
         need,
-        found=found,
         installed=winner_or_first(own),
         elsewhere=winner_or_first([copy for copy in fitting if not copy.owner]),
         others=tuple(copy for path, copy in reversed(losers.items()) if path != winner),
@@ -93,7 +92,7 @@ def _should_supply(owner: Distribution, need: NeededFile, tables: CudaTables) ->
     return is_source and _majors_agree(tables.wheel_major(owner.name), need.cuda_major)
 
 
-def _completed(found: LocatedFile, context: DiscoveryContext, versions: VersionQuery) -> LocatedFile:
+def completed_copy(found: LocatedFile, context: DiscoveryContext, versions: VersionQuery) -> LocatedFile:
     """The winning copy, with the facts that are too costly to find for every copy."""
     if found.variable:
         found = replace(found, entry_shared=_supplies_more(found.folder, context))

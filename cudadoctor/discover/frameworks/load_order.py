@@ -23,13 +23,14 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from cudadoctor.binaries import fatbin
 from cudadoctor.discover.context import DiscoveryContext
-from cudadoctor.discover.frameworks.alternatives import with_alternatives
+from cudadoctor.discover.frameworks.alternatives import completed_copy, with_alternatives
 from cudadoctor.discover.frameworks.known import InstalledFramework
 from cudadoctor.discover.frameworks.opened_names import (
     carries,
@@ -41,7 +42,6 @@ from cudadoctor.discover.frameworks.requirements import minimum_of
 from cudadoctor.discover.libraries.search import Query, Searcher, SearchResult
 from cudadoctor.discover.libraries.versions import VersionQuery
 from cudadoctor.discover.loader.base import Loader, with_origin
-from cudadoctor.discover.loader.glibc_log import FailedLoad
 from cudadoctor.discover.loader.process import Link, SimulatedProcess
 from cudadoctor.discover.sysroot import is_under
 from cudadoctor.distributions.startup_hook import libraries_before
@@ -50,6 +50,9 @@ from cudadoctor.model.facts.libraries import DeadEnd, LocatedFile, NeededFile, S
 from cudadoctor.model.tables.cuda import Component
 from cudadoctor.model.tables.frameworks import Load
 from cudadoctor.model.values import Severity, major_of, milder, minor_series, satisfies
+
+if TYPE_CHECKING:
+    from cudadoctor.discover.loader.glibc_log import FailedLoad
 
 
 class _NamedFile(NamedTuple):
@@ -79,6 +82,7 @@ class LoadSimulation:
         self.seen_failing: set[str] = set()  # the files that a real import tried, and could not load
         self._context, self._tables, self._loader, self._versions = context, context.tables, loader, versions
         self._inherited: set[str] = set(parent.reached) if parent else set()
+        self._is_drivers = cache(context.tables.host.driver.owns_file)
         self._major = major_of(installed.framework.cuda)
         self._searcher = Searcher(context.patient, context.tables, self.process, installed.folder)
 
@@ -109,6 +113,16 @@ class LoadSimulation:
         if failed.requester:
             self.seen_failing.add(failed.requester)
             self.reached[failed.requester] = severity
+
+    def described_needs(self) -> Iterator[NeededFile]:
+        """The needs with their bounds and their other copies. No load depends on those, so they can wait."""
+        for need in list(self.needs.values()):
+            need = replace(need, minimum=minimum_of(need, self.installed, self._context))
+            need = with_alternatives(need, self._context, self._versions)
+            has_no_source = not (need.found or need.elsewhere or need.sees_wheels)
+            if need.needed_by and need.path_variable and has_no_source:
+                need = replace(need, sees_wheels=self._looks_in_wheels(need, need.needed_by))
+            yield need
 
     def _is_for_this_build(self, load: Load) -> bool:
         framework = self.installed.framework
@@ -271,7 +285,7 @@ class LoadSimulation:
             return
         self.reached[path] = load.severity
         for link in list(self.process.links(path)):  # a list, since adding a need can load more
-            if link.requester in self._inherited or self._tables.host.driver.owns_file(link.name):
+            if link.requester in self._inherited or self._is_drivers(link.name):
                 continue
             self.reached.setdefault(link.requester, load.severity)
             self._add_link(link, load, path)
@@ -295,7 +309,8 @@ class LoadSimulation:
             # A CUDA library links those of its own major, whatever the framework's.
             requesters_major = self._context.copies.describe(link.requester).cuda_major
             need = replace(need, cuda_major=named_major or requesters_major or need.cuda_major)
-        sees_wheels = self._looks_in_wheels(need, link.requester)
+        # Many files link the same library, and only the first one's search is recorded.
+        sees_wheels = need.name not in self.needs and self._looks_in_wheels(need, link.requester)
         self._add(replace(need, path_variable=self._loader.link_variable, sees_wheels=sees_wheels), load)
 
     def _looks_in_wheels(self, need: NeededFile, requester: str) -> bool:
@@ -305,11 +320,8 @@ class LoadSimulation:
         if binary := self._loader.read(requester):
             # RPATH and RUNPATH name the wheels' folders even where those are not there yet.
             built_in += [real.folder(with_origin(tag, requester)) for tag in binary.rpath + binary.runpath]
-        if any(
-            is_under(folder, real.folder(os.path.join(site, "nvidia")))
-            for site in sites
-            for folder in built_in
-        ):
+        nvidia_folders = [real.folder(os.path.join(site, "nvidia")) for site in sites]
+        if any(is_under(folder, nvidia) for folder in built_in for nvidia in nvidia_folders):
             return True
         # A variable's entry leads to one wheel, and says nothing of the others.
         releases = self._tables.components[need.component].releases if need.component else {}
@@ -361,10 +373,8 @@ class LoadSimulation:
                 side_use = earlier.side_use and need.side_use
                 self.needs[need.name] = replace(earlier, severity="error", side_use=side_use)
             return
-        need = replace(need, minimum=minimum_of(need, self.installed, self._context))
-        need = with_alternatives(need, self._context, self._versions)
-        if need.needed_by and need.path_variable and not (need.found or need.elsewhere or need.sees_wheels):
-            need = replace(need, sees_wheels=self._looks_in_wheels(need, need.needed_by))
+        if need.found:
+            need = replace(need, found=completed_copy(need.found, self._context, self._versions))
         self.needs[need.name] = need
         if need.found and need.component and not need.other_major and not need.load_error:
             self._open_parts(need.found, self._tables.components[need.component], load)

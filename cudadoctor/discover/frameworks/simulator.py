@@ -89,7 +89,7 @@ def _describe_without_symbols(simulation: LoadSimulation, context: DiscoveryCont
         essential.append(f"{spec.module.replace('.', '/')}/__init__.py")
     essential_paths = [os.path.normpath(os.path.join(installed.folder, name)) for name in essential]
 
-    needs = tuple(simulation.needs.values())
+    needs = tuple(simulation.described_needs())
     own_code = installed.own_files(*spec.code)
     code = _gpu_code(own_code, needs, context) if framework.backend == "cuda" else ()
     return replace(

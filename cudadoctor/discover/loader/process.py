@@ -76,7 +76,7 @@ class SimulatedProcess:
 
     def links(self, path: str) -> Iterator[Link]:
         """Every link that is reachable from a file, breadth first, as the loader takes them."""
-        queue = [path]
+        queue, queued = [path], {path}
         for requester in queue:
             binary = self.loader.read(requester)
             if binary is None:
@@ -84,8 +84,9 @@ class SimulatedProcess:
             for name in binary.needed:
                 found = self.loaded.get(name)
                 yield Link(requester, name, found)
-                if found and found not in queue:
+                if found and found not in queued:
                     queue.append(found)
+                    queued.add(found)
 
     def place_of(self, path: str, requester: str | None) -> SearchDir:
         """The step of the search that brought the file in, or that would for this requester."""
