@@ -3,7 +3,8 @@
 Every command prints `text` and `json`. A further format is a renderer in report/ and a row in FORMATS, from
 which --format, its help, its completion and the stored setting all take their names.
 
-A plain `check` imports this module, so the renderers that only some runs need are imported on use.
+A plain `check` imports this module, and nothing is examined until that is done. So the renderers are imported
+on use, and the usual ones while the examination waits for its children.
 """
 
 from __future__ import annotations
@@ -17,8 +18,7 @@ from cudadoctor.model.facts import Facts
 from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
 from cudadoctor.model.plans import Plan
-from cudadoctor.report import json_output, terminal
-from cudadoctor.report.diagnosis import diagnosis_lines
+from cudadoctor.report import terminal
 from cudadoctor.workflows import check as workflow
 
 
@@ -33,12 +33,20 @@ class Format(NamedTuple):
     plan_script: Callable[[Plan, Facts], str] | None = None  # for `fix --dry-run`
 
 
+def _import_usual_renderers() -> None:
+    from cudadoctor.report import diagnosis, json_output  # noqa: F401
+
+
 def _print_text(run: CheckRun) -> None:
+    from cudadoctor.report.diagnosis import diagnosis_lines
+
     remedies = workflow.remedies(run.diagnosis)
     terminal.show(diagnosis_lines(run.diagnosis, remedies, run.seconds, run.options))
 
 
 def _print_json(run: CheckRun) -> None:
+    from cudadoctor.report import json_output
+
     terminal.write_json(json_output.diagnosis_document(run.diagnosis, workflow.remedies(run.diagnosis)))
 
 
@@ -91,7 +99,7 @@ PLAN_SCRIPTS = {name: row.plan_script for name, row in FORMATS.items() if row.pl
 
 def check_with_progress(options: Options, *, shell: Mapping[str, str] = os.environ) -> Diagnosis:
     with terminal.progress() as progress:
-        return workflow.check(options, progress, shell=shell)
+        return workflow.check(options, progress, shell=shell, meanwhile=_import_usual_renderers)
 
 
 def run_check(options: Options, format: str) -> int:

@@ -93,6 +93,7 @@ def examine(
     live_tests = live_tests and not options.quick
     progress("reading the environment")
     pool.submit(load_parser)
+    tables.compile_patterns()
     patient = workers.patient.result()
     binaries = binary_reader(patient.environment.platform)
     loader = _loader_for(patient, binaries, prober)

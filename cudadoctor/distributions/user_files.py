@@ -12,7 +12,6 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-import yaml
 
 from cudadoctor.errors import DoctorError
 
@@ -69,6 +68,8 @@ class TomlFile:
 
 def yaml_document(path: str, text: str) -> object:
     """Return the YAML with every scalar as text. Aliases and deep nesting could exhaust the reader."""
+    import yaml  # slow, and a check that reads a launcher has no use for it
+
     depth = 0
     try:
         for event in yaml.parse(text, yaml.CBaseLoader):

@@ -21,9 +21,8 @@ from urllib.parse import quote, unquote
 ADDRESS = re.compile(r"""://(?P<rest>(?:(?!://)[^\s"<>`])+)""")
 DOTTED_HOST = r"(?:(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24}|\d{1,3}(?:\.\d{1,3}){3}|localhost)"
 _HOST = rf"(?:(?:{DOTTED_HOST}|\[[\da-fA-F:]{{2,45}}\])(?::\d{{1,5}})?|[\w-]{{1,63}}:\d{{1,5}})"
-_IS_HOST = re.compile(_HOST)
-_BEFORE_HOST = re.compile(rf"@(?={_HOST}(?:[/,;]|\W{{0,4}}$))")
-_NAME_AND_PASSWORD = re.compile(r"[^:\[]*:(?!\d{1,5}\W*$)")
+_BEFORE_HOST = rf"@(?={_HOST}(?:[/,;]|\W{{0,4}}$))"
+_NAME_AND_PASSWORD = r"[^:\[]*:(?!\d{1,5}\W*$)"
 
 
 def user_info(address: re.Match[str]) -> str:
@@ -32,15 +31,15 @@ def user_info(address: re.Match[str]) -> str:
     authority = rest.partition("/")[0]
     if "@sha256:" in authority:
         return ""  # an image's digest
-    before_host = _BEFORE_HOST.search(rest)
+    before_host = re.search(_BEFORE_HOST, rest)
     if "@" in authority:
         has_password = ":" in authority.rpartition("@")[0]
         return rest[: before_host.end() if before_host and has_password else authority.rindex("@") + 1]
-    if not is_web_address(address) or (_IS_HOST.fullmatch(authority) and "." in authority):
+    if not is_web_address(address) or (re.fullmatch(_HOST, authority) and "." in authority):
         return ""
     if before_host:
         return rest[: before_host.end()]
-    return rest[: rest.rfind("@") + 1] if _NAME_AND_PASSWORD.match(authority) else ""
+    return rest[: rest.rfind("@") + 1] if re.match(_NAME_AND_PASSWORD, authority) else ""
 
 
 def is_web_address(address: re.Match[str]) -> bool:
@@ -56,8 +55,8 @@ _SECRET_WORD = r"""(?:
 )\d*"""
 # In lower case these are mostly a program's own words: a dictionary's key, a compiler's pass.
 _SHORT_WORD = r"(?:KEY|AUTH|PASS|PWD|PAT|JWT|SIG)\d*"
-_ENDS_IN_SECRET_WORD = re.compile(rf"(?x)(?:^|_){_SECRET_WORD}$")
-_ENDS_IN_SHORT_WORD = re.compile(rf"(?:^|_)(?:{_SHORT_WORD}|SIGNATURE)$")
+_ENDS_IN_SECRET_WORD = rf"(?x)(?:^|_){_SECRET_WORD}$"
+_ENDS_IN_SHORT_WORD = rf"(?:^|_)(?:{_SHORT_WORD}|SIGNATURE)$"
 # Terraform shares TensorFlow's prefix.
 _SECRET_VARIABLE = re.compile(rf"(?x)(?:^|_)(?:{_SECRET_WORD}|{_SHORT_WORD})(?:_|$) | TOKEN$ | ^TF_VAR_")
 _ABOUT_A_SECRET = re.compile(
@@ -78,13 +77,13 @@ def is_secret_name(name: str) -> bool:
     if re.match(r"[A-Z][A-Z\d]*_", name):
         return is_secret_variable(name)
     words = _words(name)
-    return bool(_ENDS_IN_SECRET_WORD.search(words)) and not _ABOUT_A_SECRET.search(words)
+    return bool(re.search(_ENDS_IN_SECRET_WORD, words)) and not _ABOUT_A_SECRET.search(words)
 
 
 def may_be_secret_name(name: str) -> bool:
     """Return whether only the value can tell, as with `key`."""
     words = _words(name)
-    return bool(_ENDS_IN_SHORT_WORD.search(words)) and not _ABOUT_A_SECRET.search(words)
+    return bool(re.search(_ENDS_IN_SHORT_WORD, words)) and not _ABOUT_A_SECRET.search(words)
 
 
 def _words(name: str) -> str:
@@ -147,7 +146,7 @@ _NO_SECRET = re.compile(
     r"""(?x) (?i:none|null|true|false|yes|no|on|off|str) | \d{1,3} | [<>=~]?\d+\.[\d*][\w.*+=]*  # a version
     | \$[A-Z_]+ | \$[{(].* | %\w+% | <.*> | \W* | os\.(?:environ|getenv).*"""
 )
-_WORD_OR_NUMBER = re.compile(r".{0,5}|[A-Za-z][a-z]{0,11}|[A-Z]{0,8}|[\d.]{0,7}")
+_WORD_OR_NUMBER = r".{0,5}|[A-Za-z][a-z]{0,11}|[A-Z]{0,8}|[\d.]{0,7}"
 _SWITCH_VALUE = r"(?i)[01]|true|false|yes|no|on|off|none"
 _SWITCH_NAME = r"(?:^|_)(?:USE|NO|ALLOW|SKIP|RANDOM|AUTH|(?:EN|DIS)ABLED?|REQUIRED?)(?:_|$)"
 _VERSION = r"""(?x)
@@ -182,7 +181,7 @@ def with_public_addresses(text: str) -> str:
 
 def is_plain(secret: str) -> bool:
     """Return whether it is a word or a number that may also stand in a text by chance."""
-    return bool(_WORD_OR_NUMBER.fullmatch(unquote(secret)))
+    return bool(re.fullmatch(_WORD_OR_NUMBER, unquote(secret)))
 
 
 def without_secret(name: str, value: str) -> str:
@@ -318,6 +317,6 @@ def _is_secret(name: re.Match[str], value: str) -> bool:
     if is_secret_name(name["name"]):
         # A sentence can end in the word, as in "Invalid token: expected a name".
         is_sentence = name["colon"] and name["name"].lower() in ("token", "credentials")
-        return not (is_sentence and _WORD_OR_NUMBER.fullmatch(value))
+        return not (is_sentence and re.fullmatch(_WORD_OR_NUMBER, value))
     is_generated = re.fullmatch(r"[A-Za-z\d+%=-][A-Za-z\d+/%=-]{5,}", value) and re.search(r"\d", value)
     return bool(is_generated and (len(value) >= 16 or re.search("[A-Z]", value)))

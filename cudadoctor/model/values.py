@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 _T = TypeVar("_T")
@@ -82,6 +81,8 @@ def next_series(text: str | None) -> str:
 def satisfies(text: str | None, specifiers: str) -> bool:
     if not specifiers:
         return True
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow, and every start imports this file
+
     version = parse_version(text)
     try:
         return version is not None and SpecifierSet(specifiers).contains(version, prereleases=True)

@@ -1,4 +1,7 @@
-"""Check an environment, and plan its repair."""
+"""Check an environment, and plan its repair.
+
+The examination first waits for the environment's Python. What is not needed to start that is imported on use.
+"""
 
 from __future__ import annotations
 
@@ -10,26 +13,31 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from cudadoctor.catalog import load_cuda_tables, load_rules
-from cudadoctor.catalog.rules import ignored_for_packages
 from cudadoctor.discover.workers import Progress, open_workers
 from cudadoctor.errors import DoctorError
 from cudadoctor.model.facts import Facts
 from cudadoctor.model.facts.roles import frameworks_named, purposes_named
-from cudadoctor.model.findings import Diagnosis
 from cudadoctor.model.options import Options
-from cudadoctor.model.plans import Plan, Remedies
-from cudadoctor.model.rules import Rule
-from cudadoctor.model.tables.cuda import CudaTables
 
 if TYPE_CHECKING:
+    from cudadoctor.model.findings import Diagnosis
     from cudadoctor.model.pasted import Answer
+    from cudadoctor.model.plans import Plan, Remedies
+    from cudadoctor.model.rules import Rule
+    from cudadoctor.model.tables.cuda import CudaTables
 
 
 def check(
-    options: Options | None = None, progress: Progress | None = None, *, shell: Mapping[str, str] = os.environ
+    options: Options | None = None,
+    progress: Progress | None = None,
+    *,
+    shell: Mapping[str, str] = os.environ,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Diagnosis:
-    """Examine an environment, under a shell's variables. Raises DoctorError where that cannot be done."""
+    """Examine an environment, under a shell's variables. Raises DoctorError where that cannot be done.
+
+    `meanwhile` is run on another thread, when there is little to do but wait.
+    """
     options = options or Options()
     if options.lock:
         from cudadoctor.workflows.lock import check_lock
@@ -43,7 +51,7 @@ def check(
         from cudadoctor.snapshots import load_snapshot
 
         return judge()(_replayed(load_snapshot(options.snapshot).facts, options))
-    facts = _examined(options, progress, shell, judge)
+    facts = _examined(options, progress, shell, lambda: (judge(), meanwhile()))
     diagnosis = judge()(facts)
     from cudadoctor.diagnose import PENDING, with_pending_faults
 
@@ -75,7 +83,8 @@ def _examined(
     options: Options, progress: Progress | None, shell: Mapping[str, str], meanwhile: Callable[[], object]
 ) -> Facts:
     with open_workers(options, shell) as workers:
-        from cudadoctor.discover.gather import examine  # imported while the environment's Python starts
+        from cudadoctor.catalog import load_cuda_tables
+        from cudadoctor.discover.gather import examine
 
         tables = load_cuda_tables(sys.platform)
         return examine(workers, options, tables, progress or (lambda _: None), meanwhile=meanwhile).facts
@@ -83,7 +92,8 @@ def _examined(
 
 def judge_of(options: Options) -> Callable[[Facts], Diagnosis]:
     """A function that applies the rules that the options ask for."""
-    from cudadoctor.diagnose import diagnose, prepare  # imported while discovery waits
+    from cudadoctor.catalog.rules import ignored_for_packages
+    from cudadoctor.diagnose import diagnose, prepare
 
     rules, ignored = _rules(options)
     prepare(rules)
@@ -109,11 +119,15 @@ def remedies(diagnosis: Diagnosis) -> Remedies:
 
 def tables_for(facts: Facts) -> CudaTables:
     """The tables of the examined platform, which for a snapshot need not be ours."""
+    from cudadoctor.catalog import load_cuda_tables
+
     return load_cuda_tables(facts.environment.platform)
 
 
 def _rules(options: Options) -> tuple[tuple[Rule, ...], list[Rule]]:
     """The rules that count, and those that are ignored."""
+    from cudadoctor.catalog import load_rules
+
     rules = load_rules(options.rules, options.ignore)
     if not options.ignore:
         return rules, []

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from pe_files import dll
 from support.environments import TRIGGERED, Venv
 
+from cudadoctor import catalog
 from cudadoctor.catalog import load_cuda_tables
 from cudadoctor.discover import gather, workers
 from cudadoctor.discover.environment.patient import Patient
@@ -69,7 +70,7 @@ class StagedWindows(Venv):
         patch(workers, "find_patient", lambda *_: Patient(self.environment, self.variables))
         patch(gather, "find_host", lambda *_: Host("Windows", cards=tuple(cards or ())))
         patch(gather, "query_driver", lambda *_: driver or Driver())
-        patch(workflow, "load_cuda_tables", lambda _: load_cuda_tables("win32"))
+        patch(catalog, "load_cuda_tables", lambda _: load_cuda_tables("win32"))
         diagnosis = workflow.check(Options(quick=True, build=cards is None, check_for=purposes, gpu=gpu))
         TRIGGERED.update(check.rule for check in diagnosis.checks if check.outcome == "fail")
         return Verdict(diagnosis)

@@ -211,6 +211,14 @@ class CudaTables(Entry, frozen=True):
     toolchains: ToolchainTable
     pins: dict[str, dict[str, tuple[VersionText, ...]]]
 
+    def compile_patterns(self) -> None:
+        """Compile those that every examination needs, which `re` then keeps. Call it while waiting."""
+        patterns = [self.variables, self.infrastructure, self.host.driver.files]
+        patterns += [component.pattern for component in self.components.values()]
+        patterns += ["|".join(spec.packages) for spec in self.frameworks]
+        for pattern in (*patterns, *self.imports.media_libraries.values()):
+            re.compile(pattern)
+
     def is_recorded_variable(self, name: str) -> bool:
         return bool(re.fullmatch(self.variables, name))
 
