@@ -1,7 +1,7 @@
 """`make bench`, or `make bench ARGS="peers scale"` for some of them.
 
-`accuracy`, `regression` and `big_stack` download many GB, so they run only by name. Options after the name
-are theirs.
+`accuracy`, `regression` and `big_stack` download many GB, and `revisions` needs the git history, so they run
+only by name. Options after the name are theirs.
 """
 
 import compileall

@@ -27,18 +27,24 @@ def cpu_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
+def seconds_of(command, clock=time.perf_counter, **options):
+    """Time one run. The command may come with its stdin."""
+    words, stdin = command if isinstance(command, tuple) else (command, "/dev/null")
+    with open(stdin) as source:
+        started = clock()
+        done = subprocess.run(words, stdin=source, capture_output=True, **options)
+        seconds = clock() - started
+    if any(Path(word).name == "cudadoctor" for word in words) and done.returncode == 2:
+        raise SystemExit(done.stderr.decode())
+    return seconds
+
+
 def medians(commands, runs, clock=time.perf_counter, **options):
-    """Return median seconds by name, after a run to warm the caches. A command may come with its stdin."""
+    """Return median seconds by name, after a run to warm the caches."""
     times = {name: [] for name in commands}
     for _ in range(runs + 1):
         for name, command in commands.items():
-            words, stdin = command if isinstance(command, tuple) else (command, "/dev/null")
-            with open(stdin) as source:
-                started = clock()
-                done = subprocess.run(words, stdin=source, capture_output=True, **options)
-                times[name].append(clock() - started)
-            if any(Path(word).name == "cudadoctor" for word in words) and done.returncode == 2:
-                raise SystemExit(done.stderr.decode())
+            times[name].append(seconds_of(command, clock, **options))
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
