@@ -187,7 +187,9 @@ def _pip_words(change: PackageChange, _environment: Environment, _cuda_version: 
     if change.index:
         # Beside the user's index, which has the dependencies, pip can tell builds apart only by their labels.
         is_labelled = any(map(_LABELLED.search, change.requirements))
-        adds_index = is_labelled and bool(change.resolved or not _unnamed_builds(change))
+        adds_index = is_labelled and (
+            change.resolved or change.index_lacks_some or not _unnamed_builds(change)
+        )
         words += ["--extra-index-url" if adds_index else "--index-url", change.index]
     return (*words, *change.requirements)
 

@@ -86,6 +86,7 @@ class Install(Action, frozen=True):
     moves: tuple[Package, ...] = ()  # the installed packages that it may replace
     constraints: tuple[str, ...] = ()
     shares_a_folder: bool = False  # with another CUDA major's wheel, whose files it may overwrite
+    index_lacks_it: bool = False  # `index` is for its framework alone
 
     @property
     def safety(self) -> Safety:
@@ -109,6 +110,7 @@ class PackageChange(Action, frozen=True):
     kept: tuple[str, ...] = ()  # packages that must stay, since others are being chosen to work with them
     constraints: tuple[str, ...] = ()  # keep out the wheels of a CUDA major that does not fit
     may_overwrite: bool = False  # another package's files
+    index_lacks_some: bool = False  # add-ons, which only the user's own index has
     may_build: bool = False  # pure Python that the index has only as source
     from_source: tuple[str, ...] = ()  # those packages, once the index has told
     # Every package that moves, and the most bytes that it downloads. None until the index has told.

@@ -20,7 +20,6 @@ from cudadoctor.model.findings import Diagnosis, Finding
 from cudadoctor.model.options import Options
 from cudadoctor.model.pasted import MAX_CHARACTERS, PLACE, Answer, Shown
 from cudadoctor.model.plans import Remedies, Step
-from cudadoctor.model.tables.cuda import CudaTables
 from cudadoctor.own_secrets import own_secrets
 from cudadoctor.repair import planner
 from cudadoctor.repair.planner.sources import with_makers_builds
@@ -132,18 +131,14 @@ def _remedies(shown: Shown, diagnosis: Diagnosis) -> Remedies:
             tables.framework(root.subject) or tables.source_of(root.subject)
         ):
             steps = [Step(NoKnownBuild(root.subject), (root.key,))]
-        remedies[root] = (*(_to_send(step, tables) for step in steps), *_advice(root, steps))
+        remedies[root] = (*map(_to_send, steps), *_advice(root, steps))
     return remedies
 
 
-def _to_send(step: Step, tables: CudaTables) -> Step:
-    """Return it with a command for the active environment, which must work with nothing to fall back on."""
-    words = [word for word in step.command or () if word not in ("--prefix", PLACE)]
-    addons = [tables.framework(search.package) for search in step.packages.searches] if step.packages else []
-    # The makers' index is only known to have their own add-ons. It lacks vLLM, for one.
-    if any(not (spec and spec.pairs) for spec in addons) and any("+cu" in word for word in words):
-        words = ["--extra-index-url" if word == "--index-url" else word for word in words]
-    return replace(step, command=tuple(words) or None)
+def _to_send(step: Step) -> Step:
+    """Return it with a command for the active environment."""
+    words = tuple(word for word in step.command or () if word not in ("--prefix", PLACE))
+    return replace(step, command=words or None)
 
 
 def _advice(root: Finding, steps: Sequence[Step]) -> list[Step]:

@@ -1,13 +1,14 @@
 name: torch
 source: >-
   The matrices that rules/frameworks/torch.yaml cites. For the C++ ABI, libc10.so of torch 2.5.1, and pytorch/pytorch
-  pull requests 142064 and 143423
+  pull requests 142064 and 143423. For the add-ons, s3_management/manage.py of pytorch/test-infra, and torchcodec's README
 packages: torch
+addons: torch(vision|audio|codec|ao|text|data|rec|-tensorrt)|xformers|fbgemm-gpu
 new_abi:
   file: torch/lib/libc10.so
   pattern: _ZN3c10\w+__cxx11
   builds: {'>=2.7': '', '==2.6.*': '>=12.6'}
-# They join the builds of the framework's file. Its add-ons, such as torchvision, come from the same index.
+# They join the builds of the framework's file.
 builds:
   - cuda: 13.2
     index: https://download.pytorch.org/whl/cu132

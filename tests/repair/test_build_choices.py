@@ -53,6 +53,24 @@ def test_a_cpu_build_with_no_table_gets_condas_cuda_build():
     assert set(step.packages.requirements) == {"booster=*=*cuda*", "cuda-version=12"}
 
 
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("vllm", "--extra-index-url"),
+        ("flash-attn", "--extra-index-url"),
+        ("never-heard-of", "--extra-index-url"),
+        ("torchvision", "--index-url"),
+        ("xformers", "--index-url"),  # PyPI has another CUDA's build under the same version
+    ],
+)
+def test_pip_keeps_the_users_index_for_an_addon_that_the_makers_index_lacks(name, option):
+    site = VENV.site_packages[0]
+    torch = Framework("torch", Package("torch", "2.7.1+cu126", "pip", site), "torch", "cuda", cuda="12.6")
+    addon = Framework(name, Package(name, "0.1", "pip", site), name, "cuda", extends="torch")
+    [step] = steps(addon, VENV, "12.6", A100, parent=torch)
+    assert f" {option} https://download.pytorch.org/whl/cu126 " in " ".join(step.command)
+
+
 def conda_torch(version, build):
     return Framework("torch", Package("pytorch", version, "conda", "/env", build), "torch", "cpu")
 

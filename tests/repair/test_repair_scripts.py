@@ -104,6 +104,18 @@ def test_the_printed_command_keeps_the_framework_of_an_add_on(patient):
     assert patient.versions() == {"engine": "1.0", "numbers-lib": "1.0", "vision": "1.0"}
 
 
+def test_the_printed_command_finds_an_addon_that_the_makers_index_lacks(patient, tmp_path):
+    maker = tmp_path / "maker"
+    publish(maker, "engine", "1.0+cu126")
+    patient.install("engine===1.0", "numbers-lib==1.0")
+    moves = ("engine", "vision")
+    step = packages(
+        "install", "engine==1.0+cu126", "vision", moves=moves, index=maker.as_uri(), index_lacks_some=True
+    )
+    run_as_printed(step, patient)
+    assert patient.versions() == {"engine": "1.0+cu126", "numbers-lib": "1.0", "vision": "1.0"}
+
+
 def test_the_printed_command_of_a_resolved_step_makes_just_its_moves(patient, indexes):
     patient.install("engine==1.0+cpu", "numbers-lib==1.0")
     moves = [("compiler", None, "1.0"), ("engine", "1.0+cpu", "1.0+cu126"), ("comm-cu12", None, "1.0")]

@@ -44,6 +44,7 @@ class Source(Entry, frozen=True):
     name: str
     source: str  # what was read to write it
     packages: str  # a pattern
+    addons: str = ""  # a pattern for the add-ons that the indexes of its builds also have
     framework: str | None = None  # that they are built against
     index: str | None = None  # for an installer, where the user's own has only a stub
     pages: tuple[str, ...] = ()  # of links to wheels. The first that has a fitting one counts

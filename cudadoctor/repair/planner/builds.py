@@ -323,4 +323,9 @@ def _addon(
         search = replace(search, pin="")
     if version:
         search = replace(search, beside_version=version, pin="")
-    yield other_release(package, search, facts, index if package.manager == "pip" else None)
+    move = other_release(package, search, facts, index if package.manager == "pip" else None)
+    source = tables.source_of(parent.package.name)
+    is_on_index = source and re.fullmatch(source.addons, package.name)
+    if isinstance(move, Install) and move.index and not is_on_index:
+        move = replace(move, index_lacks_it=True)
+    yield move

@@ -211,6 +211,7 @@ def _merged_installs(installs: Sequence[Install], facts: Facts) -> PackageChange
         searches=tuple(searches.values()),
         constraints=_unique(install.constraints for install in installs),
         may_overwrite=any(install.shares_a_folder for install in installs),
+        index_lacks_some=any(install.index_lacks_it for install in installs),
     )
     if change.manager == "conda":
         return replace(change, cuda_override=_cuda_for_conda(change.requirements, facts))
