@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -137,8 +136,7 @@ def test_a_stopped_doctor_leaves_no_probe_behind(env, stand_in_driver, tmp_path,
     log = tmp_path / "calls"
     variables = clean_variables(LD_LIBRARY_PATH=stand_in_driver, FAKE_HANG="cuInit", FAKE_LOG=log)
     command = [sys.executable, "-m", "cudadoctor", "--env", env.prefix]
-    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
-    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, preexec_fn=restore) as doctor:
+    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE) as doctor:
         while not (log.exists() and "cuInit" in log.read_text()) and doctor.poll() is None:
             time.sleep(0.02)
         os.kill(doctor.pid, stop)

@@ -33,7 +33,6 @@ def watch(event, arguments):
 environment, steps = pickle.loads(Path(sys.argv[1]).read_bytes())
 # A late import would write its bytecode in the first run only, and so shift the points.
 sys.dont_write_bytecode = True
-signal.signal(signal.SIGINT, signal.default_int_handler)
 treat_termination_as_interrupt()
 sys.addaudithook(watch)
 outcome = RepairTarget(environment).fix(*steps) if sys.argv[2] == "fix" else RepairTarget(environment).undo()

@@ -346,9 +346,7 @@ def test_a_rehearsal_that_is_stopped_leaves_nothing(broken, index, tmp_path, mon
     patient = broken()
     before = fingerprint(patient.prefix)
     command = [*DOCTOR, "fix", "--build", "--yes"]
-    # A test run in a shell's background inherits an ignored SIGINT.
-    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
         while not (mark.exists() and mark.read_text()):
             assert process.poll() is None
             time.sleep(0.05)

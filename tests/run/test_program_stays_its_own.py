@@ -72,7 +72,6 @@ def test_a_terminal_stays_a_terminal(start):
 
     def as_at_a_terminal():
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
 
     process = start("python", "-c", script, preexec_fn=as_at_a_terminal, **streams)
     assert read_until(ours, b"\n") == b"[True, True, True] 99\r\n"
